@@ -1,0 +1,115 @@
+# Each check returns the value in the form that C reads: plain doubles or integers, no attributes.
+
+#' Check finite numbers
+#'
+#' @param x The argument, any R object.
+#' @param name String, the argument's name.
+#' @param sign String: `"any"`, `"positive"` or `"non-negative"`.
+#' @noRd
+check_numbers <- function(x, name, sign = "any") {
+  if (!is.numeric(x) || length(x) == 0L) {
+    refuse("`", name, "` must be one or more numbers, but it is ", describe(x), ".")
+  }
+  x <- as.double(x)
+  allowed <- is.finite(x) & switch(sign, any = TRUE, positive = x > 0, "non-negative" = x >= 0)
+  if (!all(allowed)) {
+    bad <- which(!allowed)[1L]
+    refuse(
+      "`", name, "` must be finite", if (sign != "any") paste(" and", sign), ", but ",
+      if (length(x) == 1L) "it" else paste0("`", name, "[", bad, "]`"), " is ", x[bad], "."
+    )
+  }
+  x
+}
+
+#' Check one finite number
+#'
+#' @inheritParams check_numbers
+#' @noRd
+check_number <- function(x, name, sign = "any") {
+  if (!is.numeric(x) || length(x) != 1L) {
+    refuse("`", name, "` must be one number, but it is ", describe(x), ".")
+  }
+  check_numbers(x, name, sign)
+}
+
+#' Check one whole number
+#'
+#' @inheritParams check_numbers
+#' @param least,most Numbers, the allowed range.
+#' @noRd
+check_count <- function(x, name, least = 1L, most = .Machine$integer.max) {
+  x <- check_number(x, name)
+  if (x != round(x) || x < least || x > most) {
+    refuse("`", name, "` must be a whole number from ", least, " to ", most, ", but it is ", x, ".")
+  }
+  as.integer(x)
+}
+
+#' Check a flag
+#'
+#' @inheritParams check_numbers
+#' @noRd
+check_flag <- function(x, name) {
+  if (!isTRUE(x) && !isFALSE(x)) {
+    refuse("`", name, "` must be TRUE or FALSE, but it is ", describe(x), ".")
+  }
+  isTRUE(x)
+}
+
+#' Check a probability strictly between 0 and 1
+#'
+#' @inheritParams check_numbers
+#' @noRd
+check_level <- function(x, name = "interval_level") {
+  x <- check_number(x, name)
+  if (x <= 0 || x >= 1) {
+    refuse("`", name, "` must lie strictly between 0 and 1, such as 0.95, but it is ", x, ".")
+  }
+  x
+}
+
+#' Check a choice as `match.arg()` does, but with a classed error
+#'
+#' @inheritParams check_numbers
+#' @param choices Character vector; the first is the default.
+#' @noRd
+check_choice <- function(x, name, choices) {
+  if (is.null(x) || identical(x, choices)) {
+    return(choices[1L])
+  }
+  position <- if (is.character(x) && length(x) == 1L) pmatch(x, choices) else NA
+  if (is.na(position)) {
+    refuse(
+      "`", name, "` should be one of ", paste0("\"", choices, "\"", collapse = ", "),
+      ", but it is ", describe(x), "."
+    )
+  }
+  choices[position]
+}
+
+#' Check one number, or one per point, and return one per point
+#'
+#' @inheritParams check_numbers
+#' @param n Whole number of points.
+#' @noRd
+check_per_point <- function(x, name, n, sign = "any") {
+  x <- check_numbers(x, name, sign)
+  if (length(x) != 1L && length(x) != n) {
+    refuse("`", name, "` must hold one value or one per point (", n, "), not ", length(x), ".")
+  }
+  rep_len(x, n)
+}
+
+#' Check that an argument is one of the package's objects
+#'
+#' @inheritParams check_numbers
+#' @param class String, the class without its `gaussianprocesses_` prefix.
+#' @param source String that says where such an object comes from.
+#' @noRd
+check_class <- function(x, name, class, source) {
+  if (!is.list(x) || !inherits(x, paste0("gaussianprocesses_", class))) {
+    refuse("`", name, "` must come from ", source, ", but it is ", describe(x), ".")
+  }
+  x
+}

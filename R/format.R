@@ -1,0 +1,61 @@
+#' Format each number on its own
+#'
+#' @param x Numeric vector.
+#' @param digits Whole number of significant digits.
+#' @noRd
+format_number <- function(x, digits = 6L) {
+  vapply(x, function(value) format(signif(value, digits), digits = digits), "", USE.NAMES = FALSE)
+}
+
+#' Format numbers as they would be typed: `2` or `c(0.5, 2)`
+#'
+#' @param x Numeric vector.
+#' @noRd
+format_vector <- function(x) {
+  text <- paste(format_number(x), collapse = ", ")
+  if (length(x) == 1L) text else paste0("c(", text, ")")
+}
+
+#' Format a range as `[low, high]`
+#'
+#' @inheritParams format_number
+#' @noRd
+format_range <- function(x, digits = 6L) {
+  paste0("[", paste(format_number(range(x), digits), collapse = ", "), "]")
+}
+
+#' Names in backticks, for a message
+#'
+#' @param names Character vector; only the first few are shown.
+#' @noRd
+format_names <- function(names) {
+  shown <- paste0("`", utils::head(names, 8L), "`", collapse = ", ")
+  if (length(names) > 8L) paste0(shown, " and ", length(names) - 8L, " more") else shown
+}
+
+#' Say what a refused value is
+#'
+#' @param x Any R object.
+#' @noRd
+describe <- function(x) {
+  if (is.null(x)) {
+    "NULL"
+  } else if (is.object(x) || !is.atomic(x)) {
+    paste("an object of class", class(x)[1L])
+  } else if (!is.null(dim(x))) {
+    paste("a", paste(dim(x), collapse = " x "), mode(x), "array")
+  } else if (length(x) == 1L) {
+    if (is.character(x)) encodeString(x, quote = "\"") else format(x)
+  } else {
+    paste("a", mode(x), "vector of length", length(x))
+  }
+}
+
+#' Print a title, and items indented under it
+#'
+#' @param title String.
+#' @param items Character vector, one line each.
+#' @noRd
+print_block <- function(title, items) {
+  writeLines(c(title, paste0("  ", items)))
+}

@@ -1,0 +1,3 @@
+#' @keywords internal
+#' @useDynLib latentgp, .registration = TRUE
+"_PACKAGE"

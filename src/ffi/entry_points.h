@@ -1,0 +1,11 @@
+/* The functions that R calls. Each is also registered in init.c. */
+#ifndef LATENTGP_ENTRY_POINTS_H
+#define LATENTGP_ENTRY_POINTS_H
+
+#define R_NO_REMAP
+#include <Rinternals.h>
+
+/* host.c */
+SEXP ffi_thread_count(void);
+
+#endif

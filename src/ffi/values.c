@@ -1,0 +1,92 @@
+/* Reading R values with every type and length checked, and filling result lists. */
+#include "ffi/ffi.h"
+
+#include <math.h>
+#include <string.h>
+
+__attribute__((noreturn)) static void refuse(const char *name, const char *expected) {
+  host_fail("model_format",
+            "`%s` is not %s, so the object that holds it is damaged. Create that object again.",
+            name, expected);
+}
+
+static idx_t field_position(SEXP list, const char *name) {
+  if (TYPEOF(list) != VECSXP) return -1;
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (idx_t i = 0; i < Rf_xlength(names); i++)
+    if (strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return i;
+  return -1;
+}
+
+SEXP list_field(SEXP list, const char *name) {
+  const idx_t position = field_position(list, name);
+  return position < 0 ? R_NilValue : VECTOR_ELT(list, position);
+}
+
+const double *read_doubles(SEXP x, idx_t length, const char *name) {
+  if (TYPEOF(x) != REALSXP || Rf_xlength(x) != length)
+    refuse(name, "a vector of doubles of the expected length");
+  const double *values = REAL_RO(x);
+  bool finite = true;
+  for (idx_t i = 0; i < length; i++) finite &= isfinite(values[i]) != 0;
+  if (!finite) refuse(name, "finite");
+  return values;
+}
+
+const double *read_optional_doubles(SEXP x, idx_t length, const char *name) {
+  return Rf_isNull(x) ? NULL : read_doubles(x, length, name);
+}
+
+double read_number(SEXP x, const char *name) {
+  if (!Rf_isNumeric(x) || Rf_xlength(x) != 1 || !isfinite(Rf_asReal(x)))
+    refuse(name, "one finite number");
+  return Rf_asReal(x);
+}
+
+int read_count(SEXP x, int least, int most, const char *name) {
+  const double value = read_number(x, name);
+  if (value < least || value > most || value != floor(value))
+    refuse(name, "a whole number in its allowed range");
+  return (int)value;
+}
+
+bool read_flag(SEXP x, const char *name) {
+  if (TYPEOF(x) != LGLSXP || Rf_xlength(x) != 1 || LOGICAL_RO(x)[0] == NA_LOGICAL)
+    refuse(name, "TRUE or FALSE");
+  return LOGICAL_RO(x)[0] != 0;
+}
+
+const char *read_string(SEXP x, const char *name) {
+  if (TYPEOF(x) != STRSXP || Rf_xlength(x) != 1) refuse(name, "one string");
+  return CHAR(STRING_ELT(x, 0));
+}
+
+points read_points(SEXP x, int columns, const char *name) {
+  if (!Rf_isMatrix(x) || (columns >= 0 && Rf_ncols(x) != columns))
+    refuse(name, "a matrix with the expected number of columns");
+  const idx_t n = Rf_nrows(x);
+  return (points){read_doubles(x, n * Rf_ncols(x), name), n, n, Rf_ncols(x)};
+}
+
+void set_field(SEXP list, const char *name, SEXP value) {
+  PROTECT(value);
+  SET_VECTOR_ELT(list, field_position(list, name), value);
+  UNPROTECT(1);
+}
+
+double *set_new_vector(SEXP list, const char *name, idx_t length) {
+  set_field(list, name, Rf_allocVector(REALSXP, length));
+  return REAL(list_field(list, name));
+}
+
+double *set_new_matrix(SEXP list, const char *name, idx_t rows, idx_t columns) {
+  set_field(list, name, Rf_allocMatrix(REALSXP, (int)rows, (int)columns));
+  double *values = REAL(list_field(list, name));
+  advise_large_block(values, (size_t)(rows * columns) * sizeof(double));
+  return values;
+}
+
+void set_doubles(SEXP list, const char *name, idx_t length, const double *values) {
+  double *out = set_new_vector(list, name, length);
+  if (length > 0) memcpy(out, values, (size_t)length * sizeof(double));
+}

@@ -1,0 +1,23 @@
+#include "ffi/entry_points.h"
+#include "numeric/threads.h"
+
+#include <R_ext/Rdynload.h>
+#include <R_ext/Visibility.h>
+
+/* The cast through void (*)(void) is the one that compilers accept between function types. */
+#define ROUTINE(name, arguments)                                                                   \
+  { #name, (DL_FUNC)(void (*)(void))name, arguments }
+
+static const R_CallMethodDef routines[] = {
+    ROUTINE(ffi_thread_count, 0),
+    {NULL, NULL, 0},
+};
+
+attribute_visible void R_init_latentgp(DllInfo *dll);
+
+void R_init_latentgp(DllInfo *dll) {
+  R_registerRoutines(dll, NULL, routines, NULL, NULL);
+  R_useDynamicSymbols(dll, FALSE);
+  R_forceSymbols(dll, TRUE);
+  threads_note_process();
+}

@@ -1,0 +1,31 @@
+/* Responses under a likelihood, as inference sees them. Everything here includes the observations'
+ * prior weights, is threaded, and takes derivatives in a parameter's coordinate. */
+#ifndef LATENTGP_RESPONSES_H
+#define LATENTGP_RESPONSES_H
+
+#include "numeric/arena.h"
+
+typedef struct responses responses;
+
+idx_t responses_count(const responses *data);
+int responses_parameter_count(const responses *data);
+/* Natural scale, in the order of the likelihood's `parameters`. */
+void responses_set_parameters(responses *data, const double *values);
+
+/* Returns log p(y | f), which may be -Inf, and writes its derivatives in each f[i] to those of the
+ * three arrays that are not NULL. The sum does not depend on the number of threads. */
+double responses_log_density(const responses *data, const double *f, double *first, double *second,
+                             double *third);
+
+/* Returns the derivative of log p(y | f) in one parameter, and writes those of `first` and
+ * `second` above. */
+double responses_parameter_derivatives(const responses *data, const double *f, int parameter,
+                                       double *first, double *second);
+
+/* The Fisher information about each f[i] and, unless NULL, its derivative in f[i]. */
+void responses_expected_curvature(const responses *data, const double *f, double *curvature,
+                                  double *slope);
+void responses_expected_curvature_derivative(const responses *data, const double *f, int parameter,
+                                             double *out);
+
+#endif

@@ -1,0 +1,46 @@
+/* Threads and run-time choice of vector instructions. */
+#ifndef LATENTGP_THREADS_H
+#define LATENTGP_THREADS_H
+
+#include "numeric/host.h"
+
+/* A loop body over items [begin, end). `thread` is below the count given to parallel_for(), and
+ * picks the caller's per-thread scratch. A body must not allocate, fail or call R or the BLAS. */
+typedef void parallel_body(void *context, idx_t begin, idx_t end, int thread);
+
+/* How many threads a job of about `nanoseconds` on one core deserves. */
+int threads_for(double nanoseconds);
+
+/* Runs `body` over [0, count), `chunk` items at a time, in no fixed order. `nanoseconds` is a rough
+ * cost of the whole loop, which spaces the checks for interrupts. */
+void parallel_for(int threads, idx_t count, idx_t chunk, double nanoseconds, parallel_body *body,
+                  void *context);
+
+/* Puts our idle threads to sleep, so that they do not spin beside a threaded BLAS. */
+void threads_rest(void);
+
+void threads_note_process(void);
+/* `requested` is 0 for the default. */
+void threads_configure(int requested);
+
+/* Marks a function to be compiled for AVX-512, AVX2 and the baseline; the loader picks one. Use it
+ * on static functions only, and mark their helpers INLINE so that they are compiled likewise. */
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && __GNUC__ >= 12 &&            \
+    !defined(__clang__) && !defined(LATENTGP_NO_DISPATCH)
+#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORIZED
+#endif
+#define INLINE static inline __attribute__((always_inline))
+
+/* Precede a loop whose iterations are independent; SIMD_SUM names the total that it adds to. */
+#ifdef _OPENMP
+#define PRAGMA(text) _Pragma(#text)
+#define SIMD PRAGMA(omp simd)
+#define SIMD_SUM(...) PRAGMA(omp simd reduction(+ : __VA_ARGS__))
+#else
+#define SIMD
+#define SIMD_SUM(...)
+#endif
+
+#endif

@@ -1,0 +1,4 @@
+library(testthat)
+library(latentgp)
+
+test_check("latentgp")
