@@ -10,6 +10,7 @@
 
 static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_thread_count, 0),
+    ROUTINE(ffi_likelihood_terms, 3),
     {NULL, NULL, 0},
 };
 

@@ -8,4 +8,7 @@
 /* host.c */
 SEXP ffi_thread_count(void);
 
+/* likelihood.c */
+SEXP ffi_likelihood_terms(SEXP spec, SEXP data, SEXP f);
+
 #endif

@@ -1,0 +1,105 @@
+#' Make an entry of the likelihood table
+#'
+#' @param title,kind,links,code,start,draw,log_concave,takes_exposure,takes_trials,gaussian Fields
+#'   of the entry, with the types that `likelihood_traits()` lists.
+#' @param units,lower,upper Vectors with one value per parameter.
+#' @noRd
+new_likelihood_traits <- function(title, kind, links, code, start, draw, log_concave = TRUE,
+                                  takes_exposure = FALSE, takes_trials = FALSE, gaussian = FALSE,
+                                  units = character(), lower = numeric(), upper = numeric()) {
+  list(
+    title = title, kind = kind, links = links, log_concave = log_concave,
+    takes_exposure = takes_exposure, takes_trials = takes_trials,
+    latent_in_response_units = identical(links, "identity"), gaussian = gaussian,
+    units = units, lower = lower, upper = upper, code = code, start = start, draw = draw
+  )
+}
+
+#' Make a likelihood specification
+#'
+#' @param family String, a name in `likelihood_traits()`.
+#' @param link The user's `link` argument, or `NULL` for the family's first.
+#' @param ... The parameters, named, each to be one positive number.
+#' @noRd
+new_likelihood <- function(family, link = NULL, ...) {
+  traits <- likelihood_traits(list(family = family))
+  parameters <- list(...)
+  for (name in names(parameters)) {
+    parameters[[name]] <- check_number(parameters[[name]], name, "positive")
+  }
+  likelihood <- list(
+    family = family, link = check_choice(link, "link", traits$links), parameters = parameters,
+    log_concave = traits$log_concave
+  )
+  class(likelihood) <- "gaussianprocesses_likelihood"
+  likelihood
+}
+
+#' Check a likelihood specification, and return it
+#'
+#' @param likelihood The argument, any R object.
+#' @noRd
+check_likelihood <- function(likelihood) {
+  check_class(likelihood, "likelihood", "likelihood", "a function such as `poisson_likelihood()`")
+  is_string <- function(x) is.character(x) && length(x) == 1L
+  traits <- if (is_string(likelihood$family)) likelihood_traits(likelihood)
+  parameters <- likelihood$parameters
+  intact <- is_string(likelihood$link) && likelihood$link %in% traits$links &&
+    is.list(parameters) && identical(names(parameters), names(traits$units))
+  if (!intact) {
+    refuse("`likelihood` has an unknown family, link or parameter. Create it again.")
+  }
+  for (name in names(parameters)) check_number(parameters[[name]], name, "positive")
+  likelihood
+}
+
+#' List a likelihood's parameters
+#'
+#' @param likelihood A likelihood specification.
+#' @return A list of vectors with one value per parameter: `path`, `value`, `unit`
+#'   (`"response variance"`, `"response sd"` or `"dimensionless"`), and the search limits `lower`
+#'   and `upper`, which are `NA` unless the parameter is dimensionless.
+#' @noRd
+likelihood_parameter_table <- function(likelihood) {
+  traits <- likelihood_traits(likelihood)
+  list(
+    path = sprintf("likelihood.%s", names(traits$units)),
+    value = as.double(likelihood$parameters), unit = as.character(traits$units),
+    lower = traits$lower, upper = traits$upper
+  )
+}
+
+#' Replace a likelihood's parameters
+#'
+#' @param likelihood A likelihood specification.
+#' @param values Numeric vector on the natural scale, in the order of the parameter table.
+#' @noRd
+update_likelihood_parameters <- function(likelihood, values) {
+  for (j in seq_along(values)) likelihood$parameters[[j]] <- as.double(values[[j]])
+  likelihood
+}
+
+#' Give a rough latent value for each observation
+#'
+#' @param likelihood A likelihood specification.
+#' @param data List from `response_data()`.
+#' @noRd
+likelihood_start <- function(likelihood, data) {
+  apply_link(likelihood, likelihood_traits(likelihood)$start(data))
+}
+
+#' @export
+format.gaussianprocesses_likelihood <- function(x, ...) {
+  traits <- likelihood_traits(check_likelihood(x))
+  settings <- c(
+    if (length(x$parameters) == 0L) paste0("link=", x$link),
+    sprintf("%s=%s", names(x$parameters), format_number(as.double(x$parameters)))
+  )
+  paste0(traits$title, "(", paste(settings, collapse = ", "), ")")
+}
+
+#' @export
+print.gaussianprocesses_likelihood <- function(x, ...) {
+  writeLines(format(x))
+  invisible(x)
+}

@@ -1,0 +1,145 @@
+# Each code_*() function checks a vector of responses and returns it as doubles. `name` is the
+# argument's name, and `levels` are those of a factor response in the training data, or NULL.
+
+#' Check responses, with the data that come with them
+#'
+#' @param likelihood A checked likelihood specification.
+#' @param y The responses as the user gave them.
+#' @param n Whole number of points, or `NULL` for any.
+#' @param exposure,trials,weights `NULL`, one number or one per point.
+#' @param levels Character vector of the training data's levels, or `NULL`.
+#' @param name String, the name of the argument that holds `y`.
+#' @return The list that `read_responses()` reads in C.
+#' @noRd
+response_data <- function(likelihood, y, n, exposure = NULL, trials = NULL, weights = NULL,
+                          levels = NULL, name = "y") {
+  traits <- likelihood_traits(likelihood)
+  if (traits$takes_trials && length(dim(y)) == 2L && ncol(y) == 2L) {
+    if (!is.null(trials)) {
+      refuse("`trials` must be NULL when `", name, "` has columns of successes and failures.")
+    }
+    outcomes <- matrix(code_counts(as.vector(as.matrix(y)), name), ncol = 2L)
+    y <- outcomes[, 1L]
+    trials <- y + outcomes[, 2L]
+  }
+  y <- as_response_vector(y, n, name)
+  n <- length(y)
+  if (is.null(levels) && is.factor(y)) levels <- levels(y)
+  y <- traits$code(y, name, levels)
+  extents <- response_extents(likelihood, n, exposure, trials)
+  if (traits$takes_trials) {
+    coding <- "numbers of successes, none above its number of `trials` (1 unless given)"
+    check_coding(y, y <= extents$trials, name, coding)
+  }
+  if (!is.null(weights)) {
+    weights <- check_per_point(weights, "weights", n, "non-negative")
+    if (!any(weights > 0)) refuse("`weights` are all zero. At least one must be positive.")
+  }
+  list(
+    y = y, levels = levels, exposure = extents$exposure, trials = extents$trials, weights = weights
+  )
+}
+
+#' Check exposure and trials
+#'
+#' @inheritParams response_data
+#' @return A list of `exposure` and `trials`: `n` doubles if the family takes it, otherwise `NULL`.
+#' @noRd
+response_extents <- function(likelihood, n, exposure, trials) {
+  traits <- likelihood_traits(likelihood)
+  if (traits$takes_exposure) {
+    exposure <- if (is.null(exposure)) 1 else exposure
+    exposure <- check_per_point(exposure, "exposure", n, "positive")
+  } else if (!is.null(exposure)) {
+    refuse(
+      "`exposure` does not apply to ", format(likelihood), ". ",
+      "Leave it out, or use a likelihood for counts, such as `poisson_likelihood()`."
+    )
+  }
+  if (traits$takes_trials) {
+    trials <- check_per_point(if (is.null(trials)) 1 else trials, "trials", n)
+    trials <- code_counts(trials, "trials")
+  } else if (!is.null(trials)) {
+    refuse(
+      "`trials` does not apply to ", format(likelihood), ". ",
+      "Leave it out, or use `binomial_likelihood()`."
+    )
+  }
+  list(exposure = exposure, trials = trials)
+}
+
+#' Refuse values outside a coding, and return the others as doubles
+#'
+#' @param y Atomic vector.
+#' @param allowed Logical vector without `NA`, one value for each of `y`; used if `y` is numeric.
+#' @param name String, the argument's name.
+#' @param coding String that states the accepted coding.
+#' @noRd
+check_coding <- function(y, allowed, name, coding) {
+  if (!is.numeric(y)) {
+    refuse("`", name, "` must hold ", coding, ", but it is ", describe(y), ".")
+  }
+  if (!all(allowed)) {
+    bad <- which(!allowed)[1L]
+    value <- format(y[[bad]], digits = 17L)
+    if (!is.finite(y[[bad]]) || signif(y[[bad]], 15L) != round(y[[bad]])) value <- y[[bad]]
+    refuse("`", name, "` must hold ", coding, ", but `", name, "[", bad, "]` is ", value, ".")
+  }
+  as.double(y)
+}
+
+#' @param y Atomic vector.
+#' @param name String.
+#' @param levels Character vector or `NULL`.
+#' @noRd
+code_real <- function(y, name, levels = NULL) {
+  check_coding(y, is.finite(y), name, "finite numbers")
+}
+
+#' @inheritParams code_real
+#' @noRd
+code_positive <- function(y, name, levels = NULL) {
+  check_coding(y, is.finite(y) & y > 0, name, "finite positive numbers")
+}
+
+#' @inheritParams code_real
+#' @noRd
+code_counts <- function(y, name, levels = NULL) {
+  check_coding(y, is.finite(y) & y >= 0 & y == floor(y), name, "non-negative whole numbers")
+}
+
+#' @inheritParams code_real
+#' @noRd
+code_binary <- function(y, name, levels = NULL) {
+  coding <- "0 and 1, FALSE and TRUE, or a factor with two levels (the second counts as 1)"
+  if (is.factor(y) || (is.character(y) && !is.null(levels))) {
+    if (is.null(levels)) levels <- levels(y)
+    if (length(levels) != 2L) {
+      refuse(
+        "`", name, "` must hold ", coding, ", but its levels are ", format_names(levels), ". ",
+        "Set the two levels with `factor()`, or drop unused ones with `droplevels()`."
+      )
+    }
+    labels <- as.character(y)
+    y <- match(labels, levels) - 1L
+    unknown <- unique(labels[is.na(y) & !is.na(labels)])
+    if (length(unknown) > 0L) {
+      refuse(
+        "`", name, "` holds ", format_names(unknown), ", but the training levels are ",
+        format_names(levels), ". Recode it with those."
+      )
+    }
+  }
+  if (is.logical(y)) y <- as.double(y)
+  check_coding(y, !is.na(y) & (y == 0 | y == 1), name, coding)
+}
+
+#' @inheritParams code_real
+#' @noRd
+code_successes <- function(y, name, levels = NULL) {
+  if (!is.numeric(y)) {
+    return(code_binary(y, name, levels))
+  }
+  coding <- "whole numbers of successes (not proportions), with their totals in `trials`"
+  check_coding(y, is.finite(y) & y >= 0 & y == floor(y), name, coding)
+}

@@ -1,0 +1,53 @@
+#' Look up what R code needs to know about a family
+#'
+#' This is the only switch on family names. Each entry sits beside its constructor and holds:
+#' * `title`: the printed name.
+#' * `kind`: `"continuous"`, `"binary"` or `"count"`; it decides how predictions are scored.
+#' * `links`: the links allowed.
+#' * `log_concave`: whether the log density is concave in `f`.
+#' * `takes_exposure`, `takes_trials`: which data come with the responses.
+#' * `latent_in_response_units`: whether the link is the identity.
+#' * `gaussian`: whether the model is exact regression, with a normal predictive distribution.
+#' * `units`, `lower`, `upper`: one value per parameter, `units` named by parameter. The limits are
+#'   `NA` for a parameter that scales with the responses.
+#' * `code(y, name, levels)`: checks responses, and returns them as doubles.
+#' * `start(data)`: a rough mean for each response, per unit of exposure or per trial.
+#' * `draw(centre, parameters, trials)`: one response for each entry of `centre`, which is the
+#'   inverse link of a latent value, times any exposure.
+#'
+#' @param likelihood A likelihood specification.
+#' @return The entry, or `NULL` for an unknown family.
+#' @noRd
+likelihood_traits <- function(likelihood) {
+  switch(likelihood$family,
+    gaussian = gaussian_traits,
+    bernoulli = bernoulli_traits,
+    poisson = poisson_traits
+  )
+}
+
+likelihood_links <- list(
+  identity = list(link = identity, inverse = identity),
+  log = list(link = function(mean) log(mean), inverse = function(f) exp(f)),
+  logit = list(link = function(p) stats::qlogis(p), inverse = function(f) stats::plogis(f)),
+  probit = list(link = function(p) stats::qnorm(p), inverse = function(f) stats::pnorm(f)),
+  cloglog = list(link = function(p) log(-log1p(-p)), inverse = function(f) -expm1(-exp(f)))
+)
+
+#' Map latent values to the scale of the responses, keeping their shape
+#'
+#' @param likelihood A likelihood specification.
+#' @param f Numeric vector or matrix.
+#' @noRd
+inverse_link <- function(likelihood, f) {
+  likelihood_links[[likelihood$link]]$inverse(f)
+}
+
+#' Map means to the latent scale
+#'
+#' @param likelihood A likelihood specification.
+#' @param mean Numeric vector.
+#' @noRd
+apply_link <- function(likelihood, mean) {
+  likelihood_links[[likelihood$link]]$link(mean)
+}

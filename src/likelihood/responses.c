@@ -1,0 +1,153 @@
+#include "likelihood/responses-create.h"
+#include "numeric/threads.h"
+
+/* Sums are formed chunk by chunk, in order, whichever thread takes a chunk. */
+enum { CHUNK = 256 };
+static const double TERMS_COST = 30, PREPARE_COST = 60; /* nanoseconds */
+
+struct responses {
+  likelihood lik;
+  idx_t n;
+  const double *y, *extent, *weights;
+  observation *observations;
+  double *chunk_sums;
+};
+
+/* A pass computes up to four numbers for each observation of positive weight. The others get
+ * zeros, even where their density is zero. */
+typedef struct pass pass;
+typedef log_terms pass_function(const pass *job, idx_t i, double weight);
+struct pass {
+  const responses *data;
+  const double *f;
+  int parameter;
+  double *value, *first, *second, *third; /* each may be NULL */
+};
+
+INLINE void run_chunk(pass_function *compute, const pass *job, idx_t begin, idx_t end) {
+  const double *weights = job->data->weights;
+  double sum = 0;
+  for (idx_t i = begin; i < end; i++) {
+    const double weight = weights ? weights[i] : 1;
+    const log_terms t = weight > 0 ? compute(job, i, weight) : (log_terms){0, 0, 0, 0};
+    sum += t.value;
+    if (job->value) job->value[i] = t.value;
+    if (job->first) job->first[i] = t.first;
+    if (job->second) job->second[i] = t.second;
+    if (job->third) job->third[i] = t.third;
+  }
+  job->data->chunk_sums[begin / CHUNK] = sum;
+}
+
+/* Defines name_chunk(), a loop body with the pass function `name` compiled into it. */
+#define DEFINE_CHUNK(name)                                                                         \
+  static void name##_chunk(void *job, idx_t begin, idx_t end, int thread) {                        \
+    (void)thread;                                                                                  \
+    run_chunk(name, job, begin, end);                                                              \
+  }
+
+/* Returns the sum of the values. */
+static double run_pass(parallel_body *body, pass job, double cost) {
+  const idx_t n = job.data->n;
+  parallel_for(threads_for(cost * (double)n), n, CHUNK, cost * (double)n, body, &job);
+  long double sum = 0;
+  for (idx_t chunk = 0; chunk * CHUNK < n; chunk++) sum += job.data->chunk_sums[chunk];
+  return (double)sum;
+}
+
+static void prepare_chunk(void *context, idx_t begin, idx_t end, int thread) {
+  (void)thread;
+  responses *data = context;
+  for (idx_t i = begin; i < end; i++)
+    data->observations[i] =
+        make_observation(&data->lik, data->y[i], data->extent ? data->extent[i] : 1);
+}
+
+static void prepare_observations(responses *data) {
+  const double cost = PREPARE_COST * (double)data->n;
+  parallel_for(threads_for(cost), data->n, CHUNK, cost, prepare_chunk, data);
+}
+
+responses *responses_create(arena *memory, const likelihood *lik, idx_t n, const double *y,
+                            const double *extent, const double *weights) {
+  responses *data = arena_keep(memory, 1, sizeof *data);
+  *data = (responses){.lik = *lik, .n = n, .y = y, .extent = extent, .weights = weights};
+  data->observations = arena_keep(memory, n, sizeof(observation));
+  data->chunk_sums = arena_keep_doubles(memory, n / CHUNK + 1);
+  prepare_observations(data);
+  return data;
+}
+
+idx_t responses_count(const responses *data) {
+  return data->n;
+}
+
+int responses_parameter_count(const responses *data) {
+  return data->lik.family->parameter_count;
+}
+
+void responses_set_parameters(responses *data, const double *values) {
+  if (responses_parameter_count(data) == 0) return;
+  data->lik = make_likelihood(data->lik.family, values);
+  prepare_observations(data);
+}
+
+INLINE log_terms density(const pass *job, idx_t i, double weight) {
+  const likelihood *lik = &job->data->lik;
+  return scaled_terms(weight, lik->family->terms(lik, job->data->observations + i, job->f[i]));
+}
+DEFINE_CHUNK(density)
+
+double responses_log_density(const responses *data, const double *f, double *first, double *second,
+                             double *third) {
+  const pass job = {.data = data, .f = f, .first = first, .second = second, .third = third};
+  const double sum = run_pass(density_chunk, job, TERMS_COST);
+  return isnan(sum) ? -INFINITY : sum; /* a step that overflowed is merely a bad step */
+}
+
+void responses_pointwise_log_density(const responses *data, const double *f, double *value,
+                                     double *first, double *second, double *third) {
+  const pass job = {
+      .data = data, .f = f, .value = value, .first = first, .second = second, .third = third};
+  run_pass(density_chunk, job, TERMS_COST);
+}
+
+INLINE log_terms density_derivative(const pass *job, idx_t i, double weight) {
+  const likelihood *lik = &job->data->lik;
+  const observation *at = job->data->observations + i;
+  return scaled_terms(weight, lik->family->terms_derivative(lik, at, job->f[i], job->parameter));
+}
+DEFINE_CHUNK(density_derivative)
+
+double responses_parameter_derivatives(const responses *data, const double *f, int parameter,
+                                       double *first, double *second) {
+  const pass job = {.data = data, .f = f, .parameter = parameter, .first = first, .second = second};
+  return run_pass(density_derivative_chunk, job, TERMS_COST);
+}
+
+INLINE log_terms fisher(const pass *job, idx_t i, double weight) {
+  const likelihood *lik = &job->data->lik;
+  const information info = lik->family->information(lik, job->data->observations + i, job->f[i]);
+  return (log_terms){.value = weight * info.value, .first = weight * info.slope};
+}
+DEFINE_CHUNK(fisher)
+
+void responses_expected_curvature(const responses *data, const double *f, double *curvature,
+                                  double *slope) {
+  run_pass(fisher_chunk, (pass){.data = data, .f = f, .value = curvature, .first = slope},
+           TERMS_COST);
+}
+
+INLINE log_terms fisher_derivative(const pass *job, idx_t i, double weight) {
+  const likelihood *lik = &job->data->lik;
+  const observation *at = job->data->observations + i;
+  const double value = lik->family->information_derivative(lik, at, job->f[i], job->parameter);
+  return (log_terms){.value = weight * value};
+}
+DEFINE_CHUNK(fisher_derivative)
+
+void responses_expected_curvature_derivative(const responses *data, const double *f, int parameter,
+                                             double *out) {
+  const pass job = {.data = data, .f = f, .parameter = parameter, .value = out};
+  run_pass(fisher_derivative_chunk, job, TERMS_COST);
+}

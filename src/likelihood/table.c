@@ -1,0 +1,32 @@
+#include "likelihood/families.h"
+
+#include <string.h>
+
+static const likelihood_family *const families[] = {
+    &gaussian_family,       &bernoulli_logit_family, &bernoulli_probit_family,
+    &binomial_logit_family, &binomial_probit_family, &binomial_cloglog_family,
+    &poisson_family,
+};
+
+const likelihood_family *find_likelihood_family(const char *name, const char *link) {
+  for (size_t i = 0; i < sizeof families / sizeof *families; i++)
+    if (strcmp(families[i]->name, name) == 0 && strcmp(families[i]->link, link) == 0)
+      return families[i];
+  return NULL;
+}
+
+likelihood make_likelihood(const likelihood_family *family, const double *parameters) {
+  likelihood lik = {.family = family};
+  for (int j = 0; j < family->parameter_count; j++) {
+    lik.parameter[j] = parameters[j];
+    lik.log_parameter[j] = log(parameters[j]);
+  }
+  if (family->derive) family->derive(&lik);
+  return lik;
+}
+
+observation make_observation(const likelihood *lik, double y, double extent) {
+  observation at = {.y = y, .extent = extent};
+  if (lik->family->prepare) lik->family->prepare(lik, &at);
+  return at;
+}

@@ -1,0 +1,63 @@
+/* Special functions in forms that do not cancel. All are safe inside a parallel region. */
+#ifndef LATENTGP_SPECIAL_H
+#define LATENTGP_SPECIAL_H
+
+#include <math.h>
+
+#define LOG_ROOT_TWO_PI 0.918938533204672741780329736406
+#define ROOT_HALF 0.707106781186547524400844362105
+
+/* The logarithm of a positive function, and its first three derivatives. */
+typedef struct {
+  double value, first, second, third;
+} log_terms;
+
+static inline log_terms scaled_terms(double weight, log_terms t) {
+  return (log_terms){weight * t.value, weight * t.first, weight * t.second, weight * t.third};
+}
+
+/* e^x, e^x - 1 and e^x - 1 - x, each to a small relative error. */
+typedef struct {
+  double whole, less_one, remainder;
+} exp_parts;
+
+static inline exp_parts split_exp(double x) {
+  if (!(fabs(x) < 0.125)) {
+    const double whole = exp(x);
+    return (exp_parts){whole, whole - 1, whole - 1 - x};
+  }
+  const double s = x * x;
+  const double even = 1. / 2 + s * (1. / 24 + s * (1. / 720 + s * (1. / 40320 + s / 3628800)));
+  const double odd = 1. / 6 + s * (1. / 120 + s * (1. / 5040 + s * (1. / 362880 + s / 39916800)));
+  const double remainder = s * (even + x * odd);
+  return (exp_parts){1 + (x + remainder), x + remainder, remainder};
+}
+
+static inline double normal_cdf(double z) {
+  return 0.5 * erfc(-z * ROOT_HALF);
+}
+
+/* log Phi(z), accurate in both tails. */
+log_terms log_normal_cdf(double z);
+
+/* The logarithms of the logistic function p and of q = 1 - p. The two are computed separately,
+ * because 1 - p rounds to zero once x exceeds about 37. */
+typedef struct {
+  log_terms p, q;
+} logistic_terms;
+
+static inline logistic_terms log_logistic(double x) {
+  const double odds = exp(-fabs(x)), larger = 1 / (1 + odds), smaller = odds * larger;
+  const double p = x > 0 ? larger : smaller, q = x > 0 ? smaller : larger;
+  const double log_larger = -log1p(odds), second = -p * q, third = p * q * (p - q);
+  return (logistic_terms){{log_larger + (x > 0 ? 0 : x), q, second, third},
+                          {log_larger - (x > 0 ? x : 0), -p, second, third}};
+}
+
+/* log Gamma(x + 1) minus Stirling's formula (x + 1/2) log x - x + log sqrt(2 pi), for x > 0. */
+double stirling_error(double x);
+
+/* digamma(x) - log(x), for x > 0. */
+double digamma_less_log(double x);
+
+#endif
