@@ -1,0 +1,49 @@
+# The table of results.
+
+# One row per package. `results` is a named list with latentgp first.
+job_table <- function(name, problem, results) {
+  number <- function(field) {
+    vapply(results, function(result) c(result[[field]], NA_real_)[1L], 0, USE.NAMES = FALSE)
+  }
+  ours <- results[[1L]]
+  verdicts <- lapply(unname(results[-1L]), compare_answers, ours = ours, problem = problem)
+  counts <- vapply(verdicts, `[[`, NA, "counts")
+  agrees <- vapply(verdicts, `[[`, NA, "agrees")
+  # Once one peer confirms our answer, another that fell short is no evidence against it.
+  if (any(agrees[counts], na.rm = TRUE)) agrees[!counts] <- NA
+  seconds <- number("seconds")
+  fastest_peer <- if (any(counts)) min(seconds[-1L][counts]) else NA
+  data.frame(
+    job = name, n = length(problem$y), package = names(results),
+    version = vapply(names(results), function(x) format(utils::packageVersion(x)), ""),
+    seconds = seconds, runs = number("runs"),
+    speedup = ifelse(c(TRUE, counts), fastest_peer / seconds, NA),
+    peak_mb = number("peak_mb"), log_likelihood = number("log_likelihood"),
+    log_score = number("log_score"), common_log_likelihood = number("common_log_likelihood"),
+    agrees = c(if (is.null(ours$failure)) NA else FALSE, agrees),
+    note = c(c(ours$failure, "")[1L], vapply(verdicts, `[[`, "", "note")),
+    blas = extSoftVersion()[["BLAS"]], row.names = NULL
+  )
+}
+
+print_table <- function(table) {
+  show <- function(x, format) ifelse(is.na(x), "", sprintf(format, x))
+  columns <- list(
+    job = table$job, n = table$n, package = table$package, version = table$version,
+    seconds = show(table$seconds, "%.3f"), runs = show(table$runs, "%.0f"),
+    speedup = show(table$speedup, "%.2fx"), "peak MB" = show(table$peak_mb, "%.0f"),
+    "log likelihood" = show(table$log_likelihood, "%.4f"),
+    "log score" = show(table$log_score, "%.4f"),
+    agrees = show(ifelse(table$agrees, "yes", "NO"), "%s"), note = table$note
+  )
+  is_text <- names(columns) %in% c("job", "package", "version", "agrees", "note")
+  cells <- Map(
+    function(title, values, left) format(c(title, values), justify = if (left) "left" else "right"),
+    names(columns), columns, is_text
+  )
+  writeLines(c(
+    R.version.string, paste("Cores:", parallel::detectCores()),
+    paste("BLAS:", table$blas[1L]), paste("LAPACK:", La_library()), "",
+    trimws(do.call(paste, c(unname(cells), sep = "  ")), "right")
+  ))
+}
