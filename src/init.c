@@ -10,6 +10,10 @@
 
 static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_thread_count, 0),
+    ROUTINE(ffi_kernel_types, 0),
+    ROUTINE(ffi_kernel_evaluate, 3),
+    ROUTINE(ffi_kernel_diagonal, 2),
+    ROUTINE(ffi_kernel_gradient, 3),
     ROUTINE(ffi_likelihood_terms, 3),
     {NULL, NULL, 0},
 };

@@ -8,6 +8,14 @@
 /* host.c */
 SEXP ffi_thread_count(void);
 
+/* kernel-spec.c */
+SEXP ffi_kernel_types(void);
+
+/* kernel.c */
+SEXP ffi_kernel_evaluate(SEXP spec, SEXP x, SEXP y);
+SEXP ffi_kernel_diagonal(SEXP spec, SEXP x);
+SEXP ffi_kernel_gradient(SEXP spec, SEXP x, SEXP y);
+
 /* likelihood.c */
 SEXP ffi_likelihood_terms(SEXP spec, SEXP data, SEXP f);
 
