@@ -113,3 +113,27 @@ check_class <- function(x, name, class, source) {
   }
   x
 }
+
+#' Refuse a call that leaves out an argument with no default
+#'
+#' @param missing Named logical vector: `c(x = missing(x))`.
+#' @noRd
+check_supplied <- function(missing) {
+  if (any(missing)) {
+    refuse("The argument(s) ", format_names(names(missing)[missing]), " must be given.")
+  }
+}
+
+#' Refuse arguments that a method would otherwise ignore
+#'
+#' @param ... The method's dots.
+#' @noRd
+check_no_dots <- function(...) {
+  if (...length() > 0L) {
+    names <- ...names()
+    refuse(
+      "Unknown argument(s)", if (any(nzchar(names))) paste0(" ", format_names(names[nzchar(names)])),
+      ". Check the spelling against the help page."
+    )
+  }
+}

@@ -9,13 +9,16 @@
   { #name, (DL_FUNC)(void (*)(void))name, arguments }
 
 static const R_CallMethodDef routines[] = {
-    ROUTINE(ffi_thread_count, 0),
-    ROUTINE(ffi_kernel_types, 0),
-    ROUTINE(ffi_kernel_evaluate, 3),
-    ROUTINE(ffi_kernel_diagonal, 2),
-    ROUTINE(ffi_kernel_gradient, 3),
-    ROUTINE(ffi_likelihood_terms, 3),
-    {NULL, NULL, 0},
+    ROUTINE(ffi_cholesky, 2),          ROUTINE(ffi_cholesky_add_columns, 2),
+    ROUTINE(ffi_session_fit, 5),       ROUTINE(ffi_session_restore, 4),
+    ROUTINE(ffi_session_gradient, 2),  ROUTINE(ffi_session_information, 3),
+    ROUTINE(ffi_session_marginals, 1), ROUTINE(ffi_session_finish, 1),
+    ROUTINE(ffi_thread_count, 0),      ROUTINE(ffi_kernel_types, 0),
+    ROUTINE(ffi_kernel_evaluate, 3),   ROUTINE(ffi_kernel_diagonal, 2),
+    ROUTINE(ffi_kernel_gradient, 3),   ROUTINE(ffi_likelihood_terms, 3),
+    ROUTINE(ffi_session_predict, 4),   ROUTINE(ffi_session_new, 0),
+    ROUTINE(ffi_session_close, 1),     ROUTINE(ffi_physical_memory, 0),
+    ROUTINE(ffi_session_open, 2),      {NULL, NULL, 0},
 };
 
 attribute_visible void R_init_latentgp(DllInfo *dll);

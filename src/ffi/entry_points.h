@@ -5,6 +5,18 @@
 #define R_NO_REMAP
 #include <Rinternals.h>
 
+/* cholesky.c */
+SEXP ffi_cholesky(SEXP matrix, SEXP policy);
+SEXP ffi_cholesky_add_columns(SEXP factor, SEXP columns);
+
+/* fit.c */
+SEXP ffi_session_fit(SEXP handle, SEXP kernel_values, SEXP observation, SEXP mean, SEXP start);
+SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state);
+SEXP ffi_session_gradient(SEXP handle, SEXP with_kernel);
+SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis);
+SEXP ffi_session_marginals(SEXP handle);
+SEXP ffi_session_finish(SEXP handle);
+
 /* host.c */
 SEXP ffi_thread_count(void);
 
@@ -18,5 +30,14 @@ SEXP ffi_kernel_gradient(SEXP spec, SEXP x, SEXP y);
 
 /* likelihood.c */
 SEXP ffi_likelihood_terms(SEXP spec, SEXP data, SEXP f);
+
+/* predict.c */
+SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);
+
+/* session.c */
+SEXP ffi_session_new(void);
+SEXP ffi_session_close(SEXP handle);
+SEXP ffi_physical_memory(void);
+SEXP ffi_session_open(SEXP handle, SEXP problem);
 
 #endif

@@ -1,8 +1,9 @@
-/* Errors, interrupts, the thread option and the lifetime of working memory. */
+/* Errors, interrupts, random numbers, the thread option and the lifetime of working memory. */
 #include "ffi/ffi.h"
 #include "numeric/threads.h"
 
 #include <R_ext/Arith.h>
+#include <R_ext/Random.h>
 #include <R_ext/Utils.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -25,6 +26,12 @@ void host_fail(const char *kind, const char *format, ...) {
 
 void host_check_interrupt(void) {
   R_CheckUserInterrupt();
+}
+
+void host_draw_normal(idx_t count, double *out) {
+  GetRNGstate();
+  for (idx_t i = 0; i < count; i++) out[i] = norm_rand();
+  PutRNGstate();
 }
 
 void configure_threads(void) {

@@ -1,5 +1,5 @@
 /* What the numerics need from R. src/ffi/host.c supplies it, so that no other layer sees a SEXP.
- * Both functions leave by longjmp: never call them inside a parallel region. */
+ * These functions may leave by longjmp: never call them inside a parallel region. */
 #ifndef LATENTGP_HOST_H
 #define LATENTGP_HOST_H
 
@@ -15,6 +15,9 @@ __attribute__((noreturn, format(printf, 2, 3))) void host_fail(const char *kind,
                                                                ...);
 
 void host_check_interrupt(void);
+
+/* Standard normal variates from R's generator. */
+void host_draw_normal(idx_t count, double *out);
 
 static inline idx_t idx_min(idx_t a, idx_t b) {
   return a < b ? a : b;

@@ -1,0 +1,22 @@
+#' Refuse at once a job whose square matrices cannot fit in memory
+#'
+#' @param order Whole number: their rows and columns.
+#' @param matrices Number of them.
+#' @param job String that names the job, to open the message.
+#' @param way_out String that closes it.
+#' @noRd
+check_memory <- function(order, matrices, job, way_out) {
+  needed <- 8 * matrices * as.double(order)^2
+  limit <- getOption("latentgp.memory_limit")
+  limit <- if (is.null(limit)) {
+    min(.Call(ffi_physical_memory), mem.maxVSize() * 2^20)
+  } else {
+    check_number(limit, "options(latentgp.memory_limit)", "positive")
+  }
+  if (needed > limit) {
+    stop_gp(c("memory", "validation"), paste0(
+      job, " needs ", format_number(needed / 1e9, 3L), " GB of memory, but the limit is ",
+      format_number(limit / 1e9, 3L), " GB. ", way_out
+    ))
+  }
+}

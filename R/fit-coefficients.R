@@ -1,0 +1,89 @@
+# Maximum-likelihood coefficients of latent models.
+
+#' Fit the generalized linear model: the same problem with no kernel and a flat prior
+#'
+#' @param problem List from `latent_problem()`, with coefficients that are not fixed.
+#' @return A list: `gamma`, `latent`, and the names of any coefficients that are `unbounded`.
+#' @noRd
+fit_without_kernel <- function(problem) {
+  problem["kernel"] <- list(NULL)
+  problem$method <- "fisher"
+  problem$max_iterations <- 100L
+  problem$tolerance <- 1e-14
+  problem <- with_layer(problem, TRUE)
+  with_session(problem, function(session) {
+    fit <- session_fit(session, start = likelihood_start(problem$likelihood, problem$data))
+    state <- .Call(ffi_session_finish, session$handle)
+    unitless <- !likelihood_traits(problem$likelihood)$latent_in_response_units
+    list(
+      gamma = state$coefficients, latent = fit$latent,
+      unbounded = if (unitless) unbounded_coefficients(problem$design, state$coefficient_root)
+    )
+  })
+}
+
+#' Name the coefficients that run off to infinity
+#'
+#' Under separation, or in a group of zero counts, Newton's method stops only because the
+#' information along some direction has vanished.
+#'
+#' @param design List from `mean_design()`.
+#' @param root Upper triangular matrix whose cross-product is the information about `gamma`.
+#' @noRd
+unbounded_coefficients <- function(design, root) {
+  parts <- svd(root, nu = 0L)
+  flat <- parts$v[, parts$d^2 < 1e-8, drop = FALSE]
+  if (ncol(flat) == 0L) {
+    return(NULL)
+  }
+  moves <- sqrt(rowSums((transform_matrix(design$transform) %*% flat)^2) * colMeans(design$basis^2))
+  colnames(design$basis)[moves > 1e-3 * max(moves)]
+}
+
+#' @param names Character vector from `unbounded_coefficients()`, or `NULL`.
+#' @noRd
+warn_about_separation <- function(names) {
+  if (length(names) > 0L) {
+    warn_gp("separation", paste0(
+      "No finite estimate exists for the coefficient(s) ", format_names(names), " of the mean: ",
+      "they separate the classes, or describe a group whose counts are all zero. Give them a ",
+      "prior, such as `coefficient_prior(0, 4)`."
+    ), coefficients = names)
+  }
+}
+
+#' Maximize the approximate marginal likelihood over the coefficients alone
+#'
+#' @param session List from `with_session()`.
+#' @param glm List from `fit_without_kernel()`.
+#' @return The last `session_fit()`, with the search's `optimization` record.
+#' @noRd
+search_coefficients <- function(session, glm) {
+  fit <- session_fit(session, gamma = glm$gamma)
+  own <- length(session$problem$observation) + seq_along(glm$gamma)
+  # One unit of the search is about one standard error, whatever the units of the response.
+  unit <- 1 / sqrt(pmax(diag(session_information(session, kernel = FALSE))[own], 0))
+  if (!likelihood_traits(session$problem$likelihood)$latent_in_response_units) {
+    unit <- pmin(unit, 1)
+  }
+  objective <- list(
+    value = function(par) {
+      value_or_failure({
+        gamma <- glm$gamma + unit * par
+        if (!identical(gamma, fit$gamma)) {
+          start <- fit$latent
+          fit$gamma <<- NULL # the session is of no use until this fit succeeds
+          fit <<- session_fit(session, gamma = gamma, start = start)
+        }
+        fit$value
+      })
+    },
+    gradient = function() unit * session_gradient(session, kernel = FALSE)$gamma,
+    information = function() {
+      tcrossprod(unit) * session_information(session, kernel = FALSE)[own, own]
+    }
+  )
+  found <- maximize(objective, numeric(length(unit)), tolerance = 1e-14)
+  fit$optimization <- found[c("converged", "iterations", "message")]
+  fit
+}

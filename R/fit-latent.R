@@ -1,0 +1,226 @@
+#' Fit a latent Gaussian-process model
+#'
+#' For responses that are not normal, such as classes and counts. A latent function
+#' \eqn{f \sim GP(m, k)} plays the part of a generalized linear model's linear predictor, and its
+#' posterior is approximated by a normal distribution. The kernel and the likelihood stay as given;
+#' [optimize_latent_gp()] learns them.
+#'
+#' @inheritParams fit_gp
+#' @param y Vector with one response per row of `x`, coded as [gp_likelihoods] describes.
+#' @param likelihood Likelihood specification: see [gp_likelihoods].
+#' @param exposure `NULL`, a positive number, or one per observation: the time, area or population
+#'   behind each count.
+#' @param method String: `"laplace"`, or `"fisher"` for likelihoods that are not log-concave.
+#' @param max_iterations Whole number: the most Newton steps to take.
+#' @param convergence_tolerance Positive number: stop once the Newton decrement is no larger.
+#' @param trials `NULL`, a whole number, or one per observation: the size of each binomial.
+#' @param weights `NULL`, or non-negative numbers that multiply each observation's log density.
+#'
+#' @return Invisibly, a list of class `gaussianprocesses_latent_model`:
+#' * `x`, `y` (coded as numbers), `response_levels` (of a factor), `exposure`, `trials`, `weights`,
+#'   `kernel`, `mean`, `likelihood`, `method`, `n_observations`, `n_features`: what was fitted.
+#' * `mode`, `alpha` and `curvature`: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}.
+#' * `b_cholesky`, the upper Cholesky factor of \eqn{B + \delta I}, and `jitter`, \eqn{\delta}
+#'   (see [fit_gp()]). A Gaussian prior on the coefficients counts as part of \eqn{K} here.
+#' * `log_marginal_likelihood`.
+#' * `laplace`: whether the Newton iterations `converged`, a `message`, the numbers of `iterations`,
+#'   `step_halvings` and `factorizations`, and at the end the `decrement`, the largest entry of the
+#'   gradient (`gradient_norm`) and the last `objective_change`.
+#' * `mean_fit`: for coefficients without a proper prior, their `treatment`, `method`, values
+#'   (`coefficients`) and the record of their `optimization`.
+#' * `package`, `package_version` and `schema_version`, which identify the saved format.
+#'
+#' Other fields are internal. See [gp_model_methods] for `coef()`, `logLik()` and the like.
+#'
+#' @section The Laplace approximation:
+#' Write \eqn{f = m + K a}. The mode \eqn{\hat f} maximizes
+#' \deqn{\Psi = \log p(y \mid f) - a^\top K a / 2.}
+#' With \eqn{W} for minus the second derivatives of \eqn{\log p(y \mid f)} there, and
+#' \eqn{B = I + W^{1/2} K W^{1/2}}, the posterior is taken to be
+#' \eqn{N(\hat f, (K^{-1} + W)^{-1})}, and the log marginal likelihood to be
+#' \eqn{\Psi - \log|B| / 2}. With [gaussian_likelihood()] both are exact.
+#'
+#' Newton's method climbs \eqn{\Psi}, halving any step that would lower it. It stops when the
+#' decrement \eqn{g^\top (K^{-1} + W)^{-1} g} of the gradient \eqn{g} reaches
+#' `convergence_tolerance`, or the level that rounding \eqn{f} allows. The square root of the
+#' decrement is the remaining distance in posterior standard deviations. Stopping short raises a
+#' `gaussianprocesses_convergence_warning`. Large fits take their steps by conjugate gradients and
+#' factorize \eqn{B} once, to confirm the mode.
+#'
+#' `"laplace"` needs a log-concave likelihood, which guarantees one mode and a positive \eqn{W};
+#' any other raises a `gaussianprocesses_log_concavity_error`. `"fisher"` seeks the same mode, but
+#' takes \eqn{W} from the Fisher information, which is always positive.
+#'
+#' @section Accuracy:
+#' The table gives the approximate minus the exact log marginal likelihood for the first \eqn{n} of
+#' three observations at 0, 0.5 and 2, under `rbf_kernel(variance = 2)`. The tests recompute it.
+#'
+#' | Likelihood | Responses | n = 1 | n = 2 | n = 3 |
+#' |:--|:--|--:|--:|--:|
+#' | logit | 1, 1, 0 | -0.0171 | -0.0192 | -0.0387 |
+#' | probit | 1, 1, 0 | -0.0196 | -0.0298 | -0.0450 |
+#' | Poisson | 0, 2, 7 | 0.0125 | -0.0101 | -0.0197 |
+#' | Poisson, prior mean 5 | 120, 150, 200 | -0.000681 | -0.00118 | -0.00158 |
+#'
+#' The error is largest where each observation says little, as classes and small counts do, and it
+#' adds up over observations.
+#'
+#' @section Mean coefficients:
+#' Maximum-likelihood coefficients maximize the approximate marginal likelihood, starting from the
+#' generalized linear model, and predictions treat them as known. Coefficients with a prior are
+#' integrated out, and so add to the predictive variance; REML is the same as a vague prior. If the
+#' classes are separated, or a group has only zero counts, only a proper prior gives finite
+#' coefficients, and a `gaussianprocesses_separation_warning` says so.
+#'
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#'
+#' @references Rasmussen, C. E. and Williams, C. K. I. (2006). *Gaussian Processes for Machine
+#'   Learning*, chapters 3 and 5. MIT Press.
+#' @seealso [predict_latent_gp()], [log_marginal_likelihood()].
+#' @examples
+#' columns <- c("glu", "bmi", "age")
+#' diabetes <- fit_latent_gp(
+#'   MASS::Pima.tr[columns], MASS::Pima.tr$type,
+#'   rbf_kernel(variance = 3, length_scale = c(60, 15, 25)), bernoulli_likelihood()
+#' )
+#' diabetes
+#' predict(diabetes, MASS::Pima.te[1:3, ])$probability
+#' @export
+fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure = NULL,
+                          method = "laplace", max_iterations = 100L, convergence_tolerance = 1e-14,
+                          initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10,
+                          max_attempts = 8L, symmetry_tolerance = sqrt(.Machine$double.eps),
+                          approximation = NULL, trials = NULL, weights = NULL) {
+  check_supplied(c(
+    x = missing(x), y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)
+  ))
+  jitter <- jitter_policy(
+    initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
+  )
+  problem <- latent_problem(
+    x, y, kernel, likelihood, mean, exposure, method, max_iterations, convergence_tolerance, jitter,
+    approximation, trials, weights
+  )
+  problem <- settle_backend(problem)
+  invisible(with_session(problem, function(session) latent_model(session, latent_fit(session))))
+}
+
+# The approximations: how each is named, and whether it needs a log-concave likelihood.
+latent_methods <- list(
+  laplace = list(short = "Laplace", long = "Laplace approximation", needs_concavity = TRUE),
+  fisher = list(
+    short = "Laplace-Fisher", long = "Laplace approximation with Fisher information",
+    needs_concavity = FALSE
+  )
+)
+
+#' @inheritParams fit_latent_gp
+#' @noRd
+check_latent_method <- function(method, likelihood) {
+  method <- check_choice(method, "method", names(latent_methods))
+  if (latent_methods[[method]]$needs_concavity && !isTRUE(likelihood$log_concave)) {
+    stop_gp(c("log_concavity", "validation"), paste0(
+      "`method = \"", method, "\"` needs a log-concave `likelihood`, and ", format(likelihood),
+      " is not. Use `method = \"fisher\"`."
+    ))
+  }
+  method
+}
+
+#' @inheritParams fit_latent_gp
+#' @param jitter List from `jitter_policy()`.
+#' @return A problem. Where the coefficients have no proper prior, `glm` is their start.
+#' @noRd
+latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max_iterations,
+                           convergence_tolerance, jitter, approximation = NULL, trials = NULL,
+                           weights = NULL) {
+  x <- as_inputs(x)
+  likelihood <- check_likelihood(likelihood)
+  problem <- new_problem(
+    x, kernel, mean, jitter, approximation,
+    method = check_latent_method(method, likelihood), likelihood = likelihood,
+    data = response_data(likelihood, y, nrow(x), exposure, trials, weights),
+    observation = likelihood_values(likelihood),
+    max_iterations = check_count(max_iterations, "max_iterations"),
+    tolerance = check_number(convergence_tolerance, "convergence_tolerance", "positive")
+  )
+  flat <- problem$design$method %in% c("ml", "reml", "vague")
+  if (flat) {
+    problem$glm <- fit_without_kernel(problem)
+    warn_about_separation(problem$glm$unbounded)
+  }
+  # A start near the data saves many steps when counts are large. Small fits need no saving.
+  if (flat || nrow(x) > 300L) problem$start <- likelihood_start(likelihood, problem$data)
+  with_layer(problem, is_integrated(problem$design))
+}
+
+#' @param likelihood Likelihood specification.
+#' @noRd
+likelihood_values <- function(likelihood) {
+  as.double(unlist(likelihood$parameters))
+}
+
+#' Fit at the problem's own kernel and likelihood
+#'
+#' @param session List from `with_session()`.
+#' @noRd
+latent_fit <- function(session) {
+  problem <- session$problem
+  if (problem$design$method == "ml") search_coefficients(session, problem$glm) else session_fit(session)
+}
+
+#' Finish a session as a latent model
+#'
+#' @param session List from `with_session()`.
+#' @param fit List from its last `session_fit()`.
+#' @param kernel,likelihood The specifications of that fit.
+#' @noRd
+latent_model <- function(session, fit, kernel = session$problem$kernel,
+                         likelihood = session$problem$likelihood) {
+  problem <- session$problem
+  design <- problem$design
+  data <- problem$data
+  warn_about_convergence(fit)
+  state <- session_finish(session, fit)
+  posterior <- state$posterior
+  moved <- state$jitter$absolute * state$alpha / pmax(state$weights, .Machine$double.eps)
+  warn_about_jitter(state$jitter, moved, fit$latent - design$offset)
+  b_cholesky <- state$factor
+  if (design$method == "gaussian" && !is.null(b_cholesky)) {
+    posterior$factor <- b_cholesky
+    prior_columns <- sqrt(state$weights) * tcrossprod(design$basis, chol(design$covariance))
+    b_cholesky <- .Call(ffi_cholesky_add_columns, b_cholesky, prior_columns)
+  }
+  mean_fit <- if (!is.null(problem$glm)) {
+    list(
+      treatment = problem$mean$coefficients$treatment, method = design$method,
+      coefficients = posterior$coefficients, optimization = fit$optimization
+    )
+  }
+  new_model("gaussianprocesses_latent_model", problem, fit, posterior, list(
+    x = problem$x, y = data$y, response_levels = data$levels, exposure = data$exposure,
+    trials = data$trials, weights = data$weights, kernel = kernel, mean = problem$mean,
+    mean_fit = mean_fit, likelihood = likelihood, method = problem$method, mode = fit$latent,
+    alpha = state$alpha, curvature = state$weights, b_cholesky = b_cholesky,
+    jitter = state$jitter$absolute, laplace = fit$report
+  ))
+}
+
+#' @param fit List from `session_fit()` or `search_coefficients()`.
+#' @noRd
+warn_about_convergence <- function(fit) {
+  report <- fit$report
+  if (!report$converged) {
+    warn_gp("convergence", paste0(
+      "The iterations did not converge in ", report$iterations, " step(s): ", report$message,
+      ", with the decrement at ", format_number(report$decrement, 3L), ". Raise `max_iterations` ",
+      "or `convergence_tolerance`, or use a `kernel` with less variance."
+    ))
+  } else if (isFALSE(fit$optimization$converged)) {
+    warn_gp("convergence", paste0(
+      "The search for the coefficients of `mean` did not converge: ", fit$optimization$message,
+      ". Give them a prior with `coefficient_prior()`."
+    ))
+  }
+}

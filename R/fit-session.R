@@ -1,0 +1,142 @@
+# A problem is the checked data and specifications of one fit. A session is the C state for a
+# problem: open it with with_session(), fit as often as a search needs, and finish once.
+
+#' The part of a problem that every model has
+#'
+#' @param x Numeric matrix from `as_inputs()`.
+#' @param kernel Kernel specification, or `NULL` for a model without one.
+#' @param mean Mean specification.
+#' @param jitter List from `jitter_policy()`.
+#' @param approximation `NULL` or a specification from `sparse_approximation()`.
+#' @param ... The method's fields: `method`, `data`, `observation` (the noise variances or the
+#'   likelihood's parameters), and so on.
+#' @noRd
+new_problem <- function(x, kernel, mean, jitter, approximation, ...) {
+  if (!is.null(kernel)) kernel <- check_kernel(kernel, ncol(x))
+  approximation <- check_approximation(approximation, x, kernel)
+  mean <- complete_mean(check_mean(mean), x)
+  list(
+    x = x, kernel = kernel, mean = mean, design = mean_design(mean, x), jitter = jitter,
+    approximation = approximation, ...
+  )
+}
+
+#' Have C carry the coefficients, or not
+#'
+#' @param problem List from `new_problem()`.
+#' @param integrate Flag. Without the layer, the coefficients are part of the prior mean.
+#' @noRd
+with_layer <- function(problem, integrate) {
+  design <- problem$design
+  problem["layer"] <- list(if (integrate && design$method != "fixed") {
+    list(basis = design$columns, precision = design$precision)
+  })
+  problem
+}
+
+#' Run `action(session)`, and free the session's memory however that ends
+#'
+#' @inheritParams with_layer
+#' @param action Function of the session.
+#' @noRd
+with_session <- function(problem, action) {
+  handle <- .Call(ffi_session_new)
+  on.exit(.Call(ffi_session_close, handle))
+  action(list(handle = .Call(ffi_session_open, handle, problem), problem = problem))
+}
+
+#' The prior mean at the training inputs
+#'
+#' @param design List from `mean_design()`.
+#' @param gamma Numeric vector of coefficients to plug in, or `NULL`.
+#' @noRd
+prior_mean <- function(design, gamma) {
+  if (is.null(gamma)) design$offset else design$offset + as.vector(design$columns %*% gamma)
+}
+
+#' Fit at given parameters
+#'
+#' @param session List from `with_session()`.
+#' @param kernel Numeric vector of flat kernel parameters, or `NULL` to keep the last ones.
+#' @param observation Numeric vector: n noise variances, or the likelihood's parameters.
+#' @param gamma Numeric vector of coefficients to plug in, or `NULL`.
+#' @param start Numeric vector, a guess at the latent values such as an earlier `latent`, or `NULL`.
+#' @return A list: the log marginal likelihood `value`, the posterior mean or mode `latent`, the
+#'   iterations' `report`, and `gamma` as given.
+#' @noRd
+session_fit <- function(session, kernel = NULL, observation = session$problem$observation,
+                        gamma = NULL, start = session$problem[["start"]]) {
+  design <- session$problem$design
+  fit <- .Call(
+    ffi_session_fit, session$handle, kernel, observation, prior_mean(design, gamma), start
+  )
+  fit$value <- fit$value + design_constant(design)
+  fit$gamma <- gamma
+  fit
+}
+
+#' The gradient at the last fit
+#'
+#' @inheritParams session_fit
+#' @param kernel Flag: whether the kernel's part, which costs the most, is needed.
+#' @return A list of derivatives in the `kernel`'s coordinates, the `observation` coordinates (for
+#'   noise, the logarithm of a common factor) and any plugged-in `gamma`.
+#' @noRd
+session_gradient <- function(session, kernel = TRUE) {
+  gradient <- .Call(ffi_session_gradient, session$handle, kernel)
+  list(
+    kernel = gradient$kernel, observation = gradient$observation,
+    gamma = as.vector(crossprod(plugged_columns(session$problem), gradient$mean))
+  )
+}
+
+#' An approximation to minus the Hessian at the last fit
+#'
+#' It is the average information for covariance parameters, and U'PU for coefficients.
+#'
+#' @inheritParams session_gradient
+#' @return A positive semi-definite matrix, in the order of `unlist(session_gradient())`.
+#' @noRd
+session_information <- function(session, kernel = TRUE) {
+  columns <- plugged_columns(session$problem)
+  products <- .Call(ffi_session_information, session$handle, kernel, columns)
+  is_coefficient <- seq_len(nrow(products)) > nrow(products) - ncol(columns)
+  weights <- tcrossprod(is_coefficient) + tcrossprod(!is_coefficient) / 2
+  weights * (products + t(products)) / 2
+}
+
+#' The basis of those coefficients that a search must find, perhaps none
+#'
+#' @inheritParams with_layer
+#' @noRd
+plugged_columns <- function(problem) {
+  searched <- is.null(problem$layer) && problem$design$method != "fixed"
+  if (searched) problem$design$columns else matrix(0, nrow(problem$x), 0L)
+}
+
+#' End a session's work, and gather what every model stores
+#'
+#' @inheritParams session_fit
+#' @param fit List from the last `session_fit()`.
+#' @return A list: C's `alpha`, `weights` and `factor`, and the model's `posterior` field.
+#' @noRd
+session_finish <- function(session, fit) {
+  design <- session$problem$design
+  gamma <- fit$gamma
+  if (!is.null(gamma)) {
+    information <- session_information(session, kernel = FALSE)
+    own <- nrow(information) - length(gamma) + seq_along(gamma)
+    root <- .Call(ffi_cholesky, information[own, own, drop = FALSE], jitter_policy())$factor
+  }
+  state <- .Call(ffi_session_finish, session$handle)
+  if (is.null(gamma)) {
+    gamma <- state$coefficients
+    root <- state$coefficient_root
+  }
+  state$posterior <- c(
+    user_coefficients(design, gamma, root),
+    list(gamma = gamma, transform = design$transform, structure = session$problem[["sparse"]]),
+    state[c("low_rank", "jitter")]
+  )
+  state
+}

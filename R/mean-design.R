@@ -1,0 +1,150 @@
+#' Prepare a mean for fitting
+#'
+#' The numerics never see the basis H itself, whose columns may be timestamps or nearly collinear.
+#' They see U = H T, centred and orthogonalized, with coefficients `gamma` such that
+#' `beta = values + T gamma`.
+#'
+#' @param mean Completed mean specification.
+#' @param x Numeric matrix of training inputs.
+#' @param transform The `transform` of a fitted model, or `NULL` to choose one.
+#' @return A list: the treatment's `method`, `values` and `covariance`; `basis` (H); `offset`, the
+#'   known part of the mean at `x`; and unless the coefficients are fixed, `transform`, `columns`
+#'   (U) and the prior `precision` of `gamma`.
+#' @noRd
+mean_design <- function(mean, x, transform = NULL) {
+  basis <- mean_basis(mean, x)
+  p <- ncol(basis)
+  design <- mean_treatment(mean, p)
+  design$basis <- basis
+  design$offset <- as.vector(basis %*% design$values) + mean_offset(mean, x)
+  if (!all(is.finite(design$offset))) {
+    refuse("`mean` overflows at these inputs. Rescale `x` or the coefficients.")
+  }
+  if (design$method == "fixed") {
+    return(design)
+  }
+  prior_root <- if (design$method == "gaussian") t(backsolve(chol(design$covariance), diag(p)))
+  design$transform <- if (is.null(transform)) basis_transform(basis, prior_root) else transform
+  design$columns <- transform_basis(basis, design$transform)
+  design$precision <- if (is.null(prior_root)) {
+    matrix(0, p, p)
+  } else {
+    crossprod(prior_root %*% transform_matrix(design$transform))
+  }
+  design
+}
+
+#' Choose the centres and the triangular `root` that orthogonalize a basis
+#'
+#' @param basis Numeric matrix.
+#' @param prior_root Numeric matrix whose cross-product is the prior precision, or `NULL`. Stacked
+#'   under the basis, it makes up for any lack of rank.
+#' @noRd
+basis_transform <- function(basis, prior_root) {
+  n <- nrow(basis)
+  p <- ncol(basis)
+  varies <- .colSums(basis != rep(basis[1L, ], each = n), n, p) > 0
+  constant <- which(!varies & basis[1L, ] != 0)[1L]
+  center <- if (is.na(constant)) numeric(p) else .colMeans(basis, n, p) * varies
+  shift <- diag(p)
+  if (!is.na(constant)) shift[constant, ] <- shift[constant, ] - center / basis[1L, constant]
+  stacked <- rbind(basis - rep(center, each = n), if (!is.null(prior_root)) prior_root %*% shift)
+  root <- triangular_root(rbind(stacked, matrix(0, max(0L, p - nrow(stacked)), p)))
+  if (is.null(prior_root)) check_rank(basis, diag(root))
+  list(center = center, shift = shift, root = root / sqrt(n))
+}
+
+#' The upper triangular R with a non-negative diagonal and R'R = A'A, without forming A'A
+#'
+#' @param a Numeric matrix with at least as many rows as columns.
+#' @noRd
+triangular_root <- function(a) {
+  root <- qr.R(qr.default(unname(a), tol = 0))
+  root * ifelse(diag(root) < 0, -1, 1)
+}
+
+#' Refuse a basis with a column that adds nothing to those before it
+#'
+#' What a column adds is compared with its spread, and with its size only at the level of rounding,
+#' so that a large offset is not mistaken for a second intercept.
+#'
+#' @param basis Numeric matrix with column names.
+#' @param added Numeric vector: the length of each column's part outside the earlier ones.
+#' @noRd
+check_rank <- function(basis, added) {
+  n <- nrow(basis)
+  size <- apply(abs(basis), 2L, max)
+  spread <- apply(abs(basis - rep(colMeans(basis), each = n)), 2L, max)
+  lost <- which(added / sqrt(n) <= pmax(1e-8 * spread, 256 * .Machine$double.eps * size))
+  if (length(lost) > 0L) {
+    column <- colnames(basis)[lost[1L]]
+    stop_gp(
+      c("rank_deficiency", "validation"),
+      paste0(
+        "The coefficients of `mean` cannot be estimated: on these ", n, " observation(s), its ",
+        "column `", column, "` is a combination of the others. Drop that column, or give ",
+        "`coefficient_prior()` a `covariance`."
+      ),
+      column = column
+    )
+  }
+}
+
+#' @param basis Numeric matrix: H at any points.
+#' @param transform List from `basis_transform()`.
+#' @noRd
+transform_basis <- function(basis, transform) {
+  t(backsolve(transform$root, t(basis) - transform$center, transpose = TRUE))
+}
+
+#' T, which takes `gamma` to the user's coefficients
+#'
+#' @param transform List from `basis_transform()`.
+#' @noRd
+transform_matrix <- function(transform) {
+  transform$shift %*% backsolve(transform$root, diag(length(transform$center)))
+}
+
+#' Whether the likelihood integrates over the coefficients
+#'
+#' @param design List from `mean_design()`.
+#' @noRd
+is_integrated <- function(design) {
+  design$method %in% c("reml", "vague", "gaussian")
+}
+
+#' The terms of the log likelihood that C leaves out: the prior's constant and the Jacobian of T
+#'
+#' @inheritParams is_integrated
+#' @noRd
+design_constant <- function(design) {
+  if (!is_integrated(design)) {
+    return(0)
+  }
+  prior <- if (design$method == "gaussian") {
+    -sum(log(diag(chol(design$covariance))))
+  } else {
+    ncol(design$basis) / 2 * log(2 * pi)
+  }
+  prior - sum(log(diag(design$transform$root)))
+}
+
+#' Coefficients on the user's scale
+#'
+#' @inheritParams is_integrated
+#' @param gamma Numeric vector, or `NULL` for fixed coefficients.
+#' @param gamma_root Upper triangular matrix whose cross-product is the precision of `gamma`.
+#' @return A list of named `coefficients`, and the same root for them as `coefficient_factor`.
+#' @noRd
+user_coefficients <- function(design, gamma, gamma_root) {
+  coefficients <- design$values
+  factor <- NULL
+  if (design$method != "fixed") {
+    transform <- design$transform
+    coefficients <- coefficients + as.vector(transform_matrix(transform) %*% gamma)
+    unshift <- 2 * diag(length(gamma)) - transform$shift
+    factor <- triangular_root(gamma_root %*% transform$root %*% unshift)
+  }
+  names(coefficients) <- as.character(colnames(design$basis))
+  list(coefficients = coefficients, coefficient_factor = factor)
+}

@@ -1,0 +1,145 @@
+#' Standard methods for fitted models
+#'
+#' The usual extractors, for exact and latent models alike. [AIC()] and [BIC()] work through
+#' `logLik()`.
+#'
+#' @param object A model from [fit_gp()], [fit_latent_gp()] or their optimisers.
+#' @param newdata New inputs, as `x` in [predict_gp()]. Without them the prediction is at the
+#'   training inputs, with the training noise, exposure and trials.
+#' @param type String: `"response"` for the response less its fitted mean, or `"pearson"` for that
+#'   over its standard deviation.
+#' @param ... For `predict()`, arguments of [predict_gp()] or [predict_latent_gp()].
+#' @return
+#' * `predict()`: the result of [predict_gp()] or [predict_latent_gp()].
+#' * `fitted()`: the latent function at the training inputs, on the scale of the link.
+#' * `residuals()`: a numeric vector, with the fitted latent values taken as known.
+#' * `coef()` and `vcov()`: the coefficients of the mean, and their covariance at the fitted
+#'   hyperparameters (zero if they are fixed).
+#' * `logLik()`: [log_marginal_likelihood()]. Its degrees of freedom count estimated coefficients
+#'   and the parameters that an optimiser searched.
+#' * `nobs()`: the number of observations.
+#' * `summary()`: a list of class `summary.gaussianprocesses_model`, for printing.
+#' @section Stability:
+#' Stable for exact models, and experimental for latent ones. See [latentgp-package] for the policy.
+#' @examples
+#' model <- fit_gp(cars$speed, cars$dist, rbf_kernel(50, 5), 200, mean = linear_mean())
+#' cbind(estimate = coef(model), se = sqrt(diag(vcov(model))))
+#' AIC(model)
+#' summary(model)
+#' @name gp_model_methods
+NULL
+
+#' @rdname gp_model_methods
+#' @export
+predict.gaussianprocesses_model <- function(object, newdata, ...) {
+  object <- check_model(object, name = "object")
+  training <- list(x = object$x, observation_noise_variance = object$training_noise_variance)
+  call_predictor(predict_gp, object, if (missing(newdata)) training else list(x = newdata), ...)
+}
+
+#' @rdname gp_model_methods
+#' @export
+predict.gaussianprocesses_latent_model <- function(object, newdata, ...) {
+  object <- check_model(object, name = "object")
+  training <- object[c("x", "exposure", "trials")]
+  call_predictor(predict_latent_gp, object, if (missing(newdata)) training else list(x = newdata), ...)
+}
+
+#' @param predictor Function: `predict_gp()` or `predict_latent_gp()`.
+#' @param model Checked model.
+#' @param defaults Named list of arguments, `x` first, which `...` may replace.
+#' @param ... The user's arguments.
+#' @noRd
+call_predictor <- function(predictor, model, defaults, ...) {
+  given <- list(...)
+  known <- names(formals(predictor))[-1L]
+  named <- nzchar(names(given))
+  matched <- known[pmatch(names(given)[named], known)]
+  do.call(check_no_dots, given[named][is.na(matched)])
+  if ("x" %in% matched) refuse("Give the new inputs as `newdata`, not as `x`.")
+  do.call(predictor, c(list(model), defaults[setdiff(names(defaults), matched)], given))
+}
+
+#' @rdname gp_model_methods
+#' @export
+fitted.gaussianprocesses_model <- function(object, ...) {
+  training_latent(check_model(object, name = "object"))
+}
+
+#' @export
+fitted.gaussianprocesses_latent_model <- fitted.gaussianprocesses_model
+
+#' @rdname gp_model_methods
+#' @export
+residuals.gaussianprocesses_model <- function(object, ...) {
+  check_no_dots(...)
+  object$y - stats::fitted(object)
+}
+
+#' @rdname gp_model_methods
+#' @export
+residuals.gaussianprocesses_latent_model <- function(object, type = c("response", "pearson"), ...) {
+  check_no_dots(...)
+  object <- check_model(object, name = "object")
+  type <- check_choice(type, "type", c("response", "pearson"))
+  moments <- likelihood_predictive(
+    object$likelihood, object$mode, numeric(object$n_observations),
+    exposure = object$exposure, trials = object$trials
+  )
+  residuals <- object$y - moments$mean
+  if (type == "response") {
+    return(residuals)
+  }
+  weights <- if (is.null(object$weights)) 1 else object$weights
+  ifelse(residuals == 0, 0, residuals * sqrt(weights / moments$variance))
+}
+
+#' @rdname gp_model_methods
+#' @export
+coef.gaussianprocesses_model <- function(object, ...) {
+  check_model(object, name = "object")$posterior$coefficients
+}
+
+#' @export
+coef.gaussianprocesses_latent_model <- coef.gaussianprocesses_model
+
+#' @rdname gp_model_methods
+#' @export
+vcov.gaussianprocesses_model <- function(object, ...) {
+  posterior <- check_model(object, name = "object")$posterior
+  names <- names(posterior$coefficients)
+  factor <- posterior$coefficient_factor
+  values <- if (is.null(factor)) 0 else chol2inv(factor)
+  matrix(values, length(names), length(names), dimnames = list(names, names))
+}
+
+#' @export
+vcov.gaussianprocesses_latent_model <- vcov.gaussianprocesses_model
+
+#' @rdname gp_model_methods
+#' @importFrom stats nobs
+#' @export
+nobs.gaussianprocesses_model <- function(object, ...) {
+  check_model(object, name = "object")$n_observations
+}
+
+#' @export
+nobs.gaussianprocesses_latent_model <- nobs.gaussianprocesses_model
+
+#' @rdname gp_model_methods
+#' @export
+logLik.gaussianprocesses_model <- function(object, ...) {
+  object <- check_model(object, name = "object")
+  p <- length(object$posterior$coefficients)
+  method <- mean_treatment(object$mean, p)$method
+  searched <- as.character(names(object[["optimization"]]$optimized_parameters))
+  structure(
+    object$log_marginal_likelihood,
+    df = sum(!startsWith(searched, "mean.")) + if (method %in% c("ml", "reml")) p else 0L,
+    nobs = object$n_observations - if (method %in% c("reml", "vague")) p else 0L,
+    class = "logLik"
+  )
+}
+
+#' @export
+logLik.gaussianprocesses_latent_model <- logLik.gaussianprocesses_model

@@ -1,0 +1,67 @@
+# The one prediction path, for exact and latent models.
+
+#' The posterior of the latent function at new points
+#'
+#' @param model Checked model.
+#' @param x Numeric matrix from `as_new_inputs()`.
+#' @param variance,joint Flags: whether variances and the joint covariance are needed.
+#' @param draws Whole number of centred draws, which only the sparse back end offers.
+#' @param integrate Flag: whether the uncertainty of estimated coefficients is included.
+#' @inheritParams predict_gp
+#' @return A list of `mean`, and as asked `variance`, `joint` and `draws`.
+#' @noRd
+latent_posterior <- function(model, x, variance = TRUE, joint = FALSE, draws = 0L,
+                             integrate = predicts_with_coefficient_error(model),
+                             variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL) {
+  tolerance <- check_number(variance_tolerance, "variance_tolerance", "non-negative")
+  block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
+  if (joint) {
+    check_memory(
+      nrow(x), 4, paste("The joint covariance of", nrow(x), "points"), "Use fewer points in `x`."
+    )
+  }
+  design <- mean_design(model$mean, x, model$posterior$transform)
+  want <- list(variance = variance, joint = joint, draws = draws, block = block)
+  result <- with_fitted_session(model, integrate = integrate, function(session) {
+    .Call(ffi_session_predict, session$handle, x, design$columns, want)
+  })
+  result$mean <- result$mean + prior_mean(design, if (!integrate) model$posterior$gamma)
+  check_computed(c(result$mean, result$variance), "The prediction")
+  if (any(result$variance < 0)) {
+    result$variance <- clip_variance(result$variance, kernel_diagonal(model$kernel, x), tolerance)
+  }
+  if (joint) result$joint[seq.int(1, length(result$joint), nrow(x) + 1)] <- result$variance
+  result
+}
+
+#' Whether predictions include the uncertainty of the coefficients by default
+#'
+#' @inheritParams latent_posterior
+#' @noRd
+predicts_with_coefficient_error <- function(model) {
+  method <- mean_treatment(model$mean, length(model$posterior$coefficients))$method
+  method %in% c("vague", "gaussian", if (is_latent(model)) "reml")
+}
+
+#' Set to zero the variances that rounding has made negative
+#'
+#' @param variance,prior_variance Numeric vectors.
+#' @param tolerance Number, relative to the largest prior variance.
+#' @noRd
+clip_variance <- function(variance, prior_variance, tolerance) {
+  if (min(variance) < -tolerance * max(prior_variance)) {
+    stop_gp("numerical", paste0(
+      "A predictive variance is ", format_number(min(variance), 3L), ", further below zero than ",
+      "`variance_tolerance` allows. Fit the model with more noise or `initial_jitter`."
+    ))
+  }
+  pmax(variance, 0)
+}
+
+#' @param mean,sd Numeric vectors.
+#' @param level Number between 0 and 1.
+#' @noRd
+normal_interval <- function(mean, sd, level) {
+  half <- stats::qnorm((1 - level) / 2, lower.tail = FALSE) * sd
+  cbind(lower = mean - half, upper = mean + half)
+}

@@ -1,0 +1,92 @@
+/* The prior covariance K of the latent vector, as inference sees it.
+ *
+ * Vectors have length `size`: the n latent values, then the coefficients of any Woodbury layers,
+ * which are latent values that nothing observes. They travel in pairs (f, a) with f = K a, so that
+ * the prior quadratic form is f'a and K is never inverted. Several vectors are adjacent columns.
+ *
+ * With site precisions W, write B = I + W^1/2 K W^1/2 and P = (K + W^-1)^-1. */
+#ifndef LATENTGP_COVARIANCE_H
+#define LATENTGP_COVARIANCE_H
+
+#include "kernel/kernel.h"
+#include "numeric/cholesky.h"
+
+/* Exactly one is given, with n values >= 0: W, or the noise variances W^-1. A back end may keep the
+ * pointer until it is given other sites. */
+typedef struct {
+  const double *weights, *noise;
+} sites;
+
+/* A chain of sums of left[, j]' K right[, j] / 2 over `count` columns `ld` apart. */
+typedef struct quadratic_terms {
+  idx_t count, ld;
+  const double *left, *right;
+  const struct quadratic_terms *next;
+} quadratic_terms;
+
+typedef enum {
+  NO_PRECONDITIONER,
+  PRECONDITIONER_KEPT,
+  PRECONDITIONER_RENEWED
+} preconditioner_state;
+
+/* What to compute at new points; unwanted results are NULL. */
+typedef struct {
+  points x;
+  idx_t first;      /* position of the first of them among all the new points */
+  double *values;   /* x.n x count: the predictor's pairs, extended to the new points */
+  double *variance; /* x.n posterior variances */
+  double *joint;    /* upper triangle of their x.n x x.n covariance; needs `variance` */
+  idx_t n_draws;
+  double *draws; /* x.n x n_draws, with mean zero; not offered by the dense back end */
+} prediction;
+
+typedef struct predictor {
+  void (*predict)(struct predictor *self, const prediction *out);
+  idx_t block; /* a good number of points at a time */
+} predictor;
+
+typedef struct covariance covariance;
+
+typedef struct {
+  /* Takes up the kernel's current parameters. */
+  void (*update)(covariance *self);
+  /* Readies step() as a preconditioner for these weights, if that is cheaper than factorizing. */
+  preconditioner_state (*precondition)(covariance *self, const double *weights);
+  /* Sets log_det and jitter; the methods below `step` need it. Raises an error if it cannot. */
+  void (*factorize)(covariance *self, sites at);
+  /* The Newton step f = (K^-1 + W)^-1 g for k gradients; approximate unless `exact`. */
+  void (*step)(covariance *self, idx_t k, const double *g, double *f, double *a);
+  /* a = P r, accurately, for k columns of length n that are `ld` apart. An exact back end accepts
+   * NULL for f. */
+  void (*solve)(covariance *self, idx_t k, const double *r, idx_t ld, double *f, double *a);
+  /* n posterior variances (NULL under noise), and the diagonal of B^-1 (of P under noise). */
+  void (*marginals)(covariance *self, double *variance, double *inverse_diagonal);
+  /* Adds the derivative of (terms - log_det / 2) in each kernel coordinate to `gradient`. */
+  void (*gradient)(covariance *self, const quadratic_terms *terms, double *gradient);
+  /* (dK / d coordinate) a for each kernel parameter: n rows, good enough for curvature. */
+  void (*derivative_products)(covariance *self, const double *a, double *out);
+  /* A predictor, in temporary memory, that extends `count` pairs to new points. */
+  predictor *(*predictor)(covariance *self, idx_t count, const double *f, const double *a);
+} covariance_methods;
+
+struct covariance {
+  const covariance_methods *methods;
+  arena *memory;
+  idx_t n, size;
+  bool exact;     /* step() solves the system of the latest sites, up to rounding */
+  int cg_budget;  /* iterations of conjugate gradients that cost as much as factorizing */
+  int cg_history; /* directions to keep: 1 is enough for a symmetric preconditioner */
+  double log_det; /* log|B|, or log|K + noise| */
+  jitter_used jitter;
+};
+
+/* K = 0: a model whose only latent values are its coefficients. */
+covariance *no_covariance(arena *memory, idx_t n);
+
+/* A site's precision, whichever way it was given. */
+static inline double site_weight(sites at, idx_t i) {
+  return at.weights ? at.weights[i] : 1 / at.noise[i];
+}
+
+#endif

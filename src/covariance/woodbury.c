@@ -1,0 +1,285 @@
+#include "covariance/woodbury.h"
+
+/* M is singular only when the data say nothing about some combination of flat coefficients. */
+static const jitter_policy COEFFICIENT_JITTER = {0, 1e-14, 100, 6};
+
+typedef struct {
+  covariance base;
+  covariance *inner;
+  woodbury_basis basis;
+  sites at;
+  /* One column per coefficient, of the inner size: Z, and E = U - K Z, which is how the latent
+   * values move with a coefficient. */
+  double *z, *e;
+  bool has_e;
+  double *factor;
+} woodbury;
+
+typedef struct {
+  predictor base;
+  const woodbury *prior;
+  predictor *inner;
+  idx_t count;
+  const double *f;
+} woodbury_predictor;
+
+cholesky_factor woodbury_factor(const covariance *base) {
+  const woodbury *self = (const woodbury *)base;
+  return (cholesky_factor){self->factor, self->basis.p, false};
+}
+
+static void take_inner_state(woodbury *self) {
+  self->base.exact = self->inner->exact;
+  self->base.jitter = self->inner->jitter;
+}
+
+/* Turns K Z into E, or E into K Z. */
+static void subtract_from_basis(const woodbury *self, double *columns) {
+  const idx_t n = self->base.n, size = self->inner->size;
+  for (idx_t j = 0; j < self->basis.p; j++) {
+    double *column = columns + j * size;
+    for (idx_t i = 0; i < size; i++) column[i] = (i < n ? self->basis.u[i + j * n] : 0) - column[i];
+  }
+}
+
+/* Predictions from a restored dense model need only Z, and so never fill K. */
+static void solve_basis(woodbury *self, bool with_e) {
+  covariance *inner = self->inner;
+  inner->methods->solve(inner, self->basis.p, self->basis.u, inner->n, with_e ? self->e : NULL,
+                        self->z);
+  if (with_e) subtract_from_basis(self, self->e);
+  self->has_e = with_e;
+}
+
+static void need_e(woodbury *self) {
+  if (!self->has_e) solve_basis(self, true);
+}
+
+/* When Z is inexact, U'Z + E'(W E - Z) is still positive definite and right to second order. */
+static void factorize_m(woodbury *self) {
+  arena *memory = self->base.memory;
+  const idx_t n = self->base.n, size = self->inner->size, p = self->basis.p;
+  const arena_mark mark = arena_save(memory);
+  double *m = self->factor, *diagonal = arena_doubles(memory, p);
+  mat_multiply("TN", p, p, n, 1, self->basis.u, n, self->z, size, 0, m, p);
+  if (!self->inner->exact) {
+    double *residual = arena_doubles(memory, size * p);
+    for (idx_t j = 0; j < p; j++)
+      for (idx_t i = 0, ij = j * size; i < size; i++, ij++)
+        residual[ij] = (i < n ? site_weight(self->at, i) * self->e[ij] : 0) - self->z[ij];
+    mat_multiply("TN", p, p, size, 1, self->e, size, residual, size, 1, m, p);
+  }
+  if (self->basis.precision) vec_add_scaled(p * p, 1, self->basis.precision, m);
+  for (idx_t j = 0; j < p; j++) diagonal[j] = m[j + j * p] + (self->basis.precision ? 0 : 1);
+  cholesky_with_jitter(p, m, NULL, diagonal, COEFFICIENT_JITTER);
+  arena_release(memory, mark);
+}
+
+static void update(covariance *base) {
+  woodbury *self = (woodbury *)base;
+  self->has_e = false;
+  self->inner->methods->update(self->inner);
+  take_inner_state(self);
+}
+
+static preconditioner_state precondition(covariance *base, const double *weights) {
+  woodbury *self = (woodbury *)base;
+  covariance *inner = self->inner;
+  const preconditioner_state state = inner->methods->precondition(inner, weights);
+  take_inner_state(self);
+  if (state == NO_PRECONDITIONER || (state == PRECONDITIONER_KEPT && self->has_e)) return state;
+  const idx_t n = base->n, p = self->basis.p;
+  const arena_mark mark = arena_save(base->memory);
+  double *weighted = arena_zeros(base->memory, inner->size * p);
+  for (idx_t j = 0; j < p; j++)
+    add_row_products(n, 1, 1, weights, self->basis.u + j * n, 0, weighted + j * inner->size);
+  inner->methods->step(inner, p, weighted, self->e, self->z);
+  arena_release(base->memory, mark);
+  subtract_from_basis(self, self->e);
+  self->at = (sites){.weights = weights};
+  self->has_e = true;
+  factorize_m(self);
+  return PRECONDITIONER_RENEWED;
+}
+
+static void factorize(covariance *base, sites at) {
+  woodbury *self = (woodbury *)base;
+  self->has_e = false;
+  self->inner->methods->factorize(self->inner, at);
+  take_inner_state(self);
+  self->at = at;
+  solve_basis(self, !base->exact);
+  factorize_m(self);
+  base->log_det = self->inner->log_det + cholesky_log_det(woodbury_factor(base));
+}
+
+/* Completes k inner pairs (inner_f may be NULL), given the p x k right-hand sides of M. A
+ * coefficient's entry in `a` is precision * b - U'a, which keeps f'a the prior quadratic form
+ * even when Z is inexact. */
+static void add_coefficients(woodbury *self, idx_t k, double *b, const double *inner_f,
+                             const double *inner_a, double *f, double *a) {
+  const idx_t n = self->base.n, size = self->base.size, inner = self->inner->size;
+  const idx_t p = self->basis.p;
+  cholesky_solve(woodbury_factor(&self->base), k, b, p);
+  if (f) {
+    mat_copy(inner, k, inner_f, inner, f, size);
+    mat_multiply("NN", inner, k, p, 1, self->e, inner, b, p, 1, f, size);
+    mat_copy(p, k, b, p, f + inner, size);
+  }
+  mat_copy(inner, k, inner_a, inner, a, size);
+  mat_multiply("NN", inner, k, p, -1, self->z, inner, b, p, 1, a, size);
+  if (self->basis.precision)
+    mat_multiply("NN", p, k, p, 1, self->basis.precision, p, b, p, 0, a + inner, size);
+  else
+    mat_copy(p, k, b, p, a + inner, size);
+  mat_multiply("TN", p, k, n, -1, self->basis.u, n, a, size, 1, a + inner, size);
+}
+
+static void step(covariance *base, idx_t k, const double *g, double *f, double *a) {
+  woodbury *self = (woodbury *)base;
+  const idx_t inner = self->inner->size, p = self->basis.p;
+  need_e(self);
+  const arena_mark mark = arena_save(base->memory);
+  double *inner_g = arena_doubles(base->memory, (3 * inner + p) * k);
+  double *inner_f = inner_g + inner * k, *inner_a = inner_f + inner * k, *b = inner_a + inner * k;
+  mat_copy(inner, k, g, base->size, inner_g, inner);
+  self->inner->methods->step(self->inner, k, inner_g, inner_f, inner_a);
+  mat_copy(p, k, g + inner, base->size, b, p);
+  mat_multiply("TN", p, k, inner, 1, self->e, inner, inner_g, inner, 1, b, p);
+  add_coefficients(self, k, b, inner_f, inner_a, f, a);
+  arena_release(base->memory, mark);
+}
+
+static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+  woodbury *self = (woodbury *)base;
+  const idx_t inner = self->inner->size, p = self->basis.p;
+  if (f) need_e(self);
+  const arena_mark mark = arena_save(base->memory);
+  double *inner_f = arena_doubles(base->memory, (2 * inner + p) * k);
+  double *inner_a = inner_f + inner * k, *b = inner_a + inner * k;
+  self->inner->methods->solve(self->inner, k, r, ld, f ? inner_f : NULL, inner_a);
+  mat_multiply("TN", p, k, base->n, 1, self->z, inner, r, ld, 0, b, p);
+  add_coefficients(self, k, b, inner_f, inner_a, f, a);
+  arena_release(base->memory, mark);
+}
+
+/* The first n rows of Z or E times M^-1/2, in temporary memory. */
+static double *whitened(const woodbury *self, const double *columns) {
+  const idx_t n = self->base.n, p = self->basis.p;
+  double *out = arena_doubles(self->base.memory, n * p);
+  mat_copy(n, p, columns, self->inner->size, out, n);
+  whiten_rows(woodbury_factor(&self->base), n, out, n);
+  return out;
+}
+
+static void marginals(covariance *base, double *variance, double *inverse_diagonal) {
+  woodbury *self = (woodbury *)base;
+  const idx_t n = base->n;
+  self->inner->methods->marginals(self->inner, variance, inverse_diagonal);
+  if (self->at.weights) need_e(self);
+  const arena_mark mark = arena_save(base->memory);
+  const double *rows = whitened(self, self->at.weights ? self->e : self->z);
+  double *added = arena_zeros(base->memory, n);
+  add_row_products(n, self->basis.p, 1, rows, rows, n, added);
+  if (variance) vec_add_scaled(n, 1, added, variance);
+  for (idx_t i = 0; i < n; i++)
+    inverse_diagonal[i] -= added[i] * (self->at.weights ? self->at.weights[i] : 1);
+  arena_release(base->memory, mark);
+}
+
+/* -Z M^-1 from the determinant, and (left right' + right left') U / 2 from the terms. */
+static void basis_adjoint(const woodbury *self, const double *whitened_z,
+                          const quadratic_terms *terms) {
+  const idx_t n = self->base.n, p = self->basis.p;
+  double *adjoint = self->basis.adjoint;
+  for (idx_t i = 0; i < n * p; i++) adjoint[i] = -whitened_z[i];
+  whiten_rows_transposed(woodbury_factor(&self->base), n, adjoint, n);
+  for (; terms; terms = terms->next) {
+    const idx_t k = terms->count;
+    const double *sides[] = {terms->left, terms->right};
+    double *projected = arena_doubles(self->base.memory, k * p);
+    for (int side = 0; side < 2; side++) {
+      mat_multiply("TN", k, p, n, 1, sides[side], terms->ld, self->basis.u, n, 0, projected, k);
+      mat_multiply("NN", n, p, k, 0.5, sides[1 - side], terms->ld, projected, k, 1, adjoint, n);
+    }
+  }
+}
+
+/* -log|M| / 2 has the derivative of the quadratic terms Z M^-1/2. */
+static void gradient(covariance *base, const quadratic_terms *terms, double *out) {
+  woodbury *self = (woodbury *)base;
+  const arena_mark mark = arena_save(base->memory);
+  const double *z = whitened(self, self->z);
+  if (self->basis.adjoint) basis_adjoint(self, z, terms);
+  self->inner->methods->gradient(self->inner,
+                                 &(quadratic_terms){self->basis.p, base->n, z, z, terms}, out);
+  arena_release(base->memory, mark);
+}
+
+static void derivative_products(covariance *base, const double *a, double *out) {
+  covariance *inner = ((woodbury *)base)->inner;
+  inner->methods->derivative_products(inner, a, out);
+}
+
+/* What the inner back end cannot predict of U, R = U* - K* Z, carries the coefficients'
+ * uncertainty: R M^-1 R'. */
+static void predict(predictor *base, const prediction *out) {
+  const woodbury_predictor *self = (woodbury_predictor *)base;
+  const woodbury *prior = self->prior;
+  arena *memory = prior->base.memory;
+  const idx_t m = out->x.n, p = prior->basis.p, k = self->count;
+  const arena_mark mark = arena_save(memory);
+  prediction inner = *out;
+  inner.values = arena_doubles(memory, m * (k + p));
+  self->inner->predict(self->inner, &inner);
+  double *r = arena_doubles(memory, m * p);
+  prior->basis.rows(prior->basis.context, out, r);
+  vec_copy(m * k, inner.values, out->values);
+  mat_multiply("NN", m, k, p, 1, r, m, self->f + prior->inner->size, prior->base.size, 1,
+               out->values, m);
+  vec_add_scaled(m * p, -1, inner.values + m * k, r);
+  whiten_rows(woodbury_factor(&prior->base), m, r, m);
+  if (out->variance) add_row_products(m, p, 1, r, r, m, out->variance);
+  if (out->joint) symmetric_add_square(m, p, 1, r, out->joint);
+  if (out->draws) {
+    double *normal = arena_doubles(memory, p * out->n_draws);
+    host_draw_normal(p * out->n_draws, normal);
+    mat_multiply("NN", m, out->n_draws, p, 1, r, m, normal, p, 1, out->draws, m);
+  }
+  arena_release(memory, mark);
+}
+
+static predictor *new_predictor(covariance *base, idx_t k, const double *f, const double *a) {
+  const woodbury *prior = (woodbury *)base;
+  const idx_t n = base->n, inner = prior->inner->size, p = prior->basis.p;
+  double *inner_f = arena_zeros(base->memory, inner * (k + p));
+  double *inner_a = arena_doubles(base->memory, inner * (k + p));
+  mat_copy(inner, k, f, base->size, inner_f, inner);
+  mat_multiply("NN", n, k, p, -1, prior->basis.u, n, f + inner, base->size, 1, inner_f, inner);
+  mat_copy(inner, k, a, base->size, inner_a, inner);
+  vec_copy(inner * p, prior->z, inner_a + inner * k);
+  if (prior->has_e) { /* an exact back end predicts from `a` alone */
+    vec_copy(inner * p, prior->e, inner_f + inner * k);
+    subtract_from_basis(prior, inner_f + inner * k);
+  }
+  predictor *wrapped = prior->inner->methods->predictor(prior->inner, k + p, inner_f, inner_a);
+  woodbury_predictor *self = arena_alloc(base->memory, 1, sizeof *self);
+  *self = (woodbury_predictor){{predict, wrapped->block}, prior, wrapped, k, f};
+  return &self->base;
+}
+
+static const covariance_methods methods = {
+    update,    precondition, factorize,           step,         solve,
+    marginals, gradient,     derivative_products, new_predictor};
+
+covariance *woodbury_covariance(covariance *inner, woodbury_basis basis) {
+  arena *memory = inner->memory;
+  woodbury *self = arena_keep(memory, 1, sizeof *self);
+  *self = (woodbury){.base = *inner, .inner = inner, .basis = basis};
+  self->base.methods = &methods;
+  self->base.size = inner->size + basis.p;
+  self->z = arena_keep_doubles(memory, inner->size * basis.p);
+  self->e = arena_keep_doubles(memory, inner->size * basis.p);
+  self->factor = arena_keep_doubles(memory, basis.p * basis.p);
+  return &self->base;
+}

@@ -1,0 +1,28 @@
+/* Choosing a session's back end. */
+#include "ffi/session.h"
+
+#include "covariance/dense/dense.h"
+
+#include <math.h>
+
+/* Scanning the whole factor would cost more than a small prediction. A bad entry off the diagonal
+ * cannot crash anything, and shows in the results, which R code checks. */
+static const double *read_factor(SEXP factor, idx_t n) {
+  bool valid = TYPEOF(factor) == REALSXP && Rf_xlength(factor) == n * n;
+  for (idx_t i = 0; valid && i < n; i++)
+    valid = REAL_RO(factor)[i + i * n] > 0 && isfinite(REAL_RO(factor)[i + i * n]);
+  if (!valid)
+    host_fail("model_format", "The Cholesky factor in `model` is damaged. Fit the model again.");
+  return REAL_RO(factor);
+}
+
+covariance *open_backend(session *s, SEXP problem) {
+  const idx_t n = s->x.n;
+  SEXP saved = list_field(problem, "saved");
+  if (!Rf_isNull(saved))
+    return dense_restored(&s->memory, s->kernel, s->x, read_factor(list_field(saved, "factor"), n),
+                          read_number(list_field(saved, "jitter"), "jitter"));
+  return dense_covariance(&s->memory, s->kernel, s->x,
+                          read_jitter_policy(list_field(problem, "jitter")), session_storage(s, n),
+                          NULL);
+}

@@ -1,0 +1,143 @@
+/* Fitting in a session, and what a fit can be asked. */
+#include "ffi/session.h"
+
+#include "covariance/dense/dense.h"
+#include "covariance/woodbury.h"
+#include "numeric/triangle.h"
+
+#include <math.h>
+
+static SEXP report_list(iteration_report report) {
+  static const char *const messages[] = {[CONVERGED] = "converged",
+                                         [ITERATION_LIMIT] = "iteration limit reached",
+                                         [LINE_SEARCH_FAILED] =
+                                             "line search could not increase the objective"};
+  SEXP out = PROTECT(
+      Rf_mkNamed(VECSXP, (const char *[]){"converged", "iterations", "decrement", "gradient_norm",
+                                          "objective_change", "step_halvings", "message",
+                                          "factorizations", ""}));
+  set_field(out, "converged", Rf_ScalarLogical(report.status == CONVERGED));
+  set_field(out, "iterations", Rf_ScalarInteger(report.iterations));
+  set_field(out, "decrement", Rf_ScalarReal(report.decrement));
+  set_field(out, "gradient_norm", Rf_ScalarReal(report.gradient_norm));
+  set_field(out, "objective_change", Rf_ScalarReal(report.objective_change));
+  set_field(out, "step_halvings", Rf_ScalarInteger(report.step_halvings));
+  set_field(out, "message", Rf_mkString(messages[report.status]));
+  set_field(out, "factorizations", Rf_ScalarInteger(report.factorizations));
+  UNPROTECT(1);
+  return out;
+}
+
+/* `kernel_values` is NULL to keep the kernel as it is, and with it whatever is already computed. */
+SEXP ffi_session_fit(SEXP handle, SEXP kernel_values, SEXP observation, SEXP mean, SEXP start) {
+  session *s = enter_session(handle);
+  inference *posterior = s->posterior;
+  const idx_t n = s->prior->n;
+  const double *values =
+      read_optional_doubles(kernel_values, session_kernel_parameters(s), "kernel");
+  const double *parameters = read_doubles(observation, posterior->n_parameters, "parameters");
+  const double *prior_mean = read_doubles(mean, n, "mean");
+  const double *guess = read_optional_doubles(start, n, "start");
+  const bool stale = values || !s->fitted;
+  s->fitted = false;
+  if (values && s->kernel) kernel_set_parameters(s->kernel, values);
+  if (stale) s->prior->methods->update(s->prior);
+  posterior->methods->fit(posterior, parameters, prior_mean, guess);
+  if (!isfinite(posterior->log_marginal))
+    host_fail("numerical", "The log marginal likelihood overflows. Rescale `y`, or bring the "
+                           "`kernel` and the noise nearer to its scale.");
+  s->fitted = true;
+
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"value", "latent", "report", ""}));
+  set_field(out, "value", Rf_ScalarReal(posterior->log_marginal));
+  double *latent = set_new_vector(out, "latent", n);
+  for (idx_t i = 0; i < n; i++) latent[i] = prior_mean[i] + posterior->f[i];
+  set_field(out, "report", report_list(posterior->report));
+  UNPROTECT(1);
+  return out;
+}
+
+SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state) {
+  session *s = enter_session(handle);
+  inference *posterior = s->posterior;
+  const idx_t n = s->prior->n, size = s->prior->size;
+  vec_copy(size, read_doubles(list_field(state, "f"), size, "mode"), posterior->f);
+  vec_zero(size, posterior->a);
+  vec_copy(n, read_doubles(list_field(state, "a"), n, "alpha"), posterior->a);
+  if (posterior->weights)
+    vec_copy(n, read_doubles(list_field(state, "weights"), n, "curvature"), posterior->weights);
+  s->prior->methods->update(s->prior);
+  posterior->methods->restore(posterior,
+                              read_doubles(observation, posterior->n_parameters, "parameters"),
+                              read_doubles(mean, n, "mean"));
+  s->fitted = true;
+  return R_NilValue;
+}
+
+SEXP ffi_session_gradient(SEXP handle, SEXP with_kernel) {
+  session *s = enter_fitted_session(handle);
+  const int n_kernel = read_flag(with_kernel, "with_kernel") ? session_kernel_parameters(s) : 0;
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"kernel", "observation", "mean", ""}));
+  double *kernel_gradient = set_new_vector(out, "kernel", n_kernel);
+  vec_zero(n_kernel, kernel_gradient);
+  const marginal_gradient gradient = {
+      n_kernel > 0 ? kernel_gradient : NULL,
+      set_new_vector(out, "observation", s->posterior->n_coordinates),
+      set_new_vector(out, "mean", s->prior->n)};
+  s->posterior->methods->gradient(s->posterior, gradient);
+  UNPROTECT(1);
+  return out;
+}
+
+SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis) {
+  session *s = enter_fitted_session(handle);
+  const int n_kernel = read_flag(with_kernel, "with_kernel") ? session_kernel_parameters(s) : 0;
+  const idx_t n = s->prior->n, p = Rf_xlength(basis) / n;
+  const double *columns = read_doubles(basis, n * p, "basis");
+  const int count = n_kernel + s->posterior->n_coordinates + (int)p;
+  SEXP out = PROTECT(Rf_allocMatrix(REALSXP, count, count));
+  inference_information(s->posterior, n_kernel, p, columns, REAL(out));
+  UNPROTECT(1);
+  return out;
+}
+
+SEXP ffi_session_marginals(SEXP handle) {
+  session *s = enter_fitted_session(handle);
+  const idx_t n = s->prior->n;
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"variance", "inverse_diagonal", ""}));
+  double *variance = s->posterior->weights ? set_new_vector(out, "variance", n) : NULL;
+  s->prior->methods->marginals(s->prior, variance, set_new_vector(out, "inverse_diagonal", n));
+  UNPROTECT(1);
+  return out;
+}
+
+static void export_layer(const session *s, SEXP out) {
+  const idx_t p = session_coefficients(s);
+  if (p == 0) return;
+  set_doubles(out, "coefficients", p, s->posterior->f + s->backend->size);
+  double *root = set_new_matrix(out, "coefficient_root", p, p);
+  vec_copy(p * p, woodbury_factor(s->prior).values, root);
+  triangle_flip_up(p, root);
+}
+
+/* Hands over the results, the factor's storage included, so the session holds no fit afterwards. */
+SEXP ffi_session_finish(SEXP handle) {
+  session *s = enter_fitted_session(handle);
+  const inference *posterior = s->posterior;
+  const idx_t n = s->prior->n;
+  s->fitted = false;
+  SEXP out =
+      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"alpha", "weights", "low_rank", "coefficients",
+                                                  "coefficient_root", "jitter", "factor", ""}));
+  set_doubles(out, "alpha", n, posterior->a);
+  if (posterior->weights) set_doubles(out, "weights", n, posterior->weights);
+  set_doubles(out, "low_rank", s->backend->size - n, posterior->f + n);
+  export_layer(s, out);
+  set_field(out, "jitter", jitter_list(s->backend->jitter));
+  if (!Rf_isNull(s->storage)) {
+    dense_finish(s->backend);
+    set_field(out, "factor", s->storage);
+  }
+  UNPROTECT(1);
+  return out;
+}

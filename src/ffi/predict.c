@@ -1,0 +1,28 @@
+#include "ffi/session.h"
+
+#include "inference/predict.h"
+
+#include <limits.h>
+
+/* `basis` is the layer's basis at `x`. `want` holds the flags `variance` and `joint`, and the
+ * counts `draws` and `block`. */
+SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
+  session *s = enter_fitted_session(handle);
+  prediction request = {.x = read_points(x, s->x.columns, "x")};
+  const idx_t m = s->new_points = request.x.n, p = session_coefficients(s);
+  if (p > 0) s->new_basis = read_doubles(basis, m * p, "basis");
+  const bool joint = read_flag(list_field(want, "joint"), "include_covariance");
+  request.n_draws = read_count(list_field(want, "draws"), 0, INT_MAX, "n_draws");
+
+  SEXP out =
+      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"mean", "variance", "joint", "draws", ""}));
+  request.values = set_new_vector(out, "mean", m);
+  if (joint || read_flag(list_field(want, "variance"), "variance"))
+    request.variance = set_new_vector(out, "variance", m);
+  if (joint) request.joint = set_new_matrix(out, "joint", m, m);
+  if (request.n_draws > 0) request.draws = set_new_matrix(out, "draws", m, request.n_draws);
+  inference_predict(s->posterior, request,
+                    read_count(list_field(want, "block"), 0, INT_MAX, "block_size"));
+  UNPROTECT(1);
+  return out;
+}

@@ -1,0 +1,139 @@
+/* Opening and closing sessions: from a problem list to a back end and an inference method. */
+#include "ffi/session.h"
+
+#include "covariance/woodbury.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What the handle protects. */
+enum { HELD_PROBLEM, HELD_STORAGE, HELD_SESSION, HELD_COUNT };
+
+static const struct {
+  const char *name;
+  inference *(*create)(covariance *prior, responses *data, iteration_limits limits);
+} latent_methods[] = {{"laplace", laplace_inference}, {"fisher", fisher_inference}};
+
+static void close_session(SEXP handle) {
+  session *s = R_ExternalPtrAddr(handle);
+  if (s) arena_destroy(&s->memory);
+  R_ClearExternalPtr(handle);
+  R_SetExternalPtrProtected(handle, R_NilValue);
+}
+
+SEXP ffi_session_new(void) {
+  SEXP held = PROTECT(Rf_allocVector(VECSXP, HELD_COUNT));
+  SET_VECTOR_ELT(held, HELD_SESSION, Rf_allocVector(RAWSXP, sizeof(session)));
+  session *s = (session *)RAW(VECTOR_ELT(held, HELD_SESSION));
+  *s = (session){.held = held, .storage = R_NilValue};
+  SEXP handle = PROTECT(R_MakeExternalPtr(s, R_NilValue, held));
+  R_RegisterCFinalizer(handle, close_session);
+  UNPROTECT(2);
+  return handle;
+}
+
+SEXP ffi_session_close(SEXP handle) {
+  if (TYPEOF(handle) == EXTPTRSXP) close_session(handle);
+  return R_NilValue;
+}
+
+session *enter_session(SEXP handle) {
+  session *s = TYPEOF(handle) == EXTPTRSXP ? R_ExternalPtrAddr(handle) : NULL;
+  if (!s) host_fail("internal", "The session is closed.");
+  configure_threads();
+  arena_release(&s->memory, NULL);
+  return s;
+}
+
+session *enter_fitted_session(SEXP handle) {
+  session *s = enter_session(handle);
+  if (!s->fitted) host_fail("internal", "The session holds no fit.");
+  return s;
+}
+
+jitter_policy read_jitter_policy(SEXP policy) {
+  return (jitter_policy){read_number(list_field(policy, "initial"), "initial_jitter"),
+                         read_number(list_field(policy, "fallback"), "fallback_jitter"),
+                         read_number(list_field(policy, "multiplier"), "jitter_multiplier"),
+                         read_count(list_field(policy, "attempts"), 1, INT_MAX, "max_attempts")};
+}
+
+SEXP jitter_list(jitter_used used) {
+  SEXP out = PROTECT(
+      Rf_mkNamed(VECSXP, (const char *[]){"absolute", "relative", "scale", "attempts", ""}));
+  set_field(out, "absolute", Rf_ScalarReal(used.absolute));
+  set_field(out, "relative", Rf_ScalarReal(used.relative));
+  set_field(out, "scale", Rf_ScalarReal(used.scale));
+  set_field(out, "attempts", Rf_ScalarInteger(used.attempts));
+  UNPROTECT(1);
+  return out;
+}
+
+SEXP ffi_physical_memory(void) {
+#ifdef _SC_PHYS_PAGES
+  return Rf_ScalarReal((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
+#else
+  return Rf_ScalarReal(R_PosInf);
+#endif
+}
+
+double *session_storage(session *s, idx_t n) {
+  arena_doubles(&s->memory, n * n); /* if this fails, the error is ours and not R's */
+  arena_release(&s->memory, NULL);
+  s->storage = SET_VECTOR_ELT(s->held, HELD_STORAGE, Rf_allocMatrix(REALSXP, (int)n, (int)n));
+  advise_large_block(REAL(s->storage), (size_t)(n * n) * sizeof(double));
+  return REAL(s->storage);
+}
+
+static void new_basis_rows(const void *context, const prediction *request, double *out) {
+  const session *s = context;
+  mat_copy(request->x.n, session_coefficients(s), s->new_basis + request->first, s->new_points, out,
+           request->x.n);
+}
+
+static covariance *open_layer(session *s, SEXP layer) {
+  if (Rf_isNull(layer)) return s->backend;
+  const points basis = read_points(list_field(layer, "basis"), -1, "basis");
+  if (basis.n != s->x.n || basis.columns == 0)
+    host_fail("model_format", "The basis of the mean does not match `x`. Fit the model again.");
+  const idx_t p = basis.columns;
+  const double *precision = read_doubles(list_field(layer, "precision"), p * p, "precision");
+  return woodbury_covariance(s->backend,
+                             (woodbury_basis){p, basis.x, precision, NULL, new_basis_rows, s});
+}
+
+static inference *open_inference(session *s, SEXP problem) {
+  const char *method = read_string(list_field(problem, "method"), "method");
+  SEXP data = list_field(problem, "data");
+  const double *y = read_doubles(list_field(data, "y"), s->x.n, "y");
+  if (strcmp(method, "gaussian") == 0) {
+    const bool profile = read_flag(list_field(problem, "profile"), "profile");
+    return gaussian_inference(s->prior, profile ? s->backend : s->prior, y);
+  }
+  const iteration_limits limits = {
+      read_count(list_field(problem, "max_iterations"), 1, INT_MAX, "max_iterations"),
+      read_number(list_field(problem, "tolerance"), "convergence_tolerance")};
+  responses *observed = read_responses(&s->memory, list_field(problem, "likelihood"), data);
+  for (size_t i = 0; i < sizeof latent_methods / sizeof *latent_methods; i++)
+    if (strcmp(method, latent_methods[i].name) == 0)
+      return latent_methods[i].create(s->prior, observed, limits);
+  host_fail("model_format", "The `method` of the model is unknown. Fit the model again.");
+}
+
+SEXP ffi_session_open(SEXP handle, SEXP problem) {
+  session *s = enter_session(handle);
+  SET_VECTOR_ELT(s->held, HELD_PROBLEM, problem);
+  s->x = read_points(list_field(problem, "x"), -1, "x");
+  if (s->x.n == 0) host_fail("model_format", "The model has no observations. Fit it again.");
+  SEXP spec = list_field(problem, "kernel");
+  if (Rf_isNull(spec)) {
+    s->backend = no_covariance(&s->memory, s->x.n);
+  } else {
+    s->kernel = read_kernel(&s->memory, spec, s->x.columns);
+    s->backend = open_backend(s, problem);
+  }
+  s->prior = open_layer(s, list_field(problem, "layer"));
+  s->posterior = open_inference(s, problem);
+  return handle;
+}

@@ -1,0 +1,46 @@
+/* A session holds one problem's back end and working memory between calls, so that a search
+ * allocates once and asks for a gradient only where it needs one. R code opens it, and closes it in
+ * on.exit(); it never becomes part of a fitted model. */
+#ifndef LATENTGP_SESSION_H
+#define LATENTGP_SESSION_H
+
+#include "ffi/ffi.h"
+#include "inference/inference.h"
+
+typedef struct {
+  arena memory;
+  points x;
+  kernel *kernel;      /* NULL for a model without one */
+  covariance *backend; /* K alone */
+  covariance *prior;   /* K with any layer of coefficients */
+  inference *posterior;
+  SEXP held;               /* the list that keeps R objects alive for the session */
+  SEXP storage;            /* the matrix that becomes a dense factor, or R_NilValue */
+  const double *new_basis; /* the layer's basis at the points being predicted */
+  idx_t new_points;
+  bool fitted;
+} session;
+
+/* The session behind a handle, cleared of whatever an interrupted call left. The second also
+ * requires a finished fit. */
+session *enter_session(SEXP handle);
+session *enter_fitted_session(SEXP handle);
+
+static inline idx_t session_coefficients(const session *s) {
+  return s->prior->size - s->backend->size;
+}
+
+static inline int session_kernel_parameters(const session *s) {
+  return s->kernel ? kernel_parameter_count(s->kernel) : 0;
+}
+
+/* Allocates `storage`, n x n. */
+double *session_storage(session *s, idx_t n);
+
+/* The dense or sparse back end that a problem asks for, on the session's kernel and points. */
+covariance *open_backend(session *s, SEXP problem);
+
+jitter_policy read_jitter_policy(SEXP policy);
+SEXP jitter_list(jitter_used used);
+
+#endif

@@ -1,0 +1,79 @@
+/* Gaussian responses. Under a Woodbury layer of coefficients the one solve is generalized least
+ * squares, and the layer's determinant makes the likelihood the restricted or marginal one. */
+#include "inference/inference.h"
+
+#include "numeric/linalg.h"
+
+static const double LOG_TWO_PI = 1.8378770664093454836;
+
+typedef struct {
+  inference base;
+  covariance *determinant;
+  const double *y;
+  double *noise;
+} gaussian;
+
+static void restore(inference *base, const double *noise, const double *mean) {
+  (void)mean;
+  gaussian *self = (gaussian *)base;
+  vec_copy(base->prior->n, noise, self->noise);
+  base->prior->methods->factorize(base->prior, (sites){.noise = self->noise});
+}
+
+/* r'Pr. After an iterative solve, the form that the solve minimizes is right to second order. */
+static double quadratic_form(const gaussian *self, const double *r) {
+  const inference *base = &self->base;
+  const covariance *prior = base->prior;
+  if (prior->exact) return vec_dot(prior->n, r, base->a);
+  double sum = vec_dot(prior->size, base->f, base->a);
+  for (idx_t i = 0; i < prior->n; i++)
+    sum += (r[i] - base->f[i]) * (r[i] - base->f[i]) / self->noise[i];
+  return sum;
+}
+
+static void fit(inference *base, const double *noise, const double *mean, const double *start) {
+  (void)start;
+  gaussian *self = (gaussian *)base;
+  covariance *prior = base->prior;
+  restore(base, noise, mean);
+  const arena_mark mark = arena_save(prior->memory);
+  double *r = arena_copy(prior->memory, prior->n, self->y);
+  vec_add_scaled(prior->n, -1, mean, r);
+  prior->methods->solve(prior, 1, r, prior->n, base->f, base->a);
+  base->log_marginal =
+      -0.5 * (quadratic_form(self, r) + self->determinant->log_det + (double)prior->n * LOG_TWO_PI);
+  base->report = (iteration_report){.factorizations = 1};
+  arena_release(prior->memory, mark);
+}
+
+static void gradient(inference *base, marginal_gradient out) {
+  const gaussian *self = (gaussian *)base;
+  covariance *prior = self->determinant;
+  const double *a = base->a;
+  double *precision = out.mean;
+  prior->methods->marginals(prior, NULL, precision);
+  double sum = 0;
+  for (idx_t i = 0; i < prior->n; i++) sum += self->noise[i] * (a[i] * a[i] - precision[i]);
+  out.observation[0] = sum / 2;
+  vec_copy(prior->n, a, out.mean);
+  if (out.kernel)
+    prior->methods->gradient(prior, &(quadratic_terms){1, prior->n, a, a, NULL}, out.kernel);
+}
+
+static void observation_directions(inference *base, double *out) {
+  const gaussian *self = (gaussian *)base;
+  for (idx_t i = 0; i < base->prior->n; i++) out[i] = self->noise[i] * base->a[i];
+}
+
+static const inference_methods methods = {fit, restore, gradient, observation_directions};
+
+inference *gaussian_inference(covariance *prior, covariance *determinant, const double *y) {
+  gaussian *self = arena_keep(prior->memory, 1, sizeof *self);
+  double *vectors = arena_keep_doubles(prior->memory, 3 * prior->size);
+  *self =
+      (gaussian){.base = {&methods, prior, 1, prior->n, .f = vectors, .a = vectors + prior->size},
+                 .determinant = determinant,
+                 .y = y,
+                 .noise = vectors + 2 * prior->size};
+  return &self->base;
+}

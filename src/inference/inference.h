@@ -1,0 +1,68 @@
+/* A way to turn a prior and the responses into a Gaussian posterior and a marginal likelihood. */
+#ifndef LATENTGP_INFERENCE_H
+#define LATENTGP_INFERENCE_H
+
+#include "covariance/covariance.h"
+#include "likelihood/responses.h"
+
+typedef struct {
+  int max_iterations;
+  double tolerance;
+} iteration_limits;
+
+typedef enum { CONVERGED, ITERATION_LIMIT, LINE_SEARCH_FAILED } iteration_status;
+
+typedef struct {
+  iteration_status status;
+  int iterations, step_halvings, factorizations;
+  double decrement, gradient_norm, objective_change;
+} iteration_report;
+
+/* Derivatives of the log marginal likelihood. `kernel` is added to, and may be NULL. */
+typedef struct {
+  double *kernel; /* per kernel coordinate */
+  double
+      *observation; /* per coordinate of the likelihood, or in the log of a factor on the noise */
+  double *mean;     /* per prior mean */
+} marginal_gradient;
+
+typedef struct inference inference;
+
+typedef struct {
+  /* Fits at the prior's current parameters, given the observation model's (the likelihood's, or n
+   * noise variances) and n prior means. `start`, unless NULL, is a guess at the n latent values. */
+  void (*fit)(inference *self, const double *parameters, const double *mean, const double *start);
+  /* Instead of fit(): takes up the `f`, `a` and `weights` of a fitted model. */
+  void (*restore)(inference *self, const double *parameters, const double *mean);
+  void (*gradient)(inference *self, marginal_gradient out);
+  /* For each observation coordinate, the n values that stand where (dK / d coordinate) a does in
+   * the average information. */
+  void (*observation_directions)(inference *self, double *out);
+} inference_methods;
+
+struct inference {
+  const inference_methods *methods;
+  covariance *prior;
+  int n_coordinates;  /* entries of marginal_gradient.observation */
+  idx_t n_parameters; /* entries of fit()'s `parameters` */
+  double *f, *a;      /* the posterior mean less the prior mean, as a pair */
+  double *weights;    /* n site precisions; NULL for Gaussian inference */
+  double log_marginal;
+  iteration_report report;
+};
+
+/* Exact inference for y ~ N(f, noise). `determinant` is the back end whose log_det counts: `prior`
+ * itself, or for a profile likelihood the one under its layer of coefficients. */
+inference *gaussian_inference(covariance *prior, covariance *determinant, const double *y);
+
+inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits);
+/* The same with the Fisher information in place of the observed curvature in W. */
+inference *fisher_inference(covariance *prior, responses *data, iteration_limits limits);
+
+/* Writes V'PV, where V holds the directions of `n_kernel` kernel coordinates (all or none), of the
+ * observation coordinates, and then p `basis` columns. Half of it is the average information about
+ * the coordinates; all of it is the information about the basis's coefficients. */
+void inference_information(inference *self, int n_kernel, idx_t p, const double *basis,
+                           double *out);
+
+#endif

@@ -1,0 +1,130 @@
+/* The Laplace approximation: log q = the objective at the mode - log|B| / 2. */
+#include "inference/newton.h"
+
+#include "numeric/linalg.h"
+
+typedef struct {
+  inference base;
+  responses *data;
+  iteration_limits limits;
+  bool expected; /* W is the Fisher information */
+  local_model at;
+  double *mode; /* n values, prior mean included */
+} laplace;
+
+static void expand(const void *context, const double *latent, local_model *at) {
+  const laplace *self = context;
+  const idx_t n = self->base.prior->n;
+  at->log_density = responses_log_density(self->data, latent, at->slope, at->curvature, NULL);
+  for (idx_t i = 0; i < n; i++) at->curvature[i] = -at->curvature[i];
+  if (self->expected) responses_expected_curvature(self->data, latent, at->weights, NULL);
+}
+
+static void set_mode(laplace *self, const double *mean) {
+  for (idx_t i = 0; i < self->base.prior->n; i++) self->mode[i] = mean[i] + self->base.f[i];
+}
+
+static void fit(inference *base, const double *parameters, const double *mean,
+                const double *start) {
+  laplace *self = (laplace *)base;
+  responses_set_parameters(self->data, parameters);
+  const newton_problem problem = {expand, self, mean, self->limits};
+  const double objective = newton_find_mode(base, problem, start, &self->at);
+  base->log_marginal = objective - base->prior->log_det / 2;
+  set_mode(self, mean);
+}
+
+static void restore(inference *base, const double *parameters, const double *mean) {
+  laplace *self = (laplace *)base;
+  responses_set_parameters(self->data, parameters);
+  set_mode(self, mean);
+  expand(self, self->mode, &self->at);
+  base->prior->methods->factorize(base->prior, (sites){.weights = base->weights});
+}
+
+/* Writes -dW / df, which is the third derivative unless W is the Fisher information. */
+static void falling_weights(const laplace *self, double *scratch, double *out) {
+  if (!self->expected) {
+    responses_log_density(self->data, self->mode, NULL, NULL, out);
+    return;
+  }
+  responses_expected_curvature(self->data, self->mode, scratch, out);
+  for (idx_t i = 0; i < self->base.prior->n; i++) out[i] = -out[i];
+}
+
+/* A likelihood parameter acts directly, through W, and by moving the mode. */
+static double likelihood_derivative(const laplace *self, int parameter, const double *variance,
+                                    const double *pull_f, double *scratch) {
+  const idx_t n = self->base.prior->n;
+  double *slope = scratch, *change = scratch + n;
+  const double direct =
+      responses_parameter_derivatives(self->data, self->mode, parameter, slope, change);
+  if (self->expected)
+    responses_expected_curvature_derivative(self->data, self->mode, parameter, change);
+  return direct + (self->expected ? -0.5 : 0.5) * vec_dot(n, variance, change) +
+         vec_dot(n, pull_f, slope);
+}
+
+/* The objective is flat at the mode but log|B| is not. Its slope s there is carried to every
+ * parameter by one more solve, for the pair `pull` = (K^-1 + W)^-1 s. */
+static void gradient(inference *base, marginal_gradient out) {
+  const laplace *self = (laplace *)base;
+  covariance *prior = base->prior;
+  const idx_t n = prior->n, size = prior->size;
+  const arena_mark mark = arena_save(prior->memory);
+  double *variance = arena_doubles(prior->memory, n),
+         *scratch = arena_doubles(prior->memory, 2 * n);
+  double *s = arena_zeros(prior->memory, 3 * size), *pull_f = s + size, *pull_a = s + 2 * size;
+  prior->methods->marginals(prior, variance, scratch);
+  falling_weights(self, scratch, s);
+  for (idx_t i = 0; i < n; i++) s[i] *= variance[i] / 2;
+  newton_solve(prior, &self->at, s, pull_f, pull_a);
+
+  for (int j = 0; j < base->n_coordinates; j++)
+    out.observation[j] = likelihood_derivative(self, j, variance, pull_f, scratch);
+  for (idx_t i = 0; i < n; i++) {
+    out.mean[i] = base->a[i] + pull_a[i];
+    scratch[i] = base->a[i] + 2 * pull_a[i];
+  }
+  if (out.kernel)
+    prior->methods->gradient(prior, &(quadratic_terms){1, n, scratch, base->a, NULL}, out.kernel);
+  arena_release(prior->memory, mark);
+}
+
+/* Treats a likelihood parameter as a change in each site's noise, as it is for a Gaussian. */
+static void observation_directions(inference *base, double *out) {
+  const laplace *self = (laplace *)base;
+  const idx_t n = base->prior->n;
+  const arena_mark mark = arena_save(base->prior->memory);
+  double *unused = arena_doubles(base->prior->memory, n);
+  for (int j = 0; j < base->n_coordinates; j++) {
+    double *column = out + j * n;
+    responses_parameter_derivatives(self->data, self->mode, j, column, unused);
+    for (idx_t i = 0; i < n; i++)
+      column[i] = base->weights[i] > 0 ? -column[i] / base->weights[i] : 0;
+  }
+  arena_release(base->prior->memory, mark);
+}
+
+static const inference_methods methods = {fit, restore, gradient, observation_directions};
+
+inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits) {
+  const idx_t size = prior->size;
+  const int count = responses_parameter_count(data);
+  laplace *self = arena_keep(prior->memory, 1, sizeof *self);
+  double *vectors = arena_keep_doubles(prior->memory, 5 * size), *weights = vectors + 2 * size;
+  *self = (laplace){.base = {&methods, prior, count, count, .f = vectors, .a = vectors + size,
+                             .weights = weights},
+                    .data = data,
+                    .limits = limits,
+                    .at = {0, vectors + 3 * size, weights, weights},
+                    .mode = vectors + 4 * size};
+  return &self->base;
+}
+
+inference *fisher_inference(covariance *prior, responses *data, iteration_limits limits) {
+  laplace *self = (laplace *)laplace_inference(prior, data, limits);
+  self->expected = true;
+  self->at.curvature = arena_keep_doubles(prior->memory, prior->n);
+  return &self->base;
+}

@@ -1,0 +1,173 @@
+/* Steps come from conjugate gradients where the back end has a preconditioner, so that a large fit
+ * factorizes once, at the mode. That factor then confirms the decrement. */
+#include "inference/newton.h"
+
+#include "covariance/conjugate.h"
+#include "numeric/linalg.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { MAX_HALVINGS = 80, MAX_GUESS_HALVINGS = 4 };
+/* Below this decrement the objective is quadratic, and its change may be lost in rounding. */
+static const double QUADRATIC_REGIME = 1e-8;
+
+typedef struct {
+  inference *posterior;
+  covariance *prior;
+  newton_problem problem;
+  local_model *at;
+  double objective;
+  double *latent, *g, *df, *da;
+  bool factorized; /* at the current local model */
+} newton;
+
+void newton_solve(covariance *prior, const local_model *at, const double *g, double *f, double *a) {
+  if (prior->exact && at->curvature == at->weights)
+    prior->methods->step(prior, 1, g, f, a);
+  else
+    cg_solve(prior, at->curvature, 1, g, f, a, CG_ACCURATE);
+}
+
+static void factorize(newton *state) {
+  if (state->factorized) return;
+  state->prior->methods->factorize(state->prior, (sites){.weights = state->at->weights});
+  state->posterior->report.factorizations++;
+  state->factorized = true;
+}
+
+/* Sets (df, da) from g, and returns the decrement. */
+static double find_step(newton *state, const local_model *at, cg_goal goal) {
+  covariance *prior = state->prior;
+  goal.max_iterations = prior->cg_budget;
+  const bool solved = !state->factorized &&
+                      prior->methods->precondition(prior, at->weights) != NO_PRECONDITIONER &&
+                      cg_solve(prior, at->curvature, 1, state->g, state->df, state->da, goal);
+  if (!solved) {
+    factorize(state);
+    newton_solve(prior, at, state->g, state->df, state->da);
+  }
+  return vec_dot(prior->size, state->g, state->df);
+}
+
+/* Expands the log density at `length` along the step, and returns the objective there. `slack`
+ * receives the size of its rounding error. */
+static double try_step(newton *state, double length, double *slack) {
+  const double *f = state->posterior->f, *a = state->posterior->a;
+  double quadratic = 0, magnitude = 0;
+  for (idx_t i = 0; i < state->prior->size; i++) {
+    const double moved = f[i] + length * state->df[i];
+    const double product = moved * (a[i] + length * state->da[i]);
+    if (i < state->prior->n) state->latent[i] = state->problem.mean[i] + moved;
+    quadratic += product;
+    magnitude += fabs(product);
+  }
+  state->problem.expand(state->problem.context, state->latent, state->at);
+  state->factorized = false;
+  *slack = 64 * DBL_EPSILON * (fabs(state->at->log_density) + magnitude);
+  return state->at->log_density - quadratic / 2;
+}
+
+/* Drops the step, which may not be finite, and expands at the current values. */
+static void stay(newton *state) {
+  double slack = 0;
+  vec_zero(state->prior->size, state->df);
+  vec_zero(state->prior->size, state->da);
+  state->objective = try_step(state, 0, &slack);
+}
+
+static bool line_search(newton *state, double decrement, int max_halvings) {
+  iteration_report *report = &state->posterior->report;
+  for (int halvings = 0; halvings <= max_halvings; halvings++) {
+    double slack = 0;
+    const double length = ldexp(1, -halvings);
+    const double objective = try_step(state, length, &slack);
+    if (fabs(decrement) < QUADRATIC_REGIME) slack += QUADRATIC_REGIME;
+    if (isfinite(objective) && objective >= state->objective - slack) {
+      vec_add_scaled(state->prior->size, length, state->df, state->posterior->f);
+      vec_add_scaled(state->prior->size, length, state->da, state->posterior->a);
+      report->step_halvings += halvings;
+      report->objective_change = objective - state->objective;
+      report->iterations++;
+      state->objective = objective;
+      return true;
+    }
+    host_check_interrupt();
+  }
+  stay(state);
+  return false;
+}
+
+/* Steps to the posterior mean under the sites at `start`. Unlike an old `a`, sites stay a good
+ * guess when the kernel changes. */
+static void step_from_guess(newton *state, const double *start) {
+  state->problem.expand(state->problem.context, start, state->at);
+  local_model at = *state->at;
+  if (!isfinite(at.log_density)) {
+    stay(state);
+    return;
+  }
+  at.curvature = at.weights; /* so far from where the step starts, only these can be trusted */
+  for (idx_t i = 0; i < state->prior->n; i++)
+    state->g[i] = at.slope[i] + at.weights[i] * (start[i] - state->problem.mean[i]);
+  find_step(state, &at, (cg_goal){.absolute = 0.05, .relative = 1e-12, .forcing = INFINITY});
+  line_search(state, INFINITY, MAX_GUESS_HALVINGS);
+}
+
+/* Sets g, and returns the decrement that rounding the latent values alone would cause. */
+static double set_gradient(newton *state) {
+  const local_model *at = state->at;
+  iteration_report *report = &state->posterior->report;
+  double rounding = 0;
+  report->gradient_norm = 0;
+  for (idx_t i = 0; i < state->prior->size; i++) state->g[i] = -state->posterior->a[i];
+  for (idx_t i = 0; i < state->prior->n; i++) {
+    const double spacing = DBL_EPSILON * (fabs(state->latent[i]) + fabs(state->posterior->f[i]));
+    state->g[i] += at->slope[i];
+    rounding += at->weights[i] * spacing * spacing;
+    if (fabs(state->g[i]) > report->gradient_norm) report->gradient_norm = fabs(state->g[i]);
+  }
+  return rounding;
+}
+
+static iteration_status iterate(newton *state) {
+  const iteration_limits limits = state->problem.limits;
+  iteration_report *report = &state->posterior->report;
+  for (;;) {
+    const double tolerance = fmax(limits.tolerance, set_gradient(state));
+    const cg_goal goal = {.absolute = tolerance / 20, .relative = 3e-3, .forcing = 1e-3};
+    report->decrement = find_step(state, state->at, goal);
+    const bool last = report->iterations >= limits.max_iterations;
+    /* An iterative decrement is an underestimate, hence the margin. */
+    if (!state->factorized && (last || report->decrement <= tolerance / 2)) {
+      factorize(state);
+      if (state->prior->exact) report->decrement = find_step(state, state->at, goal);
+    }
+    if (state->factorized && fabs(report->decrement) <= tolerance) return CONVERGED;
+    if (last) return ITERATION_LIMIT;
+    if (!line_search(state, report->decrement, MAX_HALVINGS)) return LINE_SEARCH_FAILED;
+    host_check_interrupt();
+  }
+}
+
+double newton_find_mode(inference *posterior, newton_problem problem, const double *start,
+                        local_model *at) {
+  covariance *prior = posterior->prior;
+  const idx_t size = prior->size;
+  const arena_mark mark = arena_save(prior->memory);
+  double *work = arena_zeros(prior->memory, 4 * size);
+  newton state = {posterior,   prior,           problem,         at,   0, work,
+                  work + size, work + 2 * size, work + 3 * size, false};
+  vec_zero(size, posterior->f);
+  vec_zero(size, posterior->a);
+  posterior->report = (iteration_report){0};
+  stay(&state);
+  if (!isfinite(state.objective))
+    host_fail("numerical", "The responses have no finite log density at the prior mean. Check that "
+                           "`mean` is on the scale of the link, and any `exposure`.");
+  if (start) step_from_guess(&state, start);
+  posterior->report.status = iterate(&state);
+  factorize(&state);
+  arena_release(prior->memory, mark);
+  return state.objective;
+}

@@ -1,0 +1,23 @@
+#include "inference/predict.h"
+
+#include "numeric/triangle.h"
+
+void inference_predict(const inference *self, prediction request, idx_t block) {
+  covariance *prior = self->prior;
+  const arena_mark mark = arena_save(prior->memory);
+  predictor *extend = prior->methods->predictor(prior, 1, self->f, self->a);
+  const idx_t m = request.x.n;
+  if (block == 0) block = extend->block;
+  if (request.joint || request.draws) block = m;
+  for (idx_t first = 0; first < m; first += block) {
+    prediction part = request;
+    part.x = points_slice(request.x, first, idx_min(block, m - first));
+    part.first = first;
+    part.values += first;
+    if (part.variance) part.variance += first;
+    extend->predict(extend, &part);
+    host_check_interrupt();
+  }
+  if (request.joint) triangle_copy(m, request.joint, UPPER, NULL, request.joint, LOWER);
+  arena_release(prior->memory, mark);
+}

@@ -1,0 +1,160 @@
+#define USE_FC_LEN_T
+#include "numeric/linalg.h"
+
+#include "numeric/threads.h"
+
+#include <R_ext/BLAS.h>
+#include <R_ext/Lapack.h>
+#include <math.h>
+#include <string.h>
+
+/* Every dimension is the row or column count of an R matrix, so it fits the BLAS's int. */
+#define BLAS_INT(x) (&(const int){(int)(x)})
+
+static const double ONE = 1, ZERO = 0;
+
+/* Waking our threads again costs more than a small call can lose to them. */
+static void before_blas(idx_t m, idx_t n, idx_t k) {
+  if ((double)m * (double)n * (double)k > 2e5) threads_rest();
+}
+
+VECTORIZED static double dot(idx_t n, const double *x, const double *y) {
+  double sum = 0;
+  SIMD_SUM(sum)
+  for (idx_t i = 0; i < n; i++) sum += x[i] * y[i];
+  return sum;
+}
+
+VECTORIZED static void add_scaled(idx_t n, double a, const double *x, double *y) {
+  SIMD for (idx_t i = 0; i < n; i++) y[i] += a * x[i];
+}
+
+double vec_dot(idx_t n, const double *x, const double *y) {
+  return dot(n, x, y);
+}
+
+void vec_add_scaled(idx_t n, double a, const double *x, double *y) {
+  add_scaled(n, a, x, y);
+}
+
+void vec_copy(idx_t n, const double *from, double *to) {
+  if (n > 0) memcpy(to, from, (size_t)n * sizeof(double));
+}
+
+void vec_zero(idx_t n, double *x) {
+  if (n > 0) memset(x, 0, (size_t)n * sizeof(double));
+}
+
+void mat_copy(idx_t rows, idx_t columns, const double *from, idx_t ld_from, double *to,
+              idx_t ld_to) {
+  for (idx_t j = 0; j < columns; j++) vec_copy(rows, from + j * ld_from, to + j * ld_to);
+}
+
+void add_row_products(idx_t rows, idx_t columns, double sign, const double *a, const double *b,
+                      idx_t ld, double *out) {
+  for (idx_t j = 0; j < columns; j++) {
+    SIMD for (idx_t i = 0; i < rows; i++) out[i] += sign * a[i + j * ld] * b[i + j * ld];
+  }
+}
+
+void mat_multiply(const char *ops, idx_t m, idx_t n, idx_t k, double alpha, const double *a,
+                  idx_t ld_a, const double *b, idx_t ld_b, double beta, double *c, idx_t ld_c) {
+  if (m == 0 || n == 0) return;
+  before_blas(m, n, k);
+  if (n == 1 && k > 0 && ops[1] == 'N') { /* dgemm would first copy all of a */
+    const bool plain = ops[0] == 'N';
+    F77_CALL(dgemv)
+    (ops, BLAS_INT(plain ? m : k), BLAS_INT(plain ? k : m), &alpha, a, BLAS_INT(ld_a), b,
+     BLAS_INT(1), &beta, c, BLAS_INT(1) FCONE);
+    return;
+  }
+  F77_CALL(dgemm)
+  (ops, ops + 1, BLAS_INT(m), BLAS_INT(n), BLAS_INT(k), &alpha, a, BLAS_INT(idx_max(ld_a, 1)), b,
+   BLAS_INT(idx_max(ld_b, 1)), &beta, c, BLAS_INT(ld_c) FCONE FCONE);
+}
+
+void symmetric_multiply(idx_t n, idx_t k, const double *upper, const double *x, double *y) {
+  before_blas(n, n, k);
+  if (k > 3) {
+    F77_CALL(dsymm)
+    ("L", "U", BLAS_INT(n), BLAS_INT(k), &ONE, upper, BLAS_INT(n), x, BLAS_INT(n), &ZERO, y,
+     BLAS_INT(n) FCONE FCONE);
+    return;
+  }
+  for (idx_t j = 0; j < k; j++)
+    F77_CALL(dsymv)
+    ("U", BLAS_INT(n), &ONE, upper, BLAS_INT(n), x + j * n, BLAS_INT(1), &ZERO, y + j * n,
+     BLAS_INT(1) FCONE);
+}
+
+void symmetric_add_square(idx_t n, idx_t k, double alpha, const double *a, double *upper) {
+  before_blas(n, n, k);
+  F77_CALL(dsyrk)
+  ("U", "N", BLAS_INT(n), BLAS_INT(k), &alpha, a, BLAS_INT(n), &ONE, upper,
+   BLAS_INT(n) FCONE FCONE);
+}
+
+void symmetric_add_products(idx_t n, idx_t k, double alpha, const double *a, const double *b,
+                            idx_t ld, double *upper) {
+  before_blas(n, n, k);
+  F77_CALL(dsyr2k)
+  ("U", "N", BLAS_INT(n), BLAS_INT(k), &alpha, a, BLAS_INT(ld), b, BLAS_INT(ld), &ONE, upper,
+   BLAS_INT(n) FCONE FCONE);
+}
+
+bool cholesky_lower(idx_t n, double *a) {
+  int info = 0;
+  before_blas(n, n, n);
+  F77_CALL(dpotrf)("L", BLAS_INT(n), a, BLAS_INT(n), &info FCONE);
+  return info == 0;
+}
+
+double cholesky_log_det(cholesky_factor factor) {
+  double sum = 0;
+  for (idx_t i = 0; i < factor.n; i++) sum += log(factor.values[i + i * factor.n]);
+  return 2 * sum;
+}
+
+void cholesky_solve(cholesky_factor factor, idx_t k, double *b, idx_t ld) {
+  const idx_t n = factor.n;
+  const char *triangle = factor.upper ? "U" : "L";
+  before_blas(n, n, k);
+  if (k == 1) { /* dtrsm would first copy the whole factor */
+    for (int pass = 0; pass < 2; pass++)
+      F77_CALL(dtrsv)
+      (triangle, (pass == 0) == factor.upper ? "T" : "N", "N", BLAS_INT(n), factor.values,
+       BLAS_INT(n), b, BLAS_INT(1) FCONE FCONE FCONE);
+    return;
+  }
+  int info = 0;
+  F77_CALL(dpotrs)
+  (triangle, BLAS_INT(n), BLAS_INT(k), factor.values, BLAS_INT(n), b, BLAS_INT(ld), &info FCONE);
+}
+
+static void solve_from_right(cholesky_factor factor, bool transpose, idx_t m, double *b, idx_t ld) {
+  if (m == 0) return;
+  before_blas(m, factor.n, factor.n);
+  F77_CALL(dtrsm)
+  ("R", factor.upper ? "U" : "L", transpose ? "T" : "N", "N", BLAS_INT(m), BLAS_INT(factor.n), &ONE,
+   factor.values, BLAS_INT(factor.n), b, BLAS_INT(ld) FCONE FCONE FCONE FCONE);
+}
+
+void whiten_rows(cholesky_factor factor, idx_t m, double *b, idx_t ld) {
+  solve_from_right(factor, !factor.upper, m, b, ld);
+}
+
+void whiten_rows_transposed(cholesky_factor factor, idx_t m, double *b, idx_t ld) {
+  solve_from_right(factor, factor.upper, m, b, ld);
+}
+
+void invert_lower(idx_t n, double *lower) {
+  int info = 0;
+  before_blas(n, n, n);
+  F77_CALL(dtrtri)("L", "N", BLAS_INT(n), lower, BLAS_INT(n), &info FCONE FCONE);
+}
+
+void square_upper(idx_t n, double *upper) {
+  int info = 0;
+  before_blas(n, n, n);
+  F77_CALL(dlauum)("U", BLAS_INT(n), upper, BLAS_INT(n), &info FCONE);
+}
