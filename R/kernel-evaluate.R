@@ -22,14 +22,19 @@
 evaluate_kernel <- function(kernel, x, y = NULL) {
   x <- as_inputs(x)
   y <- if (is.null(y)) x else as_new_inputs(y, x, "y")
-  .Call(ffi_kernel_evaluate, check_kernel(kernel, ncol(x)), x, y)
+  check_kernel(kernel, ncol(x))
+  finite_variances(kernel, rbind(x, y))
+  covariance <- .Call(ffi_kernel_evaluate, kernel, x, y)
+  labels <- list(rownames(x), rownames(y))
+  if (any(lengths(labels) > 0L)) dimnames(covariance) <- labels
+  covariance
 }
 
 #' @rdname evaluate_kernel
 #' @export
 kernel_diagonal <- function(kernel, x) {
   x <- as_inputs(x)
-  .Call(ffi_kernel_diagonal, check_kernel(kernel, ncol(x)), x)
+  finite_variances(check_kernel(kernel, ncol(x)), x)
 }
 
 #' @rdname evaluate_kernel
@@ -38,7 +43,26 @@ kernel_gradient <- function(kernel, x, y = NULL) {
   x <- as_inputs(x)
   y <- if (is.null(y)) x else as_new_inputs(y, x, "y")
   paths <- kernel_parameter_table(kernel, ncol(x))$path
+  finite_variances(kernel, rbind(x, y))
   stats::setNames(.Call(ffi_kernel_gradient, kernel, x, y), paths)
+}
+
+#' A kernel's diagonal, refused if it overflows
+#'
+#' No covariance exceeds the largest variance, so this vouches for the whole matrix.
+#'
+#' @param kernel Kernel that has been checked.
+#' @param x Numeric matrix from `as_inputs()`.
+#' @noRd
+finite_variances <- function(kernel, x) {
+  variances <- .Call(ffi_kernel_diagonal, kernel, x)
+  if (!all(is.finite(variances))) {
+    refuse(
+      "The variance of `kernel` at these inputs is too large to represent. Rescale the inputs or ",
+      "lower the kernel's variances."
+    )
+  }
+  variances
 }
 
 #' Covariance matrices of the basic kernels

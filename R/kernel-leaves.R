@@ -8,8 +8,8 @@
 #' |---|---|---|
 #' | `rbf_kernel()` | \eqn{\exp(-r^2/2)} | very smooth |
 #' | `matern12_kernel()` | \eqn{\exp(-r)} | continuous but rough |
-#' | `matern32_kernel()` | \eqn{(1 + \sqrt{3} r) \exp(-\sqrt{3} r)} | once differentiable |
-#' | `matern52_kernel()` | \eqn{(1 + \sqrt{5} r + 5r^2/3) \exp(-\sqrt{5} r)} | twice differentiable |
+#' | `matern32_kernel()` | \eqn{(1 + \sqrt{3} r) \exp(-\sqrt{3} r)} | one derivative |
+#' | `matern52_kernel()` | \eqn{(1 + \sqrt{5} r + 5r^2/3) \exp(-\sqrt{5} r)} | two derivatives |
 #' | `rational_quadratic_kernel()` | \eqn{(1 + r^2 / (2\alpha))^{-\alpha}} | smooth at many scales |
 #' | `periodic_kernel()` | \eqn{\exp(-2 \sum_d \sin^2(\pi \tau_d / p) / \ell_d^2)} | repeating |
 #' | `linear_kernel()` | \eqn{x^\top x'} | straight, through the origin |

@@ -84,7 +84,7 @@ kernel_nodes <- function(kernel, columns = NULL, name = "kernel") {
     check_kernel_size(depth, length(nodes) + 1L, parameters, name)
     if (is.na(term) && !entry$additive) term <- terms <<- terms + 1L
     if (node$type == "select") columns <- pick_columns(node$columns, columns, prefix, name)
-    own <- if (entry$own_column) pick_columns(node$column, columns, prefix, name) else columns
+    own <- if (entry$own_column) pick_column(node[["column"]], columns, prefix, name) else columns
     check_node_parameters(node$parameters, entry, length(own), prefix, name)
     nodes[[length(nodes) + 1L]] <<- list(
       kernel = node, entry = entry, prefix = prefix, columns = own,
@@ -214,4 +214,12 @@ pick_columns <- function(positions, columns, prefix, name) {
     )
   }
   columns[positions]
+}
+
+#' @param position Integer, the field of a node that reads one column.
+#' @inheritParams pick_columns
+#' @noRd
+pick_column <- function(position, columns, prefix, name) {
+  if (length(position) != 1L) refuse_damaged_kernel(prefix, name, "it must name one column")
+  pick_columns(position, columns, prefix, name)
 }

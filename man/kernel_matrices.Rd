@@ -75,6 +75,7 @@ Other kernels:
 \code{\link{kernel_composition}},
 \code{\link{kernel_parameters}()},
 \code{\link{kernels}},
-\code{\link{matern_kernel}()}
+\code{\link{matern_kernel}()},
+\code{\link{spectral_mixture_kernel}()}
 }
 \concept{kernels}

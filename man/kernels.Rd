@@ -55,8 +55,8 @@ difference of the inputs in column \eqn{d}, \eqn{\ell_d} is that column's length
    Kernel \tab Formula \tab Functions it describes \cr
    \code{rbf_kernel()} \tab \eqn{\exp(-r^2/2)} \tab very smooth \cr
    \code{matern12_kernel()} \tab \eqn{\exp(-r)} \tab continuous but rough \cr
-   \code{matern32_kernel()} \tab \eqn{(1 + \sqrt{3} r) \exp(-\sqrt{3} r)} \tab once differentiable \cr
-   \code{matern52_kernel()} \tab \eqn{(1 + \sqrt{5} r + 5r^2/3) \exp(-\sqrt{5} r)} \tab twice differentiable \cr
+   \code{matern32_kernel()} \tab \eqn{(1 + \sqrt{3} r) \exp(-\sqrt{3} r)} \tab one derivative \cr
+   \code{matern52_kernel()} \tab \eqn{(1 + \sqrt{5} r + 5r^2/3) \exp(-\sqrt{5} r)} \tab two derivatives \cr
    \code{rational_quadratic_kernel()} \tab \eqn{(1 + r^2 / (2\alpha))^{-\alpha}} \tab smooth at many scales \cr
    \code{periodic_kernel()} \tab \eqn{\exp(-2 \sum_d \sin^2(\pi \tau_d / p) / \ell_d^2)} \tab repeating \cr
    \code{linear_kernel()} \tab \eqn{x^\top x'} \tab straight, through the origin \cr
@@ -82,6 +82,7 @@ Other kernels:
 \code{\link{kernel_composition}},
 \code{\link{kernel_matrices}},
 \code{\link{kernel_parameters}()},
-\code{\link{matern_kernel}()}
+\code{\link{matern_kernel}()},
+\code{\link{spectral_mixture_kernel}()}
 }
 \concept{kernels}

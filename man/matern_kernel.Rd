@@ -41,6 +41,7 @@ Other kernels:
 \code{\link{kernel_composition}},
 \code{\link{kernel_matrices}},
 \code{\link{kernel_parameters}()},
-\code{\link{kernels}}
+\code{\link{kernels}},
+\code{\link{spectral_mixture_kernel}()}
 }
 \concept{kernels}

@@ -20,6 +20,10 @@ SEXP ffi_session_finish(SEXP handle);
 /* host.c */
 SEXP ffi_thread_count(void);
 
+/* kernel-probes.c */
+SEXP ffi_kernel_traversals(SEXP spec, SEXP request);
+SEXP ffi_vector_math(SEXP x);
+
 /* kernel-spec.c */
 SEXP ffi_kernel_types(void);
 

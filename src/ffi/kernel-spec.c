@@ -68,6 +68,7 @@ static node *read_node(reader *state, SEXP spec, column_set columns, int depth) 
   *self = (node){.type = type, .child_count = count_children(children, type->children)};
   column_set own = type->children == 0 ? columns : (column_set){0};
   if (type->own_column) own = read_columns(state->memory, list_field(spec, "column"), columns);
+  if (type->own_column && own.count != 1) damaged("a part that reads one column names several");
   self->columns = own.index;
   self->column_count = own.count;
   for (int p = 0; p < type_parameter_count(type); p++)

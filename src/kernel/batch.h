@@ -8,6 +8,11 @@
 
 enum { BATCH = 64, LANES = 8 };
 #define EACH_PAIR(i) SIMD for (int i = 0; i < BATCH; i++)
+/* The same for a short body, where the loop itself would cost as much as the body: nested, these
+ * two visit every pair, and the inner one is unrolled. */
+#define EACH_LANE(lane) SIMD for (int lane = 0; lane < LANES; lane++)
+#define EACH_IN_LANE(i, lane)                                                                      \
+  _Pragma("GCC unroll 8") for (int row_ = 0, i = lane; row_ < BATCH / LANES; row_++, i += LANES)
 
 /* Squared distances and other factors that could overflow stop here, so that a covariance that has
  * underflowed to 0 times such a factor is 0 and not NaN. */
@@ -58,14 +63,14 @@ INLINE void column_differences(const pair_batch *batch, int column, double *rest
 INLINE void deposit(const derivative_sink *sink, int index, const double *a, const double *b) {
   if (sink->summed) {
     double *restrict totals = sink->totals + (idx_t)index * LANES;
-    SIMD for (int i = 0; i < LANES; i++) {
-      const double *p = a + i, *q = b + i;
-      totals[i] += (p[0] * q[0] + p[8] * q[8] + p[16] * q[16] + p[24] * q[24]) +
-                   (p[32] * q[32] + p[40] * q[40] + p[48] * q[48] + p[56] * q[56]);
+    EACH_LANE(lane) {
+      double total = totals[lane];
+      EACH_IN_LANE(i, lane) total += a[i] * b[i];
+      totals[lane] = total;
     }
   } else {
     double *restrict totals = sink->totals + (idx_t)index * BATCH;
-    EACH_PAIR(i) totals[i] += a[i] * b[i];
+    EACH_LANE(lane) EACH_IN_LANE(i, lane) totals[i] += a[i] * b[i];
   }
 }
 

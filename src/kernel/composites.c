@@ -188,8 +188,8 @@ INLINE void fill_gate(const node *self, const double *x, gate out) {
     const double argument = within(steepness * (x[i] - location), FAR);
     const double odds = vector_exp(-fabs(argument)), larger = 1 / (1 + odds);
     const uint64_t early = mask_below(argument, 0);
-    out.before[i] = choose(early, larger, odds * larger);
-    out.after[i] = choose(early, odds * larger, larger);
+    out.before[i] = blend(early, larger, odds * larger);
+    out.after[i] = blend(early, odds * larger, larger);
     out.argument[i] = argument;
   }
 }

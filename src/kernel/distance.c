@@ -25,22 +25,15 @@ INLINE double square(scaled_column column, int i, int step) {
   return z * z;
 }
 
-/* Several columns a pass, because loading and storing the total costs as much as a column. */
 INLINE void sum_squares(const node *self, const pair_batch *batch, int step,
-                        double *restrict total) {
-  const scaled_column first = scaled(self, batch, 0);
-  int d = 2 - self->column_count % 2;
-  if (d == 1) {
-    EACH_PAIR(i) total[i] = square(first, i, step);
-  } else {
-    const scaled_column second = scaled(self, batch, 1);
-    EACH_PAIR(i) total[i] = square(first, i, step) + square(second, i, step);
+                        double *restrict squared) {
+  double total[BATCH];
+  EACH_LANE(lane) EACH_IN_LANE(i, lane) total[i] = 0;
+  for (int d = 0; d < self->column_count; d++) {
+    const scaled_column column = scaled(self, batch, d);
+    EACH_LANE(lane) EACH_IN_LANE(i, lane) total[i] += square(column, i, step);
   }
-  for (; d < self->column_count; d += 2) {
-    const scaled_column a = scaled(self, batch, d), b = scaled(self, batch, d + 1);
-    EACH_PAIR(i) total[i] = total[i] + square(a, i, step) + square(b, i, step);
-  }
-  EACH_PAIR(i) total[i] = at_most(total[i], FAR);
+  EACH_LANE(lane) EACH_IN_LANE(i, lane) squared[i] = at_most(total[i], FAR);
 }
 
 VECTORIZED static void sum_squares_vectorized(const node *self, const pair_batch *batch,
@@ -55,14 +48,23 @@ void squared_distances(const node *self, const pair_batch *batch, double *restri
   sum_squares_vectorized(self, batch, squared);
 }
 
-INLINE void deposit_squares(const node *self, const pair_batch *batch, int step, int first,
-                            const double *weight, const derivative_sink *sink) {
+/* Clamping each part would double the cost, so it is done only in a batch that needs it. */
+INLINE void deposit_squares(const node *self, const pair_batch *batch, int step, bool clamp,
+                            int first, const double *weight, const derivative_sink *sink) {
   for (int d = 0; d < self->column_count; d++) {
     const scaled_column column = scaled(self, batch, d);
     double part[BATCH];
-    EACH_PAIR(i) part[i] = at_most(square(column, i, step), FAR);
+    EACH_LANE(lane)
+    EACH_IN_LANE(i, lane) part[i] =
+        clamp ? at_most(square(column, i, step), FAR) : square(column, i, step);
     deposit(sink, first + d, weight, part);
   }
+}
+
+INLINE bool any_far(const double *squared) {
+  double total = 0;
+  SIMD_SUM(total) for (int i = 0; i < BATCH; i++) total += squared[i];
+  return total >= FAR;
 }
 
 VECTORIZED static void deposit_vectorized(const node *self, const pair_batch *batch,
@@ -70,10 +72,12 @@ VECTORIZED static void deposit_vectorized(const node *self, const pair_batch *ba
                                           const double *weight, const derivative_sink *sink) {
   if (lengths.length == 1)
     deposit(sink, lengths.first, weight, squared);
+  else if (any_far(squared))
+    deposit_squares(self, batch, !batch->one_right, true, lengths.first, weight, sink);
   else if (batch->one_right)
-    deposit_squares(self, batch, 0, lengths.first, weight, sink);
+    deposit_squares(self, batch, 0, false, lengths.first, weight, sink);
   else
-    deposit_squares(self, batch, 1, lengths.first, weight, sink);
+    deposit_squares(self, batch, 1, false, lengths.first, weight, sink);
 }
 
 void deposit_distances(const node *self, const pair_batch *batch, parameter lengths,

@@ -36,7 +36,7 @@ INLINE void deposit_radial(const node *self, const pair_batch *batch, const doub
 /* Embeds the columns of a leaf for which 1 - correlation is near curvature * squared / 2. */
 void embed_distance(const node *self, embedding *space, double share, double curvature);
 
-/* Rough kernels have no curvature at 0. This matches Matern 1/2 at half a length scale. */
+/* Rough kernels have no curvature at 0. This is about right for Matern 1/2 where r = 0.4. */
 #define ROUGH_CURVATURE 4.0
 
 #endif

@@ -58,7 +58,7 @@ VECTORIZED static void white_noise_evaluate(const node *self, const pair_batch *
     column_differences(batch, self->columns[d], difference);
     EACH_PAIR(i) apart[i] += fabs(difference[i]);
   }
-  EACH_PAIR(i) value[i] = choose(mask_below(0, apart[i]), 0, variance);
+  EACH_PAIR(i) value[i] = blend(mask_below(0, apart[i]), 0, variance);
 }
 
 static void white_noise_embed(const node *self, embedding *space, double share) {

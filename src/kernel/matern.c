@@ -7,6 +7,7 @@
  * depth = origin - log r^2. All three flatten as r falls, so the pieces double in width with each
  * doubling of depth, and the leading bits of depth number them. */
 #include "kernel/distance.h"
+#include "numeric/special.h"
 
 enum { SMOOTHNESS = 2 };
 enum { SQUARED, DEPTH, MATERN_ARRAYS };
@@ -34,21 +35,9 @@ typedef struct {
   double logarithm, by_smoothness;
 } normalizer;
 
-/* The integral at r = 0 is gamma(nu) (e / nu)^nu. Stirling's series gives its logarithm without
- * cancellation, once the recurrence of gamma() has raised the argument far enough. */
+/* The integral at r = 0 is gamma(nu) (e / nu)^nu. */
 static normalizer integral_at_zero(double nu) {
-  double x = nu, logarithm = 0, derivative = 0;
-  for (; x < 20; x++) {
-    const double step = log1p(1 / x);
-    logarithm += (x + 1) * step - 1;
-    derivative += step - 1 / x;
-  }
-  const double y = 1 / (x * x);
-  logarithm += 0.5 * log(TWO_PI / x) +
-               (1. / 12 - y * (1. / 360 - y * (1. / 1260 - y * (1. / 1680 - y / 1188)))) / x;
-  derivative -=
-      0.5 / x + y * (1. / 12 - y * (1. / 120 - y * (1. / 252 - y * (1. / 240 - y / 132))));
-  return (normalizer){logarithm, nu * derivative};
+  return (normalizer){stirling_error(nu) + 0.5 * log(TWO_PI / nu), nu * digamma_less_log(nu)};
 }
 
 /* The three functions at one distance. The integrand is log-concave, so we walk out from its mode
@@ -69,7 +58,7 @@ VECTORIZED static void integrate(double nu, normalizer zero, double log_squared,
       for (int i = 0; i < STRIDE; i++) {
         const double t = mode + direction * step * (done + i + 0.5);
         const double mixing =
-            nu * choose(mask_below(fabs(t), 0.34), exp_remainder(t), vector_exp(t) - 1 - t);
+            nu * blend(mask_below(fabs(t), 0.34), exp_remainder(t), vector_exp(t) - 1 - t);
         const double decay = vector_exp(log_half - t);
         height[i] = vector_exp(peak - mixing - decay);
         mass += height[i];
@@ -141,12 +130,12 @@ VECTORIZED static void matern_evaluate(const node *self, const pair_batch *batch
   squared_distances(self, batch, squared);
   EACH_PAIR(i) {
     const double exact = origin - vector_log(squared[i] + NEAR);
-    depth[i] = choose(mask_below(exact, 1), 1, at_most(exact, 511));
+    depth[i] = blend(mask_below(exact, 1), 1, at_most(exact, 511));
   }
   look_up(table, LOG_VALUE, depth, logarithm);
   EACH_PAIR(i) {
-    const double correlation = choose(mask_below(1, depth[i]), vector_exp(-fabs(logarithm[i])), 0);
-    value[i] = variance * choose(mask_below(squared[i], NEAR), 1, correlation);
+    const double correlation = blend(mask_below(1, depth[i]), vector_exp(-fabs(logarithm[i])), 0);
+    value[i] = variance * blend(mask_below(squared[i], NEAR), 1, correlation);
   }
 }
 
@@ -159,8 +148,8 @@ VECTORIZED static void matern_differentiate(const node *self, const pair_batch *
   look_up(table_of(self), BY_SMOOTHNESS, depth, by_smoothness);
   EACH_PAIR(i) {
     const uint64_t coincide = mask_below(squared[i], NEAR);
-    slope[i] = choose(coincide, 0, value[i] * slope[i] / squared[i]);
-    by_smoothness[i] = choose(coincide, 0, value[i] * by_smoothness[i]);
+    slope[i] = blend(coincide, 0, value[i] * slope[i] / squared[i]);
+    by_smoothness[i] = blend(coincide, 0, value[i] * by_smoothness[i]);
   }
   deposit_radial(self, batch, value, squared, slope, weight, sink);
   deposit(sink, self->parameters[SMOOTHNESS].first, weight, by_smoothness);

@@ -1,7 +1,7 @@
 /* Traversals of listed pairs and of the diagonal, where both sides of a batch are packed. */
 #include "kernel/traversal.h"
 
-enum { TASK_PAIRS = 64 * BATCH };
+enum { TASK_PAIRS = 64 * BATCH, RUN_STRIDE = BATCH + LANES };
 
 /* Either `weights` or `out` is given. */
 typedef struct {
@@ -24,14 +24,37 @@ static idx_t row_of(pair_list pairs, idx_t pair) {
   return low;
 }
 
-static void gather(const kernel *k, points x, const int32_t *index, idx_t count,
-                   double *restrict packed) {
+/* The rows that a batch meets: row[r] has the pairs from end[r - 1] up to end[r]. */
+typedef struct {
+  idx_t row[BATCH];
+  int end[BATCH], count;
+} row_runs;
+
+/* `row` is at or before the batch's first. The last run also covers any padding. */
+static void find_runs(pair_list pairs, idx_t row, idx_t first, idx_t count, row_runs *runs) {
+  runs->count = 0;
+  for (idx_t done = 0; done < count; row++) {
+    const idx_t end = pairs.start[row + 1] - first;
+    if (end <= done) continue;
+    runs->row[runs->count] = row;
+    runs->end[runs->count++] = end < count ? (int)end : BATCH;
+    done = end;
+  }
+}
+
+/* A run is written in whole vectors, and what spills over is overwritten by the next run. So
+ * `left` needs LANES spare places after each column, which RUN_STRIDE gives it. */
+VECTORIZED static void gather(const kernel *k, points x, const row_runs *runs,
+                              const int32_t *partner, double *restrict left,
+                              double *restrict right) {
   for (idx_t c = 0; c < k->columns; c++) {
     if (!k->reads[c]) continue;
     const double *source = x.x + c * x.stride;
-    double *column = packed + c * BATCH;
-    for (idx_t i = 0; i < count; i++) column[i] = source[index[i]];
-    for (idx_t i = count; i < BATCH; i++) column[i] = column[0];
+    for (int r = 0, i = 0; r < runs->count; i = runs->end[r++]) {
+      const double value = source[runs->row[r]];
+      for (; i < runs->end[r]; i += LANES) EACH_LANE(lane) left[c * RUN_STRIDE + i + lane] = value;
+    }
+    EACH_PAIR(i) right[c * BATCH + i] = source[partner[i]];
   }
 }
 
@@ -42,18 +65,21 @@ static void run_pairs(const traversal *plan, idx_t task, workspace space) {
   const pair_list pairs = list->pairs;
   const idx_t begin = pairs.start[0] + task * TASK_PAIRS;
   const idx_t end = idx_min(begin + TASK_PAIRS, pairs.start[pairs.rows]);
-  double *left = space.packed, *right = left + (idx_t)k->columns * BATCH, spare[BATCH];
-  const pair_batch batch = {left, right, BATCH, BATCH, false, space.work};
+  double *right = space.packed, *left = right + (idx_t)k->columns * BATCH, spare[BATCH];
+  const pair_batch batch = {left, right, RUN_STRIDE, BATCH, false, space.work};
   idx_t row = row_of(pairs, begin);
   for (idx_t first = begin; first < end; first += BATCH) {
     const idx_t count = idx_min(BATCH, end - first);
-    int32_t rows[BATCH];
-    for (idx_t i = 0; i < count; i++) {
-      while (pairs.start[row + 1] <= first + i) row++;
-      rows[i] = (int32_t)row;
+    const int32_t *partner = pairs.partner + first;
+    int32_t padded[BATCH];
+    if (count < BATCH) {
+      for (idx_t i = 0; i < BATCH; i++) padded[i] = partner[idx_min(i, count - 1)];
+      partner = padded;
     }
-    gather(k, list->x, rows, count, left);
-    gather(k, list->x, pairs.partner + first, count, right);
+    row_runs runs;
+    find_runs(pairs, row, first, count, &runs);
+    row = runs.row[runs.count - 1];
+    gather(k, list->x, &runs, partner, left, right);
     if (list->out)
       batch_fill(k, &batch, count, list->out + first);
     else
@@ -71,7 +97,7 @@ static void traverse_pairs(arena *memory, const kernel *k, listing list, double 
                        .context = &list,
                        .tasks = blocks_of(count, TASK_PAIRS),
                        .pairs = 2 * (double)count, /* gathering costs about as much as evaluating */
-                       .packed_batches = 2,
+                       .packed_batches = 3,        /* the left side is a little over one */
                        .totals = gradient ? LANES : 0,
                        .gradient = gradient,
                    });

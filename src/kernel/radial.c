@@ -59,7 +59,7 @@ VECTORIZED static void matern12_differentiate(const node *self, const pair_batch
                                               const derivative_sink *sink) {
   const double *r = node_array(self, batch, SAVED);
   double slope[BATCH];
-  EACH_PAIR(i) slope[i] = choose(mask_below(r[i], 1e-100), 0, value[i] / r[i]);
+  EACH_PAIR(i) slope[i] = blend(mask_below(r[i], 1e-100), 0, value[i] / r[i]);
   deposit_radial(self, batch, value, node_array(self, batch, SQUARED), slope, weight, sink);
 }
 
@@ -156,7 +156,7 @@ VECTORIZED static void quadratic_evaluate(const node *self, const pair_batch *ba
   EACH_PAIR(i) logarithm[i] = vector_log1p(quadratic_ratio(squared[i], alpha));
   EACH_PAIR(i) {
     const double correlation = vector_exp(-alpha * logarithm[i]);
-    value[i] = choose(mask_below(squared[i], FAR), variance * correlation, 0);
+    value[i] = blend(mask_below(squared[i], FAR), variance * correlation, 0);
   }
 }
 

@@ -28,17 +28,17 @@ INLINE double from_bits(uint64_t bits) {
   return x;
 }
 
-/* All ones if x < limit, and zero otherwise. `limit` must be finite, and x not -0 at limit 0. */
+/* All ones if x < limit, and zero otherwise. One of the two must be finite; -0 is below 0. */
 INLINE uint64_t mask_below(double x, double limit) {
   return 0 - (to_bits(x - limit) >> 63);
 }
 
-INLINE double choose(uint64_t mask, double if_set, double otherwise) {
+INLINE double blend(uint64_t mask, double if_set, double otherwise) {
   return from_bits((to_bits(if_set) & mask) | (to_bits(otherwise) & ~mask));
 }
 
 INLINE double at_most(double x, double limit) {
-  return choose(mask_below(x, limit), x, limit);
+  return blend(mask_below(x, limit), x, limit);
 }
 
 INLINE double within(double x, double limit) {
@@ -115,8 +115,8 @@ INLINE sine_cosine vector_sincos_turns(double turns) {
   const uint64_t quarter = to_bits(rounded), swap = 0 - (quarter & 1), sign = (uint64_t)1 << 63;
   const uint64_t sine_sign = ((quarter << 62) ^ to_bits(turns)) & sign;
   const uint64_t cosine_sign = ((quarter + 1) << 62) & sign;
-  return (sine_cosine){from_bits(to_bits(choose(swap, cosine, sine)) ^ sine_sign),
-                       from_bits(to_bits(choose(swap, sine, cosine)) ^ cosine_sign)};
+  return (sine_cosine){from_bits(to_bits(blend(swap, cosine, sine)) ^ sine_sign),
+                       from_bits(to_bits(blend(swap, sine, cosine)) ^ cosine_sign)};
 }
 
 #endif

@@ -1,0 +1,180 @@
+#' Spectral mixture kernels
+#'
+#' A spectral mixture describes a sum of oscillations that slowly lose their phase. With
+#' \eqn{\tau_d} the difference of two inputs in column \eqn{d}, its covariance is
+#' \deqn{\sum_q w_q \prod_d \exp(-2 \pi^2 \tau_d^2 v_{qd}) \cos(2 \pi \tau_d \mu_{qd}).}
+#' The likelihood has many optima in the frequencies, so a good start matters, and
+#' `initialize_spectral_mixture()` reads one from the data.
+#'
+#' It fits `n_components` Gaussians and a flat background to the spectrum of `y`, starting at the
+#' highest peaks, and draws no random numbers. The spectrum is the periodogram if `x` is equally
+#' spaced. Otherwise it is the Lomb-Scargle periodogram, from one cycle over the range of `x` to one
+#' per two median spacings, in steps of a quarter of the first. For tightly clustered inputs it
+#' stops after 100,000 frequencies, or eight per point if that is more.
+#'
+#' @param n_components Positive whole number of components, at most 999.
+#' @param weights Positive numbers, the variances \eqn{w}: one value, or one per component.
+#' @param frequencies Numbers, the frequencies \eqn{\mu} in cycles per input unit: one value, one
+#'   per component, or a matrix with a row per component and a column per input column.
+#' @param spectral_variances Positive numbers, the variances \eqn{v} of the spectral peaks, in the
+#'   same shapes as `frequencies`.
+#' @param x One input column, in any order, with at least `2 * n_components + 2` distinct values.
+#' @param y Numeric vector of responses, one per point.
+#' @return A kernel: for one component, a basic kernel with the parameters `weight`, `frequency` and
+#'   `spectral_variance`, and otherwise a sum of those.
+#' @section Stability:
+#' Stable. See [latentgp-package] for the policy.
+#' @family kernels
+#' @examples
+#' spectral_mixture_kernel(2, frequencies = c(0, 1 / 12), spectral_variances = 1e-4)
+#'
+#' x <- 1:120
+#' initialize_spectral_mixture(x, sin(2 * pi * x / 12) + 0.5 * cos(2 * pi * x / 5))
+#' @export
+spectral_mixture_kernel <- function(n_components = 1L, weights = 1 / n_components, frequencies = 0,
+                                    spectral_variances = 1) {
+  count <- check_component_count(n_components)
+  weights <- by_component(weights, "weights", count, "positive", per_column = FALSE)
+  frequencies <- by_component(frequencies, "frequencies", count, "any")
+  variances <- by_component(spectral_variances, "spectral_variances", count, "positive")
+  components <- lapply(seq_len(count), function(q) {
+    new_kernel(
+      "spectral_component",
+      list(weight = weights[q, ], frequency = frequencies[q, ], spectral_variance = variances[q, ])
+    )
+  })
+  if (count == 1L) components[[1L]] else combine_kernels("sum", components)
+}
+
+#' @param n_components The argument, any R object.
+#' @noRd
+check_component_count <- function(n_components) {
+  check_count(n_components, "n_components", most = kernel_limits$nodes - 1L)
+}
+
+#' Check an argument, and return it as a matrix with one row per component
+#'
+#' @inheritParams check_numbers
+#' @param count Whole number of components.
+#' @param per_column Flag: whether the argument may have several columns.
+#' @noRd
+by_component <- function(x, name, count, sign, per_column = TRUE) {
+  values <- check_numbers(x, name, sign)
+  width <- if (per_column && is.matrix(x)) ncol(x) else 1L
+  if (length(values) != 1L && length(values) != count * width) {
+    refuse(
+      "`", name, "` must hold one value or one per component (", count, ")",
+      if (per_column) ", or be a matrix with one row per component",
+      ", but it is ", describe(x), "."
+    )
+  }
+  matrix(values, count, width)
+}
+
+#' @rdname spectral_mixture_kernel
+#' @export
+initialize_spectral_mixture <- function(x, y, n_components = 2L) {
+  count <- check_component_count(n_components)
+  x <- as_inputs(x)
+  if (ncol(x) != 1L) {
+    refuse("`x` must have one column, but it has ", ncol(x), ". Pass the column that oscillates.")
+  }
+  y <- check_numbers(as_response_vector(y, nrow(x)), "y")
+  distinct <- length(unique(x[, 1L]))
+  if (distinct < 2L * count + 2L) {
+    refuse(
+      "`x` has ", distinct, " distinct value(s), but ", count, " component(s) need ",
+      2L * count + 2L, ". Lower `n_components`."
+    )
+  }
+  variance <- stats::var(y)
+  if (!(variance > 0 && is.finite(variance))) {
+    refuse("`y` must vary to have a spectrum, but its variance is ", variance, ".")
+  }
+  sorted <- order(x[, 1L], y)
+  spectrum <- power_spectrum(x[sorted, 1L], (y[sorted] - mean(y)) / sqrt(variance))
+  peaks <- fit_spectral_peaks(spectrum$cycles, spectrum$power / sum(spectrum$power), count)
+  spectral_mixture_kernel(
+    count, pmax(peaks$share, 1e-8) * variance, peaks$centre / spectrum$span,
+    peaks$variance / spectrum$span^2
+  )
+}
+
+#' The periodogram, or for unequal spacing the Lomb-Scargle periodogram
+#'
+#' @param x Sorted numeric vector.
+#' @param y Numeric vector with mean 0.
+#' @return List of `power` at frequencies of `cycles` per `span`; `1 / span` is the resolution.
+#' @noRd
+power_spectrum <- function(x, y) {
+  n <- length(x)
+  span <- x[n] - x[1L]
+  gaps <- diff(x)
+  rounding <- 1e-8 * mean(gaps) + 4 * .Machine$double.eps * max(abs(x))
+  if (max(gaps) - min(gaps) <= rounding) {
+    cycles <- seq_len(n %/% 2L)
+    return(list(cycles = cycles, power = Mod(stats::fft(y)[cycles + 1L])^2, span = n * mean(gaps)))
+  }
+  highest <- floor(2 * span / stats::median(gaps[gaps > 0]) * (1 + 1e-10))
+  quarters <- 4:min(highest, max(1e5, 8 * n) + 3)
+  position <- (x - x[1L]) / span / 4
+  signal <- fourier_sums(position, y, quarters)
+  window <- fourier_sums(2 * position, rep(1, n), quarters)
+  # Turning by half the window's phase makes the sine and the cosine orthogonal over the inputs.
+  signal <- signal * exp(-0.5i * Arg(window))
+  power <- Re(signal)^2 / (n + Mod(window)) + Im(signal)^2 / pmax(n - Mod(window), 1e-9 * n)
+  list(cycles = quarters / 4, power = power, span = span)
+}
+
+#' `sum(values * exp(-2i * pi * k * position))` for each `k`, in time near linear in their number
+#'
+#' Each position moves to a grid, and a Taylor series in that move makes up for it.
+#'
+#' @param position Sorted numeric vector in \[0, 1/2\].
+#' @param values Numeric vector of the same length.
+#' @param k Vector of positive whole numbers.
+#' @noRd
+fourier_sums <- function(position, values, k) {
+  size <- stats::nextn(2 * max(k))
+  cell <- round(position * size)
+  move <- position * size - cell
+  occupied <- unique(cell) + 1
+  grid <- numeric(size)
+  sums <- 0
+  coefficient <- 1
+  for (power in 1:20) { # the series' argument is at most pi / 2, so this leaves under 1e-14
+    grid[occupied] <- rowsum(values, cell, reorder = FALSE)
+    sums <- sums + coefficient * stats::fft(grid)[k + 1]
+    values <- values * move
+    coefficient <- coefficient * -2i * pi * k / (size * power)
+  }
+  sums
+}
+
+#' Fit Gaussians and a flat background to a spectrum by expectation-maximization
+#'
+#' @param cycles Increasing numeric vector of frequencies, in units of the resolution.
+#' @param power Numeric vector that sums to 1.
+#' @param count Whole number of Gaussians.
+#' @return List of each Gaussian's `share`, `centre` and `variance`.
+#' @noRd
+fit_spectral_peaks <- function(cycles, power, count) {
+  is_peak <- power > c(-Inf, power[-length(power)]) & power >= c(power[-1L], -Inf)
+  centre <- cycles[rep_len(order(!is_peak, -power), count)]
+  variance <- rep(1, count)
+  share <- rep(0.9 / count, count)
+  flat <- 1 / (cycles[length(cycles)] - cycles[1L] + 1)
+  for (iteration in 1:500) {
+    offset <- outer(cycles, centre, "-")
+    height <- rep(share / sqrt(2 * pi * variance), each = length(cycles))
+    density <- height * exp(offset^2 * rep(-0.5 / variance, each = length(cycles)))
+    mass <- density * (power / (rowSums(density) + max(1 - sum(share), 1e-12) * flat))
+    before <- c(share, centre, sqrt(variance))
+    share <- pmax(colSums(mass), 1e-300)
+    shift <- colSums(mass * offset) / share
+    centre <- centre + shift
+    variance <- pmax(colSums(mass * offset^2) / share - shift^2, 1 / 16)
+    if (max(abs(c(share, centre, sqrt(variance)) - before)) < 1e-7) break
+  }
+  list(share = share, centre = centre, variance = variance)
+}
