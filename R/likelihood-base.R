@@ -1,16 +1,17 @@
 #' Make an entry of the likelihood table
 #'
-#' @param title,kind,links,code,start,draw,log_concave,takes_exposure,takes_trials,gaussian Fields
-#'   of the entry, with the types that `likelihood_traits()` lists.
+#' @param title,kind,links,code,start,draw,log_concave,takes_exposure,takes_trials,gaussian,centre
+#'   Fields of the entry, with the types that `likelihood_traits()` lists.
 #' @param units,lower,upper Vectors with one value per parameter.
 #' @noRd
 new_likelihood_traits <- function(title, kind, links, code, start, draw, log_concave = TRUE,
                                   takes_exposure = FALSE, takes_trials = FALSE, gaussian = FALSE,
-                                  units = character(), lower = numeric(), upper = numeric()) {
+                                  centre = NULL, units = character(), lower = numeric(),
+                                  upper = numeric()) {
   list(
     title = title, kind = kind, links = links, log_concave = log_concave,
     takes_exposure = takes_exposure, takes_trials = takes_trials,
-    latent_in_response_units = identical(links, "identity"), gaussian = gaussian,
+    latent_in_response_units = identical(links, "identity"), gaussian = gaussian, centre = centre,
     units = units, lower = lower, upper = upper, code = code, start = start, draw = draw
   )
 }
@@ -91,9 +92,13 @@ likelihood_start <- function(likelihood, data) {
 #' @export
 format.gaussianprocesses_likelihood <- function(x, ...) {
   traits <- likelihood_traits(check_likelihood(x))
+  values <- as.double(x$parameters)
+  # Odds are stored, so that every parameter is positive, but shown as the probability typed.
+  odds <- grepl("_odds$", names(x$parameters))
+  values[odds] <- values[odds] / (1 + values[odds])
   settings <- c(
-    if (length(x$parameters) == 0L) paste0("link=", x$link),
-    sprintf("%s=%s", names(x$parameters), format_number(as.double(x$parameters)))
+    if (length(values) == 0L) paste0("link=", x$link),
+    sprintf("%s=%s", sub("_odds$", "_probability", names(x$parameters)), format_number(values))
   )
   paste0(traits$title, "(", paste(settings, collapse = ", "), ")")
 }

@@ -51,7 +51,8 @@ bernoulli_likelihood <- function(link = c("logit", "probit")) {
 bernoulli_traits <- new_likelihood_traits(
   "BernoulliLikelihood", "binary", c("logit", "probit"), code_binary,
   start = function(data) (data$y + 0.5) / 2,
-  draw = function(centre, parameters, trials) stats::rbinom(length(centre), 1L, centre)
+  draw = function(centre, parameters, trials) stats::rbinom(length(centre), 1L, centre),
+  centre = "probability"
 )
 
 #' @rdname gp_likelihoods
@@ -69,5 +70,5 @@ start_rate <- function(data) {
 poisson_traits <- new_likelihood_traits(
   "PoissonLikelihood", "count", "log", code_counts, start_rate,
   draw = function(centre, parameters, trials) stats::rpois(length(centre), centre),
-  takes_exposure = TRUE
+  takes_exposure = TRUE, centre = "rate"
 )

@@ -8,6 +8,8 @@
 #' * `takes_exposure`, `takes_trials`: which data come with the responses.
 #' * `latent_in_response_units`: whether the link is the identity.
 #' * `gaussian`: whether the model is exact regression, with a normal predictive distribution.
+#' * `centre`: what the inverse link times any exposure is called in results: `"probability"`,
+#'   `"rate"` or `"conditional_mean"`; `NULL` where it is the latent value itself.
 #' * `units`, `lower`, `upper`: one value per parameter, `units` named by parameter. The limits are
 #'   `NA` for a parameter that scales with the responses.
 #' * `code(y, name, levels)`: checks responses, and returns them as doubles.
@@ -22,7 +24,13 @@ likelihood_traits <- function(likelihood) {
   switch(likelihood$family,
     gaussian = gaussian_traits,
     bernoulli = bernoulli_traits,
-    poisson = poisson_traits
+    poisson = poisson_traits,
+    binomial = binomial_traits,
+    negative_binomial = negative_binomial_traits,
+    gamma = gamma_traits,
+    student_t = student_t_traits,
+    zero_inflated_poisson = zero_inflated_poisson_traits,
+    zero_inflated_negative_binomial = zero_inflated_negative_binomial_traits
   )
 }
 

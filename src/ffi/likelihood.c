@@ -1,6 +1,7 @@
-/* Reading likelihoods and responses, and evaluating their densities. */
+/* Reading likelihoods and responses, evaluating their densities, and predicting responses. */
 #include "ffi/ffi.h"
 #include "likelihood/responses-create.h"
+#include "likelihood/predictive.h"
 
 __attribute__((noreturn)) static void refuse_damaged(const char *what) {
   host_fail("model_format", "The %s damaged. Create the likelihood or the model again.", what);
@@ -24,7 +25,7 @@ static likelihood read_likelihood(SEXP spec) {
 static const double *read_optional_sizes(SEXP x, idx_t n, const char *name) {
   const double *values = read_optional_doubles(x, n, name);
   for (idx_t i = 0; values && i < n; i++)
-    if (values[i] < 0) refuse_damaged("exposure, trials or weights are");
+    if (values[i] < 0) refuse_damaged("exposure, trials, weights or variances are");
   return values;
 }
 
@@ -57,4 +58,94 @@ static SEXP likelihood_terms(arena *memory, const SEXP *args) {
 
 SEXP ffi_likelihood_terms(SEXP spec, SEXP data, SEXP f) {
   return with_arena(likelihood_terms, (const SEXP[]){spec, data, f});
+}
+
+static const double *read_variances(SEXP x, idx_t n) {
+  if (Rf_isNull(x)) refuse_damaged("variances are");
+  return read_optional_sizes(x, n, "variance");
+}
+
+static SEXP likelihood_contract(arena *memory, const SEXP *args) {
+  const responses *data = read_responses(memory, args[0], args[1]);
+  const idx_t n = responses_count(data);
+  const int count = responses_parameter_count(data);
+  const double *f = read_doubles(args[2], n, "f"), *variance = read_variances(args[3], n);
+  const char *names[] = {"total", "curvature", "tilted", "d_total", "d_first", "d_second", "d_curvature", "d_tilted", ""};
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, names));
+  *set_new_vector(out, "total", 1) = responses_log_density(data, f, NULL, NULL, NULL);
+  double *curvature = set_new_matrix(out, "curvature", n, 2);
+  responses_expected_curvature(data, f, curvature, curvature + n);
+  double *tilted = set_new_matrix(out, "tilted", n, 3);
+  responses_tilted_moments(data, f, variance, tilted, tilted + n, tilted + 2 * n);
+  double *d_total = set_new_vector(out, "d_total", count);
+  double *d_first = set_new_matrix(out, "d_first", n, count);
+  double *d_second = set_new_matrix(out, "d_second", n, count);
+  double *d_curvature = set_new_matrix(out, "d_curvature", n, count);
+  double *d_tilted = set_new_vector(out, "d_tilted", count);
+  for (int j = 0; j < count; j++) {
+    d_total[j] = responses_parameter_derivatives(data, f, j, d_first + j * n, d_second + j * n);
+    responses_expected_curvature_derivative(data, f, j, d_curvature + j * n);
+    d_tilted[j] = responses_tilted_parameter_derivative(data, f, variance, j);
+  }
+  UNPROTECT(1);
+  return out;
+}
+
+/* Everything else that responses.h gives to inference, so that tests can check each family. */
+SEXP ffi_likelihood_contract(SEXP spec, SEXP data, SEXP f, SEXP variance) {
+  return with_arena(likelihood_contract, (const SEXP[]){spec, data, f, variance});
+}
+
+/* `latent` is the list that predictive_points() returns in R. */
+static predictive read_predictive(SEXP spec, SEXP latent) {
+  configure_threads();
+  SEXP mean = list_field(latent, "mean"), order = list_field(latent, "quadrature_order");
+  const idx_t n = Rf_xlength(mean);
+  predictive p = {.lik = read_likelihood(spec), .n = n, .mean = read_doubles(mean, n, "mean"),
+                  .variance = read_variances(list_field(latent, "variance"), n),
+                  .extent = read_extent(latent, n)};
+  if (!Rf_isNull(order))
+    p.rule = hermite_rule(read_count(order, 1, MOST_RULE_ORDER, "quadrature_order"));
+  return p;
+}
+
+SEXP ffi_predictive_moments(SEXP spec, SEXP latent) {
+  const predictive p = read_predictive(spec, latent);
+  const char *names[] = {"mean", "variance", "probability", ""};
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, names));
+  predictive_moments(&p, set_new_vector(out, "mean", p.n), set_new_vector(out, "variance", p.n),
+                     set_new_vector(out, "probability", p.n));
+  UNPROTECT(1);
+  return out;
+}
+
+static SEXP predict_at_responses(void (*compute)(const predictive *, const double *, double *),
+                                 SEXP spec, SEXP latent, SEXP y) {
+  const predictive p = read_predictive(spec, latent);
+  SEXP out = PROTECT(Rf_allocVector(REALSXP, p.n));
+  compute(&p, read_doubles(y, p.n, "y"), REAL(out));
+  UNPROTECT(1);
+  return out;
+}
+
+SEXP ffi_predictive_log_density(SEXP spec, SEXP latent, SEXP y) {
+  return predict_at_responses(predictive_log_density, spec, latent, y);
+}
+
+SEXP ffi_predictive_cdf(SEXP spec, SEXP latent, SEXP y) {
+  return predict_at_responses(predictive_cdf, spec, latent, y);
+}
+
+SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities, SEXP per_point) {
+  const predictive p = read_predictive(spec, latent);
+  const bool each = read_flag(per_point, "per_point");
+  const int count = each ? 1 : (int)idx_min(idx_max(1, Rf_xlength(probabilities)), MOST_QUANTILES);
+  const idx_t length = each ? p.n : count;
+  const double *values = read_doubles(probabilities, length, "probability");
+  for (idx_t i = 0; i < length; i++)
+    if (values[i] <= 0 || values[i] >= 1) refuse_damaged("probabilities are");
+  SEXP out = PROTECT(Rf_allocVector(REALSXP, p.n * count));
+  predictive_quantiles(&p, count, values, each, REAL(out));
+  UNPROTECT(1);
+  return out;
 }

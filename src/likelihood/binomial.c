@@ -1,18 +1,46 @@
 /* y ~ Binomial(trials, p(f)) under three links. A Bernoulli response is one trial. */
 #include "likelihood/families.h"
+#include "likelihood/marginal.h"
+#include "numeric/logistic-normal.h"
 
-/* The terms of log p(f) for a success, or of log(1 - p(f)) for a failure. */
-typedef log_terms link_function(double f, bool success);
+struct binary_link {
+  /* The terms of log p(f) for a success, or of log(1 - p(f)) for a failure. */
+  log_terms (*outcome)(double f, bool success);
+  /* Those of log p'(f). */
+  log_terms (*slope)(double f);
+  /* Optional, for links with p(-f) = 1 - p(f): the terms of the logarithm of the average of p. */
+  log_terms (*average)(double mean, double variance);
+  bool average_is_exact; /* so that it serves even if the user asks for Gauss-Hermite */
+};
 
-static inline log_terms logit(double f, bool success) {
+static log_terms add_terms(log_terms a, log_terms b) {
+  return (log_terms){a.value + b.value, a.first + b.first, a.second + b.second, a.third + b.third};
+}
+
+static log_terms logit(double f, bool success) {
   const logistic_terms both = log_logistic(f);
   return success ? both.p : both.q;
+}
+
+static log_terms logit_slope(double f) {
+  const logistic_terms both = log_logistic(f);
+  return add_terms(both.p, both.q);
 }
 
 static log_terms probit(double f, bool success) {
   const double sign = success ? 1 : -1;
   const log_terms t = log_normal_cdf(sign * f);
   return (log_terms){t.value, sign * t.first, t.second, sign * t.third};
+}
+
+static log_terms probit_slope(double f) {
+  return (log_terms){-0.5 * f * f - LOG_ROOT_TWO_PI, -f, -1, 0};
+}
+
+static log_terms probit_average(double mean, double variance) {
+  const double spread = sqrt(1 + variance);
+  const log_terms t = log_normal_cdf(mean / spread);
+  return (log_terms){t.value, t.first / spread, t.second / (1 + variance), 0};
 }
 
 /* p = 1 - e^-m with m = e^f. The first derivative of log p is r = m / (e^m - 1), and that of log r
@@ -27,6 +55,15 @@ static log_terms cloglog(double f, bool success) {
   return (log_terms){-log1p(1 / e.less_one), r, second, second * (slope - r) - r * m};
 }
 
+static log_terms cloglog_slope(double f) {
+  const double m = exp(f);
+  return (log_terms){f - m, 1 - m, -m, -m};
+}
+
+static const binary_link logit_link = {logit, logit_slope, log_logistic_normal, false};
+static const binary_link probit_link = {probit, probit_slope, probit_average, true};
+static const binary_link cloglog_link = {cloglog, cloglog_slope, NULL, false};
+
 void prepare_binomial_terms(observation *at, double b) {
   const double a = at->y;
   at->log_share[0] = -log1p(b / a);
@@ -40,39 +77,62 @@ static void prepare(const likelihood *lik, observation *at) {
   if (at->y > 0 && at->y < at->extent) prepare_binomial_terms(at, at->extent - at->y);
 }
 
-static inline log_terms terms(link_function *link, const observation *at, double f) {
+static log_terms terms(const likelihood *lik, const observation *at, double f) {
+  const binary_link *link = lik->family->binary_link;
   const double failures = at->extent - at->y;
   if (at->extent == 0) return (log_terms){0, 0, 0, 0};
-  if (at->y * failures == 0) return scaled_terms(at->extent, link(f, at->y > 0));
-  return binomial_terms(at, failures, link(f, true), link(f, false));
+  if (at->y * failures == 0) return scaled_terms(at->extent, link->outcome(f, at->y > 0));
+  return binomial_terms(at, failures, link->outcome(f, true), link->outcome(f, false));
 }
 
 /* trials p'^2 / (p q), which is minus the product of the slopes of log p and log q. */
-static information fisher(link_function *link, const observation *at, double f) {
-  const log_terms p = link(f, true), q = link(f, false);
+static information fisher(const likelihood *lik, const observation *at, double f) {
+  const binary_link *link = lik->family->binary_link;
+  const log_terms p = link->outcome(f, true), q = link->outcome(f, false);
   if (p.first == 0) return (information){0, 0};
   return (information){-at->extent * p.first * q.first,
                        -at->extent * (p.second * q.first + p.first * q.second)};
 }
 
-#define DEFINE_LINK(link)                                                                          \
-  static log_terms link##_terms(const likelihood *lik, const observation *at, double f) {          \
-    (void)lik;                                                                                     \
-    return terms(link, at, f);                                                                     \
-  }                                                                                                \
-  static information link##_fisher(const likelihood *lik, const observation *at, double f) {       \
-    (void)lik;                                                                                     \
-    return fisher(link, at, f);                                                                    \
-  }
-DEFINE_LINK(logit)
-DEFINE_LINK(probit)
-DEFINE_LINK(cloglog)
+static bool marginal(const likelihood *lik, const observation *at, double weight, latent_normal f,
+                     log_terms *out) {
+  const binary_link *link = lik->family->binary_link;
+  if (at->extent != 1 || weight != 1 || !link->average || (f.rule && !link->average_is_exact))
+    return false;
+  const double sign = at->y > 0 ? 1 : -1;
+  *out = link->average(sign * f.mean, f.variance);
+  out->first *= sign;
+  return true;
+}
 
-#define FAMILY(family, function)                                                                   \
-  {                                                                                                \
-    .name = #family, .link = #function, .prepare = prepare, .terms = function##_terms,             \
-    .information = function##_fisher                                                               \
-  }
+static double mass(const likelihood *lik, double y, double trials, latent_normal f) {
+  const observation at = make_observation(lik, y, trials);
+  return fmin(1, exp(marginal_log_density(lik, &at, 1, f)));
+}
+
+static response_moments moments(const likelihood *lik, double trials, latent_normal f) {
+  /* Integrating the rarer outcome keeps both probabilities accurate. */
+  const bool success = f.mean <= 0 || (f.rule && !lik->family->binary_link->average_is_exact);
+  const double found = mass(lik, success, 1, f);
+  const double p = success ? found : 1 - found, total = found * (1 - found);
+  if (trials <= 1 || f.variance == 0) return (response_moments){trials * p, trials * total, p};
+  const double within = mass(lik, 1, 2, f) / 2; /* the average of p (1 - p) */
+  return (response_moments){trials * p, trials * (within + trials * fmax(0, total - within)), p};
+}
+
+static log_terms threshold_terms(const likelihood *lik, const observation *at, double f) {
+  return add_terms(terms(lik, at, f), lik->family->binary_link->slope(f));
+}
+
+/* The threshold's density is trials p'(f) times the mass of y in one trial fewer. */
+static double cdf(const likelihood *lik, double y, double trials, latent_normal f) {
+  if (trials == 1) return mass(lik, 0, 1, f);
+  const observation at = make_observation(lik, y, trials - 1);
+  return threshold_cdf(threshold_terms, lik, &at, log(trials), 0, f);
+}
+
+#define FAMILY(family, function) \
+  { .name = #family, .link = #function, .binary_link = &function##_link, .support = SUPPORT_TRIALS, .prepare = prepare, .terms = terms, .information = fisher, .moments = moments, .cdf = cdf, .marginal = marginal }
 const likelihood_family bernoulli_logit_family = FAMILY(bernoulli, logit);
 const likelihood_family bernoulli_probit_family = FAMILY(bernoulli, probit);
 const likelihood_family binomial_logit_family = FAMILY(binomial, logit);

@@ -4,7 +4,9 @@
 
 #include "likelihood/likelihood.h"
 
-extern const likelihood_family gaussian_family, poisson_family;
+extern const likelihood_family gaussian_family, student_t_family, gamma_family;
+extern const likelihood_family poisson_family, negative_binomial_family;
+extern const likelihood_family zero_inflated_poisson_family, zero_inflated_negative_binomial_family;
 extern const likelihood_family bernoulli_logit_family, bernoulli_probit_family;
 extern const likelihood_family binomial_logit_family, binomial_probit_family,
     binomial_cloglog_family;
@@ -23,5 +25,19 @@ static inline log_terms binomial_terms(const observation *at, double b, log_term
   return (log_terms){at->peak - deviance, a * p.first + b * q.first, a * p.second + b * q.second,
                      a * p.third + b * q.third};
 }
+
+/* For a response whose mean is m = exposure e^f and whose variance is dispersion m^2, plus m if it is counted. */
+static inline response_moments lognormal_moments(bool counted, double dispersion, double exposure,
+                                                 latent_normal f) {
+  const double log_mean = f.mean + f.variance / 2 + log(exposure), mean = exp(log_mean);
+  const double excess = dispersion - expm1(-f.variance); /* over the mean of m^2 */
+  return (response_moments){
+      mean, (counted ? mean : 0) + (excess > 0 ? excess * exp(2 * log_mean + f.variance) : 0), 0};
+}
+
+/* The `quantiles` of negative binomial counts of size 1 / dispersion; 0 gives the Poisson. It
+ * applies up to a few hundred counts. */
+bool sweep_count_quantiles(double dispersion, double exposure, latent_normal f, int count,
+                           const double *probabilities, double *out);
 
 #endif

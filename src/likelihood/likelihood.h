@@ -1,16 +1,18 @@
 /* What a likelihood supplies. To add one, write a file that defines a likelihood_family, list it in
  * table.c, and give it a constructor and an entry in R/likelihood-table.R.
  * Every parameter is positive, and derivatives in a parameter are in its logarithm. All functions
- * but `derive` run on worker threads: they must not call R, nor Rmath functions that can warn. */
+ * may run on worker threads: they must not call R, nor Rmath functions that can warn. */
 #ifndef LATENTGP_LIKELIHOOD_H
 #define LATENTGP_LIKELIHOOD_H
 
 #include "numeric/host.h"
+#include "numeric/quadrature-rules.h"
 #include "numeric/special.h"
 
-enum { MOST_LIKELIHOOD_PARAMETERS = 2 };
+enum { MOST_LIKELIHOOD_PARAMETERS = 2, MOST_QUANTILES = 2 };
 
 typedef struct likelihood_family likelihood_family;
+typedef struct binary_link binary_link;
 
 /* A family at given parameter values. */
 typedef struct {
@@ -34,11 +36,29 @@ typedef struct {
   double value, slope;
 } information;
 
+/* A latent value known up to a normal error. `rule` is a Gauss-Hermite rule that the user asked for;
+ * if it is NULL, integrals are refined until they are accurate. */
+typedef struct {
+  double mean, variance;
+  const quadrature_rule *rule;
+} latent_normal;
+
+typedef struct {
+  double mean, variance;
+  double probability; /* of a success, in families with trials */
+} response_moments;
+
+typedef enum { SUPPORT_REAL, SUPPORT_POSITIVE, SUPPORT_COUNTS, SUPPORT_TRIALS } response_support;
+
 typedef log_terms terms_function(const likelihood *lik, const observation *at, double f);
 
 struct likelihood_family {
   const char *name, *link;
   int parameter_count;
+  response_support support;
+  bool shifts_with_latent;       /* y, or log y if it is positive, is f plus independent noise */
+  const likelihood_family *base; /* for a family that modifies another */
+  const binary_link *binary_link; /* for families with trials */
 
   /* Optional. They cache what does not depend on f: once in all, and once per observation. */
   void (*derive)(likelihood *lik);
@@ -53,7 +73,26 @@ struct likelihood_family {
   log_terms (*terms_derivative)(const likelihood *lik, const observation *at, double f, int which);
   double (*information_derivative)(const likelihood *lik, const observation *at, double f,
                                    int which);
+
+  /* For families that are not log-concave: a latent value from which to look for a second mode of
+   * p(y | f) N(f). */
+  double (*second_start)(const observation *at);
+
+  /* A new response's moments, and its distribution function at a y inside the support. */
+  response_moments (*moments)(const likelihood *lik, double extent, latent_normal f);
+  double (*cdf)(const likelihood *lik, double y, double extent, latent_normal f);
+
+  /* Optional shortcuts for marginal_terms() and response_quantiles(). They return false where they
+   * do not apply. */
+  bool (*marginal)(const likelihood *lik, const observation *at, double weight, latent_normal f,
+                   log_terms *out);
+  bool (*quantiles)(const likelihood *lik, double extent, latent_normal f, int count,
+                    const double *probabilities, double *out);
 };
+
+static inline bool is_discrete(const likelihood *lik) {
+  return lik->family->support == SUPPORT_COUNTS || lik->family->support == SUPPORT_TRIALS;
+}
 
 /* NULL if there is none. */
 const likelihood_family *find_likelihood_family(const char *name, const char *link);

@@ -1,9 +1,10 @@
 #include "likelihood/responses-create.h"
+#include "likelihood/marginal.h"
 #include "numeric/threads.h"
 
 /* Sums are formed chunk by chunk, in order, whichever thread takes a chunk. */
-enum { CHUNK = 256 };
-static const double TERMS_COST = 30, PREPARE_COST = 60; /* nanoseconds */
+enum { CHUNK = 64 };
+static const double TERMS_COST = 30, PREPARE_COST = 60, INTEGRAL_COST = 2000; /* nanoseconds */
 
 struct responses {
   likelihood lik;
@@ -19,7 +20,7 @@ typedef struct pass pass;
 typedef log_terms pass_function(const pass *job, idx_t i, double weight);
 struct pass {
   const responses *data;
-  const double *f;
+  const double *f, *variance;
   int parameter;
   double *value, *first, *second, *third; /* each may be NULL */
 };
@@ -150,4 +151,32 @@ void responses_expected_curvature_derivative(const responses *data, const double
                                              double *out) {
   const pass job = {.data = data, .f = f, .parameter = parameter, .value = out};
   run_pass(fisher_derivative_chunk, job, TERMS_COST);
+}
+
+INLINE log_terms tilted(const pass *job, idx_t i, double weight) {
+  const latent_normal cavity = {job->f[i], job->variance[i], NULL};
+  return marginal_terms(&job->data->lik, job->data->observations + i, weight, cavity);
+}
+DEFINE_CHUNK(tilted)
+
+double responses_tilted_moments(const responses *data, const double *cavity_mean,
+                                const double *cavity_variance, double *log_normalizer,
+                                double *first, double *second) {
+  marginal_prepare();
+  const pass job = {data, cavity_mean, cavity_variance, .value = log_normalizer, .first = first, .second = second};
+  return run_pass(tilted_chunk, job, INTEGRAL_COST);
+}
+
+INLINE log_terms tilted_derivative(const pass *job, idx_t i, double weight) {
+  const latent_normal cavity = {job->f[i], job->variance[i], NULL};
+  const observation *at = job->data->observations + i;
+  return (log_terms){.value = marginal_derivative(&job->data->lik, at, weight, cavity, job->parameter)};
+}
+DEFINE_CHUNK(tilted_derivative)
+
+double responses_tilted_parameter_derivative(const responses *data, const double *cavity_mean,
+                                             const double *cavity_variance, int parameter) {
+  marginal_prepare();
+  const pass job = {data, cavity_mean, cavity_variance, .parameter = parameter};
+  return run_pass(tilted_derivative_chunk, job, INTEGRAL_COST);
 }

@@ -28,4 +28,15 @@ void responses_expected_curvature(const responses *data, const double *f, double
 void responses_expected_curvature_derivative(const responses *data, const double *f, int parameter,
                                              double *out);
 
+/* For expectation propagation: Z[i] is the integral of p(y[i] | f)^weight under the normal cavity
+ * distribution, whose variance may be 0. Writes log Z[i] and its first two derivatives in the cavity
+ * mean to those of the arrays that are not NULL, and returns the sum of log Z[i]. */
+double responses_tilted_moments(const responses *data, const double *cavity_mean,
+                                const double *cavity_variance, double *log_normalizer,
+                                double *first, double *second);
+
+/* The derivative of that sum in one parameter, with the cavities held fixed. */
+double responses_tilted_parameter_derivative(const responses *data, const double *cavity_mean,
+                                             const double *cavity_variance, int parameter);
+
 #endif

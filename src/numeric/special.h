@@ -37,6 +37,9 @@ static inline double normal_cdf(double z) {
   return 0.5 * erfc(-z * ROOT_HALF);
 }
 
+/* For a probability strictly between 0 and 1. */
+double normal_quantile(double probability);
+
 /* log Phi(z), accurate in both tails. */
 log_terms log_normal_cdf(double z);
 
@@ -49,7 +52,8 @@ typedef struct {
 static inline logistic_terms log_logistic(double x) {
   const double odds = exp(-fabs(x)), larger = 1 / (1 + odds), smaller = odds * larger;
   const double p = x > 0 ? larger : smaller, q = x > 0 ? smaller : larger;
-  const double log_larger = -log1p(odds), second = -p * q, third = p * q * (p - q);
+  const double difference = fabs(x) < 1e-3 ? x * (0.5 - x * x / 24) : p - q; /* tanh(x / 2) */
+  const double log_larger = -log1p(odds), second = -p * q, third = p * q * difference;
   return (logistic_terms){{log_larger + (x > 0 ? 0 : x), q, second, third},
                           {log_larger - (x > 0 ? x : 0), -p, second, third}};
 }
