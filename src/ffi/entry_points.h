@@ -34,6 +34,11 @@ SEXP ffi_kernel_gradient(SEXP spec, SEXP x, SEXP y);
 
 /* likelihood.c */
 SEXP ffi_likelihood_terms(SEXP spec, SEXP data, SEXP f);
+SEXP ffi_likelihood_contract(SEXP spec, SEXP data, SEXP f, SEXP variance);
+SEXP ffi_predictive_moments(SEXP spec, SEXP latent);
+SEXP ffi_predictive_log_density(SEXP spec, SEXP latent, SEXP y);
+SEXP ffi_predictive_cdf(SEXP spec, SEXP latent, SEXP y);
+SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities, SEXP per_point);
 
 /* predict.c */
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);

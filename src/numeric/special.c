@@ -1,13 +1,12 @@
 #include "numeric/special.h"
 
-#define R_NO_REMAP_RMATH
 #include <Rmath.h>
 
 /* From here on the asymptotic series below are exact to rounding. */
 static const double SERIES_START = 12;
 
 double normal_quantile(double probability) {
-  return Rf_qnorm5(probability, 0, 1, 1, 0);
+  return qnorm(probability, 0, 1, 1, 0);
 }
 
 /* With x = -z, the inverse Mills ratio is x + c1, where ck = k / (x + c(k+1)) is the tail of its
