@@ -28,6 +28,7 @@ declare_top_level_names <- function(files) {
 
 # The package goes first, so that it cannot lean on any of those names.
 n_lints <- count_lints(r_files("R"))
+library(latentgp)
 library(testthat)
 declare_top_level_names(grep("/(helper|setup)[^/]*$|^inst/.*\\.R$", r_files(c("tests", "inst")),
   value = TRUE

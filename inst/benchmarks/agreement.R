@@ -25,7 +25,7 @@ compare_fits <- function(ours, peer, problem) {
   gap <- ours$log_likelihood - peer$log_likelihood
   verdict(
     gap >= -0.01 && (is.null(problem$parameters) || gap <= 0.01),
-    sprintf("log likelihood %+.4f", gap),
+    sprintf("log likelihood %+.3g", gap),
     counts = isTRUE(gap < 1)
   )
 }

@@ -4,8 +4,8 @@
 # runners/PACKAGE.R defines three functions, which see the problem described in jobs.R:
 #   fitter(problem)             prepares the data, and returns a function that fits the model;
 #   predictor(model, problem)   the same for prediction at problem$new; its function returns the
-#                               latent `mean` and `variance`, or the `probability` if
-#                               wants_probability(problem);
+#                               latent `mean` and `variance`, or the `probability` for a dense
+#                               Bernoulli problem;
 #   estimates(model, problem)   a list of `log_likelihood` and, if they were learned, `parameters`.
 # A runner that cannot fit quite the same model says how it differs, in the field `differs`.
 
