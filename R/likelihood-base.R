@@ -46,7 +46,8 @@ check_likelihood <- function(likelihood) {
   traits <- if (is_string(likelihood$family)) likelihood_traits(likelihood)
   parameters <- likelihood$parameters
   intact <- is_string(likelihood$link) && likelihood$link %in% traits$links &&
-    is.list(parameters) && identical(names(parameters), names(traits$units))
+    is.list(parameters) && identical(names(parameters), names(traits$units)) &&
+    identical(likelihood$log_concave, traits$log_concave)
   if (!intact) {
     refuse("`likelihood` has an unknown family, link or parameter. Create it again.")
   }

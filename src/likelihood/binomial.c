@@ -1,4 +1,5 @@
 /* y ~ Binomial(trials, p(f)) under three links. A Bernoulli response is one trial. */
+#include "likelihood/count-sweep.h"
 #include "likelihood/families.h"
 #include "likelihood/marginal.h"
 #include "numeric/logistic-normal.h"
@@ -131,8 +132,26 @@ static double cdf(const likelihood *lik, double y, double trials, latent_normal 
   return threshold_cdf(threshold_terms, lik, &at, log(trials), 0, f);
 }
 
-#define FAMILY(family, function) \
-  { .name = #family, .link = #function, .binary_link = &function##_link, .support = SUPPORT_TRIALS, .prepare = prepare, .terms = terms, .information = fisher, .moments = moments, .cdf = cdf, .marginal = marginal }
+static count_start start(const likelihood *lik, double trials, double f) {
+  const double log_q = lik->family->binary_link->outcome(f, false).value;
+  const exp_parts q = split_exp(log_q);
+  return (count_start){-trials * q.less_one, trials * log_q, -trials * q.less_one / q.whole};
+}
+
+/* The steepest link is the probit: about f^2, or 2 log(trials) where one success is expected. */
+static bool quantiles(const likelihood *lik, double trials, latent_normal f, int count,
+                      const double *probabilities, double *out) {
+  if (trials <= 1) return false; /* the search needs one probability at most */
+  const count_recurrence counts = {lik, trials, -1 / trials, start, 1 + 2 * log(trials)};
+  return sweep_quantiles(&counts, f, count, probabilities, out);
+}
+
+#define FAMILY(family, function)                                                                   \
+  {                                                                                                \
+    .name = #family, .link = #function, .binary_link = &function##_link,                           \
+    .support = SUPPORT_TRIALS, .prepare = prepare, .terms = terms, .information = fisher,          \
+    .moments = moments, .cdf = cdf, .marginal = marginal, .quantiles = quantiles                   \
+  }
 const likelihood_family bernoulli_logit_family = FAMILY(bernoulli, logit);
 const likelihood_family bernoulli_probit_family = FAMILY(bernoulli, probit);
 const likelihood_family binomial_logit_family = FAMILY(binomial, logit);

@@ -26,7 +26,8 @@ static inline log_terms binomial_terms(const observation *at, double b, log_term
                      a * p.third + b * q.third};
 }
 
-/* For a response whose mean is m = exposure e^f and whose variance is dispersion m^2, plus m if it is counted. */
+/* For a response whose mean is m = exposure e^f and whose variance is dispersion m^2, plus m if it
+ * is counted. */
 static inline response_moments lognormal_moments(bool counted, double dispersion, double exposure,
                                                  latent_normal f) {
   const double log_mean = f.mean + f.variance / 2 + log(exposure), mean = exp(log_mean);
@@ -34,10 +35,5 @@ static inline response_moments lognormal_moments(bool counted, double dispersion
   return (response_moments){
       mean, (counted ? mean : 0) + (excess > 0 ? excess * exp(2 * log_mean + f.variance) : 0), 0};
 }
-
-/* The `quantiles` of negative binomial counts of size 1 / dispersion; 0 gives the Poisson. It
- * applies up to a few hundred counts. */
-bool sweep_count_quantiles(double dispersion, double exposure, latent_normal f, int count,
-                           const double *probabilities, double *out);
 
 #endif

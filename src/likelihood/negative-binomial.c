@@ -1,5 +1,6 @@
-/* Counts with mean m = exposure e^f and variance m + m^2 / size. Up to a constant this is a logistic
- * model for y successes and `size` failures, with p = m / (m + size). */
+/* Counts with mean m = exposure e^f and variance m + m^2 / size. Up to a constant this is a
+ * logistic model for y successes and `size` failures, with p = m / (m + size). */
+#include "likelihood/count-sweep.h"
 #include "likelihood/families.h"
 #include "likelihood/marginal.h"
 
@@ -54,9 +55,15 @@ static double cdf(const likelihood *lik, double y, double exposure, latent_norma
   return threshold_cdf(terms, lik, &next, log(y + 1), log(y + 1) - log(exposure), f);
 }
 
+static count_start start(const likelihood *lik, double exposure, double f) {
+  const double size = lik->parameter[0], mean = exposure * exp(f);
+  return (count_start){mean, -size * log1p(mean / size), mean / (1 + mean / size)};
+}
+
 static bool quantiles(const likelihood *lik, double exposure, latent_normal f, int count,
                       const double *probabilities, double *out) {
-  return sweep_count_quantiles(1 / lik->parameter[0], exposure, f, count, probabilities, out);
+  const count_recurrence counts = {lik, exposure, 1 / lik->parameter[0], start, 1};
+  return sweep_quantiles(&counts, f, count, probabilities, out);
 }
 
 const likelihood_family negative_binomial_family = {

@@ -1,4 +1,5 @@
 /* y ~ Poisson(exposure e^f). */
+#include "likelihood/count-sweep.h"
 #include "likelihood/families.h"
 #include "likelihood/marginal.h"
 
@@ -40,10 +41,16 @@ static double cdf(const likelihood *lik, double y, double exposure, latent_norma
   return threshold_cdf(terms, lik, &next, log(y + 1), -next.offset, f);
 }
 
+static count_start start(const likelihood *lik, double exposure, double f) {
+  (void)lik;
+  const double mean = exposure * exp(f);
+  return (count_start){mean, -mean, mean};
+}
+
 static bool quantiles(const likelihood *lik, double exposure, latent_normal f, int count,
                       const double *probabilities, double *out) {
-  (void)lik;
-  return sweep_count_quantiles(0, exposure, f, count, probabilities, out);
+  const count_recurrence counts = {lik, exposure, 0, start, 1};
+  return sweep_quantiles(&counts, f, count, probabilities, out);
 }
 
 const likelihood_family poisson_family = {
