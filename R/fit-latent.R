@@ -10,20 +10,22 @@
 #' @param likelihood Likelihood specification: see [gp_likelihoods].
 #' @param exposure `NULL`, a positive number, or one per observation: the time, area or population
 #'   behind each count.
-#' @param method String: `"laplace"`, or `"fisher"` for likelihoods that are not log-concave.
-#' @param max_iterations Whole number: the most Newton steps to take.
-#' @param convergence_tolerance Positive number: stop once the Newton decrement is no larger.
+#' @param method String: `"laplace"`; `"ep"` for expectation propagation, which is slower and more
+#'   accurate, above all for two classes; or `"fisher"` for likelihoods that are not log-concave.
+#' @param max_iterations Whole number: the most Newton steps or EP sweeps to take.
+#' @param convergence_tolerance Positive number: stop once the decrement (see below) is no larger.
 #' @param trials `NULL`, a whole number, or one per observation: the size of each binomial.
 #' @param weights `NULL`, or non-negative numbers that multiply each observation's log density.
 #'
 #' @return Invisibly, a list of class `gaussianprocesses_latent_model`:
 #' * `x`, `y` (coded as numbers), `response_levels` (of a factor), `exposure`, `trials`, `weights`,
 #'   `kernel`, `mean`, `likelihood`, `method`, `n_observations`, `n_features`: what was fitted.
-#' * `mode`, `alpha` and `curvature`: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}.
+#' * `mode`, `alpha` and `curvature`: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}. Under EP,
+#'   `mode` is the posterior mean.
 #' * `b_cholesky`, the upper Cholesky factor of \eqn{B + \delta I}, and `jitter`, \eqn{\delta}
 #'   (see [fit_gp()]). A Gaussian prior on the coefficients counts as part of \eqn{K} here.
 #' * `log_marginal_likelihood`.
-#' * `laplace`: whether the Newton iterations `converged`, a `message`, the numbers of `iterations`,
+#' * `laplace`: whether the steps or sweeps `converged`, a `message`, the numbers of `iterations`,
 #'   `step_halvings` and `factorizations`, and at the end the `decrement`, the largest entry of the
 #'   gradient (`gradient_norm`) and the last `objective_change`.
 #' * `mean_fit`: for coefficients without a proper prior, their `treatment`, `method`, values
@@ -51,9 +53,25 @@
 #' any other raises a `gaussianprocesses_log_concavity_error`. `"fisher"` seeks the same mode, but
 #' takes \eqn{W} from the Fisher information, which is always positive.
 #'
+#' @section Expectation propagation:
+#' EP replaces each likelihood term by a Gaussian *site*, chosen so that the posterior has the mean
+#' and variance of \eqn{f_i} that it would have with the true term in the site's place. \eqn{W} then
+#' holds the sites' precisions. Where the posterior is skewed, as it is for well-separated classes,
+#' this gives better probabilities and hyperparameters than the mode does. It needs a log-concave
+#' likelihood.
+#'
+#' The sites start from the Laplace approximation. Each sweep factorizes and inverts \eqn{B} and
+#' moves all the sites at once, with Anderson acceleration. The step is halved only after a sweep
+#' that made the match worse. The decrement is twice the Kullback-Leibler divergence by which a site's
+#' update would move its own marginal, summed over the sites, so its square root is again a distance
+#' in posterior standard deviations. A tolerance below \eqn{10^{-16} n} acts as that value. Five to
+#' twenty sweeps are usual. Fully separated classes under a kernel variance of a million may need
+#' more than a hundred.
+#'
 #' @section Accuracy:
-#' The table gives the approximate minus the exact log marginal likelihood for the first \eqn{n} of
-#' three observations at 0, 0.5 and 2, under `rbf_kernel(variance = 2)`. The tests recompute it.
+#' The table gives the Laplace approximation minus the exact log marginal likelihood for the first
+#' \eqn{n} of three observations at 0, 0.5 and 2, under `rbf_kernel(variance = 2)`. The tests
+#' recompute it.
 #'
 #' | Likelihood | Responses | n = 1 | n = 2 | n = 3 |
 #' |:--|:--|--:|--:|--:|
@@ -63,7 +81,8 @@
 #' | Poisson, prior mean 5 | 120, 150, 200 | -0.000681 | -0.00118 | -0.00158 |
 #'
 #' The error is largest where each observation says little, as classes and small counts do, and it
-#' adds up over observations.
+#' adds up over observations. EP is exact for one observation. In the other cells it is within 0.004,
+#' and at least 2.5 times closer.
 #'
 #' @section Mean coefficients:
 #' Maximum-likelihood coefficients maximize the approximate marginal likelihood, starting from the
@@ -106,11 +125,19 @@ fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure
   invisible(with_session(problem, function(session) latent_model(session, latent_fit(session))))
 }
 
-# The approximations: how each is named, and whether it needs a log-concave likelihood.
+# The approximations: how each and its steps are named, and whether it needs a log-concave likelihood.
 latent_methods <- list(
-  laplace = list(short = "Laplace", long = "Laplace approximation", needs_concavity = TRUE),
+  laplace = list(
+    short = "Laplace", long = "Laplace approximation", steps = "Newton iterations",
+    summary_fields = c("newton_iterations", "newton_converged"), needs_concavity = TRUE
+  ),
+  ep = list(
+    short = "EP", long = "expectation propagation", steps = "EP sweeps",
+    summary_fields = c("ep_sweeps", "ep_converged"), needs_concavity = TRUE
+  ),
   fisher = list(
     short = "Laplace-Fisher", long = "Laplace approximation with Fisher information",
+    steps = "Newton iterations", summary_fields = c("newton_iterations", "newton_converged"),
     needs_concavity = FALSE
   )
 )

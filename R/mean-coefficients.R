@@ -35,7 +35,8 @@
 #' @section Which treatments apply:
 #' Estimation and the vague prior need linearly independent columns in \eqn{H}; otherwise fitting
 #' stops with a `gaussianprocesses_rank_deficiency_error`. A prior with a `covariance` has no such
-#' need. Latent models accept fixed coefficients, `"ml"`, and priors with a `covariance`.
+#' need. Latent models accept every treatment; under `"reml"` their predictions keep the
+#' coefficients' uncertainty.
 #'
 #' @param method String, `"ml"` (maximum likelihood) or `"reml"` (restricted maximum likelihood).
 #' @param mean Numeric vector \eqn{b}, with one value for all coefficients or one for each.

@@ -29,11 +29,11 @@ print.gaussianprocesses_model <- function(x, ...) {
 #' @export
 print.gaussianprocesses_latent_model <- function(x, ...) {
   model <- check_model(x, name = "x")
-  title <- paste0("Latent Gaussian-process model (", latent_methods[[model$method]]$long, ")")
-  print_model(model, title, c(
+  method <- latent_methods[[model$method]]
+  print_model(model, paste0("Latent Gaussian-process model (", method$long, ")"), c(
     paste("likelihood:", format(model$likelihood)),
     mean_lines(model),
-    paste0("Newton iterations: ", model$laplace$iterations, " (", model$laplace$message, ")"),
+    paste0(method$steps, ": ", model$laplace$iterations, " (", model$laplace$message, ")"),
     paste("approximate log marginal likelihood:", format_number(model$log_marginal_likelihood, 7L)),
     paste("numerical jitter:", format_number(model$jitter, 3L)),
     search_status(model[["optimization"]])
@@ -101,13 +101,12 @@ summary.gaussianprocesses_model <- function(object, ...) {
 #' @export
 summary.gaussianprocesses_latent_model <- function(object, ...) {
   object <- check_model(object, name = "object")
+  method <- latent_methods[[object$method]]
+  steps <- stats::setNames(object$laplace[c("iterations", "converged")], method$summary_fields)
   new_summary(
-    object, paste0("Latent Gaussian-process (", latent_methods[[object$method]]$short, ")"),
+    object, paste0("Latent Gaussian-process (", method$short, ")"),
     numerical = format_number(object$jitter, 3L),
-    details = list(
-      likelihood = format(object$likelihood), newton_iterations = object$laplace$iterations,
-      newton_converged = object$laplace$converged
-    )
+    details = c(list(likelihood = format(object$likelihood)), steps)
   )
 }
 

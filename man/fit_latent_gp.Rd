@@ -40,11 +40,12 @@ missing or infinite values are refused.}
 \item{exposure}{\code{NULL}, a positive number, or one per observation: the time, area or population
 behind each count.}
 
-\item{method}{String: \code{"laplace"}, or \code{"fisher"} for likelihoods that are not log-concave.}
+\item{method}{String: \code{"laplace"}; \code{"ep"} for expectation propagation, which is slower and more
+accurate, above all for two classes; or \code{"fisher"} for likelihoods that are not log-concave.}
 
-\item{max_iterations}{Whole number: the most Newton steps to take.}
+\item{max_iterations}{Whole number: the most Newton steps or EP sweeps to take.}
 
-\item{convergence_tolerance}{Positive number: stop once the Newton decrement is no larger.}
+\item{convergence_tolerance}{Positive number: stop once the decrement (see below) is no larger.}
 
 \item{initial_jitter}{Non-negative number: the relative jitter of the first attempt.}
 
@@ -69,11 +70,12 @@ Invisibly, a list of class \code{gaussianprocesses_latent_model}:
 \itemize{
 \item \code{x}, \code{y} (coded as numbers), \code{response_levels} (of a factor), \code{exposure}, \code{trials}, \code{weights},
 \code{kernel}, \code{mean}, \code{likelihood}, \code{method}, \code{n_observations}, \code{n_features}: what was fitted.
-\item \code{mode}, \code{alpha} and \code{curvature}: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}.
+\item \code{mode}, \code{alpha} and \code{curvature}: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}. Under EP,
+\code{mode} is the posterior mean.
 \item \code{b_cholesky}, the upper Cholesky factor of \eqn{B + \delta I}, and \code{jitter}, \eqn{\delta}
 (see \code{\link[=fit_gp]{fit_gp()}}). A Gaussian prior on the coefficients counts as part of \eqn{K} here.
 \item \code{log_marginal_likelihood}.
-\item \code{laplace}: whether the Newton iterations \code{converged}, a \code{message}, the numbers of \code{iterations},
+\item \code{laplace}: whether the steps or sweeps \code{converged}, a \code{message}, the numbers of \code{iterations},
 \code{step_halvings} and \code{factorizations}, and at the end the \code{decrement}, the largest entry of the
 gradient (\code{gradient_norm}) and the last \code{objective_change}.
 \item \code{mean_fit}: for coefficients without a proper prior, their \code{treatment}, \code{method}, values
@@ -110,10 +112,28 @@ any other raises a \code{gaussianprocesses_log_concavity_error}. \code{"fisher"}
 takes \eqn{W} from the Fisher information, which is always positive.
 }
 
+\section{Expectation propagation}{
+
+EP replaces each likelihood term by a Gaussian \emph{site}, chosen so that the posterior has the mean
+and variance of \eqn{f_i} that it would have with the true term in the site's place. \eqn{W} then
+holds the sites' precisions. Where the posterior is skewed, as it is for well-separated classes,
+this gives better probabilities and hyperparameters than the mode does. It needs a log-concave
+likelihood.
+
+The sites start from the Laplace approximation. Each sweep factorizes and inverts \eqn{B} and
+moves all the sites at once, with Anderson acceleration. The step is halved only after a sweep
+that made the match worse. The decrement is twice the Kullback-Leibler divergence by which a site's
+update would move its own marginal, summed over the sites, so its square root is again a distance
+in posterior standard deviations. A tolerance below \eqn{10^{-16} n} acts as that value. Five to
+twenty sweeps are usual. Fully separated classes under a kernel variance of a million may need
+more than a hundred.
+}
+
 \section{Accuracy}{
 
-The table gives the approximate minus the exact log marginal likelihood for the first \eqn{n} of
-three observations at 0, 0.5 and 2, under \code{rbf_kernel(variance = 2)}. The tests recompute it.\tabular{llrrr}{
+The table gives the Laplace approximation minus the exact log marginal likelihood for the first
+\eqn{n} of three observations at 0, 0.5 and 2, under \code{rbf_kernel(variance = 2)}. The tests
+recompute it.\tabular{llrrr}{
    Likelihood \tab Responses \tab n = 1 \tab n = 2 \tab n = 3 \cr
    logit \tab 1, 1, 0 \tab -0.0171 \tab -0.0192 \tab -0.0387 \cr
    probit \tab 1, 1, 0 \tab -0.0196 \tab -0.0298 \tab -0.0450 \cr
@@ -123,7 +143,8 @@ three observations at 0, 0.5 and 2, under \code{rbf_kernel(variance = 2)}. The t
 
 
 The error is largest where each observation says little, as classes and small counts do, and it
-adds up over observations.
+adds up over observations. EP is exact for one observation. In the other cells it is within 0.004,
+and at least 2.5 times closer.
 }
 
 \section{Mean coefficients}{

@@ -64,7 +64,8 @@ does, but predictions keep the extra covariance; this is universal kriging.
 
 Estimation and the vague prior need linearly independent columns in \eqn{H}; otherwise fitting
 stops with a \code{gaussianprocesses_rank_deficiency_error}. A prior with a \code{covariance} has no such
-need. Latent models accept fixed coefficients, \code{"ml"}, and priors with a \code{covariance}.
+need. Latent models accept every treatment; under \code{"reml"} their predictions keep the
+coefficients' uncertainty.
 }
 
 \section{Stability}{

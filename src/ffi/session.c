@@ -13,7 +13,8 @@ enum { HELD_PROBLEM, HELD_STORAGE, HELD_SESSION, HELD_COUNT };
 static const struct {
   const char *name;
   inference *(*create)(covariance *prior, responses *data, iteration_limits limits);
-} latent_methods[] = {{"laplace", laplace_inference}, {"fisher", fisher_inference}};
+} latent_methods[] = {
+    {"laplace", laplace_inference}, {"fisher", fisher_inference}, {"ep", ep_inference}};
 
 static void close_session(SEXP handle) {
   session *s = R_ExternalPtrAddr(handle);

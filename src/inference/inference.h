@@ -58,6 +58,13 @@ inference *gaussian_inference(covariance *prior, covariance *determinant, const 
 inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits);
 /* The same with the Fisher information in place of the observed curvature in W. */
 inference *fisher_inference(covariance *prior, responses *data, iteration_limits limits);
+/* Expectation propagation, for log-concave likelihoods. It starts from the Laplace approximation,
+ * or from its own last fit. */
+inference *ep_inference(covariance *prior, responses *data, iteration_limits limits);
+
+/* observation_directions() for any method with `weights`, given its n latent values. */
+void likelihood_directions(const inference *self, const responses *data, const double *latent,
+                           double *out);
 
 /* Writes V'PV, where V holds the directions of `n_kernel` kernel coordinates (all or none), of the
  * observation coordinates, and then p `basis` columns. Half of it is the average information about

@@ -91,19 +91,9 @@ static void gradient(inference *base, marginal_gradient out) {
   arena_release(prior->memory, mark);
 }
 
-/* Treats a likelihood parameter as a change in each site's noise, as it is for a Gaussian. */
 static void observation_directions(inference *base, double *out) {
   const laplace *self = (laplace *)base;
-  const idx_t n = base->prior->n;
-  const arena_mark mark = arena_save(base->prior->memory);
-  double *unused = arena_doubles(base->prior->memory, n);
-  for (int j = 0; j < base->n_coordinates; j++) {
-    double *column = out + j * n;
-    responses_parameter_derivatives(self->data, self->mode, j, column, unused);
-    for (idx_t i = 0; i < n; i++)
-      column[i] = base->weights[i] > 0 ? -column[i] / base->weights[i] : 0;
-  }
-  arena_release(base->prior->memory, mark);
+  likelihood_directions(base, self->data, self->mode, out);
 }
 
 static const inference_methods methods = {fit, restore, gradient, observation_directions};
