@@ -1,7 +1,7 @@
 /* Reading likelihoods and responses, evaluating their densities, and predicting responses. */
 #include "ffi/ffi.h"
-#include "likelihood/responses-create.h"
 #include "likelihood/predictive.h"
+#include "likelihood/responses-create.h"
 
 __attribute__((noreturn)) static void refuse_damaged(const char *what) {
   host_fail("model_format", "The %s damaged. Create the likelihood or the model again.", what);
@@ -70,7 +70,8 @@ static SEXP likelihood_contract(arena *memory, const SEXP *args) {
   const idx_t n = responses_count(data);
   const int count = responses_parameter_count(data);
   const double *f = read_doubles(args[2], n, "f"), *variance = read_variances(args[3], n);
-  const char *names[] = {"total", "curvature", "tilted", "d_total", "d_first", "d_second", "d_curvature", "d_tilted", ""};
+  const char *names[] = {"total",    "curvature",   "tilted",   "d_total", "d_first",
+                         "d_second", "d_curvature", "d_tilted", ""};
   SEXP out = PROTECT(Rf_mkNamed(VECSXP, names));
   *set_new_vector(out, "total", 1) = responses_log_density(data, f, NULL, NULL, NULL);
   double *curvature = set_new_matrix(out, "curvature", n, 2);
@@ -101,7 +102,9 @@ static predictive read_predictive(SEXP spec, SEXP latent) {
   configure_threads();
   SEXP mean = list_field(latent, "mean"), order = list_field(latent, "quadrature_order");
   const idx_t n = Rf_xlength(mean);
-  predictive p = {.lik = read_likelihood(spec), .n = n, .mean = read_doubles(mean, n, "mean"),
+  predictive p = {.lik = read_likelihood(spec),
+                  .n = n,
+                  .mean = read_doubles(mean, n, "mean"),
                   .variance = read_variances(list_field(latent, "variance"), n),
                   .extent = read_extent(latent, n)};
   if (!Rf_isNull(order))

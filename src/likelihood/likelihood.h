@@ -36,8 +36,8 @@ typedef struct {
   double value, slope;
 } information;
 
-/* A latent value known up to a normal error. `rule` is a Gauss-Hermite rule that the user asked for;
- * if it is NULL, integrals are refined until they are accurate. */
+/* A latent value known up to a normal error. `rule` is a Gauss-Hermite rule that the user asked
+ * for; if it is NULL, integrals are refined until they are accurate. */
 typedef struct {
   double mean, variance;
   const quadrature_rule *rule;
@@ -56,8 +56,8 @@ struct likelihood_family {
   const char *name, *link;
   int parameter_count;
   response_support support;
-  bool shifts_with_latent;       /* y, or log y if it is positive, is f plus independent noise */
-  const likelihood_family *base; /* for a family that modifies another */
+  bool shifts_with_latent;        /* y, or log y if it is positive, is f plus independent noise */
+  const likelihood_family *base;  /* for a family that modifies another */
   const binary_link *binary_link; /* for families with trials */
 
   /* Optional. They cache what does not depend on f: once in all, and once per observation. */

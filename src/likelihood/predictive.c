@@ -69,7 +69,8 @@ static void quantiles_at(const job *work, idx_t i, double extent, latent_normal 
   if (work->curves) {
     for (int j = 0; j < work->count; j++) values[j] = quantile_on_curve(lik, work->curves + j, f);
   } else {
-    response_quantiles(lik, extent, f, work->count, work->input + (work->per_point ? i : 0), values);
+    response_quantiles(lik, extent, f, work->count, work->input + (work->per_point ? i : 0),
+                       values);
   }
   for (int j = 0; j < work->count; j++) work->out[0][i + j * work->p->n] = values[j];
 }

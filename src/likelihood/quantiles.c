@@ -51,7 +51,8 @@ static response_moments given_latent(const likelihood *lik, double extent, doubl
 static search_axis count_axis(const likelihood *lik, double extent, latent_normal f, double score) {
   const double sd = sqrt(f.variance);
   const response_moments far = given_latent(lik, extent, f.mean + score * sd);
-  const double signal = fabs(given_latent(lik, extent, f.mean + (score + 0.01) * sd).mean - far.mean) / 0.01;
+  const double signal =
+      fabs(given_latent(lik, extent, f.mean + (score + 0.01) * sd).mean - far.mean) / 0.01;
   const double share = fmin(1, signal / sqrt(signal * signal + far.variance)); /* NaN becomes 1 */
   const response_moments m = given_latent(lik, extent, f.mean + score * sd * share);
   const double noise = sqrt(fmin(m.variance, LARGEST));

@@ -1,5 +1,5 @@
-#include "likelihood/responses-create.h"
 #include "likelihood/marginal.h"
+#include "likelihood/responses-create.h"
 #include "numeric/threads.h"
 
 /* Sums are formed chunk by chunk, in order, whichever thread takes a chunk. */
@@ -163,14 +163,16 @@ double responses_tilted_moments(const responses *data, const double *cavity_mean
                                 const double *cavity_variance, double *log_normalizer,
                                 double *first, double *second) {
   marginal_prepare();
-  const pass job = {data, cavity_mean, cavity_variance, .value = log_normalizer, .first = first, .second = second};
+  const pass job = {data,           cavity_mean,     cavity_variance, .value = log_normalizer,
+                    .first = first, .second = second};
   return run_pass(tilted_chunk, job, INTEGRAL_COST);
 }
 
 INLINE log_terms tilted_derivative(const pass *job, idx_t i, double weight) {
   const latent_normal cavity = {job->f[i], job->variance[i], NULL};
   const observation *at = job->data->observations + i;
-  return (log_terms){.value = marginal_derivative(&job->data->lik, at, weight, cavity, job->parameter)};
+  return (log_terms){.value =
+                         marginal_derivative(&job->data->lik, at, weight, cavity, job->parameter)};
 }
 DEFINE_CHUNK(tilted_derivative)
 

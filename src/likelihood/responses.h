@@ -29,8 +29,8 @@ void responses_expected_curvature_derivative(const responses *data, const double
                                              double *out);
 
 /* For expectation propagation: Z[i] is the integral of p(y[i] | f)^weight under the normal cavity
- * distribution, whose variance may be 0. Writes log Z[i] and its first two derivatives in the cavity
- * mean to those of the arrays that are not NULL, and returns the sum of log Z[i]. */
+ * distribution, whose variance may be 0. Writes log Z[i] and its first two derivatives in the
+ * cavity mean to those of the arrays that are not NULL, and returns the sum of log Z[i]. */
 double responses_tilted_moments(const responses *data, const double *cavity_mean,
                                 const double *cavity_variance, double *log_normalizer,
                                 double *first, double *second);

@@ -3,9 +3,18 @@
 #include <string.h>
 
 static const likelihood_family *const families[] = {
-    &gaussian_family,       &bernoulli_logit_family, &bernoulli_probit_family,
-    &binomial_logit_family, &binomial_probit_family, &binomial_cloglog_family,
-    &poisson_family, &negative_binomial_family, &zero_inflated_poisson_family, &zero_inflated_negative_binomial_family, &gamma_family, &student_t_family,
+    &gaussian_family,
+    &bernoulli_logit_family,
+    &bernoulli_probit_family,
+    &binomial_logit_family,
+    &binomial_probit_family,
+    &binomial_cloglog_family,
+    &poisson_family,
+    &negative_binomial_family,
+    &zero_inflated_poisson_family,
+    &zero_inflated_negative_binomial_family,
+    &gamma_family,
+    &student_t_family,
 };
 
 const likelihood_family *find_likelihood_family(const char *name, const char *link) {

@@ -37,7 +37,8 @@ static log_terms terms(const likelihood *lik, const observation *at, double f) {
     const log_terms m = mixture(lik, b.value);
     if (m.first == 0) b = (log_terms){0, 0, 0, 0}; /* these may have overflowed */
     b = (log_terms){m.value, m.first * b.first, m.first * b.second + m.second * b.first * b.first,
-                    m.first * b.third + (3 * m.second * b.second + m.third * b.first * b.first) * b.first};
+                    m.first * b.third +
+                        (3 * m.second * b.second + m.third * b.first * b.first) * b.first};
   }
   b.value -= lik->derived[LOG_TOTAL];
   return b;
@@ -53,7 +54,8 @@ static log_terms terms_derivative(const likelihood *lik, const observation *at, 
   const log_terms b = base->terms(lik, at, f), m = mixture(lik, b.value);
   if (m.first == 0) return (log_terms){own, 0, 0, 0};
   /* Apart from `own`, raising the log odds acts like lowering log p0. */
-  const log_terms d = in_odds ? (log_terms){-1, 0, 0, 0} : base->terms_derivative(lik, at, f, which);
+  const log_terms d =
+      in_odds ? (log_terms){-1, 0, 0, 0} : base->terms_derivative(lik, at, f, which);
   return (log_terms){own + m.first * d.value, m.first * d.first + m.second * d.value * b.first,
                      m.first * d.second + m.second * (d.value * b.second + 2 * b.first * d.first) +
                          m.third * d.value * b.first * b.first,

@@ -69,7 +69,7 @@ five_point_slope <- function(g, step = 1e-3) {
   (8 * (g(step) - g(-step)) - (g(2 * step) - g(-2 * step))) / (12 * step)
 }
 
-# Every element, not their average, is within `tolerance` of the expected value, relative to `scale`.
+# Every element, not just their average, is within `tolerance` times `scale` of the expected value.
 expect_each_close <- function(actual, expected, tolerance, scale = 1 + abs(expected)) {
   testthat::expect_length(actual, length(expected))
   testthat::expect_lte(max(abs(actual - expected) / scale), tolerance)

@@ -1,7 +1,7 @@
 # The fixtures were computed with mpmath: derivatives from closed forms at 120 digits, integrals by
 # Gauss-Legendre panels at 40 digits.
 read_rows <- function(file) {
-  rows <- read.csv(test_path("fixtures", file))
+  rows <- read.csv(testthat::test_path("fixtures", file))
   lapply(seq_len(nrow(rows)), function(i) {
     row <- as.list(rows[i, ])
     row$likelihood <- switch(row$likelihood,

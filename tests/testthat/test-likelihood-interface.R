@@ -1,9 +1,14 @@
 test_that("specifications are plain data and print on one line", {
   expect_identical(
     unclass(gaussian_likelihood(2L)),
-    list(family = "gaussian", link = "identity", parameters = list(variance = 2), log_concave = TRUE)
+    list(
+      family = "gaussian", link = "identity", parameters = list(variance = 2), log_concave = TRUE
+    )
   )
-  expect_output(expect_invisible(print(gaussian_likelihood(0.1))), "^GaussianLikelihood.variance=0.1")
+  expect_output(
+    expect_invisible(print(gaussian_likelihood(0.1))), "GaussianLikelihood(variance=0.1)",
+    fixed = TRUE
+  )
   expect_identical(format(bernoulli_likelihood("pro")), "BernoulliLikelihood(link=probit)")
   expect_identical(format(poisson_likelihood()), "PoissonLikelihood(link=log)")
   expect_identical(
@@ -83,7 +88,9 @@ test_that("predictions have the fields of their family", {
   fields <- function(likelihood, ...) response_fields(likelihood, 0:1, c(1, 1) / 4, ends, 0.9, ...)
   extra <- function(...) names(fields(...))[-(1:2)]
   expect_identical(extra(bernoulli_likelihood()), c("probability", "probability_interval"))
-  expect_identical(extra(poisson_likelihood()), c("rate_interval", "prediction_interval", "exposure"))
+  expect_identical(
+    extra(poisson_likelihood()), c("rate_interval", "prediction_interval", "exposure")
+  )
   expect_identical(
     extra(binomial_likelihood(), trials = 5),
     c("probability", "probability_interval", "prediction_interval", "trials")
@@ -109,10 +116,13 @@ test_that("draws take one variate per entry, column by column", {
   expect_identical(
     draw(poisson_likelihood(), exposure = 2:3),
     list(
-      observation = with_seed(1, matrix(rpois(6, 2:3 * exp(latent)) + 0, 2)), rate = 2:3 * exp(latent)
+      observation = with_seed(1, matrix(rpois(6, 2:3 * exp(latent)) + 0, 2)),
+      rate = 2:3 * exp(latent)
     )
   )
-  expect_equal(c(draw(bernoulli_likelihood())$observation), with_seed(1, rbinom(6, 1, plogis(latent))))
+  expect_equal(
+    c(draw(bernoulli_likelihood())$observation), with_seed(1, rbinom(6, 1, plogis(latent)))
+  )
   expect_equal(draw(gaussian_likelihood(4))$observation, latent + with_seed(1, rnorm(6, sd = 2)))
   expect_named(response_draws(bernoulli_likelihood(), latent), "probability")
   expect_error(

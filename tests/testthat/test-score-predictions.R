@@ -13,7 +13,8 @@ test_that("normal scores match their definitions", {
   pit <- pnorm(y, centre, sd)
   expect_equal(scores$summary, c(
     n = 4, log_score = mean(log_score), crps = mean(crps), smse = mean((y - centre)^2) / var(y),
-    msll = mean(dnorm(y, 1, 2, log = TRUE) - log_score), pit_mean = mean(pit), pit_variance = var(pit)
+    msll = mean(dnorm(y, 1, 2, log = TRUE) - log_score),
+    pit_mean = mean(pit), pit_variance = var(pit)
   ))
   expect_equal(scores$calibration$coverage, c(0.5, 0.75))
   width <- 2 * qnorm(0.95) * mean(sd)
@@ -66,7 +67,8 @@ test_that("count scores with known rates match the Poisson distribution", {
   pit <- ppois(y - 1, rate) + with_seed(7, runif(4)) * dpois(y, rate)
   expect_equal(scores$summary, c(
     n = 4, log_score = mean(dpois(y, rate, log = TRUE)),
-    dawid_sebastiani = mean((y - rate)^2 / rate + log(rate)), dispersion = mean((y - rate)^2 / rate),
+    dawid_sebastiani = mean((y - rate)^2 / rate + log(rate)),
+    dispersion = mean((y - rate)^2 / rate),
     pit_mean = mean(pit), pit_variance = var(pit), pit_ks_p_value = ks.test(pit, "punif")$p.value
   ))
   width <- mean(qpois(0.95, rate) - qpois(0.05, rate))
