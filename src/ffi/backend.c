@@ -2,6 +2,7 @@
 #include "ffi/session.h"
 
 #include "covariance/dense/dense.h"
+#include "ffi/sparse.h"
 
 #include <math.h>
 
@@ -18,11 +19,15 @@ static const double *read_factor(SEXP factor, idx_t n) {
 
 covariance *open_backend(session *s, SEXP problem) {
   const idx_t n = s->x.n;
-  SEXP saved = list_field(problem, "saved");
+  SEXP structure = list_field(problem, "sparse"), saved = list_field(problem, "saved");
+  if (!Rf_isNull(structure)) return open_sparse(&s->memory, s->kernel, s->x, structure);
   if (!Rf_isNull(saved))
     return dense_restored(&s->memory, s->kernel, s->x, read_factor(list_field(saved, "factor"), n),
                           read_number(list_field(saved, "jitter"), "jitter"));
+  structure = list_field(problem, "guide");
+  covariance *guide =
+      Rf_isNull(structure) ? NULL : open_sparse(&s->memory, s->kernel, s->x, structure);
   return dense_covariance(&s->memory, s->kernel, s->x,
                           read_jitter_policy(list_field(problem, "jitter")), session_storage(s, n),
-                          NULL);
+                          guide);
 }

@@ -49,4 +49,10 @@ SEXP ffi_session_close(SEXP handle);
 SEXP ffi_physical_memory(void);
 SEXP ffi_session_open(SEXP handle, SEXP problem);
 
+/* sparse.c */
+SEXP ffi_term_columns(SEXP spec, SEXP columns);
+SEXP ffi_embed(SEXP spec, SEXP terms, SEXP x);
+SEXP ffi_pivots(SEXP spec, SEXP terms, SEXP x, SEXP most);
+SEXP ffi_cliques(SEXP spec, SEXP terms, SEXP x, SEXP neighbours);
+
 #endif

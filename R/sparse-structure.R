@@ -1,0 +1,132 @@
+# The choices of a sparse approximation that stay fixed while the kernel's parameters move: which
+# terms are low-rank, the pivots, the locations, their order and their neighbours.
+
+# A term on at most this many distinct rows, such as a random intercept, is kept exactly as columns
+# of the low-rank part, as long as those have at most so many entries.
+most_exact_levels <- 1000L
+most_exact_entries <- 1e8
+
+#' Find the rows that are equal in some columns
+#'
+#' @param x Numeric matrix.
+#' @param columns Logical vector.
+#' @return A list: `first`, one row of each kind, sorted by value so that nothing depends on the
+#'   order of the data; and `kind`, each row's position in `first`.
+#' @noRd
+distinct_rows <- function(x, columns) {
+  keys <- lapply(which(columns), function(column) x[, column])
+  n <- nrow(x)
+  sorted <- if (anyDuplicated(keys[[1L]])) {
+    do.call(order, c(unname(keys), method = "radix"))
+  } else {
+    order(keys[[1L]], method = "radix")
+  }
+  # Only pairs that are still tied need their next column compared.
+  tied <- seq_len(n - 1L)
+  for (key in keys) tied <- tied[key[sorted[tied]] == key[sorted[tied + 1L]]]
+  is_new <- replace(rep(TRUE, n), tied + 1L, FALSE)
+  list(first = sorted[is_new], kind = replace(integer(n), sorted, cumsum(is_new)))
+}
+
+#' At most `most` positions out of `n`, evenly spread but in step with no grid
+#'
+#' @param n,most Whole numbers.
+#' @noRd
+spread_positions <- function(n, most) {
+  if (n <= most) {
+    return(seq_len(n))
+  }
+  k <- seq_len(most) - 1
+  unique(floor((k + (k * (sqrt(5) - 1) / 2) %% 1) * n / most) + 1)
+}
+
+#' A block of the low-rank part
+#'
+#' @param kernel Kernel specification.
+#' @param term Logical vector that marks one of its additive terms.
+#' @param candidates Numeric matrix of points.
+#' @param most Whole number of pivots.
+#' @noRd
+pivot_block <- function(kernel, term, candidates, most) {
+  found <- .Call(ffi_pivots, kernel, term, candidates, most)
+  list(term = term, pivots = candidates[found$rows, , drop = FALSE], remaining = found$remaining)
+}
+
+#' Split a kernel into terms of finite rank, and the local ones that Vecchia's part carries
+#'
+#' @param kernel Kernel specification.
+#' @param x Numeric matrix of training inputs.
+#' @return A list: the columns that each term `reads`; `local`, a flag per term; `blocks` for the
+#'   others; and the `distinct` rows of the local terms.
+#' @noRd
+split_terms <- function(kernel, x) {
+  reads <- .Call(ffi_term_columns, kernel, ncol(x))
+  terms <- seq_len(ncol(reads))
+  distinct <- lapply(terms, function(term) distinct_rows(x, reads[, term]))
+  levels <- vapply(distinct, function(rows) length(rows$first), 1L)
+  few <- levels <= min(most_exact_levels, most_exact_entries / nrow(x), max(levels) / 2)
+  # A linear kernel has no more rank than columns, however many distinct rows it sees.
+  blocks <- lapply(terms[length(terms) > 1L], function(term) {
+    most <- if (few[term]) levels[term] else min(sum(reads[, term]), 64L)
+    pivot_block(kernel, terms == term, x[distinct[[term]]$first, , drop = FALSE], most)
+  })
+  local <- rep(TRUE, length(terms))
+  local[which(vapply(blocks, function(block) block$remaining < 1e-13, NA))] <- FALSE
+  # A smooth term on few rows runs out of variance before it runs out of rows.
+  smooth <- which(local & few)
+  if (!any(local)) local[which.max(levels)] <- TRUE
+  columns <- rowSums(reads[, local, drop = FALSE]) > 0
+  same <- which(colSums(reads != columns) == 0)[1L]
+  list(
+    reads = reads, local = local, exact = blocks[!local], smooth = blocks[smooth],
+    distinct = if (is.na(same)) distinct_rows(x, columns) else distinct[[same]]
+  )
+}
+
+#' Share a rank among the local terms, and choose their pivots
+#'
+#' @inheritParams split_terms
+#' @param terms List from `split_terms()`.
+#' @param rank Whole number.
+#' @noRd
+local_blocks <- function(kernel, x, terms, rank) {
+  open <- terms$local
+  for (block in terms$smooth) open <- open & !block$term
+  if (rank == 0L) {
+    return(terms$smooth)
+  }
+  rows <- terms$distinct$first
+  candidates <- x[rows[spread_positions(length(rows), max(1500L, 6L * rank))], , drop = FALSE]
+  c(terms$smooth, lapply(which(open), function(term) {
+    pivot_block(kernel, seq_along(open) == term, candidates, ceiling(rank / sum(open)))
+  }))
+}
+
+#' The number of columns in some blocks
+#'
+#' @param blocks List of results of `pivot_block()`.
+#' @noRd
+blocks_rank <- function(blocks) {
+  sum(vapply(blocks, function(block) nrow(block$pivots), 1L))
+}
+
+#' The list that C reads as a sparse back end
+#'
+#' @inheritParams local_blocks
+#' @param neighbors Whole number.
+#' @param blocks List from `local_blocks()`.
+#' @param nugget Number: variance added to Vecchia's part, relative to the kernel's.
+#' @noRd
+sparse_structure <- function(kernel, x, terms, neighbors, blocks, nugget) {
+  # A term with next to no variance left has no say in who is near.
+  metric <- terms$local
+  for (block in blocks) if (block$remaining < 1e-5) metric <- metric & !block$term
+  if (!any(metric)) metric <- terms$local
+  found <- .Call(ffi_cliques, kernel, metric, x[terms$distinct$first, , drop = FALSE], neighbors)
+  position <- replace(found$order, found$order + 1L, seq_along(found$order) - 1L)
+  list(
+    local = terms$local, metric = metric, location = position[terms$distinct$kind],
+    cliques = found$cliques, local_rank = blocks_rank(blocks), nugget = nugget,
+    blocks = Filter(function(block) nrow(block$pivots) > 0L, c(blocks, terms$exact))
+  )
+}

@@ -1,0 +1,178 @@
+/* Building the prior, and factorizing A. */
+#include "covariance/sparse/state.h"
+
+#include "covariance/woodbury.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { ROWS_AT_ONCE = 256, CG_BUDGET = 50 };
+/* A factor still preconditions well until W has moved by this share of its total, or some pivot
+ * by this factor. */
+static const double STALE_SHARE = 0.25, STALE_FACTOR = 3;
+
+typedef struct {
+  residual_process process;
+  pair_list pairs;
+  double *out;
+} residual_job;
+
+static void subtract_low_rank(void *context, idx_t begin, idx_t end, int thread) {
+  (void)thread;
+  const residual_job *job = context;
+  const idx_t rank = job->process.rank, *start = job->pairs.start;
+  const double *u = job->process.u;
+  for (idx_t i = begin; i < end; i++) {
+    job->out[start[i]] += job->process.nugget;
+    for (idx_t e = start[i]; rank > 0 && e < start[i + 1]; e++)
+      job->out[e] -= vec_dot(rank, u + i * rank, u + job->pairs.partner[e] * rank);
+  }
+}
+
+void residual_fill(arena *memory, residual_process process, pair_list pairs, double *out) {
+  kernel_fill_pairs(memory, process.kernel, process.x, pairs, out);
+  const double nanoseconds = 0.2 * (double)(pairs.start[pairs.rows] * process.rank);
+  parallel_for(threads_for(nanoseconds), pairs.rows, ROWS_AT_ONCE, nanoseconds, subtract_low_rank,
+               &(residual_job){process, pairs, out});
+}
+
+residual_process local_residual(const sparse *self) {
+  return (residual_process){self->structure.local, self->locations, self->structure.local_rank,
+                            self->local_u, self->nugget};
+}
+
+void sparse_build_prior(sparse *self) {
+  arena *memory = self->base.memory;
+  const idx_t count = self->locations.n, rank = self->structure.local_rank;
+  self->work_is_inverse = false;
+  low_rank_update(memory, self->structure.part);
+  low_rank_basis(memory, self->structure.part, self->x, self->u);
+  for (idx_t i = 0; i < count; i++)
+    for (idx_t j = 0; j < rank; j++)
+      self->local_u[i * rank + j] = self->u[self->representative[i] + j * self->x.n];
+  kernel_fill_diagonal(memory, self->structure.local, self->locations, self->work);
+  double total = 0;
+  for (idx_t i = 0; i < count; i++) total += self->work[i];
+  if (!isfinite(total))
+    host_fail("numerical", "The covariance overflows. Give the `kernel` a smaller variance.");
+  self->nugget = fmax(self->structure.nugget * total / (double)count, sqrt(DBL_MIN));
+  residual_fill(memory, local_residual(self), self->graph.pairs, self->work);
+  vecchia_columns(memory, &self->graph, self->work, self->nugget, self->columns);
+}
+
+static void update(covariance *base) {
+  sparse *self = (sparse *)base;
+  self->has_factor = false;
+  sparse_build_prior(self);
+  pattern_outer_products(&self->graph, self->columns, self->columns, self->precision);
+}
+
+/* The precision of a location given those before it. */
+static double innovation_precision(const sparse *self, idx_t i) {
+  const double root = self->columns[(i + 1) * self->graph.sets.width - 1];
+  return root * root;
+}
+
+static void factorize(covariance *base, sites at) {
+  sparse *self = (sparse *)base;
+  const pair_list pairs = self->graph.pairs;
+  const arena_mark mark = arena_save(base->memory);
+  self->has_factor = self->work_is_inverse = false;
+  double log_det = 0, *least = arena_doubles(base->memory, pairs.rows);
+  for (idx_t i = 0; i < base->n; i++) {
+    self->weights[i] = site_weight(at, i);
+    if (at.noise) log_det += log(at.noise[i]);
+  }
+  self->has_noise = at.noise != NULL;
+  sparse_sum_by_location(self, 1, self->weights, base->n, 1, self->factored_weights);
+  vec_copy(pattern_size(&self->graph), self->precision, self->factor);
+  for (idx_t i = 0; i < pairs.rows; i++) {
+    self->factor[pairs.start[i]] += self->factored_weights[i];
+    least[i] = innovation_precision(self, i) + self->factored_weights[i];
+    log_det -= log(innovation_precision(self, i));
+  }
+  idx_t breakdowns = 0;
+  base->log_det =
+      log_det + incomplete_factorize(base->memory, pairs, least, self->factor, &breakdowns);
+  if (breakdowns > 0 || !isfinite(base->log_det))
+    host_fail("numerical", "The sparse factorization broke down. Give `approximation` more "
+                           "`neighbors` or a higher `rank`, or leave both to be chosen.");
+  self->has_factor = true;
+  arena_release(base->memory, mark);
+}
+
+static bool factor_is_stale(const sparse *self, const double *weights) {
+  const arena_mark mark = arena_save(self->base.memory);
+  double *summed = arena_doubles(self->base.memory, self->locations.n), moved = 0, total = 0;
+  sparse_sum_by_location(self, 1, weights, self->base.n, 1, summed);
+  bool stale = false;
+  for (idx_t i = 0; i < self->locations.n; i++) {
+    const double prior = innovation_precision(self, i), old = self->factored_weights[i];
+    stale |= prior + summed[i] > STALE_FACTOR * (prior + old) ||
+             prior + old > STALE_FACTOR * (prior + summed[i]);
+    moved += fabs(summed[i] - old);
+    total += summed[i];
+  }
+  arena_release(self->base.memory, mark);
+  return stale || moved > STALE_SHARE * total;
+}
+
+static preconditioner_state precondition(covariance *base, const double *weights) {
+  sparse *self = (sparse *)base;
+  if (self->has_factor && !factor_is_stale(self, weights)) {
+    vec_copy(base->n, weights, self->weights);
+    return PRECONDITIONER_KEPT;
+  }
+  factorize(base, (sites){.weights = weights});
+  return PRECONDITIONER_RENEWED;
+}
+
+static const covariance_methods methods = {
+    update,          precondition,     factorize,       sparse_step,
+    sparse_solve,    sparse_marginals, sparse_gradient, sparse_derivative_products,
+    sparse_predictor};
+
+static void find_locations(sparse *self) {
+  arena *memory = self->base.memory;
+  const idx_t count = self->structure.sets.count;
+  self->representative = arena_keep(memory, 2 * count, sizeof(int32_t));
+  self->multiplicity = self->representative + count;
+  for (idx_t i = 0; i < count; i++) self->multiplicity[i] = 0;
+  for (idx_t i = 0; i < self->x.n; i++) {
+    const int32_t location = self->structure.location[i];
+    if (self->multiplicity[location]++ == 0) self->representative[location] = (int32_t)i;
+  }
+  for (idx_t i = 0; i < count; i++)
+    if (self->multiplicity[i] == 0)
+      host_fail("model_format", "The sparse structure of `model` is damaged. Fit it again.");
+  self->locations = points_gather(self->x, count, self->representative,
+                                  arena_keep_doubles(memory, count * self->x.columns));
+}
+
+static void basis_rows(const void *context, const prediction *request, double *out) {
+  const sparse *self = context;
+  low_rank_basis(self->base.memory, self->structure.part, request->x, out);
+}
+
+covariance *sparse_covariance(arena *memory, kernel *k, points x, sparse_structure structure) {
+  const idx_t n = x.n, count = structure.sets.count, rank = structure.part.rank;
+  sparse *self = arena_keep(memory, 1, sizeof *self);
+  *self = (sparse){.base = {&methods, memory, n, n, .cg_budget = CG_BUDGET, .cg_history = 1},
+                   .kernel = k,
+                   .x = x,
+                   .structure = structure};
+  find_locations(self);
+  self->graph = pattern_build(memory, arena_keep, count, structure.sets);
+  self->columns = arena_keep_doubles(memory, count * structure.sets.width);
+  self->precision = arena_keep_doubles(memory, pattern_size(&self->graph));
+  self->factor = arena_keep_doubles(memory, pattern_size(&self->graph));
+  self->work = arena_keep_doubles(memory, pattern_size(&self->graph));
+  self->weights = arena_keep_doubles(memory, n);
+  self->factored_weights = arena_keep_doubles(memory, count);
+  self->u = arena_keep_doubles(memory, n * rank);
+  self->u_adjoint = arena_keep_doubles(memory, n * rank);
+  self->local_u = arena_keep_doubles(memory, count * structure.local_rank);
+  if (rank == 0) return &self->base;
+  return woodbury_covariance(
+      &self->base, (woodbury_basis){rank, self->u, NULL, self->u_adjoint, basis_rows, self});
+}

@@ -1,0 +1,35 @@
+/* The low-rank part U U' of the covariance. Each additive term of the kernel may have a block of
+ * columns K(x, pivots) L'^-1, where L L' = K(pivots, pivots). */
+#ifndef LATENTGP_LOW_RANK_H
+#define LATENTGP_LOW_RANK_H
+
+#include "kernel/kernel.h"
+
+typedef struct {
+  const kernel *term;
+  points pivots;
+  double *factor; /* L */
+} low_rank_block;
+
+typedef struct {
+  int count;
+  low_rank_block *blocks;
+  idx_t rank; /* of all blocks together */
+} low_rank;
+
+/* Chooses up to `most` rows of `x` by a pivoted Cholesky factorization, and returns how many.
+ * `left` receives the largest variance that they leave, relative to the largest before. */
+idx_t choose_pivots(arena *memory, const kernel *term, points x, idx_t most, int32_t *chosen,
+                    double *left);
+
+/* Takes up the kernel's current parameters. */
+void low_rank_update(arena *memory, low_rank part);
+
+/* Writes U at `x`: x.n x rank. */
+void low_rank_basis(arena *memory, low_rank part, points x, double *u);
+
+/* Adds to `gradient` what follows from the derivative in U, which it overwrites. */
+void low_rank_gradient(arena *memory, low_rank part, points x, const double *u, double *adjoint,
+                       double *gradient);
+
+#endif

@@ -1,0 +1,43 @@
+/* The order of the points and each one's conditioning set, both by the kernel's correlation. */
+#ifndef LATENTGP_NEIGHBOURS_H
+#define LATENTGP_NEIGHBOURS_H
+
+#include "kernel/kernel.h"
+#include "numeric/kd-tree.h"
+
+/* Clique c is member[c * width + (0 to width - 1)]: earlier points in rising order, and last the
+ * point that is conditioned on them. One with too few earlier points starts with -1s. */
+typedef struct {
+  idx_t count;
+  int width;
+  const int32_t *member;
+} cliques;
+
+static inline int clique_padding(cliques sets, idx_t c) {
+  int padding = 0;
+  while (sets.member[c * sets.width + padding] < 0) padding++;
+  return padding;
+}
+
+/* Copies some rows of `x` to `storage`. */
+points points_gather(points x, idx_t count, const int32_t *rows, double *storage);
+
+/* `x` in the space of kernel_embed(), column-major, in temporary memory. */
+double *embedded(arena *memory, const kernel *k, points reference, points x);
+
+/* Writes the rows of `x` from coarse to fine: each next one is, within a tenth, the farthest from
+ * all before it. */
+void order_coarse_to_fine(arena *memory, const kernel *k, points reference, points x,
+                          int32_t *order);
+
+/* Conditions each of the points from `first` on, of n that are embedded in `dims` columns, on its
+ * nearest earlier ones. */
+void condition_on_earlier(arena *memory, idx_t n, int dims, const double *space, idx_t first,
+                          int width, int32_t *member);
+
+/* Conditions each of `count` embedded points on the nearest of the tree's, and numbers them from
+ * tree->n on. */
+void condition_on_tree(arena *memory, const kd_tree *tree, idx_t count, const double *space,
+                       int width, int32_t *member);
+
+#endif

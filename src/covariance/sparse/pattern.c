@@ -1,0 +1,168 @@
+#include "covariance/sparse/pattern.h"
+
+#include "numeric/linalg.h"
+#include "numeric/threads.h"
+
+#include <string.h>
+
+enum { ROWS_AT_ONCE = 256 };
+
+typedef struct {
+  const pattern *result;
+  idx_t *start;
+  int32_t *partner; /* NULL while counting */
+  uint16_t *offset;
+  struct seen {
+    int32_t row, offset;
+  } * seen; /* per thread and point: the last row that met it, and where it stands there */
+} builder;
+
+static double clique_work(const pattern *p, double nanoseconds_per_pair) {
+  return nanoseconds_per_pair * (double)(p->sets.count * triangular(p->sets.width));
+}
+
+static void run_rows(const pattern *p, idx_t count, parallel_body *body, void *job) {
+  const double nanoseconds = clique_work(p, 1);
+  parallel_for(threads_for(nanoseconds), count, ROWS_AT_ONCE, nanoseconds, body, job);
+}
+
+/* Lists or counts row i's partners, and returns how many. */
+static int32_t build_row(const builder *job, int32_t i, struct seen *seen) {
+  const pattern *p = job->result;
+  const int width = p->sets.width;
+  int32_t *partner = job->partner ? job->partner + job->start[i] : NULL, count = 1;
+  seen[i] = (struct seen){i, 0};
+  if (partner) partner[0] = i;
+  for (idx_t k = p->place_start[i]; k < p->place_start[i + 1]; k++) {
+    const int32_t clique = p->place[k] / width, own = p->place[k] % width;
+    const int32_t *member = p->sets.member + (idx_t)clique * width;
+    uint16_t *offset = job->offset + clique * triangular(width) + triangular(own);
+    for (int b = own; b >= 0 && member[b] >= 0; b--) {
+      struct seen *entry = &seen[member[b]];
+      const bool fresh = entry->row != i;
+      entry->row = i;
+      if (partner) {
+        entry->offset = fresh ? count : entry->offset;
+        partner[entry->offset] = member[b];
+        offset[b] = (uint16_t)entry->offset;
+      }
+      count += fresh;
+    }
+  }
+  return count;
+}
+
+static void build_rows(void *context, idx_t begin, idx_t end, int thread) {
+  const builder *job = context;
+  for (idx_t i = begin; i < end; i++) {
+    const int32_t count = build_row(job, (int32_t)i, job->seen + thread * job->result->pairs.rows);
+    if (!job->partner) job->start[i + 1] = count;
+  }
+}
+
+static void build_pass(arena *memory, builder *job) {
+  const arena_mark mark = arena_save(memory);
+  const idx_t n = job->result->pairs.rows, entries = n * threads_for(clique_work(job->result, 1));
+  job->seen = arena_alloc(memory, entries, sizeof *job->seen);
+  memset(job->seen, -1, (size_t)entries * sizeof *job->seen);
+  run_rows(job->result, n, build_rows, job);
+  arena_release(memory, mark);
+}
+
+/* A counting sort of the entries of sets.member by point. */
+static void list_places(cliques sets, idx_t n, idx_t *start, int32_t *place) {
+  const idx_t entries = sets.count * sets.width;
+  memset(start, 0, (size_t)(n + 2) * sizeof *start);
+  for (idx_t e = 0; e < entries; e++)
+    if (sets.member[e] >= 0) start[sets.member[e] + 2]++;
+  for (idx_t i = 0; i < n; i++) start[i + 2] += start[i + 1];
+  for (idx_t e = 0; e < entries; e++)
+    if (sets.member[e] >= 0) place[start[sets.member[e] + 1]++] = (int32_t)e;
+}
+
+pattern pattern_build(arena *memory, allocator *allocate, idx_t n, cliques sets) {
+  if (sets.count * sets.width > INT32_MAX)
+    host_fail("memory", "There are too many points for this many `neighbors`. Use fewer.");
+  idx_t *place_start = allocate(memory, n + 2, sizeof(idx_t));
+  int32_t *place = allocate(memory, sets.count * sets.width, sizeof *place);
+  list_places(sets, n, place_start, place);
+  idx_t *start = allocate(memory, n + 1, sizeof *start);
+  uint16_t *offset = allocate(memory, sets.count * triangular(sets.width), sizeof *offset);
+  pattern result = {sets, {n, start, NULL}, offset, place_start, place};
+  builder job = {&result, start, NULL, offset, NULL};
+  build_pass(memory, &job);
+  start[0] = 0;
+  for (idx_t i = 0; i < n; i++) {
+    if (start[i + 1] > UINT16_MAX)
+      host_fail("memory", "These inputs have too many dimensions for this many `neighbors`. Use "
+                          "fewer, and a higher `rank`.");
+    start[i + 1] += start[i];
+  }
+  result.pairs.partner = job.partner = allocate(memory, start[n], sizeof(int32_t));
+  build_pass(memory, &job);
+  return result;
+}
+
+typedef struct {
+  const pattern *p;
+  const double *left, *right;
+  double *out;
+} product;
+
+/* Each row gathers from its own cliques, so that threads never write to the same place. */
+static void outer_rows(void *context, idx_t begin, idx_t end, int thread) {
+  (void)thread;
+  const product *job = context;
+  const pattern *p = job->p;
+  const int width = p->sets.width;
+  for (idx_t i = begin; i < end; i++) {
+    double *row = job->out + p->pairs.start[i];
+    vec_zero(p->pairs.start[i + 1] - p->pairs.start[i], row);
+    for (idx_t k = p->place_start[i]; k < p->place_start[i + 1]; k++) {
+      const int32_t clique = p->place[k] / width, own = p->place[k] % width;
+      const idx_t first = (idx_t)clique * width;
+      const uint16_t *offset = p->offset + clique * triangular(width) + triangular(own);
+      const double *left = job->left + first, *right = job->right + first;
+      const double own_left = left[own] / 2, own_right = right[own] / 2;
+      for (int b = clique_padding(p->sets, clique); b <= own; b++)
+        row[offset[b]] += own_left * right[b] + own_right * left[b];
+    }
+  }
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): results are written through the job. */
+void pattern_outer_products(const pattern *p, const double *left, const double *right,
+                            double *matrix) {
+  run_rows(p, p->pairs.rows, outer_rows, &(product){p, left, right, matrix});
+}
+
+static void multiply_cliques(void *context, idx_t begin, idx_t end, int thread) {
+  (void)thread;
+  const product *job = context;
+  const pattern *p = job->p;
+  const int width = p->sets.width;
+  for (idx_t c = begin; c < end; c++) {
+    const double *column = job->right + c * width;
+    double *out = job->out + c * width;
+    const int padding = clique_padding(p->sets, c);
+    vec_zero(padding, out);
+    for (int a = padding; a < width; a++) {
+      const double *row = job->left + p->pairs.start[p->sets.member[c * width + a]],
+                   own = column[a];
+      const uint16_t *offset = p->offset + c * triangular(width) + triangular(a);
+      double sum = row[0] * own;
+      for (int b = padding; b < a; b++) {
+        const double value = row[offset[b]];
+        sum += value * column[b];
+        out[b] += value * own;
+      }
+      out[a] = sum;
+    }
+  }
+}
+
+void pattern_multiply_columns(const pattern *p, const double *matrix, const double *columns,
+                              double *out) {
+  run_rows(p, p->sets.count, multiply_cliques, &(product){p, matrix, columns, out});
+}
+/* NOLINTEND(readability-non-const-parameter) */

@@ -1,0 +1,119 @@
+/* Solving with A, between vectors per observation and vectors per location. */
+#include "covariance/sparse/state.h"
+
+#include "covariance/conjugate.h"
+
+#include <math.h>
+
+/* The error left by solve(), relative to r'Pr. */
+static const double SOLVE_TOLERANCE = 1e-12;
+
+void sparse_sum_by_location(const sparse *self, idx_t k, const double *columns, idx_t ld, int lanes,
+                            double *out) {
+  vec_zero(self->locations.n * lanes, out);
+  for (idx_t i = 0; i < self->base.n; i++) {
+    double *target = out + (idx_t)self->structure.location[i] * lanes;
+    for (idx_t j = 0; j < k; j++) target[j] += columns[i + j * ld];
+  }
+}
+
+void sparse_copy_to_observations(const sparse *self, idx_t k, int lanes, const double *values,
+                                 double *columns) {
+  const idx_t n = self->base.n;
+  for (idx_t i = 0; i < n; i++) {
+    const double *source = values + (idx_t)self->structure.location[i] * lanes;
+    for (idx_t j = 0; j < k; j++) columns[i + j * n] = source[j];
+  }
+}
+
+/* Observations at one location may split its `a` in any way. This splits it as the Newton equation
+ * a = g - W f does. Every one of them starts with the location's whole total. */
+static void split_repeats(const sparse *self, const double *g, const double *f, double *a,
+                          double *scratch) {
+  const int32_t *location = self->structure.location;
+  vec_zero(self->locations.n, scratch);
+  for (idx_t i = 0; i < self->base.n; i++) scratch[location[i]] += g[i] - self->weights[i] * f[i];
+  for (idx_t i = 0; i < self->base.n; i++) {
+    const int32_t count = self->multiplicity[location[i]];
+    if (count > 1) a[i] = g[i] - self->weights[i] * f[i] + (a[i] - scratch[location[i]]) / count;
+  }
+}
+
+typedef struct {
+  const sparse *self;
+  int lanes;
+  const double *g;
+  double *f, *a, *scratch;
+} step_job;
+
+static void step_columns(void *context, idx_t begin, idx_t end, int thread) {
+  const step_job *job = context;
+  const sparse *self = job->self;
+  const int lanes = job->lanes;
+  const idx_t n = self->base.n, k = end - begin, length = self->locations.n * lanes;
+  double *x = job->scratch + 2 * length * thread, *product = x + length;
+  sparse_sum_by_location(self, k, job->g + begin * n, n, lanes, x);
+  incomplete_solve(self->graph.pairs, self->factor, lanes, x);
+  vecchia_precision_product(self->graph.sets, self->columns, lanes, x, product);
+  sparse_copy_to_observations(self, k, lanes, x, job->f + begin * n);
+  sparse_copy_to_observations(self, k, lanes, product, job->a + begin * n);
+  for (idx_t j = begin; self->locations.n < n && j < end; j++)
+    split_repeats(self, job->g + j * n, job->f + j * n, job->a + j * n, x);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): results are written through the job. */
+void sparse_step(covariance *base, idx_t k, const double *g, double *f, double *a) {
+  const sparse *self = (sparse *)base;
+  const arena_mark mark = arena_save(base->memory);
+  const int lanes = lanes_for(k);
+  const idx_t groups = (k + lanes - 1) / lanes;
+  const double nanoseconds = 4 * (double)(pattern_size(&self->graph) * groups);
+  const int threads = (int)idx_min(groups, threads_for(nanoseconds));
+  double *scratch = arena_doubles(base->memory, 2 * self->locations.n * lanes * threads);
+  parallel_for(threads, k, lanes, nanoseconds, step_columns,
+               &(step_job){self, lanes, g, f, a, scratch});
+  arena_release(base->memory, mark);
+}
+
+/* Turns W r into the residual of the pair (f, a), over the square root of r'Pr, which it returns.
+ */
+static double scaled_residual(const sparse *self, const double *r, const double *f, const double *a,
+                              double *g) {
+  double energy = 0;
+  for (idx_t i = 0; i < self->base.n; i++) {
+    g[i] = self->weights[i] * (r[i] - f[i]);
+    energy += g[i] * (r[i] - f[i]) + f[i] * a[i];
+  }
+  const double scale = energy > 0 ? sqrt(energy) : 1;
+  for (idx_t i = 0; i < self->base.n; i++) g[i] = (g[i] - a[i]) / scale;
+  return scale;
+}
+
+/* One plain step comes first, to learn the size of the answer. The size of W r would be a poor
+ * yardstick: with little noise it is far larger. */
+void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+  enum { AT_ONCE = 2 * LANES };
+  const sparse *self = (sparse *)base;
+  const idx_t n = base->n, most = idx_min(k, AT_ONCE);
+  const arena_mark mark = arena_save(base->memory);
+  double *g = arena_doubles(base->memory, 3 * n * most), *df = g + n * most, *da = df + n * most;
+  const cg_goal goal = {.absolute = SOLVE_TOLERANCE, .max_iterations = CG_ACCURATE.max_iterations};
+  for (; k > 0; k -= most, r += most * ld, f += most * n, a += most * n) {
+    const idx_t count = idx_min(k, most);
+    double scale[AT_ONCE];
+    for (idx_t j = 0; j < count; j++)
+      for (idx_t i = 0; i < n; i++) g[i + j * n] = self->weights[i] * r[i + j * ld];
+    sparse_step(base, count, g, f, a);
+    for (idx_t j = 0; j < count; j++)
+      scale[j] = scaled_residual(self, r + j * ld, f + j * n, a + j * n, g + j * n);
+    if (!cg_solve(base, self->weights, count, g, df, da, goal))
+      host_fail("numerical", "The sparse solver did not converge. Give `approximation` more "
+                             "`neighbors` or a higher `rank`, or leave both to be chosen.");
+    for (idx_t j = 0; j < count; j++) {
+      vec_add_scaled(n, scale[j], df + j * n, f + j * n);
+      vec_add_scaled(n, scale[j], da + j * n, a + j * n);
+    }
+    if (count == k) break;
+  }
+  arena_release(base->memory, mark);
+}
