@@ -1,12 +1,13 @@
 #' Turn inputs into a matrix of doubles, keeping column names
 #'
 #' Dates become days and times become seconds since 1970, as `as.numeric()` has it; time
-#' differences become days.
+#' differences become days. If there are any, the attribute `calendar` says what each column held.
 #'
 #' @param x The argument: a vector, matrix or data frame of numbers, Dates or times.
 #' @param name String, the argument's name.
 #' @noRd
 as_inputs <- function(x, name = "x") {
+  calendar <- if (is.object(x)) calendar_kinds(x)
   if (is.data.frame(x)) {
     x <- data_frame_inputs(x, name)
   } else if (!is.matrix(x)) {
@@ -20,13 +21,26 @@ as_inputs <- function(x, name = "x") {
   }
   if (!all(is.finite(x))) {
     bad <- which(!is.finite(x), arr.ind = TRUE)[1L, ]
-    column <- if (is.null(colnames(x))) bad[2L] else format_names(colnames(x)[bad[2L]])
     refuse(
-      "`", name, "` must be finite, but row ", bad[1L], " of column ", column, " is ",
-      x[bad[1L], bad[2L]], ". Drop or fill in such rows first."
+      "`", name, "` must be finite, but row ", bad[1L], " of column ", column_label(x, bad[2L]),
+      " is ", x[bad[1L], bad[2L]], ". Drop or fill in such rows first."
     )
   }
+  if (!all(is.na(calendar))) attr(x, "calendar") <- calendar
   x
+}
+
+#' Which columns hold Dates, and which times
+#'
+#' @inheritParams as_inputs
+#' @return A character vector with an entry per column, `NA` for plain numbers.
+#' @noRd
+calendar_kinds <- function(x) {
+  if (is.data.frame(x)) {
+    return(unlist(lapply(x, calendar_kinds), use.names = FALSE))
+  }
+  kind <- if (inherits(x, "Date")) "Dates" else if (inherits(x, "POSIXt")) "times" else NA
+  rep(kind, NCOL(x))
 }
 
 #' @param x Data frame.
@@ -78,7 +92,25 @@ as_new_inputs <- function(x, training, name = "x") {
       "Give one row per point; a single point is a matrix with one row."
     )
   }
+  # Dates count in days and times in seconds, so one is far outside the range of the other.
+  trained_on <- attr(training, "calendar")
+  mixed <- which(attr(x, "calendar") != trained_on)
+  if (length(mixed) > 0L) {
+    column <- mixed[1L]
+    refuse(
+      "Column ", column_label(x, column), " of `", name, "` must hold ", trained_on[column],
+      " to match the other inputs, not ", attr(x, "calendar")[column], ". ",
+      "Convert it with `as.Date()` or `as.POSIXct()`."
+    )
+  }
   x
+}
+
+#' @param x Numeric matrix.
+#' @param column Whole number.
+#' @noRd
+column_label <- function(x, column) {
+  if (is.null(colnames(x))) column else format_names(colnames(x)[column])
 }
 
 #' @param names Character vector or `NULL`.

@@ -63,7 +63,8 @@ fit_gp <- function(x, y, kernel, noise_variance = 1e-6, mean = zero_mean(), init
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )
   problem <- exact_problem(x, y, kernel, noise_variance, mean, jitter, derivative, approximation)
-  with_session(settle_backend(problem), function(session) exact_model(session, session_fit(session)))
+  problem <- settle_backend(problem)
+  with_session(problem, function(session) exact_model(session, session_fit(session)))
 }
 
 #' @inheritParams fit_gp
@@ -111,7 +112,7 @@ exact_model <- function(session, fit, kernel = session$problem$kernel,
     x = problem$x, y = problem$data$y, derivative = NULL, kernel = kernel, mean = problem$mean,
     mean_fit = mean_fit, noise_variance = noise_variance,
     training_noise_variance = rep_len(noise_variance, nrow(problem$x)),
-    noise_structure = if (length(noise_variance) == 1L) "homoscedastic" else "known_heteroscedastic",
+    noise_structure = if (length(noise_variance) > 1L) "known_heteroscedastic" else "homoscedastic",
     cholesky = state$factor, alpha = state$alpha, jitter = state$jitter$absolute,
     cholesky_attempts = state$jitter$attempts
   ))

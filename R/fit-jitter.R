@@ -48,3 +48,12 @@ format_jitter <- function(jitter) {
   text <- format_number(c(jitter$absolute, jitter$relative, jitter$scale), 3L)
   paste0(text[1L], " (", text[2L], " times the covariance scale ", text[3L], ")")
 }
+
+#' @param absolute Number: the jitter that a result reports.
+#' @param result List with its `relative_jitter` and `covariance_scale`.
+#' @noRd
+format_reported_jitter <- function(absolute, result) {
+  format_jitter(
+    list(absolute = absolute, relative = result$relative_jitter, scale = result$covariance_scale)
+  )
+}

@@ -144,6 +144,7 @@ user_coefficients <- function(design, gamma, gamma_root) {
     coefficients <- coefficients + as.vector(transform_matrix(transform) %*% gamma)
     unshift <- 2 * diag(length(gamma)) - transform$shift
     factor <- triangular_root(gamma_root %*% transform$root %*% unshift)
+    dimnames(factor) <- rep(list(colnames(design$basis)), 2L)
   }
   names(coefficients) <- as.character(colnames(design$basis))
   list(coefficients = coefficients, coefficient_factor = factor)

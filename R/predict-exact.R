@@ -65,7 +65,9 @@ predict_gp <- function(model, x, interval_level = 0.95, include_covariance = FAL
 #' @noRd
 new_noise <- function(model, observation_noise_variance, n) {
   if (!is.null(observation_noise_variance)) {
-    return(check_per_point(observation_noise_variance, "observation_noise_variance", n, "non-negative"))
+    return(
+      check_per_point(observation_noise_variance, "observation_noise_variance", n, "non-negative")
+    )
   }
   if (length(model$noise_variance) > 1L) {
     refuse(

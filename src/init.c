@@ -11,6 +11,8 @@
 static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_cholesky, 2),
     ROUTINE(ffi_cholesky_add_columns, 2),
+    ROUTINE(ffi_session_kernel_marginals, 1),
+    ROUTINE(ffi_reciprocal_condition, 2),
     ROUTINE(ffi_session_fit, 5),
     ROUTINE(ffi_session_restore, 4),
     ROUTINE(ffi_session_gradient, 2),

@@ -9,6 +9,10 @@
 SEXP ffi_cholesky(SEXP matrix, SEXP policy);
 SEXP ffi_cholesky_add_columns(SEXP factor, SEXP columns);
 
+/* diagnostics.c */
+SEXP ffi_session_kernel_marginals(SEXP handle);
+SEXP ffi_reciprocal_condition(SEXP factor, SEXP one_norm);
+
 /* fit.c */
 SEXP ffi_session_fit(SEXP handle, SEXP kernel_values, SEXP observation, SEXP mean, SEXP start);
 SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state);

@@ -1,0 +1,133 @@
+#' Check an exact model's calibration and numerical health
+#'
+#' `gp_calibration_diagnostics()` asks whether the leave-one-out predictions of [loo_gp()] are as
+#' uncertain as they should be. `gp_numerical_diagnostics()` asks how near to singular the
+#' covariance matrix \eqn{C = K + \Sigma + \delta I} is. `gp_diagnostics()` does both.
+#'
+#' In a calibrated model the standardized residuals have mean 0 and standard deviation 1, and the
+#' PIT values have mean 1/2 and variance 1/12. Solving with \eqn{C} can lose about
+#' `log10(condition_number)` of the 16 digits; more noise is the usual cure. For latent models, see
+#' [gp_loo_scores()].
+#'
+#' @inheritParams predict_gp
+#' @param condition_tolerance Positive number: a smaller reciprocal condition number is flagged.
+#' @return
+#' `gp_calibration_diagnostics()` gives a list of numbers: `interval_level`, `empirical_coverage`
+#' and their difference `coverage_error`; `mean_standardized_residual`, `sd_standardized_residual`
+#' and `mean_absolute_standardized_residual`; `pit_mean` and `pit_variance`; and
+#' `mean_log_predictive_density`.
+#'
+#' `gp_numerical_diagnostics()` gives a list:
+#' * The model's `observation_noise_variance`.
+#' * `numerical_jitter`, which is `relative_jitter` times `covariance_scale`; `cholesky_attempts`;
+#'   and the flag `used_numerical_jitter`.
+#' * `reciprocal_condition_number` and `condition_number`, LAPACK's estimate in the 1-norm;
+#'   `condition_tolerance`; and the flag `potentially_ill_conditioned`.
+#' * `min_cholesky_diagonal` and `max_cholesky_diagonal`.
+#' * `observation_types`, a data frame whose one row, of `type` `"value"`, gives the number of
+#'   `observations`, the mean diagonal of \eqn{C} and the reciprocal condition number.
+#'
+#' A model with a sparse approximation never forms \eqn{C}, so the fields about its condition and
+#' its factor are `NA`.
+#'
+#' `gp_diagnostics()` gives a list of class `gaussianprocesses_diagnostics`, with `loo`,
+#' `calibration` and `numerical`.
+#' @section Stability:
+#' Stable. See [latentgp-package] for the policy.
+#' @examples
+#' model <- fit_gp(cars$speed, cars$dist, rbf_kernel(50, 5), 200, mean = linear_mean())
+#' gp_diagnostics(model)
+#' gp_calibration_diagnostics(model, interval_level = 0.8)$empirical_coverage
+#' gp_numerical_diagnostics(model)$condition_number
+#' @export
+gp_diagnostics <- function(model, interval_level = 0.95,
+                           condition_tolerance = sqrt(.Machine$double.eps)) {
+  check_supplied(c(model = missing(model)))
+  numerical <- gp_numerical_diagnostics(model, condition_tolerance)
+  loo <- loo_gp(model, interval_level)
+  structure(
+    list(loo = loo, calibration = loo_calibration(loo, interval_level), numerical = numerical),
+    class = "gaussianprocesses_diagnostics"
+  )
+}
+
+#' @rdname gp_diagnostics
+#' @export
+gp_calibration_diagnostics <- function(model, interval_level = 0.95) {
+  check_supplied(c(model = missing(model)))
+  loo_calibration(loo_gp(check_model(model, "exact"), interval_level), interval_level)
+}
+
+#' @param loo Data frame from `loo_gp()`.
+#' @param level Number: the level of its intervals.
+#' @noRd
+loo_calibration <- function(loo, level) {
+  predicted <- !is.na(loo$mean)
+  coverage <- mean(loo$covered[predicted])
+  residuals <- loo$standardized_residual[predicted]
+  list(
+    interval_level = level, empirical_coverage = coverage, coverage_error = coverage - level,
+    mean_standardized_residual = mean(residuals), sd_standardized_residual = stats::sd(residuals),
+    mean_absolute_standardized_residual = mean(abs(residuals)),
+    pit_mean = mean(loo$pit[predicted]), pit_variance = stats::var(loo$pit[predicted]),
+    mean_log_predictive_density = mean(loo$log_predictive_density[predicted])
+  )
+}
+
+#' @rdname gp_diagnostics
+#' @export
+gp_numerical_diagnostics <- function(model, condition_tolerance = sqrt(.Machine$double.eps)) {
+  check_supplied(c(model = missing(model)))
+  model <- check_model(model, "exact")
+  tolerance <- check_number(condition_tolerance, "condition_tolerance", "positive")
+  jitter <- model$posterior$jitter
+  factor <- factor_health(model)
+  list(
+    observation_noise_variance = model$noise_variance, numerical_jitter = model$jitter,
+    relative_jitter = jitter$relative, covariance_scale = jitter$scale,
+    cholesky_attempts = model$cholesky_attempts, used_numerical_jitter = model$jitter > 0,
+    reciprocal_condition_number = factor$reciprocal, condition_number = 1 / factor$reciprocal,
+    condition_tolerance = tolerance, potentially_ill_conditioned = factor$reciprocal < tolerance,
+    min_cholesky_diagonal = min(factor$diagonal), max_cholesky_diagonal = max(factor$diagonal),
+    observation_types = list2DF(list(
+      type = "value", observations = model$n_observations,
+      covariance_scale = jitter$scale + model$jitter,
+      reciprocal_condition_number = factor$reciprocal
+    ))
+  )
+}
+
+#' @param model Checked exact model.
+#' @return A list: the `reciprocal` condition number of C, and the `diagonal` of its factor.
+#' @noRd
+factor_health <- function(model) {
+  noise <- model$training_noise_variance + model$jitter
+  if (is.null(model$kernel)) {
+    return(list(reciprocal = min(noise) / max(noise), diagonal = sqrt(noise)))
+  }
+  if (!is.null(model$approximation)) {
+    return(list(reciprocal = NA_real_, diagonal = NA_real_))
+  }
+  one_norm <- max(colSums(abs(evaluate_kernel(model$kernel, model$x))) + noise)
+  list(
+    reciprocal = .Call(ffi_reciprocal_condition, model$cholesky, one_norm),
+    diagonal = diag(model$cholesky)
+  )
+}
+
+#' @export
+print.gaussianprocesses_diagnostics <- function(x, ...) {
+  calibration <- x$calibration
+  numerical <- x$numerical
+  print_block("Gaussian-process diagnostics", c(
+    paste0(
+      "LOO empirical coverage: ", format_number(calibration$empirical_coverage, 4L),
+      " (nominal ", format_number(calibration$interval_level, 4L), ")"
+    ),
+    paste("mean standardized residual:", format_number(calibration$mean_standardized_residual, 5L)),
+    paste("SD standardized residual:", format_number(calibration$sd_standardized_residual, 5L)),
+    paste("numerical jitter:", format_reported_jitter(numerical$numerical_jitter, numerical)),
+    paste("reciprocal condition number:", format_number(numerical$reciprocal_condition_number, 5L))
+  ))
+  invisible(x)
+}

@@ -1,0 +1,179 @@
+#' Leave-one-out predictions
+#'
+#' Predicts each training response from all the others, at the model's hyperparameters. Nothing is
+#' refitted: the whole table costs about as much as one more fit.
+#'
+#' For an exact model, each row equals what [predict_gp()] gives after [fit_gp()] without that
+#' observation. So estimated coefficients are estimated again, and add to the variance only if they
+#' would in a prediction. Any jitter of the fit counts in the variance.
+#'
+#' For a latent model, the latent value follows its cavity distribution: the approximate posterior
+#' with that observation's own term divided out. This is exact for [gaussian_likelihood()] and
+#' otherwise close to a refit, least so for an observation that sways the fit strongly. Each
+#' response is predicted with its training exposure or trials, and as if its weight were 1.
+#'
+#' An observation that alone determines a coefficient, such as the only member of a group, cannot be
+#' predicted from the others. Its row holds `NA`, with a `gaussianprocesses_loo_warning`.
+#'
+#' @param model A model from [fit_gp()], [fit_latent_gp()] or their optimisers.
+#' @inheritParams predict_gp
+#' @return A data frame with a row per observation:
+#' * `observation` (the row number) and `observed`.
+#' * `mean`, `variance` and `sd` of the predicted response, noise included.
+#' * `residual`, and `standardized_residual`, which is that over `sd`.
+#' * `pit`, the predictive distribution function at the response.
+#' * `lower` and `upper`, the central interval, and whether the response is `covered`, ends
+#'   included.
+#' * `log_predictive_density`.
+#' * For latent models, `latent_mean` and `latent_variance`.
+#' * For classes and counts, `pit_lower` and `pit_upper`: the probabilities of a smaller response,
+#'   and of one no larger. `pit` is halfway between them.
+#' @section Stability:
+#' Stable for exact models, and experimental for latent ones. See [latentgp-package] for the policy.
+#' @references Rasmussen, C. E. and Williams, C. K. I. (2006). *Gaussian Processes for Machine
+#'   Learning*, section 5.4.2. MIT Press.
+#' @seealso [gp_loo_scores()] and [gp_diagnostics()] summarize the table.
+#' @examples
+#' model <- fit_gp(cars$speed, cars$dist, rbf_kernel(50, 5), 200, mean = linear_mean())
+#' left_out <- loo_gp(model)
+#' left_out[!left_out$covered, c("observed", "mean", "lower", "upper")]
+#' @export
+loo_gp <- function(model, interval_level = 0.95) {
+  check_supplied(c(model = missing(model)))
+  model <- check_model(model)
+  level <- check_level(interval_level)
+  left_out <- loo_moments(model)
+  rows <- left_out$rows
+  columns <- if (is_latent(model)) {
+    latent_loo_columns(model, left_out, level)
+  } else {
+    exact_loo_columns(model$y[rows], left_out, level)
+  }
+  everyone <- seq_len(model$n_observations)
+  padded <- lapply(columns, `[`, match(everyone, rows))
+  list2DF(c(list(observation = everyone, observed = model$y), padded))
+}
+
+#' The normal distribution that the other observations imply for each one
+#'
+#' @param model Checked model.
+#' @return A list: the `rows` that can be predicted, and for those the `mean` and `variance` of the
+#'   response (exact models) or of the latent value.
+#' @noRd
+loo_moments <- function(model) {
+  # Integrating over a flat prior moves the mean just as estimating the coefficients again would.
+  # Whether their uncertainty counts in the variance is decided as for any prediction.
+  marginals <- with_fitted_session(model, integrate = TRUE, function(session) {
+    integrated <- .Call(ffi_session_marginals, session$handle)
+    list(
+      integrated = integrated, rows = predictable_rows(session$problem$design, model$weights),
+      predictive = if (predicts_with_coefficient_error(model) || is.null(session$problem$layer)) {
+        integrated
+      } else {
+        .Call(ffi_session_kernel_marginals, session$handle)
+      }
+    )
+  })
+  rows <- marginals$rows
+  spread <- function(parts) {
+    ((if (is_latent(model)) parts$variance else 1) / parts$inverse_diagonal)[rows]
+  }
+  integrated <- spread(marginals$integrated)
+  if (!all(is.finite(integrated) & marginals$integrated$inverse_diagonal[rows] > 0)) {
+    stop_gp("numerical", paste(
+      "A leave-one-out variance is lost to rounding. Fit the model with more noise, or with a",
+      "narrower prior on the coefficients of `mean`."
+    ))
+  }
+  centre <- if (is_latent(model)) model$mode else model$y
+  list(
+    rows = rows, mean = centre[rows] - integrated * model$alpha[rows],
+    variance = spread(marginals$predictive)
+  )
+}
+
+#' The observations without which the coefficients can still be estimated
+#'
+#' @param design List from `mean_design()`.
+#' @param weights Numeric vector or `NULL`.
+#' @noRd
+predictable_rows <- function(design, weights) {
+  rows <- seq_len(nrow(design$basis))
+  if (design$method %in% c("fixed", "gaussian")) {
+    return(rows)
+  }
+  counted <- if (is.null(weights)) design$columns else design$columns * (weights > 0)
+  alone <- which(stats::hat(counted, intercept = FALSE) > 1 - 1e-12)
+  if (length(alone) == length(rows)) {
+    refuse(
+      "`model` has as many coefficients as observations, so none can be left out. ",
+      "Use a simpler `mean`, or give `coefficient_prior()` a `covariance`."
+    )
+  }
+  if (length(alone) > 0L) {
+    warn_gp("loo", paste0(
+      "Observation(s) ", format_names(alone), " alone determine a coefficient of `mean`, so they ",
+      "have no leave-one-out prediction, and summaries leave them out. To include them, give ",
+      "`coefficient_prior()` a `covariance`."
+    ), observations = alone)
+  }
+  setdiff(rows, alone)
+}
+
+#' @param y Numeric vector of the responses that can be predicted.
+#' @param left_out List from `loo_moments()`.
+#' @param level Number between 0 and 1.
+#' @noRd
+exact_loo_columns <- function(y, left_out, level) {
+  mean <- left_out$mean
+  sd <- sqrt(left_out$variance)
+  loo_columns(
+    y, left_out, stats::pnorm(y, mean, sd), normal_interval(mean, sd, level),
+    stats::dnorm(y, mean, sd, log = TRUE)
+  )
+}
+
+#' @param model Checked latent model.
+#' @inheritParams exact_loo_columns
+#' @noRd
+latent_loo_columns <- function(model, left_out, level) {
+  likelihood <- model$likelihood
+  y <- model$y[left_out$rows]
+  exposure <- model$exposure[left_out$rows]
+  trials <- model$trials[left_out$rows]
+  mean <- left_out$mean
+  variance <- left_out$variance
+  response <- likelihood_predictive(likelihood, mean, variance, y, exposure, trials = trials)
+  points <- predictive_points(likelihood, mean, variance, exposure, trials)
+  at_most <- predictive_cdf(likelihood, y, mean, variance, exposure, trials)
+  discrete <- likelihood_traits(likelihood)$kind != "continuous"
+  below <- if (discrete) pmax(at_most - exp(response$log_density), 0) * (y > 0) else at_most
+  c(
+    loo_columns(
+      y, response, (below + at_most) / 2, predictive_interval(likelihood, points, level),
+      response$log_density
+    ),
+    list(latent_mean = mean, latent_variance = variance),
+    if (discrete) list(pit_lower = below, pit_upper = at_most)
+  )
+}
+
+#' The columns that every model has
+#'
+#' @param y,pit,log_density Numeric vectors.
+#' @param response List of the `mean` and `variance` of each response.
+#' @param interval Numeric matrix with columns `lower` and `upper`.
+#' @noRd
+loo_columns <- function(y, response, pit, interval, log_density) {
+  sd <- sqrt(response$variance)
+  residual <- y - response$mean
+  # The limit is 0 for a response that is certain, and for a variance that overflows.
+  standardized <- ifelse(residual == 0 | is.infinite(sd), 0, residual / sd)
+  lower <- as.vector(interval[, "lower"])
+  upper <- as.vector(interval[, "upper"])
+  list(
+    mean = response$mean, variance = response$variance, sd = sd, residual = residual,
+    standardized_residual = standardized, pit = pit, lower = lower, upper = upper,
+    covered = y >= lower & y <= upper, log_predictive_density = log_density
+  )
+}

@@ -1,0 +1,189 @@
+#' Draw functions and responses from a fitted model
+#'
+#' Makes joint draws of the latent function at new inputs, and if asked a new response for each.
+#' Use them for anything that pointwise intervals cannot answer, such as a total, a maximum or a
+#' simultaneous band.
+#'
+#' The latent draws have the mean and covariance that [predict_gp()] or [predict_latent_gp()]
+#' reports, and are made as in [sample_gp_prior()]. Responses are drawn afterwards, so one `seed`
+#' gives the same latent draws with either `type`.
+#'
+#' Where the data leave no uncertainty, the posterior covariance is rounding error. If jitter
+#' relative to its own diagonal is then not enough, the attempts are repeated relative to the mean
+#' prior variance, which `covariance_scale` reports.
+#'
+#' A model with a sparse approximation draws without forming the covariance. Its
+#' `latent_covariance` is `NULL`, its jitter is zero, and the limit on the points does not apply.
+#'
+#' @inheritParams sample_gp_prior
+#' @inheritParams predict_gp
+#' @param model A model from [fit_gp()], [fit_latent_gp()] or their optimisers.
+#' @param type String: `"latent"`, or `"observation"` to draw responses as well.
+#' @param observation_noise_variance For `type = "observation"` only, as in [predict_gp()].
+#' @param exposure `NULL` (one), a positive number, or one per point. To draw responses from a model
+#'   that was fitted with an exposure, it must be given.
+#' @param trials `NULL` (one), a whole number, or one per point: the size of each new binomial. To
+#'   draw responses from a model that was fitted with `trials`, it must be given.
+#' @param ... Passed to methods, which ignore what they do not know.
+#' @return A list of class `gaussianprocesses_samples`: see [sample_gp_prior()]. A latent model
+#'   whose link is not the identity adds the inverse link of `latent`, times any exposure, as the
+#'   matrix `probability`, `rate` or `conditional_mean`.
+#' @inheritSection sample_gp_prior Size
+#' @section Stability:
+#' Stable for exact models, and experimental for latent ones. See [latentgp-package] for the policy.
+#' @examples
+#' model <- fit_latent_gp(
+#'   time(discoveries), discoveries, matern32_kernel(0.25, length_scale = 10),
+#'   poisson_likelihood(),
+#'   mean = constant_mean(1)
+#' )
+#' decade <- sample_gp_posterior(model, 1960:1969, n_draws = 1000, type = "observation", seed = 1)
+#' quantile(colSums(decade$observation), c(0.05, 0.5, 0.95))
+#' @export
+sample_gp_posterior <- function(model, x, n_draws = 1L, ...) {
+  check_supplied(c(model = missing(model), x = missing(x)))
+  UseMethod("sample_gp_posterior")
+}
+
+#' @export
+sample_gp_posterior.default <- function(model, x, n_draws = 1L, ...) {
+  check_model(model)
+}
+
+#' @rdname sample_gp_posterior
+#' @export
+sample_gp_posterior.gaussianprocesses_model <- function(
+    model, x, n_draws = 1L, type = c("latent", "observation"), observation_noise_variance = NULL,
+    seed = NULL, initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10,
+    max_attempts = 8L, symmetry_tolerance = sqrt(.Machine$double.eps), ...) {
+  model <- check_model(model, "exact")
+  jitter <- jitter_policy(
+    initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
+  )
+  x <- as_new_inputs(x, model$x)
+  noise <- if (wants_observations(type)) {
+    new_noise(model, observation_noise_variance, nrow(x))
+  } else if (!is.null(observation_noise_variance)) {
+    refuse("`observation_noise_variance` needs `type = \"observation\"`: latent draws have none.")
+  }
+  add_noise <- function(latent) {
+    if (!is.null(noise)) {
+      observation <- latent + sqrt(noise) * stats::rnorm(length(latent))
+      list(observation = observation, observation_noise_variance = noise)
+    }
+  }
+  draws <- with_seed(seed, posterior_draws(model, x, n_draws, jitter, add_noise))
+  new_samples(x, "posterior", "exact", draws, seed)
+}
+
+#' @rdname sample_gp_posterior
+#' @export
+sample_gp_posterior.gaussianprocesses_latent_model <- function(
+    model, x, n_draws = 1L, type = c("latent", "observation"), seed = NULL, exposure = NULL,
+    initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10, max_attempts = 8L,
+    symmetry_tolerance = sqrt(.Machine$double.eps), trials = NULL, ...) {
+  model <- check_model(model, "latent")
+  jitter <- jitter_policy(
+    initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
+  )
+  x <- as_new_inputs(x, model$x)
+  observations <- wants_observations(type)
+  if (observations) require_extents(model, exposure, trials, "draw responses")
+  extents <- response_extents(model$likelihood, nrow(x), exposure, trials)
+  respond <- function(latent) {
+    response_draws(model$likelihood, latent, extents$exposure, extents$trials, observations)
+  }
+  draws <- with_seed(seed, posterior_draws(model, x, n_draws, jitter, respond))
+  samples <- new_samples(x, "posterior", latent_methods[[model$method]]$long, draws, seed)
+  if (is.null(exposure) && has_exposure(model)) attr(samples, "per_unit_exposure") <- TRUE
+  samples
+}
+
+#' @param type The argument, any R object.
+#' @noRd
+wants_observations <- function(type) {
+  check_choice(type, "type", c("latent", "observation")) == "observation"
+}
+
+#' Refuse to let a model's exposure or trials fall silently to 1
+#'
+#' @param model Checked model.
+#' @param exposure,trials The arguments, perhaps `NULL`.
+#' @param purpose String that completes "must be given to".
+#' @noRd
+require_extents <- function(model, exposure, trials, purpose) {
+  lost <- c(
+    exposure = is.null(exposure) && has_exposure(model),
+    trials = is.null(trials) && any(model$trials != 1)
+  )
+  if (any(lost)) {
+    name <- names(lost)[lost][1L]
+    refuse(
+      "`", name, "` must be given to ", purpose, ", because the model was fitted with it. ",
+      "Give one value per point, or `", name, " = 1`."
+    )
+  }
+}
+
+#' Draw latent values, and then whatever depends on them
+#'
+#' @param model Checked model.
+#' @param x Numeric matrix from `as_new_inputs()`.
+#' @param n_draws The argument, any R object.
+#' @param jitter List from `jitter_policy()`.
+#' @param respond Function of the latent draws that gives a named list of further fields.
+#' @return The list that `new_samples()` takes.
+#' @noRd
+posterior_draws <- function(model, x, n_draws, jitter, respond) {
+  dense <- is.null(model$approximation)
+  n_draws <- check_draws(n_draws, nrow(x), dense)
+  if (dense) {
+    latent <- latent_posterior(model, x, joint = TRUE)
+    prior_scale <- if (is.null(model$kernel)) 0 else mean(kernel_diagonal(model$kernel, x))
+    root <- posterior_root(latent$joint, prior_scale, jitter)
+    draws <- normal_draws(latent$mean, latent$joint, root, n_draws)
+  } else {
+    latent <- latent_posterior(model, x, variance = FALSE, draws = n_draws)
+    draws <- list(
+      latent = latent$mean + latent$draws, mean = latent$mean,
+      jitter = list(absolute = 0, relative = 0, scale = NA_real_, attempts = 0L)
+    )
+  }
+  draws$responses <- respond(draws$latent)
+  draws
+}
+
+#' Factorize a posterior covariance
+#'
+#' It is a difference of terms as large as the prior variance and carries their rounding error,
+#' which jitter on its own scale may be too small to cover.
+#'
+#' @param covariance Numeric matrix with a non-negative diagonal.
+#' @param prior_scale Number: the mean prior variance.
+#' @param jitter List from `jitter_policy()`.
+#' @noRd
+posterior_root <- function(covariance, prior_scale, jitter) {
+  own_scale <- mean(diag(covariance))
+  on_own_scale <- function() .Call(ffi_cholesky, covariance, jitter)
+  on_prior_scale <- function(earlier_attempts) {
+    # The policy takes 1 as the scale of a zero diagonal.
+    ratio <- prior_scale / if (own_scale > 0) own_scale else 1
+    jitter$initial <- ratio * jitter$initial
+    jitter$fallback <- ratio * jitter$fallback
+    root <- .Call(ffi_cholesky, covariance, jitter)
+    root$jitter$relative <- root$jitter$relative / ratio
+    root$jitter$scale <- prior_scale
+    root$jitter$attempts <- root$jitter$attempts + earlier_attempts
+    root
+  }
+  if (prior_scale <= own_scale) {
+    return(on_own_scale())
+  }
+  if (own_scale == 0) {
+    return(on_prior_scale(0L))
+  }
+  tryCatch(
+    on_own_scale(),
+    gaussianprocesses_numerical_error = function(error) on_prior_scale(jitter$attempts)
+  )
+}

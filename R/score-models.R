@@ -1,0 +1,150 @@
+#' Score a fitted model on held-out data, or by leaving one out
+#'
+#' `gp_holdout_scores()` scores the model's predictions of new responses. `gp_loo_scores()` scores
+#' the predictions of [loo_gp()], and so needs no test set; it is a little optimistic if the
+#' hyperparameters were learnt from the same data. Every response counts equally.
+#'
+#' @inheritParams gp_scores
+#' @inheritParams gp_classification_scores
+#' @param model A model from [fit_gp()], [fit_latent_gp()] or their optimisers.
+#' @param x New inputs, as in [predict_gp()].
+#' @param y Vector of their responses. A factor is matched to the training levels by label.
+#' @param seed `NULL` or a whole number, for the randomized PIT of [gp_count_scores()].
+#' @param ... Arguments of [predict_gp()] or [predict_latent_gp()], such as
+#'   `observation_noise_variance`.
+#' @param exposure,trials `NULL` (one), one number, or one per point. Each must be given if the
+#'   model was fitted with it, unless `y` has columns of successes and failures.
+#' @return The scores that suit the model's responses:
+#' * For two classes, those of [gp_classification_scores()].
+#' * For counts, those of [gp_count_scores()].
+#' * For measurements, those of [gp_scores()], with the mean and variance of the training responses
+#'   as the reference. If the likelihood is not Gaussian, the log score, the PIT and the intervals
+#'   come from its own predictive distribution, and the CRPS is `NA`.
+#' @section Stability:
+#' Stable for exact models, and experimental for latent ones. See [latentgp-package] for the policy.
+#' @examples
+#' columns <- c("glu", "bmi", "age")
+#' diabetes <- fit_latent_gp(
+#'   MASS::Pima.tr[columns], MASS::Pima.tr$type,
+#'   rbf_kernel(variance = 3, length_scale = c(60, 15, 25)), bernoulli_likelihood()
+#' )
+#' gp_holdout_scores(diabetes, MASS::Pima.te, MASS::Pima.te$type)
+#' gp_loo_scores(diabetes)
+#' @export
+gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
+                              seed = NULL, ..., exposure = NULL, trials = NULL) {
+  check_supplied(c(model = missing(model), x = missing(x), y = missing(y)))
+  model <- check_model(model)
+  options <- score_options(model, interval_levels, n_bins, seed)
+  x <- as_new_inputs(x, model$x)
+  likelihood <- if (is_latent(model)) model$likelihood else gaussian_likelihood()
+  require_extents(model, exposure, if (NCOL(y) == 2L) y else trials, "score new data")
+  data <- response_data(likelihood, y, nrow(x), exposure, trials, levels = model$response_levels)
+  if (!is_latent(model)) {
+    prediction <- stats::predict(model, x, ...)
+    return(normal_scores(data$y, prediction$mean, prediction$observation_variance, options))
+  }
+  prediction <- stats::predict(model, x, exposure = data$exposure, trials = data$trials, ...)
+  latent_scores(likelihood, data, prediction$mean, prediction$latent_variance, options)
+}
+
+#' @rdname gp_holdout_scores
+#' @export
+gp_loo_scores <- function(model, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
+                          seed = NULL) {
+  check_supplied(c(model = missing(model)))
+  model <- check_model(model)
+  options <- score_options(model, interval_levels, n_bins, seed)
+  left_out <- loo_moments(model)
+  if (!is_latent(model)) {
+    return(normal_scores(model$y[left_out$rows], left_out$mean, left_out$variance, options))
+  }
+  # A binomial of no trials leaves nothing to predict.
+  scored <- !left_out$rows %in% which(model$trials == 0)
+  data <- lapply(model[c("y", "exposure", "trials")], `[`, left_out$rows[scored])
+  latent_scores(model$likelihood, data, left_out$mean[scored], left_out$variance[scored], options)
+}
+
+#' Check the settings of a scoring before any costly step, and add the reference distribution
+#'
+#' @inheritParams gp_holdout_scores
+#' @noRd
+score_options <- function(model, interval_levels, n_bins, seed) {
+  spread <- stats::var(model$y)
+  list(
+    levels = check_levels(interval_levels), n_bins = check_count(n_bins, "n_bins"),
+    seed = if (!is.null(seed)) check_count(seed, "seed", least = 0L),
+    reference = if (isTRUE(spread > 0)) list(mean = mean(model$y), variance = spread)
+  )
+}
+
+#' @param y,mean,variance Numeric vectors: responses, and their predictive moments.
+#' @param options List from `score_options()`.
+#' @noRd
+normal_scores <- function(y, mean, variance, options) {
+  if (any(variance == 0)) {
+    refuse(
+      "Point ", which(variance == 0)[1L], " of `x` is predicted with no uncertainty, so it has no ",
+      "finite score. Give a positive `observation_noise_variance`."
+    )
+  }
+  reference <- options$reference
+  gp_scores(y, mean, sqrt(variance), options$levels, reference$mean, reference$variance)
+}
+
+#' Score responses in the way that suits their likelihood
+#'
+#' @param likelihood A checked likelihood specification.
+#' @param data List of the coded responses `y`, with any `exposure` and `trials`.
+#' @param mean,variance Numeric vectors: the moments of the latent values.
+#' @inheritParams normal_scores
+#' @noRd
+latent_scores <- function(likelihood, data, mean, variance, options) {
+  traits <- likelihood_traits(likelihood)
+  if (traits$kind == "count") {
+    return(gp_count_scores(
+      data$y, mean, variance, data$exposure, options$levels, options$seed,
+      likelihood = likelihood, trials = data$trials
+    ))
+  }
+  response <- likelihood_predictive(likelihood, mean, variance, data$y)
+  if (traits$kind == "binary") {
+    gp_classification_scores(data$y, response$probability, options$n_bins, response$log_density)
+  } else if (traits$gaussian) {
+    normal_scores(data$y, response$mean, response$variance, options)
+  } else {
+    non_normal_scores(likelihood, data$y, mean, variance, response, options)
+  }
+}
+
+#' The fields of `gp_scores()` for measurements that are skewed or heavy-tailed
+#'
+#' @inheritParams latent_scores
+#' @param y Numeric vector of responses.
+#' @param response List from `likelihood_predictive()` for them.
+#' @noRd
+non_normal_scores <- function(likelihood, y, mean, variance, response, options) {
+  pit <- predictive_cdf(likelihood, y, mean, variance)
+  points <- predictive_points(likelihood, mean, variance)
+  log_score <- response$log_density
+  reference <- reference_log_score(y, options$reference$mean, options$reference$variance)
+  sd <- sqrt(response$variance)
+  spread <- stats::var(y)
+  summary <- c(
+    n = length(y), log_score = base::mean(log_score), crps = NA,
+    smse = if (isTRUE(spread > 0)) base::mean((y - response$mean)^2) / spread else NA,
+    msll = base::mean(reference - log_score),
+    pit_mean = base::mean(pit), pit_variance = stats::var(pit)
+  )
+  calibration <- calibration_table(y, options$levels, function(level) {
+    predictive_interval(likelihood, points, level)
+  })
+  pointwise <- data.frame(
+    observed = y, mean = response$mean, sd = sd, standardized_error = (y - response$mean) / sd,
+    pit = pit, log_score = log_score, crps = NA_real_
+  )
+  structure(
+    list(summary = summary, calibration = calibration, pointwise = pointwise),
+    class = "gaussianprocesses_scores"
+  )
+}

@@ -1,0 +1,57 @@
+# What differential.R does not count as a difference, and why. `name` is a case's name, and `paths`
+# say where in its result the packages differ, such as "value$laplace$iterations".
+
+# Relative. The answer of a search, or of finite differences, depends on where each side stops.
+case_tolerance <- function(name) {
+  if (grepl("^(optimize|gp_profile|gp_hyper|initialize)", name)) {
+    1e-3
+  } else if (grepl("/(gaussian|logit|probit|poisson)-.*-ml-", name)) {
+    1e-5
+  } else {
+    1e-7
+  }
+}
+
+# Searches may take other routes, but ours must end no lower.
+worse_optimum <- function(ours, theirs, name) {
+  if (grepl("^optimize|^fit_latent", name) && !is.null(theirs)) {
+    value <- function(model) c(model$optimization, model)[["log_marginal_likelihood"]]
+    allowed <- if (startsWith(name, "optimize")) 1e-4 else 1e-7
+    if (value(ours) < value(theirs) - allowed) c(optimum = "a lower likelihood")
+  }
+}
+
+# Not part of the interface: version marks, internal fields, and the inside of a mean specification.
+is_incidental <- function(name, paths) {
+  internal <- "\\$(\\w+_version|prior_mean|centered_y|numerical_policy|mean_fit\\$prior)$"
+  mean <- if (startsWith(name, "mean_constructors")) "^value" else "^value\\$mean"
+  grepl(internal, paths) | grepl(paste0(mean, "(\\$coefficients|: order)$"), paths) |
+    (grepl("latent_gp", name) & paths %in% c("value$cholesky_attempts", "value: order"))
+}
+
+# Deliberate differences: a pattern for the cases, and one for the paths.
+departures <- list(
+  "Leaving out an observation estimates the coefficients again; the variances are unchanged" = c(
+    "^(loo_gp|gp_loo_scores|gp_calibration_diagnostics|gp_diagnostics)/.*-(ml|reml|basis)-",
+    "^(?!error|warnings|.*\\$(variance|sd|width|observed|numerical.*)$)"
+  ),
+  "Warm starts reach the same mode and coefficients in another number of steps" = c(
+    "^(fit_latent_gp|summary)/.*-(ml-\\d+|400)$",
+    "[nN]ewton.iterations|\\$laplace\\$(iterations|objective_change|step_halvings)|optimization"
+  ),
+  "Searches stop at slightly different points, which the sixth printed digit can show" = c(
+    "^(fit_latent_gp/.*-ml-|initialize_spectral_mixture)", "^printed (mean coeff|SpectralComp)"
+  ),
+  "The optimisers choose their own starts, bounds and steps, and report what they did" = c(
+    "^optimize",
+    paste0(
+      "\\$optimization(?!\\$(log_marginal_likelihood|optimized_parameters|converged)$)|\\$laplace|",
+      "^printed (optimization|evaluations|Newton|mean coeff|noise variance|likelihood|RBF|Matern)"
+    )
+  )
+)
+
+is_departure <- function(name, paths) {
+  applies <- Filter(function(rule) grepl(rule[1], name), departures)
+  Reduce(`|`, lapply(applies, function(rule) grepl(rule[2], paths, perl = TRUE)), FALSE)
+}

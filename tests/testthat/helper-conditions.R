@@ -1,0 +1,3 @@
+expect_gp_error <- function(code, pattern = NULL, kind = "validation") {
+  testthat::expect_error(code, pattern, class = paste0("gaussianprocesses_", kind, "_error"))
+}
