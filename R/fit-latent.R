@@ -7,7 +7,8 @@
 #'
 #' @inheritParams fit_gp
 #' @param y Vector with one response per row of `x`, coded as [gp_likelihoods] describes.
-#' @param likelihood Likelihood specification: see [gp_likelihoods].
+#' @param likelihood Likelihood specification: see [gp_likelihoods], and for three or more classes
+#'   [categorical_likelihood()], under which the default `mean` is an intercept for each class.
 #' @param exposure `NULL`, a positive number, or one per observation: the time, area or population
 #'   behind each count.
 #' @param method String: `"laplace"`; `"ep"` for expectation propagation, which is slower and more
@@ -84,6 +85,16 @@
 #' adds up over observations. EP is exact for one observation. In the other cells it is within 0.004,
 #' and at least 2.5 times closer.
 #'
+#' `"fisher"` is rougher, since it gives an outlier or an excess zero the weight of an ordinary
+#' observation. Its errors in the same setting:
+#'
+#' | Likelihood | Responses | n = 1 | n = 2 | n = 3 |
+#' |:--|:--|--:|--:|--:|
+#' | Student, 4 degrees of freedom, scale 0.5 | 0.3, 0.8, -1 | 0.12 | 0.20 | 0.25 |
+#' | the same, with an outlier | 0.3, 4, -1 | 0.12 | -0.74 | -0.54 |
+#' | Poisson, 20% excess zeros | 0, 2, 7 | -0.11 | -0.04 | 0.10 |
+#' | negative binomial of size 3, the same | 0, 2, 7 | -0.12 | -0.03 | 0.17 |
+#'
 #' @section Mean coefficients:
 #' Maximum-likelihood coefficients maximize the approximate marginal likelihood, starting from the
 #' generalized linear model, and predictions treat them as known. Coefficients with a prior are
@@ -114,6 +125,7 @@ fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure
   check_supplied(c(
     x = missing(x), y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)
   ))
+  if (missing(mean)) mean <- default_mean(likelihood)
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )
@@ -157,16 +169,24 @@ check_latent_method <- function(method, likelihood) {
 
 #' @inheritParams fit_latent_gp
 #' @param jitter List from `jitter_policy()`.
-#' @return A problem. Where the coefficients have no proper prior, `glm` is their start.
+#' @return A problem. Where the coefficients have no proper prior, `glm` is their start. A softmax
+#'   problem has a number of `classes`; its latent vectors and its `design` are stacked by class.
 #' @noRd
 latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max_iterations,
                            convergence_tolerance, jitter, approximation = NULL, trials = NULL,
                            weights = NULL) {
   x <- as_inputs(x)
   likelihood <- check_likelihood(likelihood)
+  method <- check_latent_method(method, likelihood)
+  classes <- NULL
+  if (is_categorical(likelihood)) {
+    y <- as_classes(y)
+    classes <- nlevels(y)
+    check_categorical_settings(x, kernel, classes, method, approximation)
+  }
   problem <- new_problem(
-    x, kernel, mean, jitter, approximation,
-    method = check_latent_method(method, likelihood), likelihood = likelihood,
+    x, kernel, mean_per_class(mean, if (!is.null(classes)) levels(y), x), jitter, approximation,
+    method = method, likelihood = likelihood, classes = classes,
     data = response_data(likelihood, y, nrow(x), exposure, trials, weights),
     observation = likelihood_values(likelihood),
     max_iterations = check_count(max_iterations, "max_iterations"),
@@ -225,12 +245,13 @@ latent_model <- function(session, fit, kernel = session$problem$kernel,
       coefficients = posterior$coefficients, optimization = fit$optimization
     )
   }
+  shaped <- function(values) if (is.null(problem$classes)) values else by_class(values, data$levels)
   new_model("gaussianprocesses_latent_model", problem, fit, posterior, list(
     x = problem$x, y = data$y, response_levels = data$levels, exposure = data$exposure,
     trials = data$trials, weights = data$weights, kernel = kernel, mean = problem$mean,
-    mean_fit = mean_fit, likelihood = likelihood, method = problem$method, mode = fit$latent,
-    alpha = state$alpha, curvature = state$weights, b_cholesky = b_cholesky,
-    jitter = state$jitter$absolute, laplace = fit$report
+    mean_fit = mean_fit, likelihood = likelihood, method = problem$method,
+    mode = shaped(fit$latent), alpha = shaped(state$alpha), curvature = shaped(state$weights),
+    b_cholesky = b_cholesky, jitter = state$jitter$absolute, laplace = fit$report
   ))
 }
 

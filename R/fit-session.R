@@ -111,7 +111,7 @@ session_information <- function(session, kernel = TRUE) {
 #' @noRd
 plugged_columns <- function(problem) {
   searched <- is.null(problem$layer) && problem$design$method != "fixed"
-  if (searched) problem$design$columns else matrix(0, nrow(problem$x), 0L)
+  if (searched) problem$design$columns else matrix(0, length(problem$design$offset), 0L)
 }
 
 #' End a session's work, and gather what every model stores

@@ -47,7 +47,7 @@ check_likelihood <- function(likelihood) {
   parameters <- likelihood$parameters
   intact <- is_string(likelihood$link) && likelihood$link %in% traits$links &&
     is.list(parameters) && identical(names(parameters), names(traits$units)) &&
-    identical(likelihood$log_concave, traits$log_concave)
+    (isFALSE(likelihood$log_concave) || identical(likelihood$log_concave, traits$log_concave))
   if (!intact) {
     refuse("`likelihood` has an unknown family, link or parameter. Create it again.")
   }

@@ -117,7 +117,8 @@ code_binary <- function(y, name, levels = NULL) {
     if (length(levels) != 2L) {
       refuse(
         "`", name, "` must hold ", coding, ", but its levels are ", format_names(levels), ". ",
-        "Set the two levels with `factor()`, or drop unused ones with `droplevels()`."
+        "Set the two levels with `factor()`, drop unused ones with `droplevels()`, or use ",
+        "`categorical_likelihood()`."
       )
     }
     labels <- as.character(y)

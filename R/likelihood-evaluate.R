@@ -16,7 +16,7 @@
 #' evaluate_likelihood(poisson_likelihood(), y = c(0, 4), f = c(0, 1), exposure = 2)
 #' @export
 evaluate_likelihood <- function(likelihood, y, f, exposure = NULL, trials = NULL) {
-  check_likelihood(likelihood)
+  check_one_function(likelihood)
   f <- check_numbers(f, "f")
   data <- response_data(likelihood, y, length(f), exposure, trials)
   list2DF(c(list(y = data$y, f = f), .Call(ffi_likelihood_terms, likelihood, data, f)))

@@ -29,7 +29,7 @@
 #' @export
 likelihood_predictive <- function(likelihood, mean, variance, observed = NULL, exposure = NULL,
                                   quadrature_order = NULL, trials = NULL) {
-  check_likelihood(likelihood)
+  check_one_function(likelihood)
   if (!is.null(observed)) {
     n <- length(check_numbers(mean, "mean"))
     data <- response_data(likelihood, observed, n, exposure, trials, name = "observed")

@@ -2,7 +2,8 @@
 #'
 #' This is the only switch on family names. Each entry sits beside its constructor and holds:
 #' * `title`: the printed name.
-#' * `kind`: `"continuous"`, `"binary"` or `"count"`; it decides how predictions are scored.
+#' * `kind`: `"continuous"`, `"binary"`, `"count"` or `"categorical"`; it decides how predictions
+#'   are scored.
 #' * `links`: the links allowed.
 #' * `log_concave`: whether the log density is concave in `f`.
 #' * `takes_exposure`, `takes_trials`: which data come with the responses.
@@ -26,6 +27,7 @@ likelihood_traits <- function(likelihood) {
     bernoulli = bernoulli_traits,
     poisson = poisson_traits,
     binomial = binomial_traits,
+    categorical = categorical_traits,
     negative_binomial = negative_binomial_traits,
     gamma = gamma_traits,
     student_t = student_t_traits,
@@ -37,6 +39,7 @@ likelihood_traits <- function(likelihood) {
 likelihood_links <- list(
   identity = list(link = identity, inverse = identity),
   log = list(link = function(mean) log(mean), inverse = function(f) exp(f)),
+  softmax = list(link = function(p) log(p), inverse = function(f) softmax(f)),
   logit = list(link = function(p) stats::qlogis(p), inverse = function(f) stats::plogis(f)),
   probit = list(link = function(p) stats::qnorm(p), inverse = function(f) stats::pnorm(f)),
   cloglog = list(link = function(p) log(-log1p(-p)), inverse = function(f) -expm1(-exp(f)))

@@ -28,6 +28,9 @@
 #' * For latent models, `latent_mean` and `latent_variance`.
 #' * For classes and counts, `pit_lower` and `pit_upper`: the probabilities of a smaller response,
 #'   and of one no larger. `pit` is halfway between them.
+#'
+#' Under [categorical_likelihood()] the columns are `observation`, `observed`, the most probable
+#' `class`, `log_predictive_density` and the matrix `probability`.
 #' @section Stability:
 #' Stable for exact models, and experimental for latent ones. See [latentgp-package] for the policy.
 #' @references Rasmussen, C. E. and Williams, C. K. I. (2006). *Gaussian Processes for Machine
@@ -42,6 +45,9 @@ loo_gp <- function(model, interval_level = 0.95) {
   check_supplied(c(model = missing(model)))
   model <- check_model(model)
   level <- check_level(interval_level)
+  if (has_classes(model)) {
+    return(class_loo_table(model))
+  }
   left_out <- loo_moments(model)
   rows <- left_out$rows
   columns <- if (is_latent(model)) {

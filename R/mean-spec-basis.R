@@ -6,7 +6,8 @@
 #' @param x Numeric matrix of inputs.
 #' @noRd
 mean_basis <- function(mean, x) {
-  mean_types[[mean$type]]$basis(mean, x)
+  basis <- mean_types[[mean$type]]$basis(mean, x)
+  if (is.null(mean$classes)) basis else stack_basis(basis, mean)
 }
 
 #' The part of the mean that has no coefficient: one value per point, or 0

@@ -82,11 +82,17 @@ residuals.gaussianprocesses_latent_model <- function(object, type = c("response"
   check_no_dots(...)
   object <- check_model(object, name = "object")
   type <- check_choice(type, "type", c("response", "pearson"))
-  moments <- likelihood_predictive(
-    object$likelihood, object$mode, numeric(object$n_observations),
-    exposure = object$exposure, trials = object$trials
-  )
-  residuals <- object$y - moments$mean
+  if (has_classes(object)) {
+    probability <- softmax(object$mode)
+    moments <- list(mean = probability, variance = probability * (1 - probability))
+    residuals <- class_indicators(object$y, object$response_levels) - probability
+  } else {
+    moments <- likelihood_predictive(
+      object$likelihood, object$mode, numeric(object$n_observations),
+      exposure = object$exposure, trials = object$trials
+    )
+    residuals <- object$y - moments$mean
+  }
   if (type == "response") {
     return(residuals)
   }

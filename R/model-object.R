@@ -25,6 +25,20 @@ is_latent <- function(model) {
   inherits(model, "gaussianprocesses_latent_model")
 }
 
+#' @param model List of a model class.
+#' @noRd
+has_classes <- function(model) {
+  is_categorical(model[["likelihood"]])
+}
+
+#' The number of latent values at each point
+#'
+#' @inheritParams has_classes
+#' @noRd
+latent_functions <- function(model) {
+  if (has_classes(model)) length(model[["response_levels"]]) else 1L
+}
+
 #' Check that an argument is a whole model in a format that this version reads
 #'
 #' @param model The argument, any R object.
@@ -73,11 +87,11 @@ damaged_fields <- function(model) {
     return(c("x", "posterior"))
   }
   n <- nrow(x)
-  per_observation <- c(
-    "y", "alpha", if (is_latent(model)) c("mode", "curvature") else "training_noise_variance"
-  )
+  per_value <- c("alpha", if (is_latent(model)) c("mode", "curvature") else "training_noise_variance")
+  values <- n * latent_functions(model)
   sound <- c(
-    vapply(per_observation, function(name) holds_numbers(model[[name]], n), NA),
+    y = holds_numbers(model[["y"]], n),
+    vapply(per_value, function(name) holds_numbers(model[[name]], values), NA),
     n_observations = identical(model[["n_observations"]], n),
     n_features = identical(model[["n_features"]], ncol(x)),
     jitter = holds_numbers(model[["jitter"]], 1L),
@@ -125,10 +139,18 @@ sound_exact_fields <- function(model) {
 #' @inheritParams damaged_fields
 #' @noRd
 sound_latent_fields <- function(model) {
+  likelihood <- model[["likelihood"]]
+  family <- if (inherits(likelihood, "gaussianprocesses_likelihood")) likelihood[["family"]]
+  traits <- if (is.character(family) && length(family) == 1L) likelihood_traits(likelihood)
+  n <- nrow(model$x)
   c(
-    likelihood = inherits(model[["likelihood"]], "gaussianprocesses_likelihood"),
+    likelihood = !is.null(traits),
+    exposure = !isTRUE(traits$takes_exposure) || holds_numbers(model[["exposure"]], n),
+    trials = !isTRUE(traits$takes_trials) || holds_numbers(model[["trials"]], n),
     method = isTRUE(model[["method"]] %in% names(latent_methods)),
-    laplace = is.list(model[["laplace"]])
+    laplace = is.list(model[["laplace"]]),
+    response_levels = !has_classes(model) ||
+      is.list(model[["mean"]]) && identical(model[["response_levels"]], model$mean[["classes"]])
   )
 }
 
@@ -161,7 +183,7 @@ model_problem <- function(model) {
     method = model$method, likelihood = model$likelihood,
     data = c(model[c("y", "exposure", "trials", "weights")], list(levels = model$response_levels)),
     observation = likelihood_values(model$likelihood), max_iterations = 100L, tolerance = 1e-14,
-    start = model$mode
+    start = as.vector(model$mode), classes = if (has_classes(model)) latent_functions(model)
   ))
   with_layer(problem, is_integrated(design))
 }

@@ -32,6 +32,7 @@ print.gaussianprocesses_latent_model <- function(x, ...) {
   method <- latent_methods[[model$method]]
   print_model(model, paste0("Latent Gaussian-process model (", method$long, ")"), c(
     paste("likelihood:", format(model$likelihood)),
+    if (has_classes(model)) paste("classes:", format_names(model$response_levels)),
     mean_lines(model),
     paste0(method$steps, ": ", model$laplace$iterations, " (", model$laplace$message, ")"),
     paste("approximate log marginal likelihood:", format_number(model$log_marginal_likelihood, 7L)),

@@ -13,19 +13,32 @@
 latent_posterior <- function(model, x, variance = TRUE, joint = FALSE, draws = 0L,
                              integrate = predicts_with_coefficient_error(model),
                              variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL) {
-  tolerance <- check_number(variance_tolerance, "variance_tolerance", "non-negative")
-  block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
   if (joint) {
     check_memory(
-      nrow(x), 4, paste("The joint covariance of", nrow(x), "points"), "Use fewer points in `x`."
+      nrow(x) * latent_functions(model), 4, paste("The joint covariance of", nrow(x), "points"),
+      "Use fewer points in `x`."
     )
   }
-  design <- mean_design(model$mean, x, model$posterior$transform)
-  want <- list(variance = variance, joint = joint, draws = draws, block = block)
-  result <- with_fitted_session(model, integrate = integrate, function(session) {
-    .Call(ffi_session_predict, session$handle, x, design$columns, want)
+  with_fitted_session(model, integrate = integrate, function(session) {
+    session_posterior(session, model, x, variance, joint, draws, variance_tolerance, block_size)
   })
-  result$mean <- result$mean + prior_mean(design, if (!integrate) model$posterior$gamma)
+}
+
+#' The same, in the model's open session. A softmax model's results are stacked by class.
+#'
+#' @param session List from `with_fitted_session()`.
+#' @inheritParams latent_posterior
+#' @noRd
+session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE, draws = 0L,
+                              variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL) {
+  tolerance <- check_number(variance_tolerance, "variance_tolerance", "non-negative")
+  block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
+  design <- mean_design(model$mean, x, model$posterior$transform)
+  if (has_classes(model)) x <- x[rep(seq_len(nrow(x)), latent_functions(model)), , drop = FALSE]
+  want <- list(variance = variance, joint = joint, draws = draws, block = block)
+  result <- .Call(ffi_session_predict, session$handle, x, design$columns, want)
+  plugged <- if (is.null(session$problem$layer)) model$posterior$gamma
+  result$mean <- result$mean + prior_mean(design, plugged)
   check_computed(c(result$mean, result$variance), "The prediction")
   if (any(result$variance < 0)) {
     result$variance <- clip_variance(result$variance, kernel_diagonal(model$kernel, x), tolerance)

@@ -19,6 +19,10 @@
 #' * For two classes, the `probability` of the second, and `probability_interval`.
 #' * For counts, `exposure`, and `rate_interval` for the expected count.
 #' * For counts and measurements, `prediction_interval` for the response itself.
+#' * Under [categorical_likelihood()], the means, variances and `probability` are matrices with a
+#'   column per class. `class` is the most probable one, `probability_interval` is an array of
+#'   points by classes by ends, and `class_covariance` (classes by classes by points) takes the place
+#'   of `latent_interval`. `latent_covariance` runs over the points within each class.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples
@@ -37,29 +41,47 @@ predict_latent_gp <- function(model, x, interval_level = 0.95, include_covarianc
   model <- check_model(model, "latent")
   x <- as_new_inputs(x, model$x)
   level <- check_level(interval_level)
-  latent <- latent_posterior(
-    model, x,
-    joint = check_flag(include_covariance, "include_covariance"),
-    variance_tolerance = variance_tolerance, block_size = block_size
-  )
-  sd <- sqrt(latent$variance)
-  interval <- normal_interval(latent$mean, sd, level)
-  prediction <- c(
-    list(
-      x = x, mean = latent$mean, latent_variance = latent$variance, latent_sd = sd,
-      interval_level = level, latent_interval = interval
-    ),
-    response_fields(
-      model$likelihood, latent$mean, latent$variance, interval, level, exposure, trials,
-      quadrature_order
+  joint <- check_flag(include_covariance, "include_covariance")
+  extents <- response_extents(model$likelihood, nrow(x), exposure, trials)
+  prediction <- if (has_classes(model)) {
+    predict_classes(model, x, level, joint, variance_tolerance, quadrature_order, block_size)
+  } else {
+    latent <- latent_posterior(
+      model, x,
+      joint = joint, variance_tolerance = variance_tolerance, block_size = block_size
     )
-  )
-  prediction$latent_covariance <- latent$joint
+    prediction_fields(model$likelihood, x, latent, level, extents, quadrature_order)
+  }
   structure(
     prediction,
     class = "gaussianprocesses_latent_prediction", method = model$method,
     per_unit_exposure = is.null(exposure) && has_exposure(model)
   )
+}
+
+#' The fields of a prediction with one latent function
+#'
+#' @inheritParams predict_latent_gp
+#' @param likelihood Likelihood specification.
+#' @param latent List from `latent_posterior()`.
+#' @param level Number: `interval_level`.
+#' @param extents List from `response_extents()`.
+#' @noRd
+prediction_fields <- function(likelihood, x, latent, level, extents, quadrature_order) {
+  sd <- sqrt(latent$variance)
+  interval <- normal_interval(latent$mean, sd, level)
+  fields <- c(
+    list(
+      x = x, mean = latent$mean, latent_variance = latent$variance, latent_sd = sd,
+      interval_level = level, latent_interval = interval
+    ),
+    response_fields(
+      likelihood, latent$mean, latent$variance, interval, level, extents$exposure, extents$trials,
+      quadrature_order
+    )
+  )
+  fields$latent_covariance <- latent$joint
+  fields
 }
 
 #' Whether a model was fitted with an exposure that matters
@@ -79,7 +101,7 @@ print.gaussianprocesses_latent_prediction <- function(x, ...) {
   }
   method <- latent_methods[[attr(x, "method")]]$long
   print_block(paste0("Latent Gaussian-process prediction (", method, ")"), c(
-    paste("prediction points:", length(x$mean)),
+    paste("prediction points:", NROW(x$mean)),
     paste("latent mean range:", format_range(x$mean)),
     paste0(response, if (isTRUE(attr(x, "per_unit_exposure"))) " per unit exposure")
   ))

@@ -27,7 +27,9 @@
 #' @param ... Passed to methods, which ignore what they do not know.
 #' @return A list of class `gaussianprocesses_samples`: see [sample_gp_prior()]. A latent model
 #'   whose link is not the identity adds the inverse link of `latent`, times any exposure, as the
-#'   matrix `probability`, `rate` or `conditional_mean`.
+#'   matrix `probability`, `rate` or `conditional_mean`. Under [categorical_likelihood()], `latent`
+#'   and `probability` are arrays of points by classes by draws, `observation` holds labels, and
+#'   `mean` and `latent_covariance` run over the points within each class.
 #' @inheritSection sample_gp_prior Size
 #' @section Stability:
 #' Stable for exact models, and experimental for latent ones. See [latentgp-package] for the policy.
@@ -91,6 +93,9 @@ sample_gp_posterior.gaussianprocesses_latent_model <- function(
   if (observations) require_extents(model, exposure, trials, "draw responses")
   extents <- response_extents(model$likelihood, nrow(x), exposure, trials)
   respond <- function(latent) {
+    if (has_classes(model)) {
+      return(class_draws(latent, model, observations))
+    }
     response_draws(model$likelihood, latent, extents$exposure, extents$trials, observations)
   }
   draws <- with_seed(seed, posterior_draws(model, x, n_draws, jitter, respond))
@@ -136,7 +141,7 @@ require_extents <- function(model, exposure, trials, purpose) {
 #' @noRd
 posterior_draws <- function(model, x, n_draws, jitter, respond) {
   dense <- is.null(model$approximation)
-  n_draws <- check_draws(n_draws, nrow(x), dense)
+  n_draws <- check_draws(n_draws, nrow(x) * latent_functions(model), dense)
   if (dense) {
     latent <- latent_posterior(model, x, joint = TRUE)
     prior_scale <- if (is.null(model$kernel)) 0 else mean(kernel_diagonal(model$kernel, x))

@@ -18,6 +18,11 @@
 #' * `reliability`: a data frame with a row for each occupied bin: `bin`, `lower`, `upper`, `n`,
 #'   `mean_probability`, `observed_frequency` and that frequency's `standard_error` if calibrated.
 #' * `pointwise`: a data frame of `observed`, `probability`, `log_density` and `squared_error`.
+#' @section More than two classes:
+#' Give `probability` as a matrix with a row per response and a column per class, named by the labels
+#' in `observed`. The result has class `gaussianprocesses_categorical_scores`. Its `summary` holds
+#' `n`, `log_loss`, `brier_score` (summed over the classes), `accuracy` and `ece`. That and
+#' `reliability` concern the most probable class, which `pointwise` gives as `class`.
 #' @seealso [gp_scores()], [gp_count_scores()]
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
@@ -25,6 +30,9 @@
 #' gp_classification_scores(c(0, 0, 1, 1, 0), c(0.1, 0.3, 0.8, 0.45, 0.6), n_bins = 2)
 #' @export
 gp_classification_scores <- function(observed, probability, n_bins = 10L, log_density = NULL) {
+  if (length(dim(probability)) == 2L && ncol(probability) > 1L) {
+    return(categorical_scores(observed, probability, n_bins, log_density))
+  }
   observed <- code_binary(as_response_vector(observed, NULL, "observed"), "observed")
   n <- length(observed)
   probability <- check_per_observation(probability, "probability", n)
@@ -39,10 +47,9 @@ gp_classification_scores <- function(observed, probability, n_bins = 10L, log_de
     )
   }
   squared_error <- (probability - observed)^2
-  gap <- abs(reliability$mean_probability - reliability$observed_frequency)
   summary <- c(
     n = n, log_loss = -mean(log_density), brier_score = mean(squared_error),
-    auc = area_under_roc(observed, probability), ece = sum(reliability$n * gap) / n,
+    auc = area_under_roc(observed, probability), ece = calibration_error(reliability),
     base_rate = mean(observed), mean_probability = mean(probability)
   )
   pointwise <- list2DF(list(
@@ -82,6 +89,13 @@ reliability_table <- function(observed, probability, n_bins) {
     mean_probability = expected, observed_frequency = sums[, 3L] / count,
     standard_error = sqrt(expected * (1 - expected) / count)
   ))
+}
+
+#' @param reliability Data frame from `reliability_table()`.
+#' @noRd
+calibration_error <- function(reliability) {
+  gap <- abs(reliability$mean_probability - reliability$observed_frequency)
+  sum(reliability$n * gap) / sum(reliability$n)
 }
 
 #' @export

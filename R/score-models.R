@@ -15,7 +15,7 @@
 #' @param exposure,trials `NULL` (one), one number, or one per point. Each must be given if the
 #'   model was fitted with it, unless `y` has columns of successes and failures.
 #' @return The scores that suit the model's responses:
-#' * For two classes, those of [gp_classification_scores()].
+#' * For classes, those of [gp_classification_scores()].
 #' * For counts, those of [gp_count_scores()].
 #' * For measurements, those of [gp_scores()], with the mean and variance of the training responses
 #'   as the reference. If the likelihood is not Gaussian, the log score, the PIT and the intervals
@@ -45,6 +45,10 @@ gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.
     return(normal_scores(data$y, prediction$mean, prediction$observation_variance, options))
   }
   prediction <- stats::predict(model, x, exposure = data$exposure, trials = data$trials, ...)
+  if (has_classes(model)) {
+    observed <- observed_classes(data$y, model)
+    return(gp_classification_scores(observed, prediction$probability, options$n_bins))
+  }
   latent_scores(likelihood, data, prediction$mean, prediction$latent_variance, options)
 }
 
@@ -55,6 +59,10 @@ gp_loo_scores <- function(model, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bin
   check_supplied(c(model = missing(model)))
   model <- check_model(model)
   options <- score_options(model, interval_levels, n_bins, seed)
+  if (has_classes(model)) {
+    table <- stats::na.omit(class_loo_table(model))
+    return(gp_classification_scores(table$observed, table$probability, options$n_bins))
+  }
   left_out <- loo_moments(model)
   if (!is_latent(model)) {
     return(normal_scores(model$y[left_out$rows], left_out$mean, left_out$variance, options))

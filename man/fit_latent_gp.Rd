@@ -33,7 +33,8 @@ missing or infinite values are refused.}
 
 \item{kernel}{Kernel specification, such as \code{\link[=rbf_kernel]{rbf_kernel()}}; \code{NULL} leaves the mean alone.}
 
-\item{likelihood}{Likelihood specification: see \link{gp_likelihoods}.}
+\item{likelihood}{Likelihood specification: see \link{gp_likelihoods}, and for three or more classes
+\code{\link[=categorical_likelihood]{categorical_likelihood()}}, under which the default \code{mean} is an intercept for each class.}
 
 \item{mean}{Mean specification: see \link{gp_means}.}
 
@@ -145,6 +146,15 @@ recompute it.\tabular{llrrr}{
 The error is largest where each observation says little, as classes and small counts do, and it
 adds up over observations. EP is exact for one observation. In the other cells it is within 0.004,
 and at least 2.5 times closer.
+
+\code{"fisher"} is rougher, since it gives an outlier or an excess zero the weight of an ordinary
+observation. Its errors in the same setting:\tabular{llrrr}{
+   Likelihood \tab Responses \tab n = 1 \tab n = 2 \tab n = 3 \cr
+   Student, 4 degrees of freedom, scale 0.5 \tab 0.3, 0.8, -1 \tab 0.12 \tab 0.20 \tab 0.25 \cr
+   the same, with an outlier \tab 0.3, 4, -1 \tab 0.12 \tab -0.74 \tab -0.54 \cr
+   Poisson, 20\% excess zeros \tab 0, 2, 7 \tab -0.11 \tab -0.04 \tab 0.10 \cr
+   negative binomial of size 3, the same \tab 0, 2, 7 \tab -0.12 \tab -0.03 \tab 0.17 \cr
+}
 }
 
 \section{Mean coefficients}{

@@ -46,7 +46,7 @@ model was fitted with it, unless \code{y} has columns of successes and failures.
 \value{
 The scores that suit the model's responses:
 \itemize{
-\item For two classes, those of \code{\link[=gp_classification_scores]{gp_classification_scores()}}.
+\item For classes, those of \code{\link[=gp_classification_scores]{gp_classification_scores()}}.
 \item For counts, those of \code{\link[=gp_count_scores]{gp_count_scores()}}.
 \item For measurements, those of \code{\link[=gp_scores]{gp_scores()}}, with the mean and variance of the training responses
 as the reference. If the likelihood is not Gaussian, the log score, the PIT and the intervals

@@ -25,6 +25,9 @@ included.
 \item For classes and counts, \code{pit_lower} and \code{pit_upper}: the probabilities of a smaller response,
 and of one no larger. \code{pit} is halfway between them.
 }
+
+Under \code{\link[=categorical_likelihood]{categorical_likelihood()}} the columns are \code{observation}, \code{observed}, the most probable
+\code{class}, \code{log_predictive_density} and the matrix \code{probability}.
 }
 \description{
 Predicts each training response from all the others, at the model's hyperparameters. Nothing is

@@ -61,7 +61,7 @@ to the count before that replacement; response means and intervals include it.
 }
 
 The Student and zero-inflated likelihoods are not log-concave, so their latent posterior can have
-several modes, and the plain Laplace approximation refuses them.
+several modes, so fit them with \code{method = "fisher"}: see \code{\link[=fit_latent_gp]{fit_latent_gp()}}.
 }
 \section{Stability}{
 

@@ -77,7 +77,9 @@ draw responses from a model that was fitted with \code{trials}, it must be given
 \value{
 A list of class \code{gaussianprocesses_samples}: see \code{\link[=sample_gp_prior]{sample_gp_prior()}}. A latent model
 whose link is not the identity adds the inverse link of \code{latent}, times any exposure, as the
-matrix \code{probability}, \code{rate} or \code{conditional_mean}.
+matrix \code{probability}, \code{rate} or \code{conditional_mean}. Under \code{\link[=categorical_likelihood]{categorical_likelihood()}}, \code{latent}
+and \code{probability} are arrays of points by classes by draws, \code{observation} holds labels, and
+\code{mean} and \code{latent_covariance} run over the points within each class.
 }
 \description{
 Makes joint draws of the latent function at new inputs, and if asked a new response for each.

@@ -37,6 +37,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_close, 1),
     ROUTINE(ffi_physical_memory, 0),
     ROUTINE(ffi_session_open, 2),
+    ROUTINE(ffi_class_probabilities, 4),
     ROUTINE(ffi_term_columns, 2),
     ROUTINE(ffi_embed, 3),
     ROUTINE(ffi_pivots, 4),

@@ -53,6 +53,9 @@ SEXP ffi_session_close(SEXP handle);
 SEXP ffi_physical_memory(void);
 SEXP ffi_session_open(SEXP handle, SEXP problem);
 
+/* softmax.c */
+SEXP ffi_class_probabilities(SEXP mean, SEXP spread, SEXP nodes, SEXP tail);
+
 /* sparse.c */
 SEXP ffi_term_columns(SEXP spec, SEXP columns);
 SEXP ffi_embed(SEXP spec, SEXP terms, SEXP x);

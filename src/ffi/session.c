@@ -96,7 +96,7 @@ static void new_basis_rows(const void *context, const prediction *request, doubl
 static covariance *open_layer(session *s, SEXP layer) {
   if (Rf_isNull(layer)) return s->backend;
   const points basis = read_points(list_field(layer, "basis"), -1, "basis");
-  if (basis.n != s->x.n || basis.columns == 0)
+  if (basis.n != s->backend->n || basis.columns == 0)
     host_fail("model_format", "The basis of the mean does not match `x`. Fit the model again.");
   const idx_t p = basis.columns;
   const double *precision = read_doubles(list_field(layer, "precision"), p * p, "precision");
@@ -104,17 +104,22 @@ static covariance *open_layer(session *s, SEXP layer) {
                              (woodbury_basis){p, basis.x, precision, NULL, new_basis_rows, s});
 }
 
+static bool has_classes(SEXP problem) {
+  return !Rf_isNull(list_field(problem, "classes"));
+}
+
 static inference *open_inference(session *s, SEXP problem) {
   const char *method = read_string(list_field(problem, "method"), "method");
   SEXP data = list_field(problem, "data");
   const double *y = read_doubles(list_field(data, "y"), s->x.n, "y");
-  if (strcmp(method, "gaussian") == 0) {
+  if (strcmp(method, "gaussian") == 0 && !has_classes(problem)) {
     const bool profile = read_flag(list_field(problem, "profile"), "profile");
     return gaussian_inference(s->prior, profile ? s->backend : s->prior, y);
   }
   const iteration_limits limits = {
       read_count(list_field(problem, "max_iterations"), 1, INT_MAX, "max_iterations"),
       read_number(list_field(problem, "tolerance"), "convergence_tolerance")};
+  if (has_classes(problem)) return open_softmax_inference(s, data, limits);
   responses *observed = read_responses(&s->memory, list_field(problem, "likelihood"), data);
   for (size_t i = 0; i < sizeof latent_methods / sizeof *latent_methods; i++)
     if (strcmp(method, latent_methods[i].name) == 0)
@@ -128,12 +133,11 @@ SEXP ffi_session_open(SEXP handle, SEXP problem) {
   s->x = read_points(list_field(problem, "x"), -1, "x");
   if (s->x.n == 0) host_fail("model_format", "The model has no observations. Fit it again.");
   SEXP spec = list_field(problem, "kernel");
-  if (Rf_isNull(spec)) {
-    s->backend = no_covariance(&s->memory, s->x.n);
-  } else {
-    s->kernel = read_kernel(&s->memory, spec, s->x.columns);
-    s->backend = open_backend(s, problem);
-  }
+  if (!Rf_isNull(spec)) s->kernel = read_kernel(&s->memory, spec, s->x.columns);
+  if (has_classes(problem))
+    s->backend = open_softmax_backend(s, problem);
+  else
+    s->backend = s->kernel ? open_backend(s, problem) : no_covariance(&s->memory, s->x.n);
   s->prior = open_layer(s, list_field(problem, "layer"));
   s->posterior = open_inference(s, problem);
   return handle;

@@ -40,6 +40,10 @@ double *session_storage(session *s, idx_t n);
 /* The dense or sparse back end that a problem asks for, on the session's kernel and points. */
 covariance *open_backend(session *s, SEXP problem);
 
+/* The back end and the inference of a problem that has `classes`. */
+covariance *open_softmax_backend(session *s, SEXP problem);
+inference *open_softmax_inference(session *s, SEXP data, iteration_limits limits);
+
 jitter_policy read_jitter_policy(SEXP policy);
 SEXP jitter_list(jitter_used used);
 

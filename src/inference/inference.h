@@ -4,6 +4,7 @@
 
 #include "covariance/covariance.h"
 #include "likelihood/responses.h"
+#include "likelihood/softmax.h"
 
 typedef struct {
   int max_iterations;
@@ -36,7 +37,7 @@ typedef struct {
   void (*restore)(inference *self, const double *parameters, const double *mean);
   void (*gradient)(inference *self, marginal_gradient out);
   /* For each observation coordinate, the n values that stand where (dK / d coordinate) a does in
-   * the average information. */
+   * the average information. NULL for a method that has none. */
   void (*observation_directions)(inference *self, double *out);
 } inference_methods;
 
@@ -61,6 +62,9 @@ inference *fisher_inference(covariance *prior, responses *data, iteration_limits
 /* Expectation propagation, for log-concave likelihoods. It starts from the Laplace approximation,
  * or from its own last fit. */
 inference *ep_inference(covariance *prior, responses *data, iteration_limits limits);
+/* The Laplace approximation over a softmax `backend`, which is `prior` or lies under its layer. */
+inference *softmax_inference(covariance *prior, covariance *backend, class_responses data,
+                             iteration_limits limits);
 
 /* observation_directions() for any method with `weights`, given its n latent values. */
 void likelihood_directions(const inference *self, const responses *data, const double *latent,

@@ -11,7 +11,7 @@ void inference_information(inference *self, int n_kernel, idx_t p, const double 
   const arena_mark mark = arena_save(prior->memory);
   double *v = arena_doubles(prior->memory, n * k);
   if (n_kernel > 0) prior->methods->derivative_products(prior, self->a, v);
-  self->methods->observation_directions(self, v + n * n_kernel);
+  if (self->n_coordinates > 0) self->methods->observation_directions(self, v + n * n_kernel);
   vec_copy(n * p, basis, v + n * (k - p));
   double *f = prior->exact ? NULL : arena_doubles(prior->memory, prior->size * k);
   double *a = arena_doubles(prior->memory, prior->size * k);

@@ -1,7 +1,14 @@
 /* The Laplace approximation: log q = the objective at the mode - log|B| / 2. */
-#include "inference/newton.h"
+#include "inference/laplace.h"
 
 #include "numeric/linalg.h"
+
+#include <math.h>
+
+/* Newton steps guided by the Fisher information, before lighter weights take over. */
+enum { FISHER_STEPS = 12 };
+/* A step this small changes neither W nor the objective, but may still change `a`. */
+static const double NEGLIGIBLE_DECREMENT = 1e-13, VISIBLE_GRADIENT = 1e-6;
 
 typedef struct {
   inference base;
@@ -20,18 +27,65 @@ static void expand(const void *context, const double *latent, local_model *at) {
   if (self->expected) responses_expected_curvature(self->data, latent, at->weights, NULL);
 }
 
+double laplace_find_mode(inference *self, newton_problem problem, const double *start,
+                         local_model *at) {
+  const double objective = newton_find_mode(self, problem, start, at);
+  if (fabs(self->report.decrement) > NEGLIGIBLE_DECREMENT ||
+      self->report.gradient_norm < VISIBLE_GRADIENT)
+    return objective;
+  covariance *prior = self->prior;
+  const idx_t size = prior->size;
+  const arena_mark mark = arena_save(prior->memory);
+  double *g = arena_doubles(prior->memory, 3 * size), *df = g + size, *da = df + size;
+  for (idx_t i = 0; i < size; i++) g[i] = (i < prior->n ? at->slope[i] : 0) - self->a[i];
+  newton_solve(prior, at, g, df, da);
+  vec_add_scaled(size, 1, df, self->f);
+  vec_add_scaled(size, 1, da, self->a);
+  arena_release(prior->memory, mark);
+  return objective;
+}
+
 static void set_mode(laplace *self, const double *mean) {
   for (idx_t i = 0; i < self->base.prior->n; i++) self->mode[i] = mean[i] + self->base.f[i];
+}
+
+/* The Fisher information gives a gross outlier the weight of a good observation, and steps guided
+ * by it then crawl. These weights fade as the pull of the outlier does. */
+static void expand_lightly(const void *context, const double *latent, local_model *at) {
+  const laplace *self = context;
+  expand(context, latent, at);
+  for (idx_t i = 0; i < self->base.prior->n; i++)
+    at->weights[i] =
+        fmin(at->weights[i], fmax(fabs(at->curvature[i]), at->slope[i] * at->slope[i] / 4));
+}
+
+/* Goes on from a search that has used up its first steps, and ends factorized at the true W. */
+static double resume_lightly(laplace *self, const double *mean) {
+  inference *base = &self->base;
+  const iteration_report first = base->report;
+  newton_problem problem = {expand_lightly, self, mean, self->limits};
+  problem.limits.max_iterations -= first.iterations;
+  const double objective = laplace_find_mode(base, problem, self->mode, &self->at);
+  set_mode(self, mean);
+  expand(self, self->mode, &self->at);
+  base->prior->methods->factorize(base->prior, (sites){.weights = base->weights});
+  base->report.iterations += first.iterations;
+  base->report.step_halvings += first.step_halvings;
+  base->report.factorizations += first.factorizations + 1;
+  return objective;
 }
 
 static void fit(inference *base, const double *parameters, const double *mean,
                 const double *start) {
   laplace *self = (laplace *)base;
   responses_set_parameters(self->data, parameters);
-  const newton_problem problem = {expand, self, mean, self->limits};
-  const double objective = newton_find_mode(base, problem, start, &self->at);
-  base->log_marginal = objective - base->prior->log_det / 2;
+  newton_problem problem = {expand, self, mean, self->limits};
+  const bool staged = self->expected && self->limits.max_iterations > FISHER_STEPS;
+  if (staged) problem.limits.max_iterations = FISHER_STEPS;
+  double objective = laplace_find_mode(base, problem, start, &self->at);
   set_mode(self, mean);
+  if (staged && base->report.status != CONVERGED) objective = resume_lightly(self, mean);
+  base->log_marginal = objective - base->prior->log_det / 2;
 }
 
 static void restore(inference *base, const double *parameters, const double *mean) {
@@ -65,29 +119,35 @@ static double likelihood_derivative(const laplace *self, int parameter, const do
          vec_dot(n, pull_f, slope);
 }
 
-/* The objective is flat at the mode but log|B| is not. Its slope s there is carried to every
- * parameter by one more solve, for the pair `pull` = (K^-1 + W)^-1 s. */
+const double *mode_gradient(const inference *self, const local_model *at, const double *s,
+                            marginal_gradient out) {
+  covariance *prior = self->prior;
+  const idx_t n = prior->n;
+  double *pull_f = arena_doubles(prior->memory, 2 * prior->size), *pull_a = pull_f + prior->size;
+  newton_solve(prior, at, s, pull_f, pull_a);
+  double *left = pull_a;
+  for (idx_t i = 0; i < n; i++) {
+    out.mean[i] = self->a[i] + pull_a[i];
+    left[i] = self->a[i] + 2 * pull_a[i];
+  }
+  if (out.kernel)
+    prior->methods->gradient(prior, &(quadratic_terms){1, n, left, self->a, NULL}, out.kernel);
+  return pull_f;
+}
+
 static void gradient(inference *base, marginal_gradient out) {
   const laplace *self = (laplace *)base;
   covariance *prior = base->prior;
-  const idx_t n = prior->n, size = prior->size;
+  const idx_t n = prior->n;
   const arena_mark mark = arena_save(prior->memory);
-  double *variance = arena_doubles(prior->memory, n),
-         *scratch = arena_doubles(prior->memory, 2 * n);
-  double *s = arena_zeros(prior->memory, 3 * size), *pull_f = s + size, *pull_a = s + 2 * size;
+  double *variance = arena_doubles(prior->memory, 3 * n), *scratch = variance + n;
+  double *s = arena_zeros(prior->memory, prior->size);
   prior->methods->marginals(prior, variance, scratch);
   falling_weights(self, scratch, s);
   for (idx_t i = 0; i < n; i++) s[i] *= variance[i] / 2;
-  newton_solve(prior, &self->at, s, pull_f, pull_a);
-
+  const double *pull_f = mode_gradient(base, &self->at, s, out);
   for (int j = 0; j < base->n_coordinates; j++)
     out.observation[j] = likelihood_derivative(self, j, variance, pull_f, scratch);
-  for (idx_t i = 0; i < n; i++) {
-    out.mean[i] = base->a[i] + pull_a[i];
-    scratch[i] = base->a[i] + 2 * pull_a[i];
-  }
-  if (out.kernel)
-    prior->methods->gradient(prior, &(quadratic_terms){1, n, scratch, base->a, NULL}, out.kernel);
   arena_release(prior->memory, mark);
 }
 

@@ -37,7 +37,7 @@ test_that("a truncated or missing field is refused", {
     }
   }
   damage(exact, c("x", "y", "alpha", "cholesky", "jitter", "training_noise_variance"))
-  damage(latent, c("x", "y", "alpha", "mode", "curvature", "b_cholesky"))
+  damage(latent, c("x", "y", "alpha", "mode", "curvature", "b_cholesky", "exposure"))
 })
 
 test_that("forked workers give the parent's results", {

@@ -1,0 +1,169 @@
+#' A likelihood for three or more classes
+#'
+#' Each class \eqn{c} has its own latent function, and is observed with the softmax probability
+#' \deqn{p(y = c \mid f) = e^{f_c} / \sum_k e^{f_k}.}
+#' The functions are independent under the prior and share one kernel. They are fitted jointly by
+#' the Laplace approximation, so the probabilities sum to one without being rescaled.
+#'
+#' Give `y` as a factor, or as strings or whole numbers that label the classes. Levels that do not
+#' occur are kept, and get a small probability. A fitted model codes `y` as 1, 2, ... in the order
+#' of its `response_levels`.
+#'
+#' @section The mean:
+#' Every class has its own coefficients for the basis of `mean`, named `class:column`.
+#' * If no `mean` is given, each class has an intercept with the prior \eqn{N(0, 10)}. Unlike an
+#'   estimate, this stays finite for a class that does not occur.
+#' * A [coefficient_prior()] with a `covariance` applies to each class independently.
+#' * Otherwise the first class is the reference, as in multinomial regression: its coefficients are
+#'   zero, and the others' are differences from it. Give fixed coefficients in the order of `coef()`.
+#'
+#' @section Results:
+#' Whatever is a vector over the points for other likelihoods is a matrix with a column per class:
+#' `mode`, `alpha`, `fitted()`, `residuals()`, and a prediction's `probability`. `curvature` holds the
+#' probabilities at the mode times any prior weights, and `b_cholesky` is `NULL`. Only differences
+#' between the latent functions are informed by the data, so each one alone keeps a wide posterior.
+#'
+#' Predicted probabilities are averaged over the latent posterior by a fixed lattice rule of 4,092
+#' points, and so are the same every time. With up to ten classes their error is about 0.001 or less.
+#'
+#' @section Limits:
+#' With \eqn{C} classes, a Newton step takes about \eqn{C n^3} operations, and so does the start of
+#' each prediction. A fit holds \eqn{C + 4} matrices of \eqn{n \times n}{n x n}. There can be at most
+#' 500 classes. `method = "ep"` and sparse approximations are refused. [evaluate_likelihood()] and
+#' [likelihood_predictive()] take likelihoods with one latent function only.
+#'
+#' @return A list of class `gaussianprocesses_likelihood`: see [gp_likelihoods].
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @references Rasmussen, C. E. and Williams, C. K. I. (2006). *Gaussian Processes for Machine
+#'   Learning*, section 3.5. MIT Press.
+#' @examples
+#' model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood())
+#' flowers <- predict(model, iris[c(1, 71, 150), ])
+#' round(flowers$probability, 3)
+#' flowers$class
+#' @export
+categorical_likelihood <- function() {
+  new_likelihood("categorical")
+}
+
+most_classes <- 500L
+
+#' @param likelihood Any R object.
+#' @noRd
+is_categorical <- function(likelihood) {
+  is.list(likelihood) && identical(likelihood[["family"]], "categorical")
+}
+
+#' The mean of a latent model whose user gave none
+#'
+#' @inheritParams is_categorical
+#' @noRd
+default_mean <- function(likelihood) {
+  if (is_categorical(likelihood)) constant_mean(coefficient_prior(0, 10)) else zero_mean()
+}
+
+#' Refuse the categorical likelihood where there is room for one latent function only
+#'
+#' @inheritParams is_categorical
+#' @noRd
+check_one_function <- function(likelihood) {
+  if (is_categorical(likelihood)) {
+    refuse(
+      "`likelihood` must have one latent value per point, but `categorical_likelihood()` has one ",
+      "per class. Fit a model, and use `predict_latent_gp()`."
+    )
+  }
+  check_likelihood(likelihood)
+}
+
+#' Turn training responses into a factor
+#'
+#' @param y The responses as the user gave them.
+#' @noRd
+as_classes <- function(y) {
+  y <- as_response_vector(y)
+  if (is.numeric(y)) {
+    check_coding(y, is.finite(y) & y == floor(y), "y", "classes: a factor, strings or whole numbers")
+  }
+  if (!is.factor(y)) y <- factor(y)
+  if (nlevels(y) < 2L || nlevels(y) > most_classes) {
+    refuse(
+      "`y` must have from 2 to ", most_classes, " classes, but it has ", nlevels(y), ". ",
+      "Set them with `factor()`."
+    )
+  }
+  y
+}
+
+#' @inheritParams code_real
+#' @noRd
+code_classes <- function(y, name, levels) {
+  codes <- match(as.character(y), levels)
+  if (anyNA(y)) {
+    refuse("`", name, "` must hold classes, but `", name, "[", which(is.na(y))[1L], "]` is NA.")
+  }
+  if (anyNA(codes)) {
+    refuse(
+      "`", name, "` holds ", format_names(unique(as.character(y)[is.na(codes)])),
+      ", but the training levels are ", format_names(levels), ". Recode it with those."
+    )
+  }
+  as.double(codes)
+}
+
+categorical_traits <- new_likelihood_traits(
+  "CategoricalLikelihood", "categorical", "softmax", code_classes,
+  start = function(data) {
+    as.vector(class_indicators(data$y, data$levels) + 1 / length(data$levels)) / 2
+  },
+  draw = function(centre, parameters, trials) {
+    cumulative <- centre %*% upper.tri(diag(ncol(centre)))
+    rowSums(stats::runif(nrow(centre)) >= cumulative)
+  },
+  centre = "probability"
+)
+
+#' A matrix with a row per response, which is 1 in the column of its class and 0 elsewhere
+#'
+#' @param y Numeric vector of coded classes.
+#' @param levels Character vector.
+#' @noRd
+class_indicators <- function(y, levels) {
+  by_class(outer(y, seq_along(levels), "==") + 0, levels)
+}
+
+#' Give values that are stacked class by class a named column for each class
+#'
+#' @param values Numeric vector.
+#' @param levels Character vector.
+#' @noRd
+by_class <- function(values, levels) {
+  matrix(values, ncol = length(levels), dimnames = list(NULL, levels))
+}
+
+#' Refuse what a softmax model cannot do
+#'
+#' @inheritParams fit_latent_gp
+#' @param classes Whole number.
+#' @noRd
+check_categorical_settings <- function(x, kernel, classes, method, approximation) {
+  if (identical(method, "ep")) {
+    refuse(
+      "`method = \"ep\"` is not available for `categorical_likelihood()`. Use `\"laplace\"`, or ",
+      "for two classes `bernoulli_likelihood()`."
+    )
+  }
+  if (!is.null(approximation)) {
+    refuse(
+      "`approximation` is not available for `categorical_likelihood()`. Leave it out, or fit each ",
+      "class against the rest with `bernoulli_likelihood()`."
+    )
+  }
+  if (!is.null(kernel)) {
+    check_memory(
+      nrow(x), classes + 4, paste("A model of", classes, "classes and", nrow(x), "observations"),
+      "Use fewer rows, or fit each class against the rest with `sparse_approximation()`."
+    )
+  }
+}

@@ -1,0 +1,135 @@
+# Predictions and draws of softmax models.
+
+#' The joint posterior of the classes' latent values at each point
+#'
+#' @inheritParams latent_posterior
+#' @return A list of `mean`, a matrix with a row per point, and `covariance`, an array with a square
+#'   slice per point.
+#' @noRd
+class_posterior <- function(model, x, integrate = predicts_with_coefficient_error(model),
+                            variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL) {
+  levels <- model$response_levels
+  classes <- length(levels)
+  # A block's whole joint covariance is computed, so blocks are kept small.
+  most <- max(1L, 384L %/% classes)
+  size <- if (is.null(block_size)) most else min(most, check_count(block_size, "block_size"))
+  blocks <- split(seq_len(nrow(x)), (seq_len(nrow(x)) - 1L) %/% size)
+  parts <- with_fitted_session(model, integrate = integrate, function(session) {
+    lapply(unname(blocks), function(rows) {
+      part <- session_posterior(
+        session, model, x[rows, , drop = FALSE],
+        joint = TRUE, variance_tolerance = variance_tolerance
+      )
+      positions <- t(matrix(seq_along(part$mean), ncol = classes))
+      pairs <- cbind(
+        as.vector(positions[rep(seq_len(classes), classes), ]), rep(positions, each = classes)
+      )
+      list(mean = by_class(part$mean, levels), covariance = part$joint[pairs])
+    })
+  })
+  covariance <- unlist(lapply(parts, `[[`, "covariance"))
+  list(
+    mean = do.call(rbind, lapply(parts, `[[`, "mean")),
+    covariance = array(covariance, c(classes, classes, nrow(x)), list(levels, levels, NULL))
+  )
+}
+
+#' Equally weighted nodes for a standard normal distribution
+#'
+#' A Korobov lattice, symmetric about zero. Its multiplier did best in a search over 2 to 10
+#' dimensions. Whitening makes the rule exact for cubic polynomials.
+#'
+#' @param dimension Whole number.
+#' @noRd
+normal_lattice <- function(dimension) {
+  modulus <- 4093
+  generator <- Reduce(
+    function(power, step) (1515 * power) %% modulus, seq_len(dimension - 1L), 1,
+    accumulate = TRUE
+  )
+  nodes <- stats::qnorm(outer(seq_len(modulus - 1), unlist(generator)) %% modulus / modulus)
+  nodes %*% backsolve(chol(crossprod(nodes) / nrow(nodes)), diag(dimension))
+}
+
+#' Average the softmax over latent values
+#'
+#' @param latent List from `class_posterior()`.
+#' @param level Number between 0 and 1, or `NULL` for no intervals.
+#' @return A list of `probability`, the most probable `class`, and any `probability_interval`.
+#' @noRd
+class_probabilities <- function(latent, level = NULL) {
+  levels <- colnames(latent$mean)
+  found <- .Call(
+    ffi_class_probabilities, latent$mean, latent$covariance, normal_lattice(length(levels) - 1L),
+    if (!is.null(level)) (1 - level) / 2
+  )
+  result <- list(
+    probability = by_class(found$probability, levels),
+    class = factor(levels[max.col(found$probability, "first")], levels)
+  )
+  if (!is.null(level)) {
+    result$probability_interval <- array(
+      found$ends, c(dim(latent$mean), 2L), list(NULL, levels, c("lower", "upper"))
+    )
+  }
+  result
+}
+
+#' The fields of a softmax model's prediction
+#'
+#' @inheritParams predict_latent_gp
+#' @param joint Flag: `include_covariance`.
+#' @param level Number: `interval_level`.
+#' @noRd
+predict_classes <- function(model, x, level, joint, variance_tolerance, quadrature_order,
+                            block_size) {
+  if (!is.null(quadrature_order)) {
+    refuse("`quadrature_order` does not apply to `categorical_likelihood()`. Leave it out.")
+  }
+  latent <- class_posterior(model, x, variance_tolerance = variance_tolerance, block_size = block_size)
+  levels <- model$response_levels
+  squares <- matrix(latent$covariance, ncol = nrow(x))
+  variance <- by_class(t(squares[diag(length(levels)) == 1, , drop = FALSE]), levels)
+  fields <- c(
+    list(
+      x = x, mean = latent$mean, latent_variance = variance, latent_sd = sqrt(variance),
+      class_covariance = latent$covariance, interval_level = level
+    ),
+    class_probabilities(latent, level)
+  )
+  fields$response_mean <- fields$probability
+  fields$response_variance <- fields$probability * (1 - fields$probability)
+  if (joint) {
+    fields$latent_covariance <- latent_posterior(
+      model, x,
+      joint = TRUE, variance_tolerance = variance_tolerance
+    )$joint
+  }
+  fields
+}
+
+#' @param latent Numeric matrix with a column per class.
+#' @noRd
+softmax <- function(latent) {
+  odds <- exp(latent - latent[cbind(seq_len(nrow(latent)), max.col(latent, "first"))])
+  odds / rowSums(odds)
+}
+
+#' The fields that a softmax model's samples add or reshape
+#'
+#' @param latent Numeric matrix with a column per draw, stacked by class.
+#' @param model Checked softmax model.
+#' @param observations Flag: whether to draw classes too.
+#' @noRd
+class_draws <- function(latent, model, observations) {
+  levels <- model$response_levels
+  shape <- c(nrow(latent) / length(levels), length(levels), ncol(latent))
+  latent <- array(latent, shape, list(NULL, levels, NULL))
+  probability <- softmax(by_class(aperm(latent, c(1L, 3L, 2L)), levels))
+  fields <- list(latent = latent, probability = latent)
+  fields$probability[] <- aperm(array(probability, shape[c(1L, 3L, 2L)]), c(1L, 3L, 2L))
+  if (observations) {
+    fields$observation <- matrix(levels[categorical_traits$draw(probability)], shape[1L])
+  }
+  fields
+}

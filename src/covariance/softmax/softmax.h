@@ -1,0 +1,20 @@
+/* Back ends for one latent function per class, independent under the prior and sharing a kernel.
+ * Vectors hold the first class's values at all the points, then the second's, and so on. So do the
+ * points of a prediction, which come once per class, and cannot be split into blocks.
+ *
+ * The softmax couples the classes at each point. Sites give weights d, proportional to the class
+ * probabilities there, which stand for the block W = diag(d) - d d' / sum(d). marginals() offers no
+ * variances, and gives diag(P) / d as its inverse diagonal. */
+#ifndef LATENTGP_COVARIANCE_SOFTMAX_H
+#define LATENTGP_COVARIANCE_SOFTMAX_H
+
+#include "covariance/covariance.h"
+
+/* Dense, with time and memory linear in the number of classes. */
+covariance *softmax_covariance(arena *memory, const kernel *k, points x, idx_t classes,
+                               jitter_policy policy);
+
+/* K = 0. */
+covariance *softmax_without_kernel(arena *memory, idx_t n_points, idx_t classes);
+
+#endif

@@ -1,0 +1,18 @@
+/* What Laplace approximations share, whatever the number of latent functions. */
+#ifndef LATENTGP_LAPLACE_H
+#define LATENTGP_LAPLACE_H
+
+#include "inference/newton.h"
+
+/* newton_find_mode(), with `a` accurate even where K is too small for the decrement to notice it.
+ */
+double laplace_find_mode(inference *self, newton_problem problem, const double *start,
+                         local_model *at);
+
+/* The gradient in the kernel and the mean. The objective is flat at the mode but -log|B| / 2 is
+ * not. Its slope `s` there is carried to every parameter by one more solve, for (K^-1 + W)^-1 s,
+ * which is returned in temporary memory. */
+const double *mode_gradient(const inference *self, const local_model *at, const double *s,
+                            marginal_gradient out);
+
+#endif
