@@ -2,44 +2,55 @@
 
 #' Maximize a function within bounds
 #'
-#' @param objective List of three functions. `value(par)` gives a number, `-Inf` where there is
-#'   none. `gradient()` and `information()` (an approximation to minus the Hessian) describe the
-#'   point last given to `value()`.
+#' @param objective List. `value(par)` gives a number, `-Inf` where there is none. `gradient()` and
+#'   `information()` (an approximation to minus the Hessian) describe the point last given to
+#'   `value()`. Optionally, `logarithmic` flags the coordinates that are logarithms, and `reuse` is
+#'   the number of iterations that one `information()` must serve.
 #' @param start,lower,upper Numeric vectors.
 #' @param tolerance Number: the search has converged when a Newton step promises at most this gain.
 #' @param max_iterations Whole number.
-#' @return A list: `par`, `value`, `gradient`, `information`, `converged`, `iterations` and
-#'   `message`. The objective was last evaluated at `par`.
+#' @param information Matrix to use at `start` in place of `information()`, or `NULL`.
+#' @param abandon Function of the current point, `TRUE` if there is no need to go on.
+#' @return A list: `par`, `value`, the last `gradient` and `information`, `converged`, `iterations`
+#'   and `message`. The objective was last evaluated at `par`.
 #' @noRd
 maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e-4,
-                     max_iterations = 200L) {
+                     max_iterations = 200L, information = NULL, abandon = function(point) FALSE) {
   search <- list2env(list(
-    objective = objective, lower = lower, upper = upper, iterations = -1L, secants = list()
+    objective = objective, lower = lower, upper = upper, iterations = -1L, secants = list(),
+    information = information, age = 0L,
+    # Gains below this are lost in the error of a latent model's value, which nlminb() compares.
+    visible = max(tolerance, 1e-6)
   ))
-  # Gains below this are lost in the error of a latent model's value, which nlminb() compares.
-  visible <- max(tolerance, 1e-6)
-  slope <- function(par) {
-    if (visit(search, par)$gain <= visible) invokeRestart("stop_search", "converged")
-    -search$point$gradient
-  }
   if (!is.finite(value_at(search, start))) {
     return(list(par = start, value = -Inf, converged = FALSE, iterations = 0L, message = "no fit"))
   }
+  slope <- function(par) {
+    if (lands_as_predicted(search, par) || visit(search, par)$gain <= search$visible) {
+      invokeRestart("stop_search", "converged")
+    }
+    if (abandon(search$point)) invokeRestart("stop_search", "abandoned")
+    if (search$iterations >= max_iterations) invokeRestart("stop_search", "iteration limit reached")
+    -search$point$gradient
+  }
   message <- withRestarts(
-    stats::nlminb(
-      start, function(par) -value_at(search, par), slope,
-      function(par) visit(search, par)$information,
-      lower = lower, upper = upper,
-      control = list(iter.max = max_iterations, eval.max = 3L * max_iterations)
-    )$message,
+    {
+      if (length(start) == 0L) slope(start)
+      stats::nlminb(
+        start, function(par) -value_at(search, par), slope,
+        function(par) visit(search, par)$information,
+        lower = lower, upper = upper,
+        control = list(iter.max = 1e6, eval.max = 1e6, rel.tol = 1e-14, x.tol = 1e-10, xf.tol = 1e-9)
+      )
+      if (gain_is_lost_in_rounding(search)) "converged" else "no step raises the likelihood"
+    },
     stop_search = identity
   )
-  converged <- search$point$gain <= visible
-  if (converged) polish(search, tolerance)
+  if (message == "converged" && tolerance < search$visible) polish(search, tolerance)
   value_at(search, search$point$par)
   c(
     search$point[c("par", "value", "gradient", "information")],
-    list(converged = converged, iterations = search$iterations, message = message)
+    list(converged = message == "converged", iterations = search$iterations, message = message)
   )
 }
 
@@ -48,10 +59,44 @@ maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e
 #' @noRd
 value_at <- function(search, par) {
   if (!identical(par, search$evaluated)) {
-    search$value <- search$objective$value(par)
     search$evaluated <- par + 0 # a copy: nlminb() reuses its vector
+    search$value <- if (anyNA(par)) -Inf else search$objective$value(search$evaluated)
   }
   search$value
+}
+
+#' Accept `par` as the optimum without its gradient, if the step there was small and as foreseen
+#'
+#' A quadratic model that predicts a gain to within a quarter leaves about a sixteenth of it.
+#'
+#' @inheritParams value_at
+#' @noRd
+lands_as_predicted <- function(search, par) {
+  last <- search$point
+  if (is.null(last) || last$gain > 10 * search$visible || search$visible < 1e-5) {
+    return(FALSE)
+  }
+  landed <- abs(value_at(search, par) - last$value - last$gain) < last$gain / 4
+  if (landed) {
+    search$point[c("par", "value")] <- list(search$evaluated, search$value)
+    search$iterations <- search$iterations + 1L
+  }
+  landed
+}
+
+#' Whether the gain that remains is negligible, or no more than rounding changes the value by
+#'
+#' The likelihood of a nearly singular matrix is ragged, and no climb gets to the top of it.
+#'
+#' @inheritParams value_at
+#' @noRd
+gain_is_lost_in_rounding <- function(search) {
+  point <- search$point
+  nudged <- function(size) value_at(search, clamp(point$par + size, search$lower, search$upper))
+  point$gain <= 0.01 || {
+    changes <- abs(vapply(c(-2, -1, 1, 2) * 1e-9, nudged, 0) - point$value)
+    point$gain <= min(1, 20 * max(changes[is.finite(changes)], 0))
+  }
 }
 
 #' Make `par` the current point, with its gradient, curvature and Newton step
@@ -63,18 +108,42 @@ visit <- function(search, par) {
   if (identical(par, last$par)) {
     return(last)
   }
-  point <- list(par = par + 0, value = value_at(search, par), gradient = search$objective$gradient())
+  point <- list(par = par + 0, value = value_at(search, par))
+  point$gradient <- search$objective$gradient()
   if (!is.null(last)) {
     secant <- list(step = par - last$par, change = last$gradient - point$gradient)
-    search$secants <- utils::tail(c(search$secants, list(secant)), 5L)
+    search$secants <- utils::tail(c(search$secants, list(secant)), TUNE$secants)
   }
-  point$information <- Reduce(correct_by_secant, search$secants, search$objective$information())
+  point$information <- current_curvature(search, point$gradient)
   point$step <- newton_step(point, search$lower, search$upper)
   point$gain <- sum(point$step * point$gradient) / 2
   search$iterations <- search$iterations + 1L
   search$point <- point
   point
 }
+
+#' The objective's information, corrected by what the latest steps have shown
+#'
+#' @inheritParams value_at
+#' @param gradient Numeric vector at the current point.
+#' @noRd
+current_curvature <- function(search, gradient) {
+  objective <- search$objective
+  if (is.null(search$information) || search$age >= max(1L, objective$reuse)) {
+    search$information <- objective$information()
+    search$age <- 0L
+  }
+  search$age <- search$age + 1L
+  information <- search$information
+  if (!is.null(objective$logarithmic)) {
+    # As a parameter's effect fades, the curvature in its logarithm tends to the size of the slope,
+    # while the information falls as the square of that.
+    faded <- objective$logarithmic * TUNE$damp * pmin(abs(gradient), TUNE$cap)
+    diag(information) <- diag(information) + faded + 1e-8
+  }
+  Reduce(correct_by_secant, search$secants, information)
+}
+TUNE <- list2env(list(secants = 5L, damp = 0.5, cap = 1, per = 8L, most = 64L, near = 4L))
 
 #' The BFGS update, which makes curvature agree with an observed change of the gradient
 #'
@@ -98,12 +167,14 @@ correct_by_secant <- function(information, secant) {
 #' @noRd
 newton_step <- function(point, lower, upper) {
   gradient <- point$gradient
-  free <- !(point$par <= lower & gradient < 0) & !(point$par >= upper & gradient > 0)
+  free <- !(point$par <= lower + 1e-8 & gradient < 0) & !(point$par >= upper - 1e-8 & gradient > 0)
   step <- numeric(length(gradient))
   if (any(free)) {
-    parts <- eigen(point$information[free, free, drop = FALSE], symmetric = TRUE)
-    curvature <- pmax(parts$values, 1e-14 * parts$values[1L], .Machine$double.xmin)
-    step[free] <- parts$vectors %*% (crossprod(parts$vectors, gradient[free]) / curvature)
+    information <- point$information[free, free, drop = FALSE]
+    size <- sqrt(pmax(diag(information), 1e-100))
+    parts <- eigen(information / tcrossprod(size), symmetric = TRUE)
+    along <- crossprod(parts$vectors, gradient[free] / size) / pmax(parts$values, 1e-13)
+    step[free] <- parts$vectors %*% along / size
   }
   step
 }
@@ -116,12 +187,18 @@ newton_step <- function(point, lower, upper) {
 polish <- function(search, tolerance) {
   while (search$point$gain > tolerance) {
     last <- search$point
-    par <- pmin(pmax(last$par + last$step, search$lower), search$upper)
+    par <- clamp(last$par + last$step, search$lower, search$upper)
     if (value_at(search, par) < last$value - 1e-5 || visit(search, par)$gain > last$gain / 2) {
       search$point <- last
       break
     }
   }
+}
+
+#' @param x,lower,upper Numeric vectors.
+#' @noRd
+clamp <- function(x, lower, upper) {
+  pmin.int(pmax.int(x, lower), upper)
 }
 
 #' The value of a fit, or `-Inf` where it cannot be computed

@@ -1,0 +1,62 @@
+#' Learn the hyperparameters of a latent Gaussian-process model
+#'
+#' Finds the kernel parameters, the likelihood's parameters and any maximum-likelihood coefficients
+#' that together maximize the approximate [log_marginal_likelihood()]. No starting values or
+#' rescaling are needed, and no random numbers are used.
+#'
+#' @inheritParams fit_latent_gp
+#' @inheritParams optimize_gp
+#' @param kernel Kernel specification, whose values are the first start; or `NULL` for none.
+#' @param optimize_likelihood Flag: whether to learn the likelihood's parameters, if it has any.
+#'
+#' @return Invisibly, the model of [fit_latent_gp()] at the optimum, with a list `optimization` as
+#'   in [optimize_gp()]. That has `optimize_likelihood` and `approximation` (the `method`) in place
+#'   of the fields about the noise, `likelihood` and `mean_coefficients`. Its parameters are the
+#'   kernel's, then `likelihood.<name>`, then `mean.<name>`.
+#' @inheritSection optimize_gp The search
+#' @inheritSection optimize_gp Warnings
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @seealso [predict_latent_gp()], [gp_hyperparameter_uncertainty()].
+#' @examples
+#' inventions <- optimize_latent_gp(
+#'   1860:1959, discoveries, matern32_kernel(), poisson_likelihood(),
+#'   mean = constant_mean(estimate_coefficients())
+#' )
+#' inventions
+#' inventions$optimization$optimized_parameters
+#' @export
+optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure = NULL,
+                               optimize_likelihood = TRUE, n_starts = NULL, start_spread = 1,
+                               lower = NULL, upper = NULL, control = NULL, method = "laplace",
+                               max_iterations = 100L, convergence_tolerance = 1e-14,
+                               initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10,
+                               max_attempts = 8L, symmetry_tolerance = sqrt(.Machine$double.eps),
+                               gradient = c("analytical", "numerical"), approximation = NULL,
+                               trials = NULL, weights = NULL, fixed = NULL, priors = NULL) {
+  check_supplied(c(
+    x = missing(x), y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)
+  ))
+  jitter <- jitter_policy(
+    initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
+  )
+  problem <- latent_problem(
+    x, y, kernel, likelihood, mean, exposure, method, max_iterations, convergence_tolerance, jitter,
+    approximation, trials, weights
+  )
+  settings <- search_settings(nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient)
+  if (!check_flag(optimize_likelihood, "optimize_likelihood")) {
+    fixed <- c(fixed, observation_table(problem)$path)
+  }
+  space <- search_space(problem, fixed, priors, lower, upper)
+  check_start_within(space, lower, upper)
+
+  model <- run_search(problem, space, settings, function(session, fit, optimum) {
+    latent_model(session, fit, optimum$kernel, optimum$likelihood)
+  })
+  model$optimization <- c(model$optimization, list(
+    optimize_likelihood = any(space$block == "observation"), approximation = problem$method
+  ))
+  warn_about_search(model$optimization, space, settings)
+  invisible(model)
+}

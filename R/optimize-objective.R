@@ -1,0 +1,144 @@
+# The function that a search climbs: the log marginal likelihood plus any log priors, in standard
+# coordinates.
+
+#' Run `action(objective)` in a session on a problem
+#'
+#' @param problem List from `exact_problem()` or `latent_problem()`, or a stand-in for one.
+#' @param space List from `search_space()`.
+#' @param settings List from `search_settings()`.
+#' @param par Numeric vector: the point for which the back end is readied.
+#' @param action Function of a `search_objective()`.
+#' @noRd
+with_objective <- function(problem, space, settings, par, action) {
+  problem["kernel"] <- problem_at(problem, space, par)["kernel"]
+  with_session(settle_backend(problem), function(session) {
+    action(search_objective(session, space, settings))
+  })
+}
+
+#' @param session List from `with_session()`.
+#' @inheritParams with_objective
+#' @return The list that `maximize()` takes, with the `session` and its `state`: the `par` last
+#'   evaluated, and the last `fit` that succeeded or `error` that did not.
+#' @noRd
+search_objective <- function(session, space, settings) {
+  state <- list2env(list(strict = TRUE))
+  table <- space$table
+  with_kernel <- any(space$block == "kernel")
+  free <- table$free[with_kernel | table$block != "kernel"]
+  chain <- ifelse(space$positive, 1, space$scale)
+  value <- function(par) {
+    if (!identical(par, state$par)) {
+      state$par <- par
+      state$prior <- prior_terms(space, par)
+      state$value <- fit_point(session, state, values_at(space, par), with_kernel) +
+        sum(state$prior[1L, ])
+      settings$progress$count("function_evaluations", state$value)
+    }
+    state$value
+  }
+  gradient <- function() {
+    settings$progress$count("gradient_evaluations")
+    slope <- if (settings$gradient == "numerical") {
+      difference_gradient(value, state$par, settings$step)
+    } else if (any(free)) {
+      chain * unlist(session_gradient(session, with_kernel), use.names = FALSE)[free] +
+        state$prior[2L, ]
+    }
+    check_computed(as.double(slope), "The gradient")
+    as.double(slope)
+  }
+  information <- function() {
+    information <- session_information(session, with_kernel)[free, free, drop = FALSE]
+    check_computed(information, "The curvature")
+    information * tcrossprod(chain) + diag(state$prior[3L, ], length(chain))
+  }
+  list(
+    value = value, gradient = gradient, information = information, logarithmic = space$positive,
+    # Information takes a solve for each parameter; about n / 50 of them cost as much as a gradient.
+    reuse = if (nrow(session$problem$x) > stand_in_limit) 1L + length(free) %/% 30L else 1L,
+    session = session, state = state
+  )
+}
+
+#' Fit at one point, starting from the last mode
+#'
+#' @inheritParams search_objective
+#' @param state Environment of the objective. While it is `strict`, a fit whose iterations stop
+#'   short of the mode has failed, because its value may be too high.
+#' @param values List from `values_at()`.
+#' @param with_kernel Flag: whether the kernel changes.
+#' @return The log marginal likelihood, or `-Inf`.
+#' @noRd
+fit_point <- function(session, state, values, with_kernel) {
+  problem <- session$problem
+  tryCatch(
+    {
+      fit <- session_fit(
+        session, if (with_kernel) values$kernel, observation_at(problem, values$observation),
+        values$gamma, if (is.null(state$fit)) problem[["start"]] else state$fit$latent
+      )
+      if (state$strict && !fit$report$converged && !isTRUE(abs(fit$report$decrement) < 1e-6)) {
+        return(-Inf)
+      }
+      state$fit <- fit
+      fit$value
+    },
+    gaussianprocesses_numerical_error = function(error) {
+      state$error <- error
+      -Inf
+    }
+  )
+}
+
+#' Central differences, or one-sided ones beside a point that cannot be fitted
+#'
+#' @param value Function of a point. It is left evaluated at `par`.
+#' @param par Numeric vector.
+#' @param step Positive number.
+#' @noRd
+difference_gradient <- function(value, par, step) {
+  centre <- value(par)
+  slope <- vapply(seq_along(par), function(i) {
+    sides <- c(value(replace(par, i, par[i] + step)) - centre, centre - value(replace(par, i, par[i] - step)))
+    mean(sides[is.finite(sides)]) / step
+  }, 0)
+  value(par)
+  slope
+}
+
+#' Count a search's evaluations, and report on one that takes long
+#'
+#' @param delay Number of seconds before the first report.
+#' @return A list of functions: `count(counter, value)`, `counts()`, `stage(label)` and `close()`.
+#' @noRd
+new_progress <- function(delay) {
+  counts <- c(function_evaluations = 0L, gradient_evaluations = 0L)
+  began <- Sys.time()
+  due <- delay
+  label <- ""
+  best <- -Inf
+  shown <- FALSE
+  report <- function() {
+    elapsed <- as.double(Sys.time()) - as.double(began)
+    if (elapsed >= due) {
+      line <- sprintf("%s: %d fits in %.0f s, best %.2f", label, counts[[1L]], elapsed, best)
+      message("\r", formatC(line, width = -72L), appendLF = FALSE)
+      due <<- elapsed + 0.25
+      shown <<- TRUE
+    }
+  }
+  list(
+    count = function(counter, value = -Inf) {
+      counts[counter] <<- counts[counter] + 1L
+      best <<- max(best, value)
+      if (is.finite(delay)) report()
+    },
+    counts = function() counts,
+    stage = function(text) {
+      label <<- text
+      best <<- -Inf
+    },
+    close = function() if (shown) message("")
+  )
+}

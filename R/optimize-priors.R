@@ -1,0 +1,168 @@
+#' Priors on hyperparameters
+#'
+#' Give these to [optimize_gp()] or [optimize_latent_gp()] as `priors`, in a list named by path.
+#' They steady a parameter that the data say little about, and keep it off its bounds.
+#'
+#' The search then maximizes the log marginal likelihood plus the log prior density of the
+#' *logarithm* of each such parameter, so the estimate does not depend on the parameter's units.
+#' [log_marginal_likelihood()] of the result still leaves the prior out.
+#'
+#' * `lognormal_prior()` suits any positive parameter.
+#' * `pc_variance_prior()` is the penalized-complexity prior of a variance: its square root is
+#'   exponential, which favours a term that is absent.
+#' * `pc_range_prior()` is that of a length scale \eqn{\ell} over \eqn{d} input columns:
+#'   \eqn{\ell^{-d/2}} is exponential, which favours a function that is flat. A length scale that
+#'   belongs to one column has \eqn{d = 1}.
+#'
+#' @param meanlog,sdlog Numbers: the mean and the standard deviation of the parameter's logarithm.
+#' @param sd Positive number: a standard deviation that is unlikely to be exceeded.
+#' @param range Positive number: a length scale that the true one is unlikely to fall below. It is
+#'   in the units of `length_scale`; the "practical range" of a Matern kernel is twice that.
+#' @param probability Number between 0 and 1: how unlikely.
+#' @return A list of class `gaussianprocesses_hyperparameter_prior`.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @references Simpson, D., Rue, H., Riebler, A., Martins, T. G. and Sorbye, S. H. (2017).
+#'   Penalising model component complexity. *Statistical Science* 32, 1-28.
+#'
+#'   Fuglstad, G.-A., Simpson, D., Lindgren, F. and Rue, H. (2019). Constructing priors that
+#'   penalize the complexity of Gaussian random fields. *Journal of the American Statistical
+#'   Association* 114, 445-452.
+#' @examples
+#' priors <- list(variance = pc_variance_prior(sd = 100), length_scale = pc_range_prior(range = 5))
+#' priors$length_scale
+#' optimize_gp(cars$speed, cars$dist, matern32_kernel(), priors = priors)$kernel
+#' @name gp_priors
+NULL
+
+#' @rdname gp_priors
+#' @export
+lognormal_prior <- function(meanlog = 0, sdlog = 1) {
+  new_prior(
+    "lognormal",
+    meanlog = check_number(meanlog, "meanlog"), sdlog = check_number(sdlog, "sdlog", "positive")
+  )
+}
+
+#' @rdname gp_priors
+#' @export
+pc_variance_prior <- function(sd, probability = 0.05) {
+  check_supplied(c(sd = missing(sd)))
+  new_prior(
+    "pc_variance",
+    sd = check_number(sd, "sd", "positive"), probability = check_level(probability, "probability")
+  )
+}
+
+#' @rdname gp_priors
+#' @export
+pc_range_prior <- function(range, probability = 0.05) {
+  check_supplied(c(range = missing(range)))
+  new_prior(
+    "pc_range",
+    range = check_number(range, "range", "positive"),
+    probability = check_level(probability, "probability")
+  )
+}
+
+#' @param type String, a name in `prior_types`.
+#' @param ... Named numbers.
+#' @noRd
+new_prior <- function(type, ...) {
+  structure(list(type = type, parameters = list(...)), class = "gaussianprocesses_hyperparameter_prior")
+}
+
+# For each prior, the `units` that it suits (NULL for all), and `terms(t, parameters, unit, columns)`:
+# the log density of t = log(parameter), its slope, and minus its second derivative.
+prior_types <- list(
+  lognormal = list(
+    label = "LogNormalPrior",
+    terms = function(t, parameters, unit, columns) {
+      density <- stats::dnorm(t, parameters$meanlog, parameters$sdlog, log = TRUE)
+      c(density, c(parameters$meanlog - t, 1) / parameters$sdlog^2)
+    }
+  ),
+  pc_variance = list(
+    label = "PCVariancePrior",
+    units = c("variance", "slope_variance", "response variance", "response sd"),
+    terms = function(t, parameters, unit, columns) {
+      power <- if (unit == "response sd") 1 else 1 / 2
+      exponential_terms(power * t - log(parameters$sd), power, parameters$probability)
+    }
+  ),
+  pc_range = list(
+    label = "PCRangePrior", units = "length",
+    terms = function(t, parameters, unit, columns) {
+      power <- -length(columns) / 2
+      exponential_terms(power * (t - log(parameters$range)), power, parameters$probability)
+    }
+  )
+)
+
+#' The terms of a prior under which a power of the parameter is exponential
+#'
+#' @param excess Number: the logarithm of that power over its threshold.
+#' @param power Number.
+#' @param probability Number: the chance of exceeding the threshold.
+#' @noRd
+exponential_terms <- function(excess, power, probability) {
+  exponent <- excess + log(-log(probability))
+  size <- exp(exponent)
+  c(log(abs(power)) + exponent - size, power * (1 - size), power^2 * size)
+}
+
+#' Check `priors`, and match them to the free parameters
+#'
+#' @param priors The argument, any R object.
+#' @param space List from `search_space()`.
+#' @return A list with a prior or `NULL` for each free parameter.
+#' @noRd
+resolve_priors <- function(priors, space) {
+  resolved <- vector("list", length(space$path))
+  if (length(priors) == 0L) {
+    return(resolved)
+  }
+  if (!is.list(priors) || is.object(priors) || !has_distinct_names(names(priors))) {
+    refuse("`priors` must be a list named by path, such as `list(variance = lognormal_prior())`.")
+  }
+  check_paths(names(priors), "priors", space$path[space$positive])
+  for (path in names(priors)) {
+    name <- paste0("priors$", path)
+    prior <- check_class(priors[[path]], name, "hyperparameter_prior", "a function in `?gp_priors`")
+    units <- prior_types[[prior$type]]$units
+    i <- match(path, space$path)
+    if (!is.null(units) && !space$unit[i] %in% units) {
+      refuse("`", name, "` suits only a ", units[1L], ". Use `lognormal_prior()` there.")
+    }
+    resolved[[i]] <- prior
+  }
+  resolved
+}
+
+#' The log prior density at a point
+#'
+#' @inheritParams to_natural
+#' @return A matrix with a column per parameter: its log density, slope and curvature.
+#' @noRd
+prior_terms <- function(space, par) {
+  terms <- matrix(0, 3L, length(par))
+  for (i in which(lengths(space$priors) > 0L)) {
+    prior <- space$priors[[i]]
+    terms[, i] <- prior_types[[prior$type]]$terms(
+      par[i] + log(space$scale[i]), prior$parameters, space$unit[i], space$columns[[i]]
+    )
+  }
+  terms
+}
+
+#' @export
+format.gaussianprocesses_hyperparameter_prior <- function(x, ...) {
+  settings <- paste0(names(x$parameters), "=", format_number(unlist(x$parameters)), collapse = ", ")
+  paste0(prior_types[[x$type]]$label, "(", settings, ")")
+}
+
+#' @export
+print.gaussianprocesses_hyperparameter_prior <- function(x, ...) {
+  writeLines(format(x))
+  invisible(x)
+}

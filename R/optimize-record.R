@@ -1,0 +1,185 @@
+# What a model says about the search that found it.
+
+#' The `optimization` field of a model
+#'
+#' @param model The model at the optimum.
+#' @inheritParams run_search
+#' @param runs List of runs.
+#' @noRd
+search_record <- function(model, problem, space, settings, runs) {
+  position <- best_position(runs, model$n_observations)
+  results <- Map(start_result, runs, seq_along(runs), MoreArgs = list(problem, space))
+  best <- results[[position]]
+  par <- runs[[position]]$par
+  counts <- settings$progress$counts()
+  starts <- do.call(rbind, lapply(runs, function(run) {
+    values <- reported_values(problem, space, run$start)
+    replace(values, space$positive, log(values[space$positive]))
+  }))
+  rownames(starts) <- paste0("start", seq_along(runs))
+  by_path <- function(values) stats::setNames(values, space$path)
+  c(
+    list(
+      method = "nlminb", gradient = settings$gradient,
+      parameterization = if (all(space$positive)) "log" else "mixed",
+      coordinates = by_path(c("identity", "log")[1L + space$positive])
+    ),
+    list(
+      lower = settings$lower, upper = settings$upper, n_starts = length(runs),
+      start_spread = settings$start_spread,
+      initial_parameters = reported_values(problem, space, space$given),
+      optimized_parameters = best$parameters, best_start = position
+    ),
+    best[c("convergence", "converged", "message", "counts")], as.list(counts),
+    list(
+      model_fits = counts[["function_evaluations"]], objective = best$objective,
+      optima = optima_table(runs, space, model$n_observations),
+      log_marginal_likelihood = model$log_marginal_likelihood, starts = starts,
+      start_results = results, at_bound = bounds_reached(space, par),
+      bounds = cbind(
+        lower = by_path(to_natural(space, space$lower)), upper = to_natural(space, space$upper)
+      ),
+      fixed = space$table$path[!space$table$free],
+      priors = by_path(space$priors)[lengths(space$priors) > 0L],
+      log_prior = sum(prior_terms(space, par)[1L, ])
+    )
+  )
+}
+
+#' The free parameters on their natural scale, with the user's coefficients in place of `gamma`
+#'
+#' @inheritParams problem_at
+#' @noRd
+reported_values <- function(problem, space, par) {
+  values <- stats::setNames(to_natural(space, par), space$path)
+  own <- space$block == "gamma"
+  if (any(own)) {
+    values[own] <- problem$design$values + transform_matrix(problem$design$transform) %*% values[own]
+  }
+  values
+}
+
+#' @param run A run.
+#' @param position Whole number: its place among the starts.
+#' @inheritParams run_search
+#' @noRd
+start_result <- function(run, position, problem, space) {
+  # The codes are those of optim().
+  code <- if (run$converged) 0L else if (run$message == "iteration limit reached") 1L else 52L
+  c(
+    list(
+      start = position, convergence = code, converged = run$converged, message = run$message,
+      objective = -run$value, counts = stats::setNames(run$counts, c("function", "gradient"))
+    ),
+    as.list(run$counts),
+    list(
+      model_fits = run$counts[["function_evaluations"]],
+      parameters = reported_values(problem, space, run$par), n_observations = run$rows
+    )
+  )
+}
+
+#' The distinct optima on the whole data, best first
+#'
+#' @inheritParams search_record
+#' @param rows Whole number of observations.
+#' @noRd
+optima_table <- function(runs, space, rows) {
+  usable <- which(vapply(runs, function(run) run$rows == rows && is.finite(run$value), NA))
+  ranked <- union(best_position(runs, rows), usable[order(-run_values(runs[usable]))])
+  members <- unname(split(ranked, factor(run_optima(runs)[ranked], unique(run_optima(runs)[ranked]))))
+  leaders <- runs[vapply(members, `[`, 0L, 1L)]
+  values <- run_values(leaders)
+  priors <- vapply(leaders, function(run) sum(prior_terms(space, run$par)[1L, ]), 0)
+  list2DF(list(
+    optimum = seq_along(members), starts = vapply(members, function(m) toString(sort(m)), ""),
+    n_starts = lengths(members), log_marginal_likelihood = values - priors,
+    gap = pmax(values[1L] - values, 0), converged = vapply(leaders, `[[`, NA, "converged")
+  ))
+}
+
+#' The bounds on which a point lies, as strings such as `"variance (upper)"`
+#'
+#' @inheritParams to_natural
+#' @noRd
+bounds_reached <- function(space, par) {
+  on <- function(bound) is.finite(bound) & abs(par - bound) <= 1e-6 * pmax(1, abs(bound))
+  c(
+    sprintf("%s (lower)", space$path[on(space$lower)]),
+    sprintf("%s (upper)", space$path[on(space$upper)])
+  )
+}
+
+# What it means for a parameter of each unit, or path, to reach its default lower and upper bound.
+bound_meanings <- list(
+  variance = c(
+    "that part of the kernel has vanished, and the data show no sign of it",
+    "the data follow a trend that belongs in `mean`, or the classes are separated"
+  ),
+  length = c(
+    "the function is as rough as noise at the spacing of the inputs",
+    "the function is flat, or a simple trend, along those inputs"
+  ),
+  period = c("the inputs are too far apart to show a shorter one", "the data do not repeat"),
+  frequency = c("that component does not oscillate", "the inputs cannot show a higher one"),
+  squared_frequency = c("the oscillation never decays", "that component is as rough as noise"),
+  location = rep("the data show no change within their range", 2L),
+  steepness = c("the data show no change", "the change is abrupt"),
+  smoothness = c("the function is as rough as noise", "the function is as smooth as an RBF's"),
+  "response variance" = c("the data look free of noise", "the data look like noise alone"),
+  likelihood.size = c(
+    "the counts are extremely overdispersed",
+    "the counts are not overdispersed, and the model has reached its Poisson limit"
+  ),
+  likelihood.df = c("the tails are extremely heavy", "the errors look normal"),
+  likelihood.shape = c("the responses are extremely skewed", "the data look free of noise"),
+  likelihood.zero_odds = c("there are no excess zeros", "nearly all zeros are excess ones")
+)
+bound_meanings$slope_variance <- bound_meanings$variance
+bound_meanings[["response sd"]] <- bound_meanings[["response variance"]]
+
+#' Say in words why a parameter is on a bound
+#'
+#' @param i Whole number: its position among the free parameters.
+#' @param side Whole number: 1 for the lower bound and 2 for the upper.
+#' @inheritParams run_search
+#' @noRd
+explain_bound <- function(i, side, space, settings) {
+  name <- c("lower", "upper")[side]
+  meaning <- if (!is.na(bound_by_path(settings[[name]], name, space)[i])) {
+    paste0("the likelihood still rises beyond the `", name, "` that was given")
+  } else {
+    c(bound_meanings[[space$path[i]]][side], bound_meanings[[space$unit[i]]][side])[1L]
+  }
+  if (is.null(meaning) || is.na(meaning)) meaning <- "the data favour its limiting case"
+  value <- format_number(to_natural(space, space[[name]])[i], 3L)
+  paste0("`", space$path[i], "` is at its ", name, " bound (", value, "): ", meaning, ".")
+}
+
+#' Warn about a search that ended unconverged or on a bound
+#'
+#' @param record List from `search_record()`.
+#' @inheritParams run_search
+#' @noRd
+warn_about_search <- function(record, space, settings) {
+  if (!record$converged) {
+    warn_gp("convergence", paste0(
+      "The search for the hyperparameters did not converge: ", record$message, ". ",
+      if (record$convergence == 1L) "Raise `control$maxit`, or steady " else "Steady ",
+      "the parameters that the data say little about with `fixed` or `priors`."
+    ))
+  }
+  reached <- record$at_bound
+  if (length(reached) > 0L) {
+    shown <- utils::head(reached, 5L)
+    lines <- Map(
+      explain_bound, match(sub(" [(].*", "", shown), space$path), 1L + endsWith(shown, "(upper)"),
+      MoreArgs = list(space, settings)
+    )
+    warn_gp("bound", paste(c(
+      "The search ended on a bound.", unlist(lines),
+      if (length(reached) > 5L) "`$optimization$at_bound` lists the others.",
+      "The fit can be used. To avoid the bound, simplify the model, or use `fixed` or `priors`."
+    ), collapse = "\n"), at_bound = reached)
+  }
+}

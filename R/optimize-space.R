@@ -1,0 +1,249 @@
+# The space of a search: which parameters are free, and within what bounds. A point `par` holds the
+# free ones in standard coordinates, which have no units: log(value / scale) for a positive
+# parameter, and (value - origin) / scale for a real one.
+
+amplitude_units <- c("variance", "slope_variance")
+noise_units <- c("response variance", "response sd")
+
+#' List every parameter of a problem, in the order of `unlist(session_gradient())`
+#'
+#' @param problem List from `exact_problem()` or `latent_problem()`.
+#' @return The fields of `kernel_parameter_table()`, with each parameter's `block`, a likelihood's
+#'   own limits (`least`, `most`), and the `cofactor` that multiplies a variance.
+#' @noRd
+parameter_table <- function(problem) {
+  blocks <- list(
+    kernel = if (!is.null(problem$kernel)) kernel_parameter_table(problem$kernel, ncol(problem$x)),
+    observation = observation_table(problem),
+    gamma = if (ncol(plugged_columns(problem)) > 0L) {
+      list(
+        path = paste0("mean.", colnames(problem$design$basis)), value = problem$glm$gamma,
+        unit = "coefficient", positive = FALSE
+      )
+    }
+  )
+  counts <- vapply(blocks, function(block) length(block$value), 0L)
+  defaults <- list(
+    path = "", value = 0, unit = "", positive = TRUE, columns = list(NULL), leaf = 0L, term = 0L,
+    carries_variance = FALSE, least = NA_real_, most = NA_real_, cofactor = 1
+  )
+  table <- Map(function(field, default) {
+    parts <- lapply(blocks, function(block) if (is.null(block[[field]])) default else block[[field]])
+    do.call(c, unname(Map(rep_len, parts, counts)))
+  }, names(defaults), defaults)
+  c(table, list(block = rep(names(blocks), counts)))
+}
+
+#' @inheritParams parameter_table
+#' @noRd
+observation_table <- function(problem) {
+  noise <- problem[["noise_variance"]]
+  if (is.null(noise)) {
+    table <- likelihood_parameter_table(problem$likelihood)
+    c(table, list(least = table$lower, most = table$upper))
+  } else if (length(noise) == 1L) {
+    list(path = "noise_variance", value = noise, unit = "response variance")
+  } else {
+    list(path = "noise_scale", value = 1, unit = "response variance", cofactor = mean(noise))
+  }
+}
+
+#' Mark the parameters that are free, and the amplitudes that take on the size of the responses
+#'
+#' Where a term's leading variance is held, the next free one in that term has to make up for it.
+#'
+#' @param table List from `parameter_table()`.
+#' @param fixed The user's argument.
+#' @noRd
+hold_parameters <- function(table, fixed) {
+  if (!is.null(fixed)) check_paths(fixed, "fixed", table$path[table$block != "gamma"])
+  table$free <- !table$path %in% fixed
+  table$sets_size <- table$carries_variance
+  for (held in which(table$carries_variance & !table$free)) {
+    others <- table$term == table$term[held] & table$free & table$unit %in% amplitude_units
+    if (any(others) && !any(table$sets_size[others])) {
+      table$sets_size[which.max(others)] <- TRUE
+      table$cofactor[which.max(others)] <- table$value[held]
+    }
+  }
+  table
+}
+
+#' @param paths The paths that an argument names, any R object.
+#' @param name String, the argument's name.
+#' @param known Character vector of the paths allowed.
+#' @noRd
+check_paths <- function(paths, name, known) {
+  if (!is.character(paths) || !all(paths %in% known)) {
+    refuse(
+      "`", name, "` must name parameters by path, but it has ",
+      if (is.character(paths)) format_names(setdiff(paths, known)) else describe(paths), ". ",
+      if (length(known) > 0L) paste0("The paths are ", format_names(known), ". "),
+      "Coefficients are held, or given a prior, through `mean`."
+    )
+  }
+}
+
+#' Lay out a search
+#'
+#' @inheritParams parameter_table
+#' @param fixed,priors,lower,upper The user's arguments.
+#' @return A list: the whole `table`; for the free parameters its fields, with `scale` and `origin`;
+#'   in standard coordinates, `lower`, `upper`, the `given` point, the plausible range `from`, `to`,
+#'   and `choices`; and the `priors`.
+#' @noRd
+search_space <- function(problem, fixed = NULL, priors = NULL, lower = NULL, upper = NULL) {
+  table <- hold_parameters(parameter_table(problem), fixed)
+  space <- c(lapply(table, `[`, table$free), list(table = table))
+  ranges <- parameter_ranges(table, problem)
+  space$scale <- vapply(ranges, `[[`, 0, "scale")
+  space$origin <- vapply(ranges, `[[`, 0, "origin")
+  if (!all(is.finite(log(space$scale)))) {
+    refuse("`x` is too large or too small for the kernel's parameters to be computed. Rescale it.")
+  }
+  standard <- function(field) {
+    Map(function(range, logged) {
+      if (logged && !is.null(range[[field]])) log(range[[field]]) else range[[field]]
+    }, ranges, space$positive)
+  }
+  end <- function(pairs, side) vapply(pairs, `[`, 0, side)
+  bounds <- standard("bounds")
+  space <- set_bounds(space, end(bounds, 1L), end(bounds, 2L), lower, upper)
+  plausible <- standard("plausible")
+  space$from <- clamp(end(plausible, 1L), space$lower, space$upper)
+  space$to <- clamp(end(plausible, 2L), space$lower, space$upper)
+  space$choices <- standard("choices")
+  space$given <- clamp(to_standard(space, space$value), space$lower, space$upper)
+  space$priors <- resolve_priors(priors, space)
+  space
+}
+
+#' Combine the default bounds with the user's
+#'
+#' @param space List under construction in `search_space()`.
+#' @param least,most Numeric vectors: the default bounds in standard coordinates.
+#' @inheritParams search_space
+#' @noRd
+set_bounds <- function(space, least, most, lower, upper) {
+  lower <- bound_by_path(lower, "lower", space)
+  upper <- bound_by_path(upper, "upper", space)
+  crossed <- which(lower >= upper)
+  if (length(crossed) > 0L) {
+    refuse("`lower` must be below `upper`, but is not for ", format_names(space$path[crossed]), ".")
+  }
+  lower <- to_standard(space, lower)
+  upper <- to_standard(space, upper)
+  # A default gives way to a bound of the user's that comes near it, or passes it.
+  room <- pmin(most - least, log(1e4))
+  space$lower <- ifelse(is.na(lower), pmin(least, upper - room, na.rm = TRUE), lower)
+  space$upper <- ifelse(is.na(upper), pmax(most, lower + room, na.rm = TRUE), upper)
+  space[c("lower", "upper")] <- lapply(space[c("lower", "upper")], as.double)
+  space
+}
+
+#' Expand a bound to one value for each free parameter, `NA` where the default applies
+#'
+#' @param bound The argument, any R object.
+#' @param name String, the argument's name.
+#' @param space List from `search_space()`.
+#' @noRd
+bound_by_path <- function(bound, name, space) {
+  if (is.null(bound)) {
+    return(rep(NA_real_, length(space$path)))
+  }
+  paths <- names(bound)
+  if (is.null(paths) && length(bound) == 1L) {
+    return(ifelse(space$positive, check_number(bound, name, "positive"), NA_real_))
+  }
+  values <- check_numbers(bound, name)
+  if (!has_distinct_names(paths)) {
+    refuse("`", name, "` must be one number, or name each of its values once by path.")
+  }
+  check_paths(paths, name, space$table$path[space$table$block != "gamma"])
+  values <- values[match(space$path, paths)]
+  for (i in which(space$positive & values <= 0)) {
+    check_number(values[i], paste0(name, "[\"", space$path[i], "\"]"), "positive")
+  }
+  values
+}
+
+#' Refuse a positive starting value outside bounds that the user set
+#'
+#' @inheritParams bound_by_path
+#' @inheritParams search_space
+#' @param skip Character vector of paths whose start the user did not give.
+#' @noRd
+check_start_within <- function(space, lower, upper, skip = NULL) {
+  below <- space$value < bound_by_path(lower, "lower", space) & space$path != "noise_variance"
+  above <- space$value > bound_by_path(upper, "upper", space)
+  outside <- setdiff(space$path[which(space$positive & (below | above))], skip)
+  if (length(outside) > 0L) {
+    refuse(
+      "The starting value of ", format_names(outside), " lies outside `lower` and `upper`. ",
+      "Start within the bounds, or widen them."
+    )
+  }
+}
+
+#' @inheritParams bound_by_path
+#' @param values Numeric vector: the free parameters on their natural scale.
+#' @noRd
+to_standard <- function(space, values) {
+  par <- (values - space$origin) / space$scale
+  par[space$positive] <- log(values[space$positive]) - log(space$scale[space$positive])
+  par
+}
+
+#' @inheritParams bound_by_path
+#' @param par Numeric vector in standard coordinates.
+#' @noRd
+to_natural <- function(space, par) {
+  par[space$positive] <- exp(par[space$positive])
+  space$origin + space$scale * par
+}
+
+#' Every parameter's value at a point, in the blocks `kernel`, `observation` and `gamma`
+#'
+#' @inheritParams to_natural
+#' @noRd
+values_at <- function(space, par) {
+  table <- space$table
+  values <- replace(table$value, table$free, to_natural(space, par))
+  list(
+    kernel = values[table$block == "kernel"], observation = values[table$block == "observation"],
+    gamma = if (any(table$block == "gamma")) values[table$block == "gamma"]
+  )
+}
+
+#' A problem with its specifications moved to a point
+#'
+#' @inheritParams parameter_table
+#' @inheritParams to_natural
+#' @noRd
+problem_at <- function(problem, space, par) {
+  values <- values_at(space, par)
+  if (!is.null(problem$kernel)) problem$kernel <- set_kernel_values(problem$kernel, values$kernel)
+  problem$observation <- observation_at(problem, values$observation)
+  if (is.null(problem[["noise_variance"]])) {
+    problem$likelihood <- update_likelihood_parameters(problem$likelihood, values$observation)
+  } else {
+    problem$noise_variance <- problem$observation[seq_along(problem$noise_variance)]
+  }
+  problem
+}
+
+#' What `session_fit()` takes as `observation`
+#'
+#' @inheritParams parameter_table
+#' @param values Numeric vector: the observation block of `values_at()`.
+#' @noRd
+observation_at <- function(problem, values) {
+  noise <- problem[["noise_variance"]]
+  if (is.null(noise)) {
+    values
+  } else if (length(noise) == 1L) {
+    rep.int(values, nrow(problem$x))
+  } else {
+    values * noise
+  }
+}
