@@ -12,6 +12,11 @@ case_tolerance <- function(name) {
   }
 }
 
+# The interface fixes only the cross-product of this factor, and so not the signs of its rows.
+canonical <- function(value, path) {
+  if (endsWith(path, "$coefficient_factor")) value * sign(diag(value)) else value
+}
+
 # Searches may take other routes, but ours must end no lower.
 worse_optimum <- function(ours, theirs, name) {
   if (grepl("^optimize|^fit_latent", name) && !is.null(theirs)) {
@@ -53,5 +58,6 @@ departures <- list(
 
 is_departure <- function(name, paths) {
   applies <- Filter(function(rule) grepl(rule[1], name), departures)
-  Reduce(`|`, lapply(applies, function(rule) grepl(rule[2], paths, perl = TRUE)), FALSE)
+  matches <- lapply(applies, function(rule) grepl(rule[2], paths, perl = TRUE))
+  Reduce(`|`, matches, logical(length(paths)))
 }

@@ -46,7 +46,7 @@ differences <- function(ours, theirs, path, tolerance) {
       })))
     ))
   }
-  same <- all.equal(theirs, ours, tolerance = tolerance)
+  same <- all.equal(rules$canonical(theirs, path), ours, tolerance = tolerance)
   if (!isTRUE(same)) found(same[1])
 }
 

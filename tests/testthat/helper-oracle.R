@@ -102,7 +102,7 @@ oracle_latent <- function(x, kernel, terms, treatment, new) {
   k <- oracle_covariance(kernel, treatment, x)
   fit <- oracle_laplace(k, drop(cbind(1, x) %*% treatment$b), terms)
   cross <- oracle_covariance(kernel, treatment, new, x)
-  total <- k + diag(1 / fit$curvature)
+  total <- k + diag(1 / fit$curvature, nrow(k))
   c(fit, list(
     mean = drop(cbind(1, new) %*% treatment$b + cross %*% fit$alpha),
     joint = oracle_covariance(kernel, treatment, new) - cross %*% solve(total, t(cross))
