@@ -63,11 +63,11 @@
 #'
 #' The sites start from the Laplace approximation. Each sweep factorizes and inverts \eqn{B} and
 #' moves all the sites at once, with Anderson acceleration. The step is halved only after a sweep
-#' that made the match worse. The decrement is twice the Kullback-Leibler divergence by which a site's
-#' update would move its own marginal, summed over the sites, so its square root is again a distance
-#' in posterior standard deviations. A tolerance below \eqn{10^{-16} n} acts as that value. Five to
-#' twenty sweeps are usual. Fully separated classes under a kernel variance of a million may need
-#' more than a hundred.
+#' that made the match worse. The decrement is twice the Kullback-Leibler divergence by which a
+#' site's update would move its own marginal, summed over the sites, so its square root is again a
+#' distance in posterior standard deviations. A tolerance below \eqn{10^{-16} n} acts as that value.
+#' Five to twenty sweeps are usual. Fully separated classes under a kernel variance of a million may
+#' need more than a hundred.
 #'
 #' @section Accuracy:
 #' The table gives the Laplace approximation minus the exact log marginal likelihood for the first
@@ -82,8 +82,8 @@
 #' | Poisson, prior mean 5 | 120, 150, 200 | -0.000681 | -0.00118 | -0.00158 |
 #'
 #' The error is largest where each observation says little, as classes and small counts do, and it
-#' adds up over observations. EP is exact for one observation. In the other cells it is within 0.004,
-#' and at least 2.5 times closer.
+#' adds up over observations. EP is exact for one observation. In the other cells it is within
+#' 0.004, and at least 2.5 times closer.
 #'
 #' `"fisher"` is rougher, since it gives an outlier or an excess zero the weight of an ordinary
 #' observation. Its errors in the same setting:
@@ -137,7 +137,7 @@ fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure
   invisible(with_session(problem, function(session) latent_model(session, latent_fit(session))))
 }
 
-# The approximations: how each and its steps are named, and whether it needs a log-concave likelihood.
+# The approximations: their names in print-outs, and whether each needs a log-concave likelihood.
 latent_methods <- list(
   laplace = list(
     short = "Laplace", long = "Laplace approximation", steps = "Newton iterations",
@@ -214,7 +214,8 @@ likelihood_values <- function(likelihood) {
 #' @noRd
 latent_fit <- function(session) {
   problem <- session$problem
-  if (problem$design$method == "ml") search_coefficients(session, problem$glm) else session_fit(session)
+  searched <- problem$design$method == "ml"
+  if (searched) search_coefficients(session, problem$glm) else session_fit(session)
 }
 
 #' Finish a session as a latent model

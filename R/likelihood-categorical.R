@@ -15,22 +15,25 @@
 #'   estimate, this stays finite for a class that does not occur.
 #' * A [coefficient_prior()] with a `covariance` applies to each class independently.
 #' * Otherwise the first class is the reference, as in multinomial regression: its coefficients are
-#'   zero, and the others' are differences from it. Give fixed coefficients in the order of `coef()`.
+#'   zero, and the others' are differences from it. Give fixed coefficients in the order of
+#'   `coef()`.
 #'
 #' @section Results:
 #' Whatever is a vector over the points for other likelihoods is a matrix with a column per class:
-#' `mode`, `alpha`, `fitted()`, `residuals()`, and a prediction's `probability`. `curvature` holds the
-#' probabilities at the mode times any prior weights, and `b_cholesky` is `NULL`. Only differences
-#' between the latent functions are informed by the data, so each one alone keeps a wide posterior.
+#' `mode`, `alpha`, `fitted()`, `residuals()`, and a prediction's `probability`. `curvature` holds
+#' the probabilities at the mode times any prior weights, and `b_cholesky` is `NULL`. Only
+#' differences between the latent functions are informed by the data, so each one alone keeps a wide
+#' posterior.
 #'
 #' Predicted probabilities are averaged over the latent posterior by a fixed lattice rule of 4,092
-#' points, and so are the same every time. With up to ten classes their error is about 0.001 or less.
+#' points, and so are the same every time. Their error is a few times \eqn{10^{-4}} at latent
+#' variances near 1, and typically 0.001 at variances near 100.
 #'
 #' @section Limits:
 #' With \eqn{C} classes, a Newton step takes about \eqn{C n^3} operations, and so does the start of
-#' each prediction. A fit holds \eqn{C + 4} matrices of \eqn{n \times n}{n x n}. There can be at most
-#' 500 classes. `method = "ep"` and sparse approximations are refused. [evaluate_likelihood()] and
-#' [likelihood_predictive()] take likelihoods with one latent function only.
+#' each prediction. A fit holds \eqn{C + 4} matrices of \eqn{n \times n}{n x n}. There can be at
+#' most 500 classes. `method = "ep"` and sparse approximations are refused. [evaluate_likelihood()]
+#' and [likelihood_predictive()] take likelihoods with one latent function only.
 #'
 #' @return A list of class `gaussianprocesses_likelihood`: see [gp_likelihoods].
 #' @section Stability:
@@ -84,7 +87,7 @@ check_one_function <- function(likelihood) {
 as_classes <- function(y) {
   y <- as_response_vector(y)
   if (is.numeric(y)) {
-    check_coding(y, is.finite(y) & y == floor(y), "y", "classes: a factor, strings or whole numbers")
+    check_coding(y, is.finite(y) & y == floor(y), "y", "classes, as labels or whole numbers")
   }
   if (!is.factor(y)) y <- factor(y)
   if (nlevels(y) < 2L || nlevels(y) > most_classes) {

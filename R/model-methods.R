@@ -42,7 +42,8 @@ predict.gaussianprocesses_model <- function(object, newdata, ...) {
 predict.gaussianprocesses_latent_model <- function(object, newdata, ...) {
   object <- check_model(object, name = "object")
   training <- object[c("x", "exposure", "trials")]
-  call_predictor(predict_latent_gp, object, if (missing(newdata)) training else list(x = newdata), ...)
+  defaults <- if (missing(newdata)) training else list(x = newdata)
+  call_predictor(predict_latent_gp, object, defaults, ...)
 }
 
 #' @param predictor Function: `predict_gp()` or `predict_latent_gp()`.

@@ -87,11 +87,11 @@ damaged_fields <- function(model) {
     return(c("x", "posterior"))
   }
   n <- nrow(x)
-  per_value <- c("alpha", if (is_latent(model)) c("mode", "curvature") else "training_noise_variance")
+  per_value <- if (is_latent(model)) c("mode", "curvature") else "training_noise_variance"
   values <- n * latent_functions(model)
   sound <- c(
     y = holds_numbers(model[["y"]], n),
-    vapply(per_value, function(name) holds_numbers(model[[name]], values), NA),
+    vapply(c("alpha", per_value), function(name) holds_numbers(model[[name]], values), NA),
     n_observations = identical(model[["n_observations"]], n),
     n_features = identical(model[["n_features"]], ncol(x)),
     jitter = holds_numbers(model[["jitter"]], 1L),
@@ -120,10 +120,12 @@ posterior_is_sound <- function(posterior) {
     list(transform[["shift"]], transform[["root"]], posterior[["coefficient_factor"]])
   }
   is_square <- function(m) identical(dim(m), c(p, p)) && holds_numbers(m, p^2) && all(diag(m) > 0)
-  holds_numbers(posterior[["coefficients"]], p) && is.list(posterior[["jitter"]]) &&
-    holds_numbers(posterior[["gamma"]] + 0, if (is.null(transform)) 0L else p) &&
-    (is.null(transform) || is.list(transform) && holds_numbers(transform[["center"]], p)) &&
-    all(vapply(squares, is_square, NA))
+  all(
+    holds_numbers(posterior[["coefficients"]], p), is.list(posterior[["jitter"]]),
+    holds_numbers(c(numeric(), posterior[["gamma"]]), if (is.null(transform)) 0L else p),
+    is.null(transform) || is.list(transform) && holds_numbers(transform[["center"]], p),
+    vapply(squares, is_square, NA)
+  )
 }
 
 #' @inheritParams damaged_fields
@@ -169,8 +171,9 @@ training_latent <- function(model) {
 model_problem <- function(model) {
   design <- mean_design(check_mean(model$mean), model$x, model$posterior$transform)
   problem <- list(
-    x = model$x, kernel = model$kernel, mean = model$mean, design = design, jitter = jitter_policy(),
-    approximation = model$approximation, sparse = model$posterior$structure
+    x = model$x, kernel = model$kernel, mean = model$mean, design = design,
+    jitter = jitter_policy(), approximation = model$approximation,
+    sparse = model$posterior$structure
   )
   if (!is_latent(model)) {
     problem <- c(problem, list(

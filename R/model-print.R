@@ -50,7 +50,8 @@ print_model <- function(model, title, items) {
   print_block(title, c(
     paste("observations:", model$n_observations),
     paste("input dimensions:", model$n_features),
-    approximation_lines(model$approximation), items, "kernel:", paste0("  ", model_kernel_lines(model))
+    approximation_lines(model$approximation), items,
+    "kernel:", paste0("  ", model_kernel_lines(model))
   ))
   writeLines("")
 }

@@ -86,7 +86,10 @@ predict_classes <- function(model, x, level, joint, variance_tolerance, quadratu
   if (!is.null(quadrature_order)) {
     refuse("`quadrature_order` does not apply to `categorical_likelihood()`. Leave it out.")
   }
-  latent <- class_posterior(model, x, variance_tolerance = variance_tolerance, block_size = block_size)
+  latent <- class_posterior(
+    model, x,
+    variance_tolerance = variance_tolerance, block_size = block_size
+  )
   levels <- model$response_levels
   squares <- matrix(latent$covariance, ncol = nrow(x))
   variance <- by_class(t(squares[diag(length(levels)) == 1, , drop = FALSE]), levels)

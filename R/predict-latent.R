@@ -21,8 +21,8 @@
 #' * For counts and measurements, `prediction_interval` for the response itself.
 #' * Under [categorical_likelihood()], the means, variances and `probability` are matrices with a
 #'   column per class. `class` is the most probable one, `probability_interval` is an array of
-#'   points by classes by ends, and `class_covariance` (classes by classes by points) takes the place
-#'   of `latent_interval`. `latent_covariance` runs over the points within each class.
+#'   points by classes by ends, and `class_covariance` (classes by classes by points) takes the
+#'   place of `latent_interval`. `latent_covariance` runs over the points within each class.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples

@@ -9,14 +9,15 @@ categorical_scores <- function(observed, probability, n_bins, log_density) {
   }
   if (!is.null(log_density)) refuse("`log_density` must be NULL when `probability` is a matrix.")
   y <- code_classes(as_response_vector(observed, nrow(probability), "observed"), "observed", levels)
-  probability <- by_class(check_numbers(as.matrix(probability), "probability", "non-negative"), levels)
+  probability <- check_numbers(as.matrix(probability), "probability", "non-negative")
+  probability <- by_class(probability, levels)
   totals <- rowSums(probability)
   check_coding(totals, abs(totals - 1) < 1e-6, "rowSums(probability)", "ones")
 
   rows <- seq_along(y)
   chosen <- max.col(probability, "first")
   confidence <- pmin(probability[cbind(rows, chosen)], 1)
-  reliability <- reliability_table(as.double(chosen == y), confidence, check_count(n_bins, "n_bins"))
+  reliability <- reliability_table(1 * (chosen == y), confidence, check_count(n_bins, "n_bins"))
   pointwise <- list2DF(list(
     observed = factor(levels[y], levels), class = factor(levels[chosen], levels),
     log_density = log(probability[cbind(rows, y)]),

@@ -19,9 +19,9 @@
 #'   `mean_probability`, `observed_frequency` and that frequency's `standard_error` if calibrated.
 #' * `pointwise`: a data frame of `observed`, `probability`, `log_density` and `squared_error`.
 #' @section More than two classes:
-#' Give `probability` as a matrix with a row per response and a column per class, named by the labels
-#' in `observed`. The result has class `gaussianprocesses_categorical_scores`. Its `summary` holds
-#' `n`, `log_loss`, `brier_score` (summed over the classes), `accuracy` and `ece`. That and
+#' Give `probability` as a matrix with a row per response and a column per class, named by the
+#' labels in `observed`. The result has class `gaussianprocesses_categorical_scores`. Its `summary`
+#' holds `n`, `log_loss`, `brier_score` (summed over the classes), `accuracy` and `ece`. That and
 #' `reliability` concern the most probable class, which `pointwise` gives as `class`.
 #' @seealso [gp_scores()], [gp_count_scores()]
 #' @section Stability:

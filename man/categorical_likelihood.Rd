@@ -28,27 +28,30 @@ Every class has its own coefficients for the basis of \code{mean}, named \code{c
 estimate, this stays finite for a class that does not occur.
 \item A \code{\link[=coefficient_prior]{coefficient_prior()}} with a \code{covariance} applies to each class independently.
 \item Otherwise the first class is the reference, as in multinomial regression: its coefficients are
-zero, and the others' are differences from it. Give fixed coefficients in the order of \code{coef()}.
+zero, and the others' are differences from it. Give fixed coefficients in the order of
+\code{coef()}.
 }
 }
 
 \section{Results}{
 
 Whatever is a vector over the points for other likelihoods is a matrix with a column per class:
-\code{mode}, \code{alpha}, \code{fitted()}, \code{residuals()}, and a prediction's \code{probability}. \code{curvature} holds the
-probabilities at the mode times any prior weights, and \code{b_cholesky} is \code{NULL}. Only differences
-between the latent functions are informed by the data, so each one alone keeps a wide posterior.
+\code{mode}, \code{alpha}, \code{fitted()}, \code{residuals()}, and a prediction's \code{probability}. \code{curvature} holds
+the probabilities at the mode times any prior weights, and \code{b_cholesky} is \code{NULL}. Only
+differences between the latent functions are informed by the data, so each one alone keeps a wide
+posterior.
 
 Predicted probabilities are averaged over the latent posterior by a fixed lattice rule of 4,092
-points, and so are the same every time. With up to ten classes their error is about 0.001 or less.
+points, and so are the same every time. Their error is a few times \eqn{10^{-4}} at latent
+variances near 1, and typically 0.001 at variances near 100.
 }
 
 \section{Limits}{
 
 With \eqn{C} classes, a Newton step takes about \eqn{C n^3} operations, and so does the start of
-each prediction. A fit holds \eqn{C + 4} matrices of \eqn{n \times n}{n x n}. There can be at most
-500 classes. \code{method = "ep"} and sparse approximations are refused. \code{\link[=evaluate_likelihood]{evaluate_likelihood()}} and
-\code{\link[=likelihood_predictive]{likelihood_predictive()}} take likelihoods with one latent function only.
+each prediction. A fit holds \eqn{C + 4} matrices of \eqn{n \times n}{n x n}. There can be at
+most 500 classes. \code{method = "ep"} and sparse approximations are refused. \code{\link[=evaluate_likelihood]{evaluate_likelihood()}}
+and \code{\link[=likelihood_predictive]{likelihood_predictive()}} take likelihoods with one latent function only.
 }
 
 \section{Stability}{

@@ -123,11 +123,11 @@ likelihood.
 
 The sites start from the Laplace approximation. Each sweep factorizes and inverts \eqn{B} and
 moves all the sites at once, with Anderson acceleration. The step is halved only after a sweep
-that made the match worse. The decrement is twice the Kullback-Leibler divergence by which a site's
-update would move its own marginal, summed over the sites, so its square root is again a distance
-in posterior standard deviations. A tolerance below \eqn{10^{-16} n} acts as that value. Five to
-twenty sweeps are usual. Fully separated classes under a kernel variance of a million may need
-more than a hundred.
+that made the match worse. The decrement is twice the Kullback-Leibler divergence by which a
+site's update would move its own marginal, summed over the sites, so its square root is again a
+distance in posterior standard deviations. A tolerance below \eqn{10^{-16} n} acts as that value.
+Five to twenty sweeps are usual. Fully separated classes under a kernel variance of a million may
+need more than a hundred.
 }
 
 \section{Accuracy}{
@@ -144,8 +144,8 @@ recompute it.\tabular{llrrr}{
 
 
 The error is largest where each observation says little, as classes and small counts do, and it
-adds up over observations. EP is exact for one observation. In the other cells it is within 0.004,
-and at least 2.5 times closer.
+adds up over observations. EP is exact for one observation. In the other cells it is within
+0.004, and at least 2.5 times closer.
 
 \code{"fisher"} is rougher, since it gives an outlier or an excess zero the weight of an ordinary
 observation. Its errors in the same setting:\tabular{llrrr}{

@@ -41,9 +41,9 @@ probability and frequency over bins of equal width, weighted by their counts.
 }
 \section{More than two classes}{
 
-Give \code{probability} as a matrix with a row per response and a column per class, named by the labels
-in \code{observed}. The result has class \code{gaussianprocesses_categorical_scores}. Its \code{summary} holds
-\code{n}, \code{log_loss}, \code{brier_score} (summed over the classes), \code{accuracy} and \code{ece}. That and
+Give \code{probability} as a matrix with a row per response and a column per class, named by the
+labels in \code{observed}. The result has class \code{gaussianprocesses_categorical_scores}. Its \code{summary}
+holds \code{n}, \code{log_loss}, \code{brier_score} (summed over the classes), \code{accuracy} and \code{ece}. That and
 \code{reliability} concern the most probable class, which \code{pointwise} gives as \code{class}.
 }
 

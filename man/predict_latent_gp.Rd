@@ -52,8 +52,8 @@ asked for, \code{latent_covariance}.
 \item For counts and measurements, \code{prediction_interval} for the response itself.
 \item Under \code{\link[=categorical_likelihood]{categorical_likelihood()}}, the means, variances and \code{probability} are matrices with a
 column per class. \code{class} is the most probable one, \code{probability_interval} is an array of
-points by classes by ends, and \code{class_covariance} (classes by classes by points) takes the place
-of \code{latent_interval}. \code{latent_covariance} runs over the points within each class.
+points by classes by ends, and \code{class_covariance} (classes by classes by points) takes the
+place of \code{latent_interval}. \code{latent_covariance} runs over the points within each class.
 }
 }
 \description{

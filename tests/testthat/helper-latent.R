@@ -8,48 +8,20 @@ normal_rule <- function(order) {
   list(nodes = parts$values, weights = parts$vectors[1L, ]^2)
 }
 
-# log p(y) for a few latent values, on a product grid laid over `centre` and `spread`, a rough
-# posterior. `log_density` takes a matrix with one column of latent values per node.
-grid_log_marginal <- function(log_density, mean, covariance, centre, spread, order = 40L) {
-  n <- length(centre)
-  rule <- normal_rule(order)
-  index <- t(as.matrix(expand.grid(rep(list(seq_len(order)), n))))
-  z <- matrix(rule$nodes[index], n)
-  f <- centre + crossprod(chol(spread), z)
-  whitened <- backsolve(chol(covariance), f - mean, transpose = TRUE)
-  terms <- colSums(matrix(log_density(f) + log(rule$weights[index]) + (z^2 - whitened^2) / 2, n))
-  max(terms) + log(sum(exp(terms - max(terms)))) + log(det(spread) / det(covariance)) / 2
-}
-
-# The same, laid over a fitted model's own approximation.
-exact_log_marginal <- function(model, log_density, mean = 0, order = 40L) {
-  k <- evaluate_kernel(model$kernel, model$x)
-  spread <- solve(solve(k) + diag(model$curvature, nrow(k)))
-  grid_log_marginal(log_density, mean, k, model$mode, spread, order)
-}
-
-# Central differences of `value(kernel, likelihood)` in the logarithm of every parameter.
-differenced_gradient <- function(value, kernel, likelihood, step = 1e-4) {
-  flat <- kernel_parameters(kernel, flatten = TRUE)
-  start <- c(flat, unlist(likelihood$parameters))
-  at <- function(values) {
-    likelihood$parameters[] <- as.list(values[-seq_along(flat)])
-    value(update_kernel_parameters(kernel, values[seq_along(flat)]), likelihood)
-  }
-  vapply(seq_along(start), function(j) {
-    factor <- exp(step * (seq_along(start) == j))
-    (at(start * factor) - at(start / factor)) / (2 * step)
-  }, 0)
-}
-
+# Compares the gradient with differences in the logarithm of every parameter.
 expect_latent_gradient <- function(x, y, kernel, likelihood, ...) {
-  fit <- function(kernel, likelihood) fit_latent_gp(x, y, kernel, likelihood, ...)
-  expected <- differenced_gradient(
-    function(kernel, likelihood) log_marginal_likelihood(fit(kernel, likelihood)), kernel, likelihood
-  )
-  # A value that is right to 1e-9 leaves 1e-5 in a difference of step 1e-4.
+  flat <- kernel_parameters(kernel, flatten = TRUE)
+  fit <- function(logs) {
+    likelihood$parameters[] <- as.list(exp(logs[-seq_along(flat)]))
+    moved <- update_kernel_parameters(kernel, exp(logs[seq_along(flat)]))
+    fit_latent_gp(x, y, moved, likelihood, ...)
+  }
+  at <- log(c(flat, unlist(likelihood$parameters)))
+  value <- function(logs) log_marginal_likelihood(fit(logs))
+  # A value that is right to 1e-8 leaves 1e-5 in a difference of step 1e-3.
   testthat::expect_equal(
-    unname(log_marginal_likelihood_gradient(fit(kernel, likelihood))), expected,
+    unname(log_marginal_likelihood_gradient(fit(at))),
+    central_differences(value, at), # nolint: object_usage_linter.
     tolerance = 1e-5, label = paste("The gradient under", format(likelihood))
   )
 }
@@ -81,7 +53,8 @@ family_cases <- function(n = 30L) {
 
 mean_treatments <- function() {
   list(
-    fixed = constant_mean(0.3), ml = linear_mean(), reml = linear_mean(estimate_coefficients("reml")),
-    gaussian = linear_mean(coefficient_prior(0.1, 2))
+    fixed = constant_mean(0.3), ml = linear_mean(),
+    gaussian = linear_mean(coefficient_prior(0.1, 2)),
+    reml = linear_mean(estimate_coefficients("reml"))
   )
 }

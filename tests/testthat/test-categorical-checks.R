@@ -17,7 +17,7 @@ test_that("draws have the posterior's moments and probabilities", {
 
 test_that("leaving one out is close to refitting", {
   data <- three_classes(45L)
-  for (mean in list(constant_mean(coefficient_prior(0, 4)), constant_mean(estimate_coefficients()))) {
+  for (mean in lapply(list(coefficient_prior(0, 4), estimate_coefficients()), constant_mean)) {
     left_out <- loo_gp(fit_classes(data, rbf_kernel(2), mean = mean))
     refitted <- t(vapply(1:45, function(i) {
       model <- fit_classes(list(x = data$x[-i, ], y = data$y[-i]), rbf_kernel(2), mean = mean)
@@ -34,7 +34,10 @@ test_that("with two classes, leaving one out is that of the logit model", {
   weights <- rep_len(c(1, 0, 2.5, 1), 24L)
   for (mean in list(zero_mean(), linear_mean(), linear_mean(coefficient_prior()))) {
     model <- fit_classes(data, rbf_kernel(3), mean = mean, weights = weights)
-    logit <- fit_latent_gp(data$x, data$y, rbf_kernel(6), bernoulli_likelihood(), mean, weights = weights)
+    logit <- fit_latent_gp(
+      data$x, data$y, rbf_kernel(6), bernoulli_likelihood(), mean,
+      weights = weights
+    )
     expect_lt(max(abs(loo_gp(model)$probability[, "yes"] - loo_gp(logit)$mean)), 2e-4)
   }
 })

@@ -54,7 +54,9 @@ test_that("estimated coefficients maximize the likelihood, against the first cla
   value <- function(b) plain_softmax(k, data$y, rep(c(0, b), each = 24L))$value
   b <- unname(coef(model))
   expect_equal(log_marginal_likelihood(model), value(b), tolerance = 1e-8)
-  for (shift in list(c(1e-3, 0), c(0, 1e-3))) expect_lt(abs(value(b + shift) - value(b - shift)), 1e-8)
+  for (shift in list(c(1e-3, 0), c(0, 1e-3))) {
+    expect_lt(abs(value(b + shift) - value(b - shift)), 1e-8)
+  }
   expect_identical(attr(logLik(model), "df"), 2L)
 
   # Without a kernel the intercepts are log ratios of counts, with their textbook covariance.

@@ -26,25 +26,17 @@ plain_ep <- function(k, mean, log_density, sweeps = 25L) {
 }
 
 test_that("EP is within 4e-3 of the exact value, and 2.5 times closer than Laplace", {
-  row <- function(likelihood, y, mean, density) as.list(environment())
-  poisson <- function(y, f) dpois(y, exp(f), log = TRUE)
-  binary <- function(cdf) function(y, f) cdf((2 * y - 1) * f, log.p = TRUE)
-  rows <- list(
-    row(bernoulli_likelihood("logit"), c(1, 1, 0), 0, binary(plogis)),
-    row(bernoulli_likelihood("probit"), c(1, 1, 0), 0, binary(pnorm)),
-    row(poisson_likelihood(), c(0, 2, 7), 0, poisson),
-    row(poisson_likelihood(), c(120, 150, 200), 5, poisson)
-  )
-  for (case in rows) {
+  for (case in accuracy_cases()) {
     for (n in 1:3) {
       y <- case$y[1:n]
       models <- lapply(c("laplace", "ep"), function(method) {
         fit_latent_gp(
-          c(0, 0.5, 2)[1:n], y, rbf_kernel(2), case$likelihood, constant_mean(case$mean),
+          c(0, 0.5, 2)[1:n], y, rbf_kernel(2), case$likelihood, constant_mean(case$prior_mean),
           method = method
         )
       })
-      exact <- exact_log_marginal(models[[2L]], function(f) case$density(y, f), case$mean)
+      k <- evaluate_kernel(rbf_kernel(2), models[[1L]]$x)
+      exact <- exact_posterior(k, y, case$log_density, case$prior_mean)$log_marginal_likelihood
       errors <- abs(vapply(models, log_marginal_likelihood, 0) - exact)
       expect_lt(errors[2L], if (n == 1L) 1e-6 else 4e-3)
       expect_lt(errors[2L], errors[1L] / 2.5)
@@ -58,9 +50,10 @@ test_that("EP reaches the fixed point of a plain sequential implementation", {
   counts <- c(0, 0, 3, 1, 8, 5, 0, 2)
   weights <- c(1, 2, 0.5, 1, 0, 3, 1, 1)
   kernel <- matern32_kernel(5, 1.5)
+  binary <- function(cdf) function(y, f) cdf((2 * y - 1) * f, log.p = TRUE)
   cases <- list(
-    list(bernoulli_likelihood("probit"), classes, function(y, f) pnorm((2 * y - 1) * f, log.p = TRUE)),
-    list(bernoulli_likelihood("logit"), classes, function(y, f) plogis((2 * y - 1) * f, log.p = TRUE)),
+    list(bernoulli_likelihood("probit"), classes, binary(pnorm)),
+    list(bernoulli_likelihood("logit"), classes, binary(plogis)),
     list(poisson_likelihood(), counts, function(y, f) dpois(y, exp(f), log = TRUE))
   )
   for (case in cases) {
@@ -112,7 +105,8 @@ test_that("maximum-likelihood coefficients maximize EP's own likelihood", {
     fit_latent_gp(case$x, case$y, kernel, case$likelihood, mean, method = "ep")
   }
   best <- optimize(function(b) logLik(fit(constant_mean(b))), c(-3, 3), maximum = TRUE, tol = 1e-8)
-  expect_equal(unname(coef(fit(constant_mean(estimate_coefficients())))), best$maximum, tolerance = 1e-5)
+  model <- fit(constant_mean(estimate_coefficients()))
+  expect_equal(unname(coef(model)), best$maximum, tolerance = 1e-5)
   # Without a kernel nothing is uncertain, and the model is a GLM.
   plain <- glm(case$y ~ case$x, family = binomial("probit"), control = list(epsilon = 1e-14))
   expect_equal(unname(coef(fit(linear_mean(), NULL))), unname(coef(plain)), tolerance = 1e-6)

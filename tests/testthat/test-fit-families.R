@@ -46,7 +46,8 @@ test_that("trials are repeated Bernoulli responses", {
       logLik(grouped)[[1L]], logLik(single)[[1L]] + sum(lchoose(6, case$y)),
       tolerance = 1e-8
     )
-    expect_equal(predict(grouped)$probability, predict(single, case$x)$probability, tolerance = 1e-6)
+    expected <- predict(single, case$x)$probability
+    expect_equal(predict(grouped)$probability, expected, tolerance = 1e-6)
   }
 })
 
@@ -85,9 +86,10 @@ test_that("Fisher's approximation is as near to quadrature as its help page says
   for (case in rows) {
     for (n in 1:3) {
       y <- case$y[1:n]
-      model <- fit_latent_gp(c(0, 0.5, 2)[1:n], y, rbf_kernel(2), case$likelihood, method = "fisher")
+      x <- c(0, 0.5, 2)[1:n]
+      model <- fit_latent_gp(x, y, rbf_kernel(2), case$likelihood, method = "fisher")
       k <- evaluate_kernel(model$kernel, model$x)
-      exact <- grid_log_marginal(function(f) case$density(y, f), 0, k, model$mode, k / 2, 50L)
+      exact <- exact_posterior(k, y, case$density, order = 70L)$log_marginal_likelihood
       expect_lt(abs(log_marginal_likelihood(model) - exact - case$errors[n]), 0.006)
     }
   }
