@@ -6,13 +6,26 @@
 #' @param way_out String that closes it.
 #' @noRd
 check_memory <- function(order, matrices, job, way_out) {
-  needed <- 8 * matrices * as.double(order)^2
+  check_bytes(8 * matrices * as.double(order)^2, job, way_out)
+}
+
+#' The bytes that one call may use
+#'
+#' @noRd
+memory_limit <- function() {
   limit <- getOption("latentgp.memory_limit")
-  limit <- if (is.null(limit)) {
+  if (is.null(limit)) {
     min(.Call(ffi_physical_memory), mem.maxVSize() * 2^20)
   } else {
     check_number(limit, "options(latentgp.memory_limit)", "positive")
   }
+}
+
+#' @param needed Number of bytes.
+#' @inheritParams check_memory
+#' @noRd
+check_bytes <- function(needed, job, way_out) {
+  limit <- memory_limit()
   if (needed > limit) {
     stop_gp(c("memory", "validation"), paste0(
       job, " needs ", format_number(needed / 1e9, 3L), " GB of memory, but the limit is ",

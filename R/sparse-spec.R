@@ -1,3 +1,94 @@
+#' A sparse approximation for large data
+#'
+#' Pass the result as `approximation` to a fitting function or an optimiser. Time and memory then
+#' grow in proportion to the number of observations, for every kernel and likelihood, and so do
+#' those of predictions and posterior draws. The approximation uses no random numbers.
+#'
+#' @param neighbors `NULL` to choose, or a whole number from 0 to 500: on how many earlier points
+#'   each point is conditioned.
+#' @param rank `NULL` to choose, or a whole number from 0 to 5,000: the size of the low-rank part.
+#'
+#' @section Method:
+#' The covariance is a low-rank part plus Vecchia's approximation of the rest. The low-rank part
+#' comes from a pivoted Cholesky factorization of each additive term of the kernel. For the rest,
+#' the points are ordered from coarse to fine, and each depends only on its nearest earlier ones.
+#' Nearness follows the kernel's length scales and periods. Rows that the kernel cannot tell apart
+#' share one latent value. With `neighbors = 0` this is the FITC approximation.
+#'
+#' Terms on at most 1,000 distinct rows, such as group intercepts, and linear terms are carried
+#' exactly, and do not count towards `rank`. Vecchia's part gets a nugget of at most 1e-5 of its
+#' variance, less when the observations are precise. Gaussian noise must be positive.
+#'
+#' @section Automatic sizes:
+#' Sizes left `NULL` start at 20 neighbours and rank 0. The fit is compared with one of about twice
+#' those sizes, and whichever size helps more is raised until the two agree: latent means within
+#' 0.04 posterior standard deviations and standard deviations within 4%, both in root mean square,
+#' and log likelihoods within 0.5. With over 4,000 distinct points, the comparison is made on 2,000
+#' of them (three compact regions and a thin sample of the whole), and log likelihoods must agree
+#' within 0.002 per observation. The printed model shows the sizes and the last differences.
+#'
+#' The sizes stop growing at 60 neighbours and rank 500, or earlier if memory is short, with a
+#' `gaussianprocesses_approximation_warning`. Sizes that you give are not checked. If the sparse
+#' factorization breaks down, the fit is repeated with more neighbours and a larger nugget.
+#'
+#' @return A list of class `gaussianprocesses_approximation`. A fitted model keeps it as
+#'   `$approximation`, with the sizes used, the `nugget` and any estimated `error`. Such a model has
+#'   no `cholesky` or `b_cholesky`.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @references Schäfer, F., Katzfuss, M. and Owhadi, H. (2021). Sparse Cholesky factorization by
+#'   Kullback-Leibler minimization. *SIAM Journal on Scientific Computing*, 43(3), A2019-A2046.
+#' @examples
+#' cells <- expand.grid(east = 10 * seq_len(nrow(volcano)), north = 10 * seq_len(ncol(volcano)))
+#' hill <- fit_gp(
+#'   cells, c(volcano), matern12_kernel(600, length_scale = 2000),
+#'   noise_variance = 1, mean = constant_mean(130), approximation = sparse_approximation()
+#' )
+#' hill
+#' predict(hill, data.frame(east = 205, north = 305))$latent_interval
+#' @export
+sparse_approximation <- function(neighbors = NULL, rank = NULL) {
+  structure(
+    list(
+      neighbors = if (!is.null(neighbors)) check_count(neighbors, "neighbors", 0L, 500L),
+      rank = if (!is.null(rank)) check_count(rank, "rank", 0L, 5000L)
+    ),
+    class = "gaussianprocesses_approximation"
+  )
+}
+
+#' @export
+format.gaussianprocesses_approximation <- function(x, ...) {
+  size <- function(value) if (is.null(value)) "automatic" else value
+  paste0("SparseApproximation(neighbors=", size(x$neighbors), ", rank=", size(x$rank), ")")
+}
+
+#' @export
+print.gaussianprocesses_approximation <- function(x, ...) {
+  writeLines(c(format(x), error_line(x[["error"]])))
+  invisible(x)
+}
+
+#' @param error Numeric vector from `fit_difference()`, or `NULL`.
+#' @noRd
+error_line <- function(error) {
+  if (!is.null(error)) {
+    text <- format_number(error[c("mean", "sd", "log_likelihood")] * c(1, 100, 1), 2L)
+    paste0(
+      "estimated error: means ", text[1L], " sd, sds ", text[2L], "%, log likelihood ", text[3L],
+      " per observation"
+    )
+  }
+}
+
+#' @param approximation A model's `approximation`, perhaps `NULL`.
+#' @noRd
+approximation_lines <- function(approximation) {
+  if (!is.null(approximation)) {
+    c(paste("approximation:", format(approximation)), error_line(approximation[["error"]]))
+  }
+}
+
 #' Check the choice of back end
 #'
 #' @param approximation The argument, any R object.
@@ -7,6 +98,7 @@
 check_approximation <- function(approximation, x, kernel) {
   if (!is.null(approximation)) {
     check_class(approximation, "approximation", "approximation", "`sparse_approximation()`")
+    approximation <- sparse_approximation(approximation[["neighbors"]], approximation[["rank"]])
   } else if (!is.null(kernel)) {
     check_memory(
       nrow(x), 3, paste("A dense model of", nrow(x), "observations"),
@@ -14,18 +106,4 @@ check_approximation <- function(approximation, x, kernel) {
     )
   }
   if (!is.null(kernel)) approximation
-}
-
-#' @param approximation A model's `approximation`, perhaps `NULL`.
-#' @noRd
-approximation_lines <- function(approximation) {
-  if (!is.null(approximation)) paste("approximation:", format(approximation))
-}
-
-#' Ready a problem's back end for its kernel
-#'
-#' @param problem List from `new_problem()`.
-#' @noRd
-settle_backend <- function(problem) {
-  problem
 }

@@ -46,10 +46,11 @@ spread_positions <- function(n, most) {
 #' @param term Logical vector that marks one of its additive terms.
 #' @param candidates Numeric matrix of points.
 #' @param most Whole number of pivots.
+#' @param importance Positive numbers, one per candidate, or `NULL`.
 #' @noRd
-pivot_block <- function(kernel, term, candidates, most) {
-  found <- .Call(ffi_pivots, kernel, term, candidates, most)
-  list(term = term, pivots = candidates[found$rows, , drop = FALSE], remaining = found$remaining)
+pivot_block <- function(kernel, term, candidates, most, importance = NULL) {
+  found <- .Call(ffi_pivots, kernel, term, candidates, most, importance)
+  c(list(term = term, pivots = candidates[found$rows, , drop = FALSE]), found[-1L])
 }
 
 #' Split a kernel into terms of finite rank, and the local ones that Vecchia's part carries
@@ -71,7 +72,7 @@ split_terms <- function(kernel, x) {
     pivot_block(kernel, terms == term, x[distinct[[term]]$first, , drop = FALSE], most)
   })
   local <- rep(TRUE, length(terms))
-  local[which(vapply(blocks, function(block) block$remaining < 1e-13, NA))] <- FALSE
+  local[which(vapply(blocks, function(block) block$share_left < 1e-13, NA))] <- FALSE
   # A smooth term on few rows runs out of variance before it runs out of rows.
   smooth <- which(local & few)
   if (!any(local)) local[which.max(levels)] <- TRUE
@@ -88,17 +89,19 @@ split_terms <- function(kernel, x) {
 #' @inheritParams split_terms
 #' @param terms List from `split_terms()`.
 #' @param rank Whole number.
+#' @param importance Positive numbers, one per row of `x`, or `NULL`.
 #' @noRd
-local_blocks <- function(kernel, x, terms, rank) {
+local_blocks <- function(kernel, x, terms, rank, importance = NULL) {
   open <- terms$local
   for (block in terms$smooth) open <- open & !block$term
   if (rank == 0L) {
     return(terms$smooth)
   }
   rows <- terms$distinct$first
-  candidates <- x[rows[spread_positions(length(rows), max(1500L, 6L * rank))], , drop = FALSE]
+  rows <- rows[spread_positions(length(rows), max(1000L, 8L * rank))]
+  share <- ceiling(rank / sum(open))
   c(terms$smooth, lapply(which(open), function(term) {
-    pivot_block(kernel, seq_along(open) == term, candidates, ceiling(rank / sum(open)))
+    pivot_block(kernel, seq_along(open) == term, x[rows, , drop = FALSE], share, importance[rows])
   }))
 }
 
@@ -118,10 +121,11 @@ blocks_rank <- function(blocks) {
 #' @param nugget Number: variance added to Vecchia's part, relative to the kernel's.
 #' @noRd
 sparse_structure <- function(kernel, x, terms, neighbors, blocks, nugget) {
-  # A term with next to no variance left has no say in who is near.
+  # A term with little variance left acts as a nugget, and has no say in who is near.
   metric <- terms$local
-  for (block in blocks) if (block$remaining < 1e-5) metric <- metric & !block$term
-  if (!any(metric)) metric <- terms$local
+  left <- vapply(blocks, function(block) block$variance_left, 1)
+  if (length(blocks) < sum(metric)) left <- c(left, Inf)
+  for (block in blocks) if (block$variance_left < max(left) / 10) metric <- metric & !block$term
   found <- .Call(ffi_cliques, kernel, metric, x[terms$distinct$first, , drop = FALSE], neighbors)
   position <- replace(found$order, found$order + 1L, seq_along(found$order) - 1L)
   list(

@@ -40,7 +40,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_class_probabilities, 4),
     ROUTINE(ffi_term_columns, 2),
     ROUTINE(ffi_embed, 3),
-    ROUTINE(ffi_pivots, 4),
+    ROUTINE(ffi_pivots, 5),
     ROUTINE(ffi_cliques, 4),
     {NULL, NULL, 0},
 };

@@ -59,7 +59,7 @@ SEXP ffi_class_probabilities(SEXP mean, SEXP spread, SEXP nodes, SEXP tail);
 /* sparse.c */
 SEXP ffi_term_columns(SEXP spec, SEXP columns);
 SEXP ffi_embed(SEXP spec, SEXP terms, SEXP x);
-SEXP ffi_pivots(SEXP spec, SEXP terms, SEXP x, SEXP most);
+SEXP ffi_pivots(SEXP spec, SEXP terms, SEXP x, SEXP most, SEXP importance);
 SEXP ffi_cliques(SEXP spec, SEXP terms, SEXP x, SEXP neighbours);
 
 #endif

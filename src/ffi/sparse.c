@@ -117,18 +117,21 @@ static SEXP pivot_rows(arena *memory, const SEXP *args) {
   const kernel *terms = read_request(memory, args, &x);
   const idx_t most = idx_min(x.n, read_count(args[3], 0, INT_MAX, "rank"));
   int32_t *chosen = arena_alloc(memory, most, sizeof *chosen);
-  double remaining = 0;
-  const idx_t count = choose_pivots(memory, terms, x, most, chosen, &remaining);
-  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"rows", "remaining", ""}));
+  double left[2];
+  const idx_t count = choose_pivots(
+      memory, terms, x, read_optional_doubles(args[4], x.n, "importance"), most, chosen, left);
+  SEXP out =
+      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"rows", "variance_left", "share_left", ""}));
   double *rows = set_new_vector(out, "rows", count);
   for (idx_t i = 0; i < count; i++) rows[i] = chosen[i] + 1;
-  set_field(out, "remaining", Rf_ScalarReal(remaining));
+  set_doubles(out, "variance_left", 1, left);
+  set_doubles(out, "share_left", 1, left + 1);
   UNPROTECT(1);
   return out;
 }
 
-SEXP ffi_pivots(SEXP spec, SEXP terms, SEXP x, SEXP most) {
-  return with_arena(pivot_rows, (SEXP[]){spec, terms, x, most});
+SEXP ffi_pivots(SEXP spec, SEXP terms, SEXP x, SEXP most, SEXP importance) {
+  return with_arena(pivot_rows, (SEXP[]){spec, terms, x, most, importance});
 }
 
 static SEXP find_cliques(arena *memory, const SEXP *args) {

@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum { ROWS_AT_ONCE = 256, CG_BUDGET = 50 };
-/* A factor still preconditions well until W has moved by this share of its total, or some pivot
+/* A factor still preconditions well until W or the prior has moved by this share, or some pivot
  * by this factor. */
 static const double STALE_SHARE = 0.25, STALE_FACTOR = 3;
 
@@ -62,7 +62,6 @@ void sparse_build_prior(sparse *self) {
 
 static void update(covariance *base) {
   sparse *self = (sparse *)base;
-  self->has_factor = false;
   sparse_build_prior(self);
   pattern_outer_products(&self->graph, self->columns, self->columns, self->precision);
 }
@@ -73,12 +72,11 @@ static double innovation_precision(const sparse *self, idx_t i) {
   return root * root;
 }
 
-static void factorize(covariance *base, sites at) {
+static bool try_factorize(covariance *base, sites at) {
   sparse *self = (sparse *)base;
   const pair_list pairs = self->graph.pairs;
-  const arena_mark mark = arena_save(base->memory);
   self->has_factor = self->work_is_inverse = false;
-  double log_det = 0, *least = arena_doubles(base->memory, pairs.rows);
+  double log_det = 0, *least = self->least_pivots;
   for (idx_t i = 0; i < base->n; i++) {
     self->weights[i] = site_weight(at, i);
     if (at.noise) log_det += log(at.noise[i]);
@@ -91,30 +89,34 @@ static void factorize(covariance *base, sites at) {
     least[i] = innovation_precision(self, i) + self->factored_weights[i];
     log_det -= log(innovation_precision(self, i));
   }
-  idx_t breakdowns = 0;
-  base->log_det =
-      log_det + incomplete_factorize(base->memory, pairs, least, self->factor, &breakdowns);
-  if (breakdowns > 0 || !isfinite(base->log_det))
-    host_fail("numerical", "The sparse factorization broke down. Give `approximation` more "
-                           "`neighbors` or a higher `rank`, or leave both to be chosen.");
-  self->has_factor = true;
-  arena_release(base->memory, mark);
+  base->log_det = log_det + incomplete_factorize(base->memory, pairs, least, self->factor);
+  return self->has_factor = isfinite(base->log_det);
+}
+
+/* R code answers this error with a richer structure. */
+static void factorize(covariance *base, sites at) {
+  if (!try_factorize(base, at))
+    host_fail("numerical", "The sparse factorization broke down. Use a rougher `kernel`, or give "
+                           "`approximation` a higher `rank`.");
 }
 
 static bool factor_is_stale(const sparse *self, const double *weights) {
   const arena_mark mark = arena_save(self->base.memory);
-  double *summed = arena_doubles(self->base.memory, self->locations.n), moved = 0, total = 0;
+  double *summed = arena_doubles(self->base.memory, self->locations.n), moved = 0, total = 0,
+         prior_moved = 0;
   sparse_sum_by_location(self, 1, weights, self->base.n, 1, summed);
   bool stale = false;
   for (idx_t i = 0; i < self->locations.n; i++) {
-    const double prior = innovation_precision(self, i), old = self->factored_weights[i];
-    stale |= prior + summed[i] > STALE_FACTOR * (prior + old) ||
-             prior + old > STALE_FACTOR * (prior + summed[i]);
-    moved += fabs(summed[i] - old);
+    const double prior = innovation_precision(self, i), now = prior + summed[i];
+    const double old = self->least_pivots[i];
+    stale |= now > STALE_FACTOR * old || old > STALE_FACTOR * now;
+    moved += fabs(summed[i] - self->factored_weights[i]);
     total += summed[i];
+    prior_moved += fabs(old - self->factored_weights[i] - prior) / now;
   }
   arena_release(self->base.memory, mark);
-  return stale || moved > STALE_SHARE * total;
+  return stale || moved > STALE_SHARE * total ||
+         prior_moved > STALE_SHARE * (double)self->locations.n;
 }
 
 static preconditioner_state precondition(covariance *base, const double *weights) {
@@ -123,8 +125,8 @@ static preconditioner_state precondition(covariance *base, const double *weights
     vec_copy(base->n, weights, self->weights);
     return PRECONDITIONER_KEPT;
   }
-  factorize(base, (sites){.weights = weights});
-  return PRECONDITIONER_RENEWED;
+  return try_factorize(base, (sites){.weights = weights}) ? PRECONDITIONER_RENEWED
+                                                          : NO_PRECONDITIONER;
 }
 
 static const covariance_methods methods = {
@@ -162,13 +164,16 @@ covariance *sparse_covariance(arena *memory, kernel *k, points x, sparse_structu
                    .x = x,
                    .structure = structure};
   find_locations(self);
+  const arena_mark mark = arena_save(memory);
   self->graph = pattern_build(memory, arena_keep, count, structure.sets);
+  arena_release(memory, mark);
   self->columns = arena_keep_doubles(memory, count * structure.sets.width);
   self->precision = arena_keep_doubles(memory, pattern_size(&self->graph));
   self->factor = arena_keep_doubles(memory, pattern_size(&self->graph));
   self->work = arena_keep_doubles(memory, pattern_size(&self->graph));
   self->weights = arena_keep_doubles(memory, n);
   self->factored_weights = arena_keep_doubles(memory, count);
+  self->least_pivots = arena_keep_doubles(memory, count);
   self->u = arena_keep_doubles(memory, n * rank);
   self->u_adjoint = arena_keep_doubles(memory, n * rank);
   self->local_u = arena_keep_doubles(memory, count * structure.local_rank);

@@ -20,7 +20,9 @@ void sparse_marginals(covariance *base, double *variance, double *inverse_diagon
   sparse *self = (sparse *)base;
   const double *inverse = posterior_covariance(self);
   for (idx_t i = 0; i < base->n; i++) {
-    const double own = inverse[self->graph.pairs.start[self->structure.location[i]]];
+    const idx_t diagonal = self->graph.pairs.start[self->structure.location[i]];
+    /* No variance is below 1 / D. The recurrence can miss that by a little, or rarely by a lot. */
+    const double own = fmax(inverse[diagonal], self->factor[diagonal] / 2);
     if (variance) variance[i] = own;
     inverse_diagonal[i] =
         fmax(1 - self->weights[i] * own, DBL_EPSILON) * (self->has_noise ? self->weights[i] : 1);

@@ -7,25 +7,40 @@
 #include <math.h>
 #include <string.h>
 
-enum { BETWEEN_INTERRUPTS = 8192, WORD = 64 };
+enum { BETWEEN_INTERRUPTS = 8192, WORD = 64, AHEAD = 4 };
 
-double incomplete_factorize(arena *memory, pair_list pairs, const double *least, double *values,
-                            idx_t *breakdowns) {
+/* Starts loading a row, if there is one. Waiting for rows would take longer than sweeping them. */
+INLINE void prefetch_row(pair_list pairs, const double *values, idx_t i) {
+  if (i < 0 || i >= pairs.rows) return;
+  for (idx_t e = pairs.start[i]; e < pairs.start[i + 1]; e += 16) {
+    __builtin_prefetch(pairs.partner + e);
+    __builtin_prefetch(values + e);
+    __builtin_prefetch(values + idx_min(e + 8, pairs.start[i + 1]));
+  }
+}
+
+/* The same for the row of the partner that comes a few after pair `e`. */
+INLINE void prefetch_partner(pair_list pairs, const double *values, idx_t e) {
+  if (e + AHEAD < pairs.start[pairs.rows]) prefetch_row(pairs, values, pairs.partner[e + AHEAD]);
+}
+
+double incomplete_factorize(arena *memory, pair_list pairs, const double *least, double *values) {
   const arena_mark mark = arena_save(memory);
   const idx_t *start = pairs.start;
   const int32_t *partner = pairs.partner;
   double *restrict spread = arena_zeros(memory, pairs.rows), log_det = 0;
-  *breakdowns = 0;
   for (idx_t i = pairs.rows - 1; i >= 0; i--) {
-    double pivot = values[start[i]];
+    prefetch_row(pairs, values, i - 2);
+    const double pivot = values[start[i]];
     if (!(pivot > least[i] / 2)) {
-      pivot = least[i] + fabs(pivot);
-      ++*breakdowns;
+      log_det = NAN;
+      break;
     }
     log_det += log(pivot);
     const double inverse = values[start[i]] = 1 / pivot;
     for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = values[e];
     for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
+      prefetch_partner(pairs, values, e);
       const double ratio = values[e] *= inverse;
       const idx_t end = start[partner[e] + 1];
 #pragma GCC unroll 4
@@ -41,12 +56,14 @@ double incomplete_factorize(arena *memory, pair_list pairs, const double *least,
 INLINE void solve(pair_list pairs, const double *factor, double *x, int lanes) {
   for (idx_t i = pairs.rows - 1; i >= 0; i--) {
     const idx_t first = pairs.start[i] + 1, count = pairs.start[i + 1] - first;
+    prefetch_row(pairs, factor, i - 2 * AHEAD);
     double own[LANES];
     for (int l = 0; l < lanes; l++) own[l] = -x[i * lanes + l];
     scatter_add(count, pairs.partner + first, factor + first, own, x, lanes);
   }
   for (idx_t i = 0; i < pairs.rows; i++) {
     const idx_t first = pairs.start[i] + 1, count = pairs.start[i + 1] - first;
+    prefetch_row(pairs, factor, i + 2 * AHEAD);
     double sum[LANES] = {0};
     gather_sum(count, pairs.partner + first, factor + first, x, sum, lanes);
     for (int l = 0; l < lanes; l++)
@@ -80,6 +97,7 @@ void incomplete_inverse(arena *memory, pair_list pairs, const double *factor, do
       spread[partner[e]].sum = 0;
     }
     for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
+      prefetch_partner(pairs, inverse, e);
       const idx_t first = start[partner[e]], end = start[partner[e] + 1];
       const double ratio = factor[e];
       double sum = inverse[first] * ratio;

@@ -6,10 +6,9 @@
 
 #include "kernel/kernel.h"
 
-/* Factorizes in place, and returns log|D|. No pivot of the exact factorization is below `least`.
- * One that falls below half of it is raised, so the factor always exists, and counted. */
-double incomplete_factorize(arena *memory, pair_list pairs, const double *least, double *values,
-                            idx_t *breakdowns);
+/* Factorizes in place, and returns log|D|. No pivot of the exact factorization is below `least`. If
+ * one falls below half of that, what was dropped was too much, and the result is NaN. */
+double incomplete_factorize(arena *memory, pair_list pairs, const double *least, double *values);
 
 /* x = (T' D T)^-1 x for `lanes` (1 or LANES) interleaved vectors. */
 void incomplete_solve(pair_list pairs, const double *factor, int lanes, double *x);

@@ -14,14 +14,16 @@ static const double GOLDEN_FRACTION = 0.6180339887498949;
 
 /* Each row is as likely as its remaining variance, with an evenly spread sequence in the place of
  * random numbers. Always taking the largest would spend the pivots on outliers. */
-static idx_t next_pivot(idx_t n, const double *remaining, double least, idx_t taken) {
+static idx_t next_pivot(idx_t n, const double *remaining, const double *importance, double least,
+                        idx_t taken) {
   double total = 0;
-  for (idx_t i = 0; i < n; i++) total += remaining[i] > least ? remaining[i] : 0;
+  for (idx_t i = 0; i < n; i++)
+    total += remaining[i] > least ? remaining[i] * (importance ? importance[i] : 1) : 0;
   double target = total * fmod(0.5 + (double)taken * GOLDEN_FRACTION, 1);
   idx_t pivot = -1;
   for (idx_t i = 0; i < n && target >= 0; i++)
     if (remaining[i] > least) {
-      target -= remaining[i];
+      target -= remaining[i] * (importance ? importance[i] : 1);
       pivot = i;
     }
   return pivot;
@@ -33,8 +35,8 @@ static double largest(idx_t n, const double *x) {
   return most;
 }
 
-idx_t choose_pivots(arena *memory, const kernel *term, points x, idx_t most, int32_t *chosen,
-                    double *left) {
+idx_t choose_pivots(arena *memory, const kernel *term, points x, const double *importance,
+                    idx_t most, int32_t *chosen, double left[2]) {
   const arena_mark mark = arena_save(memory);
   const idx_t n = x.n;
   double *remaining = arena_doubles(memory, n), *u = arena_doubles(memory, n * most);
@@ -45,7 +47,7 @@ idx_t choose_pivots(arena *memory, const kernel *term, points x, idx_t most, int
   for (; taken < most; taken++) {
     /* A pivot far below the largest would magnify rounding errors. */
     const double least = fmax(NEGLIGIBLE * scale, 0.01 * largest(n, remaining));
-    const idx_t pivot = next_pivot(n, remaining, least, taken);
+    const idx_t pivot = next_pivot(n, remaining, importance, least, taken);
     if (pivot < 0) break;
     double *column = u + taken * n;
     const double inverse_root = 1 / sqrt(remaining[pivot]);
@@ -58,7 +60,9 @@ idx_t choose_pivots(arena *memory, const kernel *term, points x, idx_t most, int
     chosen[taken] = (int32_t)pivot;
     host_check_interrupt();
   }
-  *left = scale > 0 ? largest(n, remaining) / scale : 0;
+  left[0] = 0;
+  for (idx_t i = 0; i < n; i++) left[0] += remaining[i] / (double)n;
+  left[1] = scale > 0 ? largest(n, remaining) / scale : 0;
   arena_release(memory, mark);
   return taken;
 }
@@ -74,7 +78,7 @@ void low_rank_update(arena *memory, low_rank part) {
     double *diagonal = arena_doubles(memory, r);
     kernel_fill_upper(memory, block->term, block->pivots, block->factor);
     for (idx_t j = 0; j < r; j++) diagonal[j] = block->factor[j + j * r] * (1 + PIVOT_NUGGET);
-    cholesky_with_jitter(r, block->factor, NULL, diagonal, (jitter_policy){0, PIVOT_NUGGET, 10, 4});
+    cholesky_with_jitter(r, block->factor, NULL, diagonal, (jitter_policy){0, PIVOT_NUGGET, 10, 8});
     arena_release(memory, mark);
   }
 }

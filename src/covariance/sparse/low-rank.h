@@ -18,9 +18,10 @@ typedef struct {
 } low_rank;
 
 /* Chooses up to `most` rows of `x` by a pivoted Cholesky factorization, and returns how many.
- * `left` receives the largest variance that they leave, relative to the largest before. */
-idx_t choose_pivots(arena *memory, const kernel *term, points x, idx_t most, int32_t *chosen,
-                    double *left);
+ * Rows of greater `importance` (positive, or NULL for equal) are preferred.
+ * `left` receives the mean variance that they leave, and the largest over the largest before. */
+idx_t choose_pivots(arena *memory, const kernel *term, points x, const double *importance,
+                    idx_t most, int32_t *chosen, double left[2]);
 
 /* Takes up the kernel's current parameters. */
 void low_rank_update(arena *memory, low_rank part);

@@ -9,6 +9,9 @@ enum { ROWS_AT_ONCE = 256 };
 
 typedef struct {
   const pattern *result;
+  /* Per point, the entries of sets.member that hold it. */
+  const idx_t *place_start;
+  const int32_t *place;
   idx_t *start;
   int32_t *partner; /* NULL while counting */
   uint16_t *offset;
@@ -33,8 +36,8 @@ static int32_t build_row(const builder *job, int32_t i, struct seen *seen) {
   int32_t *partner = job->partner ? job->partner + job->start[i] : NULL, count = 1;
   seen[i] = (struct seen){i, 0};
   if (partner) partner[0] = i;
-  for (idx_t k = p->place_start[i]; k < p->place_start[i + 1]; k++) {
-    const int32_t clique = p->place[k] / width, own = p->place[k] % width;
+  for (idx_t k = job->place_start[i]; k < job->place_start[i + 1]; k++) {
+    const int32_t clique = job->place[k] / width, own = job->place[k] % width;
     const int32_t *member = p->sets.member + (idx_t)clique * width;
     uint16_t *offset = job->offset + clique * triangular(width) + triangular(own);
     for (int b = own; b >= 0 && member[b] >= 0; b--) {
@@ -83,13 +86,13 @@ static void list_places(cliques sets, idx_t n, idx_t *start, int32_t *place) {
 pattern pattern_build(arena *memory, allocator *allocate, idx_t n, cliques sets) {
   if (sets.count * sets.width > INT32_MAX)
     host_fail("memory", "There are too many points for this many `neighbors`. Use fewer.");
-  idx_t *place_start = allocate(memory, n + 2, sizeof(idx_t));
-  int32_t *place = allocate(memory, sets.count * sets.width, sizeof *place);
+  idx_t *place_start = arena_alloc(memory, n + 2, sizeof(idx_t));
+  int32_t *place = arena_alloc(memory, sets.count * sets.width, sizeof *place);
   list_places(sets, n, place_start, place);
   idx_t *start = allocate(memory, n + 1, sizeof *start);
   uint16_t *offset = allocate(memory, sets.count * triangular(sets.width), sizeof *offset);
-  pattern result = {sets, {n, start, NULL}, offset, place_start, place};
-  builder job = {&result, start, NULL, offset, NULL};
+  pattern result = {sets, {n, start, NULL}, offset};
+  builder job = {&result, place_start, place, start, NULL, offset, NULL};
   build_pass(memory, &job);
   start[0] = 0;
   for (idx_t i = 0; i < n; i++) {
@@ -103,38 +106,29 @@ pattern pattern_build(arena *memory, allocator *allocate, idx_t n, cliques sets)
   return result;
 }
 
-typedef struct {
-  const pattern *p;
-  const double *left, *right;
-  double *out;
-} product;
-
-/* Each row gathers from its own cliques, so that threads never write to the same place. */
-static void outer_rows(void *context, idx_t begin, idx_t end, int thread) {
-  (void)thread;
-  const product *job = context;
-  const pattern *p = job->p;
+/* On one thread: streaming through the cliques is faster than sharing the rows among two. */
+void pattern_outer_products(const pattern *p, const double *left, const double *right,
+                            double *matrix) {
   const int width = p->sets.width;
-  for (idx_t i = begin; i < end; i++) {
-    double *row = job->out + p->pairs.start[i];
-    vec_zero(p->pairs.start[i + 1] - p->pairs.start[i], row);
-    for (idx_t k = p->place_start[i]; k < p->place_start[i + 1]; k++) {
-      const int32_t clique = p->place[k] / width, own = p->place[k] % width;
-      const idx_t first = (idx_t)clique * width;
-      const uint16_t *offset = p->offset + clique * triangular(width) + triangular(own);
-      const double *left = job->left + first, *right = job->right + first;
-      const double own_left = left[own] / 2, own_right = right[own] / 2;
-      for (int b = clique_padding(p->sets, clique); b <= own; b++)
+  vec_zero(pattern_size(p), matrix);
+  for (idx_t c = 0; c < p->sets.count; c++, left += width, right += width) {
+    prefetch_clique(p, matrix, c + 2);
+    const int padding = clique_padding(p->sets, c);
+    for (int a = padding; a < width; a++) {
+      double *row = matrix + p->pairs.start[p->sets.member[c * width + a]];
+      const uint16_t *offset = p->offset + c * triangular(width) + triangular(a);
+      const double own_left = left[a] / 2, own_right = right[a] / 2;
+      for (int b = padding; b <= a; b++)
         row[offset[b]] += own_left * right[b] + own_right * left[b];
     }
   }
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter): results are written through the job. */
-void pattern_outer_products(const pattern *p, const double *left, const double *right,
-                            double *matrix) {
-  run_rows(p, p->pairs.rows, outer_rows, &(product){p, left, right, matrix});
-}
+typedef struct {
+  const pattern *p;
+  const double *matrix, *columns;
+  double *out;
+} product;
 
 static void multiply_cliques(void *context, idx_t begin, idx_t end, int thread) {
   (void)thread;
@@ -142,12 +136,13 @@ static void multiply_cliques(void *context, idx_t begin, idx_t end, int thread) 
   const pattern *p = job->p;
   const int width = p->sets.width;
   for (idx_t c = begin; c < end; c++) {
-    const double *column = job->right + c * width;
+    prefetch_clique(p, job->matrix, c + 2);
+    const double *column = job->columns + c * width;
     double *out = job->out + c * width;
     const int padding = clique_padding(p->sets, c);
     vec_zero(padding, out);
     for (int a = padding; a < width; a++) {
-      const double *row = job->left + p->pairs.start[p->sets.member[c * width + a]],
+      const double *row = job->matrix + p->pairs.start[p->sets.member[c * width + a]],
                    own = column[a];
       const uint16_t *offset = p->offset + c * triangular(width) + triangular(a);
       double sum = row[0] * own;
@@ -161,8 +156,8 @@ static void multiply_cliques(void *context, idx_t begin, idx_t end, int thread) 
   }
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): results are written through the job. */
 void pattern_multiply_columns(const pattern *p, const double *matrix, const double *columns,
                               double *out) {
   run_rows(p, p->sets.count, multiply_cliques, &(product){p, matrix, columns, out});
 }
-/* NOLINTEND(readability-non-const-parameter) */

@@ -5,15 +5,13 @@
 #define LATENTGP_PATTERN_H
 
 #include "covariance/sparse/neighbours.h"
+#include "numeric/threads.h"
 
 typedef struct {
   cliques sets;
   pair_list pairs; /* row i: i itself, then its earlier partners in no order */
   /* Per clique, its lower triangle by rows: where each pair stands within its row of `pairs`. */
   const uint16_t *offset;
-  /* Per point, the entries of sets.member that hold it. */
-  const idx_t *place_start;
-  const int32_t *place;
 } pattern;
 
 typedef void *allocator(arena *memory, idx_t count, size_t size);
@@ -26,6 +24,15 @@ static inline idx_t pattern_size(const pattern *p) {
 }
 static inline idx_t triangular(idx_t row) {
   return row * (row + 1) / 2;
+}
+
+/* Starts loading the rows of a matrix that a clique will soon need, which lie far apart. */
+INLINE void prefetch_clique(const pattern *p, const double *matrix, idx_t c) {
+  if (c >= p->sets.count) return;
+  for (int a = clique_padding(p->sets, c); a < p->sets.width; a++) {
+    const idx_t *start = p->pairs.start + p->sets.member[c * p->sets.width + a];
+    for (idx_t e = start[0]; e < start[1]; e += 8) __builtin_prefetch(matrix + e);
+  }
 }
 
 /* In these two, `left`, `right`, `columns` and `out` hold one value per entry of sets.member, with

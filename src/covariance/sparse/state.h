@@ -22,8 +22,9 @@ typedef struct {
   double *columns;       /* L */
   /* On the pattern: L L', the factor of A, and whatever is needed next. */
   double *precision, *factor, *work;
-  double *weights;          /* the latest, per observation */
-  double *factored_weights; /* those in `factor`, per location */
+  double *weights; /* the latest, per observation */
+  /* Per location, as they were for `factor`: W, and W plus the precision given earlier points. */
+  double *factored_weights, *least_pivots;
   bool has_noise, has_factor, work_is_inverse;
 } sparse;
 

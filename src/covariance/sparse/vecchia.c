@@ -22,6 +22,7 @@ static idx_t scratch_length(int width) {
 INLINE void gather(const clique_job *job, idx_t c, int lane, lane_values *matrix) {
   const pattern *p = job->p;
   const int width = p->sets.width, padding = clique_padding(p->sets, c);
+  prefetch_clique(p, job->covariance, c + 2);
   const uint16_t *offset = p->offset + c * triangular(width);
   for (int a = 0; a < width; a++) {
     const idx_t first = triangular(a);

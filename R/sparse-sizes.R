@@ -1,0 +1,175 @@
+# Choosing the sizes of a sparse approximation by comparison with richer ones.
+
+# Each size climbs its ladder. The top rung serves only as the comparison for the one below it.
+size_ladders <- list(neighbors = c(20L, 30L, 40L, 60L, 90L), rank = c(0L, 64L, 128L, 256L, 500L, 750L))
+most_whole_locations <- 4000L
+
+#' Grow the sizes left open until a richer approximation agrees
+#'
+#' @inheritParams with_sizes
+#' @inheritParams settle_backend
+#' @return `sizes`, complete, with the `blocks` that were checked and the estimated `error`.
+#' @noRd
+choose_sizes <- function(problem, terms, sizes, gamma) {
+  open <- names(size_ladders)[c(is.null(sizes$neighbors), is.null(sizes$rank))]
+  for (name in open) sizes[[name]] <- size_ladders[[name]][1L]
+  trial <- size_trial(problem, terms, gamma)
+  repeat {
+    reference <- trial$fit(richer_sizes(sizes, open), reference = TRUE)
+    excess <- function(candidate) max(fit_difference(trial$fit(candidate), reference) / trial$limits)
+    if (excess(sizes) <= 1) break
+    options <- Filter(Negate(is.null), lapply(open, next_sizes, sizes, problem, terms))
+    if (length(options) == 0L) break
+    sizes <- options[[which.min(vapply(options, excess, 1))]]
+  }
+  fit <- trial$fit(sizes)
+  error <- fit_difference(fit, reference)
+  sizes$blocks <- fit$blocks
+  if (all(is.finite(error))) sizes$error <- error
+  if (excess(sizes) > 1) {
+    warn_gp("approximation", paste0(
+      "The sparse approximation reached its automatic limit, ", format(sizes), ", and still ",
+      "differs from a richer one", if (all(is.finite(error))) paste0(" (", error_line(error), ")"),
+      ". Give `approximation` larger sizes, or use `approximation = NULL`."
+    ), error = error)
+  }
+  sizes
+}
+
+#' One size a rung higher, or `NULL` at the limit of the ladder or of memory
+#'
+#' @param name String, a name in `size_ladders`.
+#' @inheritParams with_sizes
+#' @noRd
+next_sizes <- function(name, sizes, problem, terms) {
+  ladder <- size_ladders[[name]]
+  rung <- match(sizes[[name]], ladder) + 1L
+  sizes[[name]] <- ladder[rung]
+  if (rung < length(ladder) && sparse_bytes(problem, terms, sizes) < memory_limit() / 2) sizes
+}
+
+#' @inheritParams with_sizes
+#' @param open Character vector: the sizes to double.
+#' @noRd
+richer_sizes <- function(sizes, open) {
+  for (name in open) {
+    ladder <- size_ladders[[name]]
+    sizes[[name]] <- ladder[min(which(ladder > 1.9 * sizes[[name]]), length(ladder))]
+  }
+  sizes
+}
+
+#' How far apart two trial fits are; infinitely, if one failed
+#'
+#' @param fit,reference Lists from `trial_fit()`.
+#' @noRd
+fit_difference <- function(fit, reference) {
+  error <- c(mean = Inf, sd = Inf, log_likelihood = Inf)
+  if (!is.null(fit$value) && !is.null(reference$value)) {
+    error[] <- c(
+      sqrt(mean(((fit$latent - reference$latent) / reference$sd)^2)),
+      sqrt(mean((fit$sd / reference$sd - 1)^2)),
+      abs(fit$value - reference$value) / length(fit$sd)
+    )
+  }
+  error
+}
+
+#' A part of the data of bounded size, on which sizes can be tried
+#'
+#' @inheritParams choose_sizes
+#' @return A list: `fit(sizes, reference)`, which remembers its results, and the `limits` within
+#'   which two fits agree.
+#' @noRd
+size_trial <- function(problem, terms, gamma) {
+  whole <- length(terms$distinct$first) <= most_whole_locations
+  rows <- if (whole) seq_len(nrow(problem$x)) else trial_rows(problem, terms)
+  part <- trial_problem(problem, rows, gamma)
+  part_terms <- terms
+  part_terms$distinct <- distinct_rows(part$x, rowSums(terms$reads[, terms$local, drop = FALSE]) > 0)
+  fits <- list()
+  importance <- NULL
+  fit <- function(sizes, reference = FALSE) {
+    # A candidate has the pivots that the whole data would give it. The reference does better to
+    # spend them all on the part.
+    own <- whole || reference
+    key <- paste(sizes$neighbors, sizes$rank, own)
+    if (is.null(fits[[key]])) {
+      sizes$blocks <- if (own) {
+        local_blocks(part$kernel, part$x, part_terms, sizes$rank, importance)
+      } else {
+        local_blocks(problem$kernel, problem$x, terms, sizes$rank)
+      }
+      found <- trial_fit(with_sizes(part, sizes, part_terms))
+      if (!is.null(found$value)) {
+        importance <<- found$importance
+        if (part$method != "gaussian") part$start <<- found$latent
+      }
+      fits[[key]] <<- c(found, list(blocks = sizes$blocks))
+    }
+    fits[[key]]
+  }
+  limits <- c(0.04, 0.04, if (whole) max(0.5 / length(rows), 1e-5) else 2e-3)
+  list(fit = fit, limits = limits)
+}
+
+#' The rows at three compact groups of locations, and at a thin sample of all
+#'
+#' @inheritParams with_sizes
+#' @noRd
+trial_rows <- function(problem, terms) {
+  first <- terms$distinct$first
+  space <- t(.Call(ffi_embed, problem$kernel, terms$local, problem$x[first, , drop = FALSE]))
+  groups <- lapply(ceiling(length(first) * c(1, 3, 5) / 6), function(centre) {
+    distance <- colSums((space - space[, centre])^2)
+    utils::head(which(distance <= sort.int(distance, partial = 500L)[500L]), 500L)
+  })
+  chosen <- replace(logical(length(first)), c(unlist(groups), spread_positions(length(first), 500L)), TRUE)
+  which(chosen[terms$distinct$kind])
+}
+
+#' Some rows of a problem, with the coefficients fixed
+#'
+#' @inheritParams settle_backend
+#' @param rows Integer vector.
+#' @noRd
+trial_problem <- function(problem, rows, gamma) {
+  problem$design <- list(method = "fixed", offset = prior_mean(problem$design, gamma)[rows])
+  problem$x <- problem$x[rows, , drop = FALSE]
+  problem$data <- data_rows(problem$data, rows)
+  problem["start"] <- list(problem[["start"]][rows])
+  if (problem$method == "gaussian") {
+    problem$observation <- problem$observation[rows]
+  } else {
+    if (problem$method == "ep") problem$method <- "laplace"
+    problem$tolerance <- 1e-6
+  }
+  with_layer(problem, FALSE)
+}
+
+#' The `value`, `latent` and `sd` of a fit, or an empty list if it fails
+#'
+#' Its `importance` steers later pivots to the informative observations.
+#'
+#' @param problem List from `with_sizes()`.
+#' @noRd
+trial_fit <- function(problem) {
+  tryCatch(
+    with_session(problem, function(session) {
+      fit <- session_fit(session)
+      marginals <- .Call(ffi_session_marginals, session$handle)
+      variance <- marginals$variance
+      if (is.null(variance)) {
+        noise <- problem$observation
+        variance <- noise * pmax(1 - noise * marginals$inverse_diagonal, .Machine$double.eps)
+        precision <- 1 / noise
+      } else {
+        precision <- .Call(ffi_session_finish, session$handle)$weights
+      }
+      typical <- max(stats::quantile(precision, 0.9, names = FALSE), .Machine$double.xmin)
+      importance <- pmin(precision / typical, 1) + 1e-3
+      list(value = fit$value, latent = fit$latent, sd = sqrt(variance), importance = importance)
+    }),
+    gaussianprocesses_numerical_error = function(error) list()
+  )
+}
