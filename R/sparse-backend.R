@@ -147,8 +147,8 @@ with_guide <- function(problem) {
     return(problem)
   }
   few_dimensions <- ncol(.Call(ffi_embed, kernel, terms$local, x[1L, , drop = FALSE])) <= 4L
-  blocks <- local_blocks(kernel, x, terms, if (few_dimensions) 0L else min(nrow(x) %/% getOption("gr", 20L), 300L))
-  neighbors <- if (few_dimensions) getOption("gm", 15L) else 0L
+  blocks <- local_blocks(kernel, x, terms, if (few_dimensions) 0L else min(nrow(x) %/% 25L, 300L))
+  neighbors <- if (few_dimensions) 15L else 0L
   problem$guide <- sparse_structure(kernel, x, terms, neighbors, blocks, choose_nugget(problem))
   problem
 }

@@ -135,7 +135,7 @@ static iteration_status iterate(newton *state) {
   iteration_report *report = &state->posterior->report;
   for (;;) {
     const double tolerance = fmax(limits.tolerance, set_gradient(state));
-    const cg_goal goal = {.absolute = tolerance / 20, .relative = 3e-3, .forcing = 1e-3};
+    const cg_goal goal = {.absolute = tolerance / 20, .relative = 2e-2, .forcing = 1e-2};
     report->decrement = find_step(state, state->at, goal);
     const bool last = report->iterations >= limits.max_iterations;
     /* An iterative decrement is an underestimate, hence the margin. */
