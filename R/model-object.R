@@ -9,6 +9,7 @@ schema_version <- 1L
 #' @param fields Named list of the fields particular to the class.
 #' @noRd
 new_model <- function(class, problem, fit, posterior, fields) {
+  warn_about_sizes(problem$approximation)
   model <- c(fields, list(
     approximation = problem$approximation, log_marginal_likelihood = fit$value,
     n_observations = nrow(fields$x), n_features = ncol(fields$x), schema_version = schema_version,

@@ -8,7 +8,8 @@ most_whole_locations <- 4000L
 #'
 #' @inheritParams with_sizes
 #' @inheritParams settle_backend
-#' @return `sizes`, complete, with the `blocks` that were checked and the estimated `error`.
+#' @return `sizes`, complete, with the `blocks` that were checked, the estimated `error`, and
+#'   whether they stopped `at_limit`.
 #' @noRd
 choose_sizes <- function(problem, terms, sizes, gamma) {
   open <- names(size_ladders)[c(is.null(sizes$neighbors), is.null(sizes$rank))]
@@ -26,14 +27,21 @@ choose_sizes <- function(problem, terms, sizes, gamma) {
   error <- fit_difference(fit, reference)
   sizes$blocks <- fit$blocks
   if (all(is.finite(error))) sizes$error <- error
-  if (excess(sizes) > 1) {
+  sizes$at_limit <- excess(sizes) > 1
+  sizes
+}
+
+#' @param sizes A model's `approximation`, perhaps `NULL`.
+#' @noRd
+warn_about_sizes <- function(sizes) {
+  if (isTRUE(sizes[["at_limit"]])) {
+    error <- sizes[["error"]]
     warn_gp("approximation", paste0(
       "The sparse approximation reached its automatic limit, ", format(sizes), ", and still ",
-      "differs from a richer one", if (all(is.finite(error))) paste0(" (", error_line(error), ")"),
+      "differs from a richer one", if (!is.null(error)) paste0(" (", error_line(error), ")"),
       ". Give `approximation` larger sizes, or use `approximation = NULL`."
     ), error = error)
   }
-  sizes
 }
 
 #' One size a rung higher, or `NULL` at the limit of the ladder or of memory

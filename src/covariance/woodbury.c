@@ -55,14 +55,20 @@ static void need_e(woodbury *self) {
   if (!self->has_e) solve_basis(self, true);
 }
 
-/* When Z is inexact, U'Z + E'(W E - Z) is still positive definite and right to second order. */
-static void factorize_m(woodbury *self) {
+/* An inexact step() gets one half of its pair nearly right, and the other follows from it. Our own
+ * step must lean on the good half: f if that step is symmetric, and otherwise a. */
+static bool leans_on_f(const woodbury *self) {
+  return !self->inner->exact && self->inner->cg_history == 1;
+}
+
+/* Leaning on f, U'Z + E'(W E - Z) is always positive definite, and right to second order. */
+static void fill_m(woodbury *self) {
   arena *memory = self->base.memory;
   const idx_t n = self->base.n, size = self->inner->size, p = self->basis.p;
   const arena_mark mark = arena_save(memory);
-  double *m = self->factor, *diagonal = arena_doubles(memory, p);
+  double *m = self->factor;
   mat_multiply("TN", p, p, n, 1, self->basis.u, n, self->z, size, 0, m, p);
-  if (!self->inner->exact) {
+  if (leans_on_f(self)) {
     double *residual = arena_doubles(memory, size * p);
     for (idx_t j = 0; j < p; j++)
       for (idx_t i = 0, ij = j * size; i < size; i++, ij++)
@@ -70,8 +76,7 @@ static void factorize_m(woodbury *self) {
     mat_multiply("TN", p, p, size, 1, self->e, size, residual, size, 1, m, p);
   }
   if (self->basis.precision) vec_add_scaled(p * p, 1, self->basis.precision, m);
-  for (idx_t j = 0; j < p; j++) diagonal[j] = m[j + j * p] + (self->basis.precision ? 0 : 1);
-  cholesky_with_jitter(p, m, NULL, diagonal, COEFFICIENT_JITTER);
+  for (idx_t j = 0; !self->basis.precision && j < p; j++) m[j + j * p] += 1;
   arena_release(memory, mark);
 }
 
@@ -97,9 +102,9 @@ static preconditioner_state precondition(covariance *base, const double *weights
   arena_release(base->memory, mark);
   subtract_from_basis(self, self->e);
   self->at = (sites){.weights = weights};
-  self->has_e = true;
-  factorize_m(self);
-  return PRECONDITIONER_RENEWED;
+  fill_m(self);
+  self->has_e = cholesky_lower(p, self->factor);
+  return self->has_e ? PRECONDITIONER_RENEWED : NO_PRECONDITIONER;
 }
 
 static void factorize(covariance *base, sites at) {
@@ -109,7 +114,13 @@ static void factorize(covariance *base, sites at) {
   take_inner_state(self);
   self->at = at;
   solve_basis(self, !base->exact);
-  factorize_m(self);
+  fill_m(self);
+  const idx_t p = self->basis.p;
+  const arena_mark mark = arena_save(base->memory);
+  double *diagonal = arena_doubles(base->memory, p);
+  mat_copy(1, p, self->factor, p + 1, diagonal, 1);
+  cholesky_with_jitter(p, self->factor, NULL, diagonal, COEFFICIENT_JITTER);
+  arena_release(base->memory, mark);
   base->log_det = self->inner->log_det + cholesky_log_det(woodbury_factor(base));
 }
 
@@ -145,7 +156,10 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
   mat_copy(inner, k, g, base->size, inner_g, inner);
   self->inner->methods->step(self->inner, k, inner_g, inner_f, inner_a);
   mat_copy(p, k, g + inner, base->size, b, p);
-  mat_multiply("TN", p, k, inner, 1, self->e, inner, inner_g, inner, 1, b, p);
+  if (leans_on_f(self))
+    mat_multiply("TN", p, k, inner, 1, self->e, inner, inner_g, inner, 1, b, p);
+  else /* the same, if Z is exact */
+    mat_multiply("TN", p, k, base->n, 1, self->basis.u, base->n, inner_a, inner, 1, b, p);
   add_coefficients(self, k, b, inner_f, inner_a, f, a);
   arena_release(base->memory, mark);
 }

@@ -8,7 +8,7 @@
 #endif
 
 enum { DEFAULT_MOST = 8, CHECK_MOST = 2 };
-static const double WORTH_A_THREAD = 1e5, BETWEEN_INTERRUPTS = 1e8; /* nanoseconds */
+static const double WORTH_A_THREAD = 2.5e5, BETWEEN_INTERRUPTS = 1e8; /* nanoseconds */
 
 static long loading_process;
 static int allowed = 1;

@@ -1,0 +1,161 @@
+# What the sparse back end must reproduce exactly, whatever its approximation error.
+
+plane <- function(kernel) select_dimensions(kernel, 1:2)
+
+test_that("with all neighbours it is the dense model with the same nugget", {
+  set.seed(1)
+  x <- sparse_points(60)
+  new <- sparse_points(8)
+  y <- rpois(60, exp(1 + sin(5 * x[, 1])))
+  field <- plane(matern32_kernel(1.3, c(0.3, 0.5)))
+  groups <- select_dimensions(white_noise_kernel(0.3), 3)
+  means <- list(zero_mean(), linear_mean(), linear_mean(estimate_coefficients("reml")))
+  fits <- list(
+    function(...) fit_gp(x, y, noise_variance = 0.5, ...),
+    function(...) fit_latent_gp(x, y, likelihood = poisson_likelihood(), ...),
+    function(...) fit_latent_gp(x, y > 2, likelihood = bernoulli_likelihood(), method = "ep", ...),
+    function(...) fit_latent_gp(x, y, likelihood = student_t_likelihood(), method = "fisher", ...)
+  )
+  for (fit in fits) {
+    for (case in 1:3) {
+      sizes <- sparse_approximation(60, c(0, 7, 7)[case])
+      sparse <- fit(kernel = field + groups, mean = means[[case]], approximation = sizes)
+      nugget <- plane(white_noise_kernel(1.3 * sparse$approximation$nugget))
+      dense <- fit(kernel = field + groups + nugget, mean = means[[case]])
+      expect_lt(max(posterior_distance(sparse, dense, new[-(2:4), ])), 1e-6)
+      expect_equal(coef(sparse), coef(dense), tolerance = 1e-5)
+      expect_equal(vcov(sparse), vcov(dense), tolerance = 1e-5)
+      joint <- function(model) predict(model, new[5:8, ], include_covariance = TRUE)$latent_covariance
+      expect_equal(joint(sparse), joint(dense), tolerance = 1e-6)
+      expect_equal(loo_gp(sparse)$mean, loo_gp(dense)$mean, tolerance = 1e-4)
+    }
+  }
+})
+
+test_that("with few neighbours its means are those of Vecchia's covariance", {
+  set.seed(2)
+  x <- matrix(runif(160), 80)
+  y <- rnorm(80)
+  kernel <- matern12_kernel(2, 0.3)
+  model <- fit_gp(x, y, kernel, 0.4, approximation = sparse_approximation(4, 0))
+  structure <- model$posterior$structure
+  rows <- order(structure$location)
+  k <- plain_kernel_matrix(kernel, x[rows, ]) + diag(2 * structure$nugget, 80)
+  k <- plain_vecchia(k, structure$cliques)
+  # The solve stops within 1e-6 of the answer's own size.
+  expect_equal(fitted(model)[rows], drop(k %*% solve(k + diag(0.4, 80), y[rows])), tolerance = 1e-5)
+  expect_null(model$cholesky)
+})
+
+test_that("points are ordered coarse to fine, and conditioned on their nearest earlier ones", {
+  set.seed(3)
+  for (columns in c(1, 2, 6)) {
+    x <- matrix(runif(300 * columns), 300)
+    scales <- seq_len(columns)
+    sizes <- sparse_approximation(7, 0)
+    model <- fit_gp(x, rnorm(300), rbf_kernel(1, scales / 20), 1, approximation = sizes)
+    structure <- model$posterior$structure
+    distance <- as.matrix(dist(t(t(x) / scales)[order(structure$location), , drop = FALSE]))
+    nearest <- vapply(8:300, function(i) sort(order(distance[i, 1:(i - 1)])[1:7]), 1:7)
+    expect_identical(structure$cliques[1:7, 8:300] + 1L, nearest)
+    shortfall <- vapply(2:300, function(i) {
+      gaps <- apply(distance[i:300, 1:(i - 1), drop = FALSE], 1, min)
+      gaps[[1]] / max(gaps)
+    }, 1)
+    expect_gt(min(shortfall), 0.89)
+  }
+})
+
+test_that("gradients agree with finite differences while the structure is held", {
+  set.seed(4)
+  x <- sparse_points(90)
+  y <- rpois(90, exp(1 + sin(5 * x[, 1])))
+  kernels <- list(
+    plane(matern32_kernel(1, c(0.3, 0.4))) + select_dimensions(white_noise_kernel(0.3), 3),
+    plane(rbf_kernel(1, 0.3) + matern12_kernel(0.2, 0.1)) + linear_kernel(0.1),
+    plane(matern52_kernel(1, 0.4)) * select_dimensions(linear_kernel(0.2), 3)
+  )
+  for (kernel in kernels) {
+    for (sizes in list(c(6, 0), c(6, 10), c(0, 20))) {
+      sizes <- sparse_approximation(sizes[1], sizes[2])
+      vague <- linear_mean(coefficient_prior())
+      models <- list(
+        fit_gp(x, y, kernel, 0.5, linear_mean(), approximation = sizes),
+        fit_latent_gp(x, y, kernel, negative_binomial_likelihood(5), vague, approximation = sizes)
+      )
+      for (model in models) {
+        problem <- model_problem(model)
+        values <- kernel_parameters(kernel, flatten = TRUE)
+        differences <- with_session(problem, function(session) {
+          central_differences(function(change) {
+            scale <- exp(change)
+            observation <- problem$observation * scale[length(scale)]
+            session_fit(session, values * scale[seq_along(values)], observation)$value
+          }, numeric(length(values) + 1))
+        })
+        gradient <- unname(log_marginal_likelihood_gradient(model))
+        expect_equal(gradient, differences, tolerance = 2e-5)
+      }
+    }
+  }
+})
+
+test_that("draws have the joint covariance, and a seed repeats them", {
+  set.seed(5)
+  x <- sparse_points(200)
+  new <- rbind(sparse_points(5), c(0.5, 0.5, 9), c(0.51, 0.5, 9))
+  kernel <- plane(matern32_kernel(1, 0.2)) + select_dimensions(white_noise_kernel(0.5), 3)
+  y <- simulated_counts(x, kernel)
+  fit <- function(...) {
+    fit_latent_gp(x, y, kernel, poisson_likelihood(), constant_mean(coefficient_prior()), ...)
+  }
+  sparse <- fit(approximation = sparse_approximation(30, 10))
+  exact <- predict(fit(), new, include_covariance = TRUE)
+  draws <- sample_gp_posterior(sparse, new, 8000, seed = 1)
+  expect_null(draws$latent_covariance)
+  # Sampling error is about 1 / sqrt(4000) of the product of two standard deviations.
+  scale <- tcrossprod(exact$latent_sd)
+  expect_lt(max(abs(cov(t(draws$latent)) - exact$latent_covariance) / scale), 0.07)
+  expect_lt(max(abs(rowMeans(draws$latent) - exact$mean) / exact$latent_sd), 0.07)
+  again <- function() sample_gp_posterior(sparse, new, 3, seed = 2)$latent
+  expect_identical(again(), again())
+})
+
+test_that("results depend on neither row order, threads, blocks nor the random stream", {
+  set.seed(6)
+  x <- matrix(runif(6000), 3000)
+  y <- rbinom(3000, 1, plogis(sin(9 * x[, 1])))
+  new <- matrix(runif(100), 50)
+  results <- function(rows = 1:3000, threads = 2, ...) {
+    old <- options(latentgp.threads = threads)
+    on.exit(options(old))
+    model <- fit_latent_gp(
+      x[rows, ], y[rows], matern32_kernel(1, 0.1), bernoulli_likelihood(),
+      approximation = sparse_approximation(10, 20)
+    )
+    c(log_marginal_likelihood_gradient(model), predict(model, new, ...)$probability)
+  }
+  seed <- .Random.seed
+  expected <- results()
+  expect_identical(.Random.seed, seed)
+  expect_equal(results(threads = 1, block_size = 7), expected, tolerance = 1e-7)
+  expect_equal(results(sample(3000)), expected, tolerance = 1e-7)
+})
+
+test_that("a damaged structure is refused before it is used", {
+  set.seed(7)
+  x <- sparse_points(40)
+  model <- fit_gp(x, rnorm(40), rbf_kernel(), 1, approximation = sparse_approximation(5, 3))
+  structure <- model$posterior$structure
+  damages <- list(
+    location = structure$location + 1L, location = 0L * structure$location,
+    location = structure$location[-1], cliques = structure$cliques[6:1, ],
+    cliques = replace(structure$cliques, 100, NA), cliques = structure$cliques[, -1],
+    local_rank = 4L, local = FALSE, blocks = list(list()), nugget = NaN
+  )
+  for (i in seq_along(damages)) {
+    broken <- model
+    broken$posterior$structure[[names(damages)[i]]] <- damages[[i]]
+    expect_error(predict(broken, x), class = "gaussianprocesses_model_format_error")
+  }
+})

@@ -1,0 +1,89 @@
+# Automatic sizes, on the kinds of model that plain Vecchia approximations get wrong. The benchmarks
+# repeat this with 3,000 points.
+
+test_that("automatic sizes stay close to the dense model", {
+  set.seed(1)
+  n <- 700
+  x <- cbind(runif(n), runif(n), rnorm(n), sample(40, n, replace = TRUE))
+  on <- function(columns, kernel) select_dimensions(kernel, columns)
+  space <- on(1:2, matern32_kernel(0.5, 0.15))
+  kernels <- list(
+    anisotropic = on(1:2, matern32_kernel(1, c(1, 0.01))),
+    periodic = on(1, periodic_kernel(1, 1, 0.1)) * on(1:2, rbf_kernel(1, 0.5)),
+    smooth = on(1:2, rbf_kernel(1, 0.2)),
+    two_scales = on(1:2, rbf_kernel(1, 0.4) + matern32_kernel(0.3, 0.03)),
+    extreme_counts = on(1:2, matern32_kernel(25, 0.15)),
+    space_time_groups = space + on(3, matern32_kernel(0.3, 0.5)) + on(4, white_noise_kernel(0.2)),
+    varying_coefficient = space + on(1:2, matern32_kernel(0.3, 0.3)) * on(3, linear_kernel()),
+    time_series = on(3, matern52_kernel(1, 0.1))
+  )
+  for (name in names(kernels)) {
+    y <- simulated_counts(x, kernels[[name]], level = 0)
+    fit <- function(...) fit_latent_gp(x, y, kernels[[name]], poisson_likelihood(), ...)
+    expect_silent(sparse <- fit(approximation = sparse_approximation()))
+    expect_true(all(posterior_distance(sparse, fit(), x) < c(1, 0.05, 0.05)), label = name)
+  }
+  expect_output(print(sparse), "SparseApproximation\\(neighbors=20, rank=0\\)\n  estimated error")
+})
+
+test_that("large data are checked on a part, and a rough start is outgrown", {
+  set.seed(2)
+  x <- matrix(runif(12000), 6000)
+  truth <- function(x) sin(4 * x[, 1]) * cos(3 * x[, 2])
+  model <- fit_gp(
+    x, truth(x) + rnorm(6000, sd = 0.1), rbf_kernel(1, 0.5), 0.01,
+    approximation = sparse_approximation()
+  )
+  expect_gt(model$approximation$rank, 0)
+  expect_lt(model$approximation$error[["mean"]], 0.04)
+  new <- matrix(runif(400), 200)
+  prediction <- predict(model, new)
+  expect_lt(max(abs(prediction$mean - truth(new)) / prediction$latent_sd), 4)
+})
+
+test_that("it warns when the sizes may grow no further", {
+  set.seed(3)
+  x <- matrix(rnorm(8000), 400)
+  old <- options(latentgp.memory_limit = 8e6)
+  on.exit(options(old))
+  expect_warning(
+    fit_gp(x, rnorm(400), rbf_kernel(25, 6), 0.1, approximation = sparse_approximation(rank = 0)),
+    "automatic limit",
+    class = "gaussianprocesses_approximation_warning"
+  )
+})
+
+test_that("a factorization that breaks down is repeated with a richer structure", {
+  set.seed(4)
+  x <- matrix(runif(2000), 1000)
+  y <- x[, 1] + rnorm(1000, sd = 1e-3)
+  # Nearly noise-free data under a very smooth kernel, with too few neighbours.
+  grew <- vapply(seq(0.3, 1, by = 0.1), function(length_scale) {
+    model <- fit_gp(x, y, rbf_kernel(1, length_scale), approximation = sparse_approximation(10, 0))
+    expect_lt(max(abs(fitted(model) - x[, 1])), 5e-3)
+    model$approximation$neighbors > 10
+  }, NA)
+  expect_true(any(grew))
+})
+
+test_that("tiny, repeated and constant inputs work", {
+  sizes <- sparse_approximation()
+  for (x in list(0, c(1, 1, 1), c(0, 1), rep(1:3, 50))) {
+    y <- cos(seq_along(x))
+    sparse <- fit_gp(x, y, rbf_kernel(), 0.1, approximation = sizes)
+    expect_lt(max(posterior_distance(sparse, fit_gp(x, y, rbf_kernel(), 0.1), 0:4 + 0.5)), 1e-3)
+  }
+})
+
+test_that("impossible requests are refused at once", {
+  expect_gp_error(sparse_approximation(-1), "neighbors")
+  expect_gp_error(sparse_approximation(rank = 1e6), "rank")
+  expect_gp_error(fit_gp(1:3, 1:3, rbf_kernel(), approximation = "sparse"), "approximation")
+  expect_gp_error(fit_gp(1:3, 1:3, rbf_kernel(), 0, approximation = sparse_approximation()), "noise")
+  old <- options(latentgp.memory_limit = 1e9)
+  on.exit(options(old))
+  expect_gp_error(fit_gp(1:1e5, 1:1e5, rbf_kernel()), "sparse_approximation")
+  expect_gp_error(
+    fit_gp(1:1e5, 1:1e5, rbf_kernel(), approximation = sparse_approximation(500, 0)), "neighbors"
+  )
+})
