@@ -8,6 +8,8 @@
 #' @inheritParams optimize_gp
 #' @param kernel Kernel specification, whose values are the first start; or `NULL` for none.
 #' @param optimize_likelihood Flag: whether to learn the likelihood's parameters, if it has any.
+#' @param max_iterations Whole number: the most Newton steps of the final fit. Fits during the search
+#'   may take at least 100.
 #'
 #' @return Invisibly, the model of [fit_latent_gp()] at the optimum, with a list `optimization` as
 #'   in [optimize_gp()]. That has `optimize_likelihood` and `approximation` (the `method`) in place
@@ -51,8 +53,17 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
   space <- search_space(problem, fixed, priors, lower, upper)
   check_start_within(space, lower, upper)
 
+  # A low limit would hide every point that needs more steps, so it binds only the final fit.
+  limit <- problem$max_iterations
+  problem$max_iterations <- max(limit, 100L)
   model <- run_search(problem, space, settings, function(session, fit, optimum) {
-    latent_model(session, fit, optimum$kernel, optimum$likelihood)
+    if (limit == problem$max_iterations) {
+      return(latent_model(session, fit, optimum$kernel, optimum$likelihood))
+    }
+    optimum$max_iterations <- limit
+    with_session(settle_backend(optimum), function(last) {
+      latent_model(last, session_fit(last, gamma = fit$gamma))
+    })
   })
   model$optimization <- c(model$optimization, list(
     optimize_likelihood = any(space$block == "observation"), approximation = problem$method

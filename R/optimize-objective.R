@@ -22,7 +22,7 @@ with_objective <- function(problem, space, settings, par, action) {
 #'   evaluated, and the last `fit` that succeeded or `error` that did not.
 #' @noRd
 search_objective <- function(session, space, settings) {
-  state <- list2env(list(strict = TRUE))
+  state <- new.env()
   table <- space$table
   with_kernel <- any(space$block == "kernel")
   free <- table$free[with_kernel | table$block != "kernel"]
@@ -64,8 +64,7 @@ search_objective <- function(session, space, settings) {
 #' Fit at one point, starting from the last mode
 #'
 #' @inheritParams search_objective
-#' @param state Environment of the objective. While it is `strict`, a fit whose iterations stop
-#'   short of the mode has failed, because its value may be too high.
+#' @param state Environment of the objective.
 #' @param values List from `values_at()`.
 #' @param with_kernel Flag: whether the kernel changes.
 #' @return The log marginal likelihood, or `-Inf`.
@@ -78,8 +77,9 @@ fit_point <- function(session, state, values, with_kernel) {
         session, if (with_kernel) values$kernel, observation_at(problem, values$observation),
         values$gamma, if (is.null(state$fit)) problem[["start"]] else state$fit$latent
       )
-      if (state$strict && !fit$report$converged && !isTRUE(abs(fit$report$decrement) < 1e-6)) {
-        return(-Inf)
+      # Short of the mode, the value may be too high as well as too low.
+      if (!fit$report$converged && !isTRUE(abs(fit$report$decrement) < 1e-6)) {
+        stop_gp("numerical", "The iterations did not converge. Raise `max_iterations`.")
       }
       state$fit <- fit
       fit$value

@@ -155,6 +155,12 @@ prior_terms <- function(space, par) {
   terms
 }
 
+#' @inheritParams to_natural
+#' @noRd
+log_prior <- function(space, par) {
+  sum(prior_terms(space, par)[1L, ])
+}
+
 #' @export
 format.gaussianprocesses_hyperparameter_prior <- function(x, ...) {
   settings <- paste0(names(x$parameters), "=", format_number(unlist(x$parameters)), collapse = ", ")

@@ -41,7 +41,7 @@ search_record <- function(model, problem, space, settings, runs) {
       ),
       fixed = space$table$path[!space$table$free],
       priors = by_path(space$priors)[lengths(space$priors) > 0L],
-      log_prior = sum(prior_terms(space, par)[1L, ])
+      log_prior = log_prior(space, par)
     )
   )
 }
@@ -90,12 +90,19 @@ optima_table <- function(runs, space, rows) {
   members <- unname(split(ranked, factor(run_optima(runs)[ranked], unique(run_optima(runs)[ranked]))))
   leaders <- runs[vapply(members, `[`, 0L, 1L)]
   values <- run_values(leaders)
-  priors <- vapply(leaders, function(run) sum(prior_terms(space, run$par)[1L, ]), 0)
   list2DF(list(
     optimum = seq_along(members), starts = vapply(members, function(m) toString(sort(m)), ""),
-    n_starts = lengths(members), log_marginal_likelihood = values - priors,
+    n_starts = lengths(members), log_marginal_likelihood = run_likelihoods(leaders, space),
     gap = pmax(values[1L] - values, 0), converged = vapply(leaders, `[[`, NA, "converged")
   ))
+}
+
+#' The log marginal likelihood that each run reached, without the priors
+#'
+#' @inheritParams search_record
+#' @noRd
+run_likelihoods <- function(runs, space) {
+  vapply(runs, function(run) run$value - if (run$value > -Inf) log_prior(space, run$par) else 0, 0)
 }
 
 #' The bounds on which a point lies, as strings such as `"variance (upper)"`

@@ -268,10 +268,7 @@ update_runs <- function(runs, position, result) {
 refine_best <- function(objective, space, settings, runs) {
   position <- best_position(runs)
   if (is.null(position)) {
-    # Perhaps no iterations converge. The model is then still returned, with its own warning.
-    objective$state$strict <- FALSE
-    objective$state$par <- NULL
-    return(update_runs(runs, 1L, refine_fully(objective, space, settings, space$given)))
+    return(runs)
   }
   best <- runs[[position]]
   if (best$message == "iteration limit reached") {

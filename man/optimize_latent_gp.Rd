@@ -75,7 +75,8 @@ Other settings of \code{\link[stats:optim]{stats::optim()}}'s L-BFGS-B method ar
 \item{method}{String: \code{"laplace"}; \code{"ep"} for expectation propagation, which is slower and more
 accurate, above all for two classes; or \code{"fisher"} for likelihoods that are not log-concave.}
 
-\item{max_iterations}{Whole number: the most Newton steps or EP sweeps to take.}
+\item{max_iterations}{Whole number: the most Newton steps of the final fit. Fits during the search
+may take at least 100.}
 
 \item{convergence_tolerance}{Positive number: stop once the decrement (see below) is no larger.}
 

@@ -1,0 +1,193 @@
+#' Standard errors of the hyperparameters
+#'
+#' Approximates the likelihood of the hyperparameters by a normal curve around the estimate, in the
+#' optimiser's coordinates: the logarithm of each positive parameter, and real ones as they are.
+#'
+#' The parameters are those that the optimiser searched. For a model that was only fitted, they are
+#' all those of the kernel and the likelihood, and a single positive `noise_variance`. Any priors of
+#' the search count in the curvature. Maximum-likelihood coefficients of the mean are profiled out;
+#' [vcov()] describes those. `noise_scale` is measured against the fitted noise, so its estimate is 1.
+#'
+#' The approximation holds only at an optimum inside the bounds, and can be poor when the data say
+#' little. [gp_profile_likelihood()] needs no normal shape. The cost is two gradients a parameter.
+#'
+#' @param model A model from [optimize_gp()] or [optimize_latent_gp()], or one fitted at an optimum.
+#' @param step Positive number: the step of the central differences of the gradient. For a real
+#'   parameter it is relative to the spread of the inputs.
+#' @param interval_level Number between 0 and 1.
+#' @param condition_threshold,log_scale_threshold Positive numbers: the `condition_number` and the
+#'   `weakest_log_scale_sd` above which the parameters count as poorly identified.
+#' @return A list of class `gaussianprocesses_hyperparameter_uncertainty`:
+#' * `parameters`: a data frame of each `parameter`, its `estimate`, its `coordinate` (`"log"` or
+#'   `"identity"`), the `coordinate_estimate` and its `standard_error`, and the interval's `lower`
+#'   and `upper` ends on the natural scale.
+#' * `information`, minus the Hessian; its `eigenvalues` and `condition_number`; its inverse,
+#'   `covariance`; and `correlation`. If it is not positive definite the last two are `NULL`, and
+#'   the standard errors and intervals are `NA`.
+#' * `weakest_log_scale_sd`: the largest standard deviation of a combination of the logarithms.
+#' * `poorly_identified`, and `weakest_direction`, the eigenvector of the least eigenvalue.
+#' * `gradient` at the estimate, which should be near zero; and the other arguments, as given.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @examples
+#' crash <- optimize_gp(MASS::mcycle$times, MASS::mcycle$accel, rbf_kernel())
+#' gp_hyperparameter_uncertainty(crash)
+#' @export
+gp_hyperparameter_uncertainty <- function(model, step = 1e-4, interval_level = 0.95,
+                                          condition_threshold = 1e6, log_scale_threshold = log(2)) {
+  check_supplied(c(model = missing(model)))
+  fitted <- fitted_search(check_model(model))
+  step <- check_number(step, "step", "positive")
+  interval_level <- check_level(interval_level)
+  condition_threshold <- check_number(condition_threshold, "condition_threshold", "positive")
+  log_scale_threshold <- check_number(log_scale_threshold, "log_scale_threshold", "positive")
+  observed <- with_fitted_objective(fitted, function(objective) {
+    observed_information(objective, fitted, step)
+  })
+  information <- observed$information
+  covariance <- observed$covariance
+  logged <- fitted$space$positive[seq_along(fitted$estimate)]
+  parts <- eigen(information, symmetric = TRUE)
+  least <- length(parts$values)
+  condition <- if (is.null(covariance)) Inf else parts$values[1L] * norm(covariance, "2")
+  log_values <- if (any(logged)) eigen(information[logged, logged], symmetric = TRUE)$values
+  log_sd <- 1 / sqrt(max(min(log_values, Inf), 0))
+  weakest <- stats::setNames(parts$vectors[, least], names(fitted$estimate))
+  structure(
+    list(
+      parameters = interval_table(fitted$estimate, logged, covariance, interval_level),
+      covariance = covariance, correlation = if (!is.null(covariance)) stats::cov2cor(covariance),
+      information = information, eigenvalues = parts$values, condition_number = condition,
+      condition_threshold = condition_threshold, weakest_log_scale_sd = log_sd,
+      log_scale_threshold = log_scale_threshold,
+      poorly_identified = condition > condition_threshold || log_sd > log_scale_threshold,
+      weakest_direction = weakest * sign(weakest[[which.max(abs(weakest))]]),
+      gradient = observed$gradient, interval_level = interval_level, step = step
+    ),
+    class = "gaussianprocesses_hyperparameter_uncertainty"
+  )
+}
+
+#' The search that a model came from, or would have come from, placed at its estimates
+#'
+#' @param model Checked model.
+#' @return A list: the `problem`, `space` and `settings`; the point `par`; and the hyperparameters'
+#'   named `estimate`, which leaves out the coefficients at the end of `par`.
+#' @noRd
+fitted_search <- function(model) {
+  problem <- model_problem(model)
+  problem$glm <- list(gamma = model$posterior$gamma)
+  search <- model[["optimization"]]
+  fixed <- search[["fixed"]]
+  noise <- problem[["noise_variance"]]
+  if (is.null(search) && (length(noise) > 1L || identical(noise, 0))) {
+    fixed <- observation_table(problem)$path
+  }
+  space <- search_space(problem, fixed, search[["priors"]])
+  estimate <- stats::setNames(space$value, space$path)[space$block != "gamma"]
+  if (length(estimate) == 0L) {
+    refuse("`model` has no free hyperparameters. See `vcov()` for the coefficients of its mean.")
+  }
+  par <- to_standard(space, space$value)
+  if (!is.null(search)) {
+    # The bounds and the prior of `noise_scale` refer to the noise that the search was given.
+    space$scale <- space$scale * ifelse(space$path == "noise_scale", search$optimized_parameters, 1)
+    if ("noise_scale" %in% space$path) {
+      problem$noise_variance <- noise / search$optimized_parameters[["noise_scale"]]
+    }
+    space$lower <- to_standard(space, unname(search$bounds[, "lower"]))
+    space$upper <- to_standard(space, unname(search$bounds[, "upper"]))
+  }
+  space$lower <- ifelse(space$positive, pmin(space$lower, par), -Inf)
+  space$upper <- ifelse(space$positive, pmax(space$upper, par), Inf)
+  settings <- search_settings(nrow(problem$x))
+  list(problem = problem, space = space, settings = settings, par = par, estimate = estimate)
+}
+
+#' Run `action(objective)` on the objective of a fitted model
+#'
+#' @param fitted List from `fitted_search()`.
+#' @param action Function of a `search_objective()`.
+#' @noRd
+with_fitted_objective <- function(fitted, action) {
+  on.exit(fitted$settings$progress$close())
+  fitted$settings$progress$stage("Refitting")
+  with_objective(fitted$problem, fitted$space, fitted$settings, fitted$par, action)
+}
+
+#' Minus the Hessian of the hyperparameters, with any coefficients profiled out
+#'
+#' @param objective List from `search_objective()`.
+#' @inheritParams with_fitted_objective
+#' @param step Positive number.
+#' @return A list of `gradient`, `information` and `covariance` (or `NULL`), in the user's
+#'   coordinates.
+#' @noRd
+observed_information <- function(objective, fitted, step) {
+  par <- fitted$par
+  slope <- function(point) {
+    if (!is.finite(objective$value(point))) {
+      stop_gp("numerical", "`model` cannot be fitted beside its estimates. Try a smaller `step`.")
+    }
+    objective$gradient()
+  }
+  gradient <- slope(par)
+  differences <- vapply(seq_along(par), function(i) {
+    slope(replace(par, i, par[i] - step)) - slope(replace(par, i, par[i] + step))
+  }, par)
+  information <- (differences + t(differences)) / (4 * step)
+  own <- seq_along(fitted$estimate)
+  if (length(own) < length(par)) {
+    cross <- information[-own, own, drop = FALSE]
+    explained <- qr.coef(qr(information[-own, -own, drop = FALSE]), cross)
+    explained <- crossprod(cross, replace(explained, is.na(explained), 0))
+    information <- information[own, own, drop = FALSE] - (explained + t(explained)) / 2
+  }
+  # The inverse is taken in standard coordinates, where the units of the inputs cannot spoil it.
+  parts <- eigen(information, symmetric = TRUE)
+  unit <- stats::setNames(ifelse(fitted$space$positive, 1, fitted$space$scale)[own], names(fitted$estimate))
+  units <- outer(unit, unit)
+  list(
+    gradient = gradient[own] / unit, information = information / units,
+    covariance = if (all(parts$values > 0)) units * crossprod(t(parts$vectors) / sqrt(parts$values))
+  )
+}
+
+#' @param estimate Named numeric vector on the natural scale.
+#' @param logged Logical vector: whether each coordinate is a logarithm.
+#' @param covariance Matrix or `NULL`.
+#' @param level Number between 0 and 1.
+#' @noRd
+interval_table <- function(estimate, logged, covariance, level) {
+  natural <- function(coordinate) replace(coordinate, logged, exp(coordinate[logged]))
+  centre <- unname(replace(estimate, logged, log(estimate[logged])))
+  error <- if (is.null(covariance)) NA_real_ else sqrt(unname(diag(covariance)))
+  reach <- stats::qnorm((1 + level) / 2) * error
+  data.frame(
+    parameter = names(estimate), estimate = unname(estimate),
+    coordinate = ifelse(logged, "log", "identity"), coordinate_estimate = centre,
+    standard_error = error, lower = natural(centre - reach), upper = natural(centre + reach)
+  )
+}
+
+#' @export
+print.gaussianprocesses_hyperparameter_uncertainty <- function(x, ...) {
+  table <- x$parameters
+  shown <- data.frame(
+    parameter = table$parameter, estimate = signif(table$estimate, 5L), coordinate = table$coordinate,
+    standard_error = signif(table$standard_error, 3L), signif(table[c("lower", "upper")], 4L)
+  )
+  names(shown)[5:6] <- paste0(c("lower ", "upper "), format_number(100 * x$interval_level), "%")
+  writeLines("Hyperparameter uncertainty (Laplace approximation on the optimizer scale)")
+  print(shown, row.names = FALSE)
+  direction <- x$weakest_direction[abs(x$weakest_direction) >= min(0.1, max(x$weakest_direction))]
+  combination <- paste(sprintf("%.2f", direction), names(direction), collapse = " + ")
+  writeLines(paste0("  ", c(
+    paste("condition number of the information:", format_number(x$condition_number, 3L)),
+    paste("weakest log-scale combination: standard deviation", format_number(x$weakest_log_scale_sd, 3L)),
+    if (x$poorly_identified) {
+      paste("poorly identified along:", gsub("+ -", "- ", combination, fixed = TRUE), "(coordinate scale)")
+    }
+  )))
+  invisible(x)
+}
