@@ -1,3 +1,88 @@
+#' latentgp: Gaussian-process models for measurements, classes and counts
+#'
+#' Start with [latentgp()], which takes a formula and a data frame as [glm()] does. Under it lies a
+#' matrix interface, in which a model is put together from a kernel, a mean and a likelihood.
+#'
+#' @section Functions by task:
+#' | Task | Functions |
+#' |:--|:--|
+#' | Fit from a formula | [latentgp()], [gp_cross_validate()] |
+#' | Learn hyperparameters | [optimize_gp()], [optimize_latent_gp()], [gp_priors] |
+#' | Fit at given hyperparameters | [fit_gp()], [fit_latent_gp()] |
+#' | Large data | [sparse_approximation()] |
+#' | Kernels | [rbf_kernel()] and other leaves, [sum_kernel()], [spectral_mixture_kernel()] |
+#' | Inspect kernels | [evaluate_kernel()], [kernel_parameters()] |
+#' | Means | [gp_means], [estimate_coefficients()], [coefficient_prior()] |
+#' | Likelihoods | [gp_likelihoods], [binomial_likelihood()] and more, [categorical_likelihood()] |
+#' | Predict | [predict_gp()], [predict_latent_gp()], [likelihood_predictive()] |
+#' | Simulate | [sample_gp_prior()], [sample_gp_posterior()] |
+#' | Extract | [gp_model_methods], [log_marginal_likelihood()] |
+#' | Uncertain hyperparameters | [gp_hyperparameter_uncertainty()], [gp_profile_likelihood()] |
+#' | Check a model | [loo_gp()], [gp_loo_scores()], [gp_holdout_scores()], [gp_diagnostics()] |
+#' | Score predictions | [gp_scores()], [gp_classification_scores()], [gp_count_scores()] |
+#'
+#' @section Options:
+#' * `latentgp.threads`: the number of threads for the package's own code, from 1 to 256. The
+#'   default is OpenMP's, up to 8. It is at most 2 under `R CMD check`, and 1 in a forked child. The
+#'   BLAS has its own threads. Results do not depend on either count beyond rounding.
+#' * `latentgp.memory_limit`: the bytes that one call may plan to use. The default is the machine's
+#'   memory (unlimited on Windows), or R's own [mem.maxVSize()] if that is less. Set it in a
+#'   container that has less memory than its host.
+#'
+#' @section Limits:
+#' A request past one of these is refused before any work is done.
+#'
+#' | What | Limit |
+#' |:--|:--|
+#' | Dense model of n observations | 24 n^2 bytes within the memory limit: 26,000 rows in 16 GB |
+#' | Joint covariance or dense draws at m points | 32 m^2 bytes within the memory limit |
+#' | Sparse model | about 2.6 kB a row at 20 neighbours, plus 64 bytes a row for each unit of rank |
+#' | Kernel | 100 levels of nesting, 1,000 parts and a million parameters |
+#' | Gauss-Hermite order | 256 |
+#' | Polynomial degree | 100 |
+#'
+#' @section Conditions:
+#' Every error has the class `gaussianprocesses_error` and one of the first four below, each with
+#' that prefix. The message names the argument, the cause and a way out.
+#'
+#' | Class | Meaning |
+#' |:--|:--|
+#' | `validation_error` | A bad argument; also `rank_deficiency_error` and `log_concavity_error` |
+#' | `memory_error` | Too large for memory; a `validation_error` too when it is foreseen |
+#' | `numerical_error` | No finite answer could be computed |
+#' | `model_format_error` | A saved model is damaged, or of a later format |
+#' | `convergence_warning` | Iterations or a search stopped short |
+#' | `bound_warning` | A parameter ended on its bound |
+#' | `separation_warning` | A coefficient has no finite estimate |
+#' | `jitter_warning` | Jitter changed the fit visibly |
+#' | `approximation_warning` | The sparse approximation could not be made accurate enough |
+#'
+#' @section Saved models:
+#' A fitted model is a plain list, with no pointers into C: [saveRDS()] and [readRDS()] keep it
+#' whole, across machines and parallel workers. It carries `package = "latentgp"`, the
+#' `package_version` that fitted it, and `schema_version`, now 1. Besides the fields on its help
+#' page, format 1 has the list `posterior`, which holds:
+#' * the mean's `coefficients` and `coefficient_factor`, and the `transform` and `gamma` that give
+#'   them on a centred, orthogonal basis;
+#' * the `jitter` used, and for an exact model the fitted `latent` values;
+#' * for a latent model with a coefficient prior, the Cholesky `factor` without that prior;
+#' * for a sparse model, its `structure` (order, neighbours, pivots and nugget) and the coefficients
+#'   of its `low_rank` part. The sparse factor is not stored, but computed again when needed.
+#'
+#' Every later release reads format 1. A dense model holds an n by n factor, so its file is large.
+#' A function given to [basis_mean()] is saved with its environment, as R saves any function.
+#'
+#' @section Stability policy:
+#' Each help page names its tier.
+#' * **Stable**: arguments, result fields and condition classes change incompatibly only in a major
+#'   release, after a release in which they are deprecated.
+#' * **Experimental**: they may change in a minor release. `NEWS.md` lists every such change, with
+#'   the step that upgrades a script.
+#'
+#' An option or a result that concerns an experimental model is experimental too. Fields that no
+#' help page lists, the wording of messages, and the path that a search takes may change at any
+#' time. Numbers may change within their stated accuracy.
+#'
 #' @keywords internal
 #' @useDynLib latentgp, .registration = TRUE
 "_PACKAGE"

@@ -4,10 +4,107 @@
 \name{latentgp-package}
 \alias{latentgp}
 \alias{latentgp-package}
-\title{latentgp: Fast Gaussian-Process Models for Measurements, Classes and Counts}
+\title{latentgp: Gaussian-process models for measurements, classes and counts}
 \description{
-Fits Gaussian-process models: exact regression with generalized least-squares or restricted-likelihood mean coefficients, and latent models for classes and counts by the Laplace approximation, as described by Rasmussen and Williams (2006, ISBN:026218253X). The numerical work runs in threaded C code.
+Start with \code{\link[=latentgp]{latentgp()}}, which takes a formula and a data frame as \code{\link[=glm]{glm()}} does. Under it lies a
+matrix interface, in which a model is put together from a kernel, a mean and a likelihood.
 }
+\section{Functions by task}{
+\tabular{ll}{
+   Task \tab Functions \cr
+   Fit from a formula \tab \code{\link[=latentgp]{latentgp()}}, \code{\link[=gp_cross_validate]{gp_cross_validate()}} \cr
+   Learn hyperparameters \tab \code{\link[=optimize_gp]{optimize_gp()}}, \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}, \link{gp_priors} \cr
+   Fit at given hyperparameters \tab \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} \cr
+   Large data \tab \code{\link[=sparse_approximation]{sparse_approximation()}} \cr
+   Kernels \tab \code{\link[=rbf_kernel]{rbf_kernel()}} and other leaves, \code{\link[=sum_kernel]{sum_kernel()}}, \code{\link[=spectral_mixture_kernel]{spectral_mixture_kernel()}} \cr
+   Inspect kernels \tab \code{\link[=evaluate_kernel]{evaluate_kernel()}}, \code{\link[=kernel_parameters]{kernel_parameters()}} \cr
+   Means \tab \link{gp_means}, \code{\link[=estimate_coefficients]{estimate_coefficients()}}, \code{\link[=coefficient_prior]{coefficient_prior()}} \cr
+   Likelihoods \tab \link{gp_likelihoods}, \code{\link[=binomial_likelihood]{binomial_likelihood()}} and more, \code{\link[=categorical_likelihood]{categorical_likelihood()}} \cr
+   Predict \tab \code{\link[=predict_gp]{predict_gp()}}, \code{\link[=predict_latent_gp]{predict_latent_gp()}}, \code{\link[=likelihood_predictive]{likelihood_predictive()}} \cr
+   Simulate \tab \code{\link[=sample_gp_prior]{sample_gp_prior()}}, \code{\link[=sample_gp_posterior]{sample_gp_posterior()}} \cr
+   Extract \tab \link{gp_model_methods}, \code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}} \cr
+   Uncertain hyperparameters \tab \code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}}, \code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}} \cr
+   Check a model \tab \code{\link[=loo_gp]{loo_gp()}}, \code{\link[=gp_loo_scores]{gp_loo_scores()}}, \code{\link[=gp_holdout_scores]{gp_holdout_scores()}}, \code{\link[=gp_diagnostics]{gp_diagnostics()}} \cr
+   Score predictions \tab \code{\link[=gp_scores]{gp_scores()}}, \code{\link[=gp_classification_scores]{gp_classification_scores()}}, \code{\link[=gp_count_scores]{gp_count_scores()}} \cr
+}
+}
+
+\section{Options}{
+
+\itemize{
+\item \code{latentgp.threads}: the number of threads for the package's own code, from 1 to 256. The
+default is OpenMP's, up to 8. It is at most 2 under \verb{R CMD check}, and 1 in a forked child. The
+BLAS has its own threads. Results do not depend on either count beyond rounding.
+\item \code{latentgp.memory_limit}: the bytes that one call may plan to use. The default is the machine's
+memory (unlimited on Windows), or R's own \code{\link[=mem.maxVSize]{mem.maxVSize()}} if that is less. Set it in a
+container that has less memory than its host.
+}
+}
+
+\section{Limits}{
+
+A request past one of these is refused before any work is done.\tabular{ll}{
+   What \tab Limit \cr
+   Dense model of n observations \tab 24 n^2 bytes within the memory limit: 26,000 rows in 16 GB \cr
+   Joint covariance or dense draws at m points \tab 32 m^2 bytes within the memory limit \cr
+   Sparse model \tab about 2.6 kB a row at 20 neighbours, plus 64 bytes a row for each unit of rank \cr
+   Kernel \tab 100 levels of nesting, 1,000 parts and a million parameters \cr
+   Gauss-Hermite order \tab 256 \cr
+   Polynomial degree \tab 100 \cr
+}
+}
+
+\section{Conditions}{
+
+Every error has the class \code{gaussianprocesses_error} and one of the first four below, each with
+that prefix. The message names the argument, the cause and a way out.\tabular{ll}{
+   Class \tab Meaning \cr
+   \code{validation_error} \tab A bad argument; also \code{rank_deficiency_error} and \code{log_concavity_error} \cr
+   \code{memory_error} \tab Too large for memory; a \code{validation_error} too when it is foreseen \cr
+   \code{numerical_error} \tab No finite answer could be computed \cr
+   \code{model_format_error} \tab A saved model is damaged, or of a later format \cr
+   \code{convergence_warning} \tab Iterations or a search stopped short \cr
+   \code{bound_warning} \tab A parameter ended on its bound \cr
+   \code{separation_warning} \tab A coefficient has no finite estimate \cr
+   \code{jitter_warning} \tab Jitter changed the fit visibly \cr
+   \code{approximation_warning} \tab The sparse approximation could not be made accurate enough \cr
+}
+}
+
+\section{Saved models}{
+
+A fitted model is a plain list, with no pointers into C: \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=readRDS]{readRDS()}} keep it
+whole, across machines and parallel workers. It carries \code{package = "latentgp"}, the
+\code{package_version} that fitted it, and \code{schema_version}, now 1. Besides the fields on its help
+page, format 1 has the list \code{posterior}, which holds:
+\itemize{
+\item the mean's \code{coefficients} and \code{coefficient_factor}, and the \code{transform} and \code{gamma} that give
+them on a centred, orthogonal basis;
+\item the \code{jitter} used, and for an exact model the fitted \code{latent} values;
+\item for a latent model with a coefficient prior, the Cholesky \code{factor} without that prior;
+\item for a sparse model, its \code{structure} (order, neighbours, pivots and nugget) and the coefficients
+of its \code{low_rank} part. The sparse factor is not stored, but computed again when needed.
+}
+
+Every later release reads format 1. A dense model holds an n by n factor, so its file is large.
+A function given to \code{\link[=basis_mean]{basis_mean()}} is saved with its environment, as R saves any function.
+}
+
+\section{Stability policy}{
+
+Each help page names its tier.
+\itemize{
+\item \strong{Stable}: arguments, result fields and condition classes change incompatibly only in a major
+release, after a release in which they are deprecated.
+\item \strong{Experimental}: they may change in a minor release. \code{NEWS.md} lists every such change, with
+the step that upgrades a script.
+}
+
+An option or a result that concerns an experimental model is experimental too. Fields that no
+help page lists, the wording of messages, and the path that a search takes may change at any
+time. Numbers may change within their stated accuracy.
+}
+
 \author{
 \strong{Maintainer}: The latentgp authors \email{maintainers@users.noreply.latentgp.example} [copyright holder]
 
