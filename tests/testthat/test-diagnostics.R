@@ -54,3 +54,11 @@ test_that("other models and bad arguments are refused", {
   model$cholesky <- model$cholesky[, -1]
   expect_gp_error(gp_numerical_diagnostics(model), kind = "model_format")
 })
+
+test_that("a sparse model has calibration but no condition number", {
+  sparse <- fit_gp(d$lon, d$y, rbf_kernel(), 0.1, approximation = sparse_approximation())
+  report <- gp_diagnostics(sparse)
+  expect_equal(report$calibration$pit_mean, mean(loo_gp(sparse)$pit))
+  expect_identical(report$numerical$condition_number, NA_real_)
+  expect_identical(report$numerical$potentially_ill_conditioned, NA)
+})
