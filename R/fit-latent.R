@@ -65,7 +65,7 @@
 #' moves all the sites at once, with Anderson acceleration. The step is halved only after a sweep
 #' that made the match worse. The decrement is twice the Kullback-Leibler divergence by which a
 #' site's update would move its own marginal, summed over the sites, so its square root is again a
-#' distance in posterior standard deviations. A tolerance below \eqn{10^{-16} n} acts as that value.
+#' distance in posterior standard deviations. A tolerance below \eqn{10^{-13} n} acts as that value.
 #' Five to twenty sweeps are usual. Fully separated classes under a kernel variance of a million may
 #' need more than a hundred.
 #'
@@ -191,6 +191,7 @@ latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max
     max_iterations = check_count(max_iterations, "max_iterations"),
     tolerance = check_number(convergence_tolerance, "convergence_tolerance", "positive")
   )
+  problem$profile <- problem$design$method == "ml"
   flat <- problem$design$method %in% c("ml", "reml", "vague")
   if (flat) {
     problem$glm <- fit_without_kernel(problem)
@@ -198,7 +199,17 @@ latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max
   }
   # A start near the data saves many steps when counts are large. Small fits need no saving.
   if (flat || nrow(x) > 300L) problem$start <- likelihood_start(likelihood, problem$data)
-  with_layer(problem, is_integrated(problem$design))
+  with_layer(problem, coefficients_in_mode(problem))
+}
+
+#' Whether the Newton steps find the coefficients, or a search has to
+#'
+#' A search would drive a softmax model's coefficients to where the approximation is at its worst.
+#'
+#' @param problem List from `new_problem()`.
+#' @noRd
+coefficients_in_mode <- function(problem) {
+  is_integrated(problem$design) || !is.null(problem$classes)
 }
 
 #' @param likelihood Likelihood specification.
@@ -213,7 +224,7 @@ likelihood_values <- function(likelihood) {
 #' @noRd
 latent_fit <- function(session) {
   problem <- session$problem
-  searched <- problem$design$method == "ml"
+  searched <- problem$design$method == "ml" && is.null(problem$layer)
   if (searched) search_coefficients(session, problem$glm) else session_fit(session)
 }
 
@@ -251,7 +262,8 @@ latent_model <- function(session, fit, kernel = session$problem$kernel,
     trials = data$trials, weights = data$weights, kernel = kernel, mean = problem$mean,
     mean_fit = mean_fit, likelihood = likelihood, method = problem$method,
     mode = shaped(fit$latent), alpha = shaped(state$alpha), curvature = shaped(state$weights),
-    b_cholesky = b_cholesky, jitter = state$jitter$absolute, laplace = fit$report
+    b_cholesky = b_cholesky, jitter = state$jitter$absolute, log_marginal_likelihood = fit$value,
+    laplace = fit$report
   ))
 }
 

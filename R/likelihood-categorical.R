@@ -18,6 +18,10 @@
 #'   zero, and the others' are differences from it. Give fixed coefficients in the order of
 #'   `coef()`.
 #'
+#' `estimate_coefficients("ml")` plugs in the coefficients at their joint mode with the latent
+#' values. Maximizing the approximate marginal likelihood instead, as is done for other likelihoods,
+#' rewards extreme intercepts that saturate the probabilities, and predicts worse.
+#'
 #' @section Results:
 #' Whatever is a vector over the points for other likelihoods is a matrix with a column per class:
 #' `mode`, `alpha`, `fitted()`, `residuals()`, and a prediction's `probability`. `curvature` holds

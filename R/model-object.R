@@ -10,12 +10,13 @@ schema_version <- 1L
 #' @noRd
 new_model <- function(class, problem, fit, posterior, fields) {
   warn_about_sizes(problem$approximation)
-  model <- c(fields, list(
+  shared <- list(
     approximation = problem$approximation, log_marginal_likelihood = fit$value,
     n_observations = nrow(fields$x), n_features = ncol(fields$x), schema_version = schema_version,
     package_version = unname(getNamespaceVersion("latentgp")), package = "latentgp",
     posterior = posterior
-  ))
+  )
+  model <- replace(fields, names(shared), shared)
   class(model) <- class
   model
 }
@@ -187,9 +188,10 @@ model_problem <- function(model) {
     method = model$method, likelihood = model$likelihood,
     data = c(model[c("y", "exposure", "trials", "weights")], list(levels = model$response_levels)),
     observation = likelihood_values(model$likelihood), max_iterations = 100L, tolerance = 1e-14,
-    start = as.vector(model$mode), classes = if (has_classes(model)) latent_functions(model)
+    start = as.vector(model$mode), classes = if (has_classes(model)) latent_functions(model),
+    profile = design$method == "ml"
   ))
-  with_layer(problem, is_integrated(design))
+  with_layer(problem, coefficients_in_mode(problem))
 }
 
 #' Run `action(session)` on a fitted model, without fitting it again
@@ -201,7 +203,8 @@ model_problem <- function(model) {
 #' @noRd
 with_fitted_session <- function(model, action, integrate = NA) {
   problem <- model_problem(model)
-  problem <- with_layer(problem, if (is.na(integrate)) is_integrated(problem$design) else integrate)
+  if (is.na(integrate)) integrate <- coefficients_in_mode(problem)
+  problem <- with_layer(problem, integrate)
   posterior <- model$posterior
   factor <- if (is_latent(model)) model$b_cholesky else model$cholesky
   if (!is.null(posterior[["factor"]])) factor <- posterior[["factor"]]

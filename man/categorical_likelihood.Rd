@@ -31,6 +31,10 @@ estimate, this stays finite for a class that does not occur.
 zero, and the others' are differences from it. Give fixed coefficients in the order of
 \code{coef()}.
 }
+
+\code{estimate_coefficients("ml")} plugs in the coefficients at their joint mode with the latent
+values. Maximizing the approximate marginal likelihood instead, as is done for other likelihoods,
+rewards extreme intercepts that saturate the probabilities, and predicts worse.
 }
 
 \section{Results}{

@@ -1,5 +1,7 @@
 # Estimates beside those of glmmTMB, for each likelihood that both have. The data are the monthly
-# road casualties of datasets::Seatbelts, with a seasonal term and a Matern 1/2 process over years.
+# road casualties of datasets::Seatbelts, with terms for the season and the seat-belt law, and a
+# Matern 1/2 process over years.
+# An NA means that glmmTMB did not converge. Under REML some length scales grow without limit.
 #   Rscript inst/benchmarks/families.R
 library(latentgp)
 
@@ -8,14 +10,16 @@ roads <- data.frame(Seatbelts, year = month %/% 12, season = cos(2 * pi * month 
 roads$position <- glmmTMB::numFactor(roads$year)
 roads$vans <- roads$VanKilled * (month %% 5 > 0) # every fifth month made an excess zero
 roads$patchy <- roads$rear * (month %% 5 > 0)
+roads$log_drivers <- log(roads$drivers)
+passengers <- roads$front + roads$rear
 
 case <- function(response, likelihood, family, trials = NULL, zeros = ~0) as.list(environment())
 cases <- list(
-  case("DriversKilled", binomial_likelihood(), binomial(), roads$drivers),
-  case("DriversKilled", binomial_likelihood("cloglog"), binomial("cloglog"), roads$drivers),
+  case("rear", binomial_likelihood(), binomial(), passengers),
+  case("rear", binomial_likelihood("cloglog"), binomial("cloglog"), passengers),
   case("front", negative_binomial_likelihood(), glmmTMB::nbinom2()),
-  case("kms", gamma_likelihood(), Gamma("log")),
-  case("DriversKilled", student_t_likelihood(), glmmTMB::t_family()),
+  case("PetrolPrice", gamma_likelihood(), Gamma("log")),
+  case("log_drivers", student_t_likelihood(), glmmTMB::t_family()),
   case("vans", zero_inflated_poisson_likelihood(), poisson(), zeros = ~1),
   case("patchy", zero_inflated_negative_binomial_likelihood(), glmmTMB::nbinom2(), zeros = ~1)
 )
@@ -24,15 +28,16 @@ fit_peer <- function(case, treatment) {
   y <- roads[[case$response]]
   roads$y <- if (is.null(case$trials)) y else cbind(y, case$trials - y)
   glmmTMB::glmmTMB(
-    y ~ season + exp(position + 0 | all), roads, case$family,
-    ziformula = case$zeros, REML = treatment == "reml"
+    y ~ season + law + exp(position + 0 | all), roads, case$family,
+    ziformula = case$zeros, REML = treatment == "reml", start = list(theta = c(-2, 1))
   )
 }
 
 fit_ours <- function(case, treatment) {
   optimize_latent_gp(
-    roads[c("year", "season")], roads[[case$response]], select_dimensions(matern12_kernel(), 1L),
-    case$likelihood, basis_mean(function(x) cbind(1, x[, 2L]), estimate_coefficients(treatment)),
+    roads[c("year", "season", "law")], roads[[case$response]],
+    select_dimensions(matern12_kernel(), 1L), case$likelihood,
+    basis_mean(function(x) cbind(1, x[, -1L]), estimate_coefficients(treatment)),
     method = if (case$likelihood$log_concave) "laplace" else "fisher", trials = case$trials
   )
 }

@@ -119,7 +119,7 @@ static inference *open_inference(session *s, SEXP problem) {
   const iteration_limits limits = {
       read_count(list_field(problem, "max_iterations"), 1, INT_MAX, "max_iterations"),
       read_number(list_field(problem, "tolerance"), "convergence_tolerance")};
-  if (has_classes(problem)) return open_softmax_inference(s, data, limits);
+  if (has_classes(problem)) return open_softmax_inference(s, problem, limits);
   responses *observed = read_responses(&s->memory, list_field(problem, "likelihood"), data);
   for (size_t i = 0; i < sizeof latent_methods / sizeof *latent_methods; i++)
     if (strcmp(method, latent_methods[i].name) == 0)

@@ -42,7 +42,7 @@ covariance *open_backend(session *s, SEXP problem);
 
 /* The back end and the inference of a problem that has `classes`. */
 covariance *open_softmax_backend(session *s, SEXP problem);
-inference *open_softmax_inference(session *s, SEXP data, iteration_limits limits);
+inference *open_softmax_inference(session *s, SEXP problem, iteration_limits limits);
 
 jitter_policy read_jitter_policy(SEXP policy);
 SEXP jitter_list(jitter_used used);

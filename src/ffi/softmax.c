@@ -14,7 +14,8 @@ covariance *open_softmax_backend(session *s, SEXP problem) {
                             read_jitter_policy(list_field(problem, "jitter")));
 }
 
-inference *open_softmax_inference(session *s, SEXP data, iteration_limits limits) {
+inference *open_softmax_inference(session *s, SEXP problem, iteration_limits limits) {
+  SEXP data = list_field(problem, "data");
   const idx_t n = s->x.n;
   const class_responses observed = {
       n, s->backend->n / n, read_doubles(list_field(data, "y"), n, "y"),
@@ -23,7 +24,8 @@ inference *open_softmax_inference(session *s, SEXP data, iteration_limits limits
     if (observed.y[i] < 1 || observed.y[i] > (double)observed.classes ||
         (observed.weights && observed.weights[i] < 0))
       host_fail("model_format", "The classes or weights in `model` are damaged. Fit it again.");
-  return softmax_inference(s->prior, s->backend, observed, limits);
+  return softmax_inference(s->prior, s->backend,
+                           read_flag(list_field(problem, "profile"), "profile"), observed, limits);
 }
 
 static SEXP class_probabilities(arena *memory, const SEXP *args) {

@@ -15,9 +15,10 @@ static const iteration_limits START_LIMITS = {100, 0.1};
 /* A cavity keeps at least this share of the posterior precision. Under a flat prior it could have
  * none, and a wider one would cost digits without changing the site. */
 static const double LEAST_CAVITY_SHARE = 1e-8;
-/* Per observation: decrements below the first are lost in the error of the quadrature, and one that
- * stops falling below the second has reached the rounding error of the variances. */
-static const double RESOLVED = 1e-16, NEARLY_RESOLVED = 1e-11;
+/* Per observation: a decrement below the first matches the moments to 3e-7 standard deviations,
+ * and no more sweeps are worth their cost. One that stops falling below the second has reached the
+ * error of the quadrature or of the variances. */
+static const double RESOLVED = 1e-13, NEARLY_RESOLVED = 1e-11;
 /* A sweep that multiplies the decrement by more than this is taken back. */
 static const double SETBACK = 4;
 

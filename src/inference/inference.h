@@ -62,9 +62,10 @@ inference *fisher_inference(covariance *prior, responses *data, iteration_limits
 /* Expectation propagation, for log-concave likelihoods. It starts from the Laplace approximation,
  * or from its own last fit. */
 inference *ep_inference(covariance *prior, responses *data, iteration_limits limits);
-/* The Laplace approximation over a softmax `backend`, which is `prior` or lies under its layer. */
-inference *softmax_inference(covariance *prior, covariance *backend, class_responses data,
-                             iteration_limits limits);
+/* The Laplace approximation over a softmax `backend`, which is `prior` or lies under its layer. A
+ * `profile` likelihood plugs in the layer's coefficients instead of integrating over them. */
+inference *softmax_inference(covariance *prior, covariance *backend, bool profile,
+                             class_responses data, iteration_limits limits);
 
 /* observation_directions() for any method with `weights`, given its n latent values. */
 void likelihood_directions(const inference *self, const responses *data, const double *latent,

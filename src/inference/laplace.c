@@ -119,8 +119,8 @@ static double likelihood_derivative(const laplace *self, int parameter, const do
          vec_dot(n, pull_f, slope);
 }
 
-const double *mode_gradient(const inference *self, const local_model *at, const double *s,
-                            marginal_gradient out) {
+const double *mode_gradient(const inference *self, covariance *determinant, const local_model *at,
+                            const double *s, marginal_gradient out) {
   covariance *prior = self->prior;
   const idx_t n = prior->n;
   double *pull_f = arena_doubles(prior->memory, 2 * prior->size), *pull_a = pull_f + prior->size;
@@ -131,7 +131,8 @@ const double *mode_gradient(const inference *self, const local_model *at, const 
     left[i] = self->a[i] + 2 * pull_a[i];
   }
   if (out.kernel)
-    prior->methods->gradient(prior, &(quadratic_terms){1, n, left, self->a, NULL}, out.kernel);
+    determinant->methods->gradient(determinant, &(quadratic_terms){1, n, left, self->a, NULL},
+                                   out.kernel);
   return pull_f;
 }
 
@@ -145,7 +146,7 @@ static void gradient(inference *base, marginal_gradient out) {
   prior->methods->marginals(prior, variance, scratch);
   falling_weights(self, scratch, s);
   for (idx_t i = 0; i < n; i++) s[i] *= variance[i] / 2;
-  const double *pull_f = mode_gradient(base, &self->at, s, out);
+  const double *pull_f = mode_gradient(base, prior, &self->at, s, out);
   for (int j = 0; j < base->n_coordinates; j++)
     out.observation[j] = likelihood_derivative(self, j, variance, pull_f, scratch);
   arena_release(prior->memory, mark);

@@ -11,8 +11,9 @@ double laplace_find_mode(inference *self, newton_problem problem, const double *
 
 /* The gradient in the kernel and the mean. The objective is flat at the mode but -log|B| / 2 is
  * not. Its slope `s` there is carried to every parameter by one more solve, for (K^-1 + W)^-1 s,
- * which is returned in temporary memory. */
-const double *mode_gradient(const inference *self, const local_model *at, const double *s,
-                            marginal_gradient out);
+ * which is returned in temporary memory. B is that of `determinant`: the prior, or the back end
+ * under its layer. */
+const double *mode_gradient(const inference *self, covariance *determinant, const local_model *at,
+                            const double *s, marginal_gradient out);
 
 #endif

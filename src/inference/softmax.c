@@ -6,7 +6,7 @@
 
 typedef struct {
   inference base;
-  covariance *backend;
+  covariance *backend, *determinant;
   class_responses data;
   iteration_limits limits;
   local_model at;
@@ -49,7 +49,7 @@ static void fit(inference *base, const double *parameters, const double *mean,
   const double objective =
       laplace_find_mode(base, (newton_problem){expand, self, mean, self->limits},
                         start ? centred_start(self, start, mean) : NULL, &self->at);
-  base->log_marginal = objective - base->prior->log_det / 2;
+  base->log_marginal = objective - self->determinant->log_det / 2;
   arena_release(base->prior->memory, mark);
 }
 
@@ -63,7 +63,7 @@ static void restore(inference *base, const double *parameters, const double *mea
  * is the square of Z M^-1/2, and its step() gives that when the coefficients are pushed by M^1/2.
  */
 static void relative_precisions(const softmax *self, double *out) {
-  covariance *prior = self->base.prior;
+  covariance *prior = self->determinant;
   const idx_t n = prior->n, size = prior->size, p = size - n;
   self->backend->methods->marginals(self->backend, NULL, out);
   if (p == 0) return;
@@ -96,20 +96,21 @@ static void gradient(inference *base, marginal_gradient out) {
   const arena_mark mark = arena_save(base->prior->memory);
   double *s = arena_zeros(base->prior->memory, base->prior->size);
   determinant_slope(self, s);
-  mode_gradient(base, &self->at, s, out);
+  mode_gradient(base, self->determinant, &self->at, s, out);
   arena_release(base->prior->memory, mark);
 }
 
 static const inference_methods methods = {fit, restore, gradient, NULL};
 
-inference *softmax_inference(covariance *prior, covariance *backend, class_responses data,
-                             iteration_limits limits) {
+inference *softmax_inference(covariance *prior, covariance *backend, bool profile,
+                             class_responses data, iteration_limits limits) {
   const idx_t size = prior->size;
   softmax *self = arena_keep(prior->memory, 1, sizeof *self);
   double *vectors = arena_keep_doubles(prior->memory, 4 * size), *weights = vectors + 2 * size;
   *self =
       (softmax){.base = {&methods, prior, .f = vectors, .a = vectors + size, .weights = weights},
                 .backend = backend,
+                .determinant = profile ? backend : prior,
                 .data = data,
                 .limits = limits,
                 .at = {0, vectors + 3 * size, weights, weights}};

@@ -32,7 +32,7 @@ test_that("leaving one out is close to refitting", {
 test_that("with two classes, leaving one out is that of the logit model", {
   data <- three_classes(levels = c("no", "yes"))
   weights <- rep_len(c(1, 0, 2.5, 1), 24L)
-  for (mean in list(zero_mean(), linear_mean(), linear_mean(coefficient_prior()))) {
+  for (mean in list(zero_mean(), linear_mean(coefficient_prior()))) {
     model <- fit_classes(data, rbf_kernel(3), mean = mean, weights = weights)
     logit <- fit_latent_gp(
       data$x, data$y, rbf_kernel(6), bernoulli_likelihood(), mean,

@@ -21,8 +21,7 @@ test_that("the fit and its predictions match whole-matrix algebra", {
 
 test_that("two classes are the logit model with twice the kernel", {
   data <- three_classes(levels = c("no", "yes"))
-  for (method in c("ml", "reml")) {
-    mean <- linear_mean(estimate_coefficients(method))
+  for (mean in list(linear_mean(c(0.5, -0.2, 0.3)), linear_mean(estimate_coefficients("reml")))) {
     model <- fit_classes(data, rbf_kernel(3), mean = mean)
     logit <- fit_latent_gp(data$x, data$y, rbf_kernel(6), bernoulli_likelihood(), mean)
     expect_equal(logLik(model), logLik(logit), tolerance = 1e-8)
@@ -46,17 +45,18 @@ test_that("the gradient matches differences under every mean", {
   }
 })
 
-test_that("estimated coefficients maximize the likelihood, against the first class", {
+test_that("estimated coefficients are at the joint mode, against the first class", {
   data <- three_classes()
   model <- fit_classes(data, mean = constant_mean(estimate_coefficients()))
   expect_named(coef(model), c("ash:intercept", "elm:intercept"))
   k <- diag(3L) %x% evaluate_kernel(model$kernel, data$x)
-  value <- function(b) plain_softmax(k, data$y, rep(c(0, b), each = 24L))$value
-  b <- unname(coef(model))
-  expect_equal(log_marginal_likelihood(model), value(b), tolerance = 1e-8)
-  for (shift in list(c(1e-3, 0), c(0, 1e-3))) {
-    expect_lt(abs(value(b + shift) - value(b - shift)), 1e-8)
-  }
+  oracle <- plain_softmax(k, data$y, rep(c(0, coef(model)), each = 24L))
+  expect_equal(log_marginal_likelihood(model), oracle$value, tolerance = 1e-8)
+  basis <- diag(3L)[, -1L] %x% rep(1, 24L)
+  expect_lt(max(abs(crossprod(basis, oracle$a))), 1e-6)
+  expect_equal(unname(vcov(model)), solve(t(basis) %*% oracle$p %*% basis), tolerance = 1e-6)
+  variance <- diag(k - k %*% oracle$p %*% k)
+  expect_equal(as.vector(predict(model)$latent_variance), variance, tolerance = 1e-6)
   expect_identical(attr(logLik(model), "df"), 2L)
 
   # Without a kernel the intercepts are log ratios of counts, with their textbook covariance.

@@ -150,3 +150,22 @@ test_that("EP names itself, reports stopping short, and needs log-concavity", {
   )
   expect_error(fit(student_t_likelihood()), class = "gaussianprocesses_log_concavity_error")
 })
+
+test_that("EP on the sparse back end is near the dense model, under a flat prior too", {
+  set.seed(2)
+  x <- matrix(runif(600L), 300L)
+  y <- rbinom(300L, 1L, pnorm(2 * sin(6 * x[, 1L]) * cos(5 * x[, 2L])))
+  fit <- function(approximation) {
+    fit_latent_gp(
+      x, y, matern32_kernel(2, 0.2), bernoulli_likelihood("probit"),
+      linear_mean(coefficient_prior()),
+      method = "ep", approximation = approximation
+    )
+  }
+  dense <- fit(NULL)
+  expect_no_warning(sparse <- fit(sparse_approximation(neighbors = 40L)))
+  expect_lt(abs(log_marginal_likelihood(sparse) - log_marginal_likelihood(dense)), 0.05)
+  gradients <- lapply(list(sparse, dense), log_marginal_likelihood_gradient)
+  expect_lt(max(abs(gradients[[1L]] - gradients[[2L]])), 0.1)
+  expect_lt(max(abs(predict(sparse, x / 2)$probability - predict(dense, x / 2)$probability)), 0.01)
+})

@@ -121,3 +121,40 @@ test_that("alpha is the slope of the log density even where the kernel has vanis
     expect_equal(model$alpha, slope, tolerance = 1e-6)
   }
 })
+
+test_that("optima agree with glmmTMB 1.1.5 on the road casualties", {
+  # The model is that of inst/benchmarks/families.R. `peer` holds glmmTMB's log likelihood, its
+  # three coefficients, and the logarithms of the process's standard deviation and length scale.
+  month <- 0:191
+  roads <- data.frame(Seatbelts, year = month %/% 12, season = cos(2 * pi * month / 12))
+  agrees <- function(y, likelihood, treatment, peer, within = 1e-4, ...) {
+    model <- optimize_latent_gp(
+      roads[c("year", "season", "law")], y, select_dimensions(matern12_kernel(), 1L), likelihood,
+      basis_mean(function(x) cbind(1, x[, -1L]), estimate_coefficients(treatment)),
+      n_starts = 2L, ...
+    )
+    kernel <- log(kernel_parameters(model$kernel, flatten = TRUE)) * c(0.5, 1)
+    expect_lt(abs(logLik(model) - peer[1L]), within)
+    expect_lt(max(abs(coef(model) - peer[2:4])), 1e-3)
+    expect_lt(max(abs(kernel - peer[5:6])), 0.03)
+  }
+  agrees(
+    roads$rear, binomial_likelihood("cloglog"), "ml",
+    c(-876.463407, -0.971619, -0.109229, 0.288419, -3.03547, 1.83800),
+    trials = roads$front + roads$rear
+  )
+  agrees(
+    roads$front, negative_binomial_likelihood(), "ml",
+    c(-1176.11949, 6.763307, -0.050451, -0.322402, -2.23169, 1.75354)
+  )
+  agrees(
+    roads$PetrolPrice, gamma_likelihood(), "reml",
+    c(713.196094, -2.272076, -0.005479, 0.044954, -2.14648, 0.74934)
+  )
+  # glmmTMB takes W from the observed curvature, so here its likelihood is a different function.
+  agrees(
+    roads$rear * (month %% 5 > 0), zero_inflated_negative_binomial_likelihood(), "ml",
+    c(-939.864508, 5.990250, -0.182207, 0.048007, -2.71618, 1.47205),
+    within = 0.01, method = "fisher"
+  )
+})
