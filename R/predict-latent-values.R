@@ -27,13 +27,15 @@ latent_posterior <- function(model, x, variance = TRUE, joint = FALSE, draws = 0
 #' The same, in the model's open session. A softmax model's results are stacked by class.
 #'
 #' @param session List from `with_fitted_session()`.
+#' @param design List with the `offset` and the `columns` of the mean at `x`.
 #' @inheritParams latent_posterior
 #' @noRd
 session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE, draws = 0L,
-                              variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL) {
+                              variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL,
+                              design = mean_design(model$mean, x, model$posterior$transform)) {
   tolerance <- check_number(variance_tolerance, "variance_tolerance", "non-negative")
   block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
-  design <- mean_design(model$mean, x, model$posterior$transform)
+  force(design)
   if (has_classes(model)) x <- x[rep(seq_len(nrow(x)), latent_functions(model)), , drop = FALSE]
   want <- list(variance = variance, joint = joint, draws = draws, block = block)
   result <- .Call(ffi_session_predict, session$handle, x, design$columns, want)

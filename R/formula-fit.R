@@ -1,0 +1,330 @@
+#' Fit a Gaussian-process model from a formula
+#'
+#' Works like [glm()], with two more kinds of term: `gp()` for a smooth function of space, time or
+#' any other numbers, and `(1 | group)` for a random intercept. Their standard deviations and ranges
+#' are estimated with the coefficients. No starting values or rescaling are needed.
+#'
+#' @param formula Formula, such as `cases ~ income + offset(log(people)) + gp(east, north)`. See
+#'   [latentgp_terms] for `gp()` and random intercepts. Other terms are as in [glm()].
+#' @param data Data frame, which may be a tibble or hold sf points.
+#' @param family A family of stats, a likelihood (see [gp_likelihoods] and [more_likelihoods]), or
+#'   the name of either, such as `"negative_binomial"`. The families are [gaussian()], [poisson()],
+#'   `Gamma("log")`, and [binomial()] with the logit, probit or cloglog link. Left out, it is
+#'   binomial for a factor or a two-column response.
+#' @param weights Non-negative numbers: inverse relative variances for a Gaussian response, as in
+#'   [lm()]; numbers of trials for proportions; and otherwise multipliers of the log density.
+#' @param subset,na.action,offset,contrasts As in [glm()].
+#' @param method String: `"auto"`, or a method of [fit_latent_gp()]. Gaussian responses need none.
+#' @param approximation `"auto"`, `"dense"`, `"sparse"`, or a [sparse_approximation()].
+#' @param reml Flag: whether to integrate the coefficients out (REML) instead of maximizing over
+#'   them. Variances are then less biased, but only fits with the same linear terms are comparable.
+#' @param coefficients `NULL`, or a [coefficient_prior()] for the columns of the model matrix.
+#' @param ... Settings of [optimize_gp()] or [optimize_latent_gp()], such as `control`, `n_starts`,
+#'   `fixed` and `priors`. A fit's `$parameters` lists the paths that those last two use.
+#'
+#' @section Responses:
+#' A binomial response is 0 and 1, logical, a factor whose second level is the success,
+#' `cbind(successes, failures)`, or proportions with the trials as `weights`. A factor with three or
+#' more levels gets [categorical_likelihood()], with coefficients measured from the first level;
+#' `glm()` would instead merge all levels after the first.
+#'
+#' Without `gp()` or random terms the coefficients and the likelihood are those of `glm()`. The
+#' Gaussian variance is the maximum-likelihood one, so standard errors equal those of `lm()` under
+#' `reml = TRUE`. Coefficients that the data cannot tell apart are `NA`, as they are there.
+#'
+#' @section Automatic choices:
+#' The print-out names both.
+#'
+#' | Argument | `"auto"` chooses |
+#' |:--|:--|
+#' | `method` | `"ep"` for up to 1,000 binary responses; `"fisher"` for a likelihood that is not log-concave; otherwise `"laplace"` |
+#' | `approximation` | `"dense"` up to 3,000 rows, and for three or more classes; otherwise `"sparse"`, under which equal inputs share one latent value |
+#'
+#' @section Data from files:
+#' A column of numbers that was read as text is refused by name, with the likely cause, such as
+#' decimal commas. Categories that are empty, or differ only by spaces, raise a
+#' `gaussianprocesses_data_warning`.
+#'
+#' @return A list of class `latentgp`, which can be saved with [saveRDS()]:
+#' * `gp`: the model of [optimize_gp()] or [optimize_latent_gp()].
+#' * `likelihood`, with its fitted parameters, and the `method` used (`"exact"` if none is needed).
+#' * `parameters`: a data frame that gives the `path` in `gp` of each `term`'s `parameter`.
+#' * `call`, `formula`, `model` (the model frame), `na.action`, `xlevels` and `contrasts`, as in
+#'   `glm()`; and `terms`, `assign` and `aliased`, which describe the linear part.
+#' * `response`: a list of `y`, coded as numbers, with its `levels`, `trials` and `weights`.
+#' * `used`: the rows of `model` that have weight, which are the rows of `gp`.
+#' * `fields`: a list for each `gp()` term and random intercept, named by its label.
+#'
+#' Other fields are internal. Like any fit with a formula, it keeps the formula's environment.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @seealso [predict.latentgp()], [summary.latentgp()], [latentgp_methods].
+#' @examples
+#' stations <- latentgp(stations ~ mag + gp(long, lat, distance = "greatcircle"),
+#'   data = quakes[1:200, ], family = poisson()
+#' )
+#' summary(stations)
+#' predict(stations, quakes[201:203, ], interval = "prediction")
+#'
+#' latentgp(weight ~ Diet + gp(Time) + (1 | Chick), data = ChickWeight, subset = Time %% 4 == 0)
+#' @export
+latentgp <- function(formula, data, family = gaussian(), weights, subset,
+                     na.action, # nolint: object_name_linter.
+                     offset, method = "auto", approximation = "auto", reml = FALSE,
+                     contrasts = NULL, coefficients = NULL, ...) {
+  check_supplied(c(formula = missing(formula)))
+  call <- match.call()
+  if (is.character(formula)) {
+    formula <- with_cause(stats::as.formula(formula, parent.frame()), "`formula` cannot be read")
+  }
+  if (!inherits(formula, "formula") || length(formula) != 3L) {
+    refuse("`formula` must have a response and terms, as in `y ~ gp(x)`.")
+  }
+  likelihood <- if (!missing(family)) as_likelihood(family)
+  extras <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]
+  object <- describe_model(
+    formula, if (!missing(data)) data, extras,
+    if (missing(na.action)) getOption("na.action") else na.action, contrasts, likelihood
+  )
+  object$call <- call
+  object$approximation <- choose_approximation(approximation, object)
+  object$method <- choose_method(method, object)
+  treatment <- coefficient_treatment(coefficients, reml)
+  design <- linear_design(object, object$model)
+  object[c("assign", "contrasts")] <- list(attr(design, "assign"), attr(design, "contrasts"))
+  object$aliased <- stats::setNames(logical(ncol(design)), colnames(design))
+  # Aliasing is rare and is found before any fitting, so it is looked for only on failure.
+  object <- tryCatch(
+    fit_described(object, design, treatment, list(...)),
+    gaussianprocesses_rank_deficiency_error = function(error) {
+      object$aliased[] <- aliased_columns(design[object$used, , drop = FALSE])
+      fit_described(object, design, treatment, list(...))
+    }
+  )
+  object$approximation <- NULL
+  structure(c(object, list(schema_version = schema_version)), class = "latentgp")
+}
+
+#' Everything about a model that needs no fitting
+#'
+#' Each of the `fields` is a list with its `label`; the language objects `inputs` (none for a random
+#' intercept), `groups` (of a random intercept or a factor `by`) and `by` (if numeric); and its
+#' `columns` of `gp$x`. `field_variables()` gives its names in the model frame.
+#'
+#' @inheritParams latentgp
+#' @inheritParams training_frame
+#' @inheritParams read_response
+#' @noRd
+describe_model <- function(formula, data, extras, na_action, contrasts, likelihood) {
+  reserved <- unlist(lapply(extras[names(extras) != "subset"], all.vars))
+  if (!is.null(data)) data <- plain_data(data, "data", c(all.vars(formula), reserved))
+  parts <- parse_formula(formula, data, reserved)
+  frame <- training_frame(parts$whole, data, extras, na_action)
+  linear <- linear_terms(parts$linear, attr(frame, "terms"))
+  check_not_numbers(frame, c(
+    as.list(attr(linear, "variables"))[-1L], lapply(parts$fields, `[[`, "by")
+  ))
+  fields <- place_fields(lapply(parts$fields, settle_field, frame))
+  warn_about_labels(frame)
+  response <- read_response(frame, likelihood)
+  xlevels <- stats::.getXlevels(linear, frame)
+  for (name in names(xlevels)[lengths(xlevels) < 2L]) {
+    refuse("`", name, "` has only one level in the rows to be fitted. Drop it from `formula`.")
+  }
+  used <- which(prior_weights(response) > 0)
+  if (length(used) == 0L) refuse("No row has any trials, so there is nothing to fit.")
+  list(
+    formula = parts$formula, terms = linear, fields = fields, parameters = field_parameters(fields),
+    model = frame, na.action = attr(frame, "na.action"), xlevels = xlevels, contrasts = contrasts,
+    likelihood = response$likelihood, response = response[-1L], used = used,
+    offset_call = extras[["offset"]], crs = c(list(), attr(data, "crs")),
+    data_names = intersect(names(data), c(all.vars(parts$whole), reserved))
+  )
+}
+
+#' The terms of the linear part, with the bases and scalings of the model frame
+#'
+#' @param linear Formula.
+#' @param whole The `terms` of the model frame, whose variables start with those of `linear`.
+#' @noRd
+linear_terms <- function(linear, whole) {
+  linear <- stats::terms(linear)
+  count <- length(attr(linear, "variables"))
+  structure(
+    linear,
+    predvars = attr(whole, "predvars")[seq_len(count)],
+    dataClasses = attr(whole, "dataClasses")[seq_len(count - 1L)]
+  )
+}
+
+#' The prior weights in `glm()`'s sense: trials times weights
+#'
+#' @param response List from `read_response()`.
+#' @noRd
+prior_weights <- function(response) {
+  factors <- Filter(Negate(is.null), response[c("trials", "weights")])
+  Reduce(`*`, factors, rep(1, length(response$y)))
+}
+
+# The most rows for which "auto" chooses the dense back end, and expectation propagation.
+most_dense_rows <- 3000L
+most_ep_rows <- 1000L
+
+#' @inheritParams latentgp
+#' @param object List from `describe_model()`.
+#' @return `NULL` or a `sparse_approximation()`.
+#' @noRd
+choose_approximation <- function(approximation, object) {
+  if (is.null(approximation) || inherits(approximation, "gaussianprocesses_approximation")) {
+    return(approximation)
+  }
+  choice <- check_choice(approximation, "approximation", c("auto", "dense", "sparse"))
+  large <- length(object$used) > most_dense_rows && !is_categorical(object$likelihood)
+  if (choice == "sparse" || choice == "auto" && large) sparse_approximation()
+}
+
+#' @inheritParams choose_approximation
+#' @noRd
+choose_method <- function(method, object) {
+  method <- check_choice(method, "method", c("auto", names(latent_methods)))
+  traits <- likelihood_traits(object$likelihood)
+  if (traits$gaussian) {
+    return("exact")
+  }
+  if (method != "auto") {
+    return(method)
+  }
+  suits_ep <- all(
+    length(object$fields) > 0L, length(object$used) <= most_ep_rows, is.null(object$approximation),
+    traits$kind == "binary" || traits$takes_trials && all(object$response$trials <= 1)
+  )
+  if (!traits$log_concave) "fisher" else if (suits_ep) "ep" else "laplace"
+}
+
+#' @inheritParams latentgp
+#' @noRd
+coefficient_treatment <- function(coefficients, reml) {
+  reml <- check_flag(reml, "reml")
+  if (is.null(coefficients)) {
+    return(estimate_coefficients(if (reml) "reml" else "ml"))
+  }
+  if (reml) refuse("`reml = TRUE` is itself a treatment of the `coefficients`. Give only one.")
+  check_class(coefficients, "coefficients", "coefficients", "`coefficient_prior()`")
+}
+
+#' Flag the columns that add nothing to those before them
+#'
+#' @param design Numeric matrix with column names.
+#' @noRd
+aliased_columns <- function(design) {
+  colnames(design) <- seq_len(ncol(design))
+  aliased <- logical(ncol(design))
+  while (!all(aliased)) {
+    found <- tryCatch(
+      basis_transform(design[, !aliased, drop = FALSE], NULL),
+      gaussianprocesses_rank_deficiency_error = function(error) as.integer(error$column)
+    )
+    if (is.list(found)) break
+    aliased[found] <- TRUE
+  }
+  aliased
+}
+
+#' Hand a described model to the matrix interface
+#'
+#' @inheritParams choose_approximation
+#' @param design Numeric matrix from `linear_design()`.
+#' @param treatment The treatment of the coefficients.
+#' @param settings List of the user's further arguments.
+#' @return `object`, with `gp` and the fitted `likelihood`.
+#' @noRd
+fit_described <- function(object, design, treatment, settings) {
+  used <- object$used
+  x <- frame_inputs(object, object$model, design)
+  if (length(used) < nrow(x)) x <- x[used, , drop = FALSE]
+  names <- colnames(design)[!object$aliased]
+  mean <- design_mean(
+    ncol(x) - rev(seq_along(names)), names, treatment,
+    if (length(offset_names(object$model)) > 0L) ncol(x)
+  )
+  response <- object$response
+  y <- response$y[used]
+  if (!is.null(response$levels)) y <- labelled(y, object)
+  weights <- response$weights[used]
+  exact <- object$method == "exact"
+  optimiser <- if (exact) optimize_gp else optimize_latent_gp
+  arguments <- c(
+    list(
+      x = x, y = y, kernel = fields_kernel(object$fields), mean = mean,
+      approximation = object$approximation
+    ),
+    if (!exact) {
+      list(
+        likelihood = object$likelihood, method = object$method, trials = response$trials[used],
+        weights = weights
+      )
+    } else if (!is.null(weights)) {
+      list(noise_variance = 1 / weights)
+    }
+  )
+  allowed <- setdiff(names(formals(optimiser)), c(names(arguments), "exposure"))
+  if ("exposure" %in% names(settings)) refuse("Give `exposure` as `offset(log(exposure))`.")
+  do.call(check_no_dots, if (is.null(names(settings))) settings else settings[!names(settings) %in% allowed])
+  settings$fixed <- c(settings[["fixed"]], object$parameters$path[object$parameters$held])
+  object$gp <- naming_terms(object, do.call(optimiser, c(arguments, settings)))
+  object$likelihood <- if (exact) {
+    noise <- object$gp$noise_variance[1L] * if (is.null(weights)) 1 else weights[1L]
+    gaussian_likelihood(max(noise, .Machine$double.xmin))
+  } else {
+    object$gp$likelihood
+  }
+  object
+}
+
+#' Coded classes as a factor
+#'
+#' @param y Numeric vector: 0 and 1 for two classes, and from 1 under the softmax.
+#' @inheritParams choose_approximation
+#' @noRd
+labelled <- function(y, object) {
+  levels <- object$response$levels
+  factor(levels[y + !is_categorical(object$likelihood)], levels)
+}
+
+#' Evaluate a fit, making its warnings speak of the formula's terms and arguments
+#'
+#' @inheritParams choose_approximation
+#' @param code Any expression.
+#' @noRd
+naming_terms <- function(object, code) {
+  table <- object$parameters
+  from <- c(sprintf("`%s` is at", table$path), " of the mean", "in `mean`", "`coefficient_prior(0")
+  to <- c(
+    sprintf("The %s of %s (`%s`) is at", sub("sd$", "variance", table$parameter), table$term, table$path),
+    "", "among the linear terms", "`coefficients = coefficient_prior(0"
+  )
+  withCallingHandlers(code, warning = function(condition) {
+    for (i in seq_along(from)) {
+      condition$message <- gsub(from[i], to[i], condition$message, fixed = TRUE)
+    }
+    warning(condition)
+    invokeRestart("muffleWarning")
+  })
+}
+
+#' Check that an argument is a whole fit in a format that this version reads
+#'
+#' @param object The argument, any R object.
+#' @param name String, the argument's name.
+#' @noRd
+check_fit <- function(object, name = "object") {
+  if (!is.list(object) || !inherits(object, "latentgp")) {
+    refuse("`", name, "` must come from `latentgp()`, but it is ", describe(object), ".")
+  }
+  parts <- c("formula", "terms", "fields", "model", "likelihood", "response", "used", "aliased", "gp")
+  if (!identical(object[["schema_version"]], schema_version) || !all(parts %in% names(object))) {
+    refuse_format(object, name, "is damaged, or in another format. Fit the model again.")
+  }
+  check_model(object$gp, name = name)
+  object
+}

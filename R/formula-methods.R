@@ -1,0 +1,199 @@
+#' Standard methods for formula fits
+#'
+#' These behave as they do for [glm()]. [AIC()], [BIC()] and [update()] work through them.
+#'
+#' @param object,x,formula A fit from [latentgp()].
+#' @param complete Flag: whether aliased coefficients are kept, as `NA`.
+#' @param ... For `anova()`, further fits. The other methods take nothing here.
+#' @return
+#' * `coef()` and `vcov()`: the coefficients of the linear terms, and their covariance at the fitted
+#'   standard deviations and ranges.
+#' * `logLik()`: the log marginal likelihood. Its degrees of freedom count the estimated
+#'   coefficients and the other parameters that were not held.
+#' * `nobs()`: the number of rows with a positive weight.
+#' * `terms()` and `model.matrix()` describe the linear terms; `formula()` and `model.frame()`
+#'   describe the whole model.
+#' * `family()`: a [family] object, and `weights()`: the prior weights.
+#' * `fitted()`: `predict(object, type = "response")`.
+#' * `anova()`: a table of likelihood-ratio tests, each fit against the one with the next fewer
+#'   parameters. It refuses fits that differ in their responses, weights or approximations, and
+#'   REML fits with different linear terms. That the fits are nested is for you to ensure. A test
+#'   of whether a variance is zero is conservative.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @seealso [confint.latentgp()], [residuals.latentgp()], [simulate.latentgp()].
+#' @examples
+#' curved <- latentgp(Ozone ~ Wind + gp(Temp), airquality, Gamma("log"))
+#' coef(curved)
+#' anova(update(curved, . ~ . - Wind), curved)
+#' @name latentgp_methods
+NULL
+
+#' @rdname latentgp_methods
+#' @export
+coef.latentgp <- function(object, complete = TRUE, ...) {
+  values <- stats::coef(check_fit(object)$gp)
+  if (!check_flag(complete, "complete") || !any(object$aliased)) {
+    return(values)
+  }
+  names <- names(object$aliased)
+  if (has_classes(object$gp)) {
+    names <- sprintf("%s:%s", rep(object$response$levels[-1L], each = length(names)), names)
+  }
+  estimated <- !rep_len(object$aliased, length(names))
+  stats::setNames(replace(rep(NA_real_, length(names)), estimated, values), names)
+}
+
+#' @rdname latentgp_methods
+#' @export
+vcov.latentgp <- function(object, complete = TRUE, ...) {
+  values <- stats::coef(object, complete = complete)
+  rows <- replace(cumsum(!is.na(values)), is.na(values), NA)
+  covariance <- stats::vcov(object$gp)[rows, rows, drop = FALSE]
+  dimnames(covariance) <- list(names(values), names(values))
+  covariance
+}
+
+#' @rdname latentgp_methods
+#' @export
+logLik.latentgp <- function(object, ...) {
+  stats::logLik(check_fit(object)$gp)
+}
+
+#' @rdname latentgp_methods
+#' @export
+nobs.latentgp <- function(object, ...) {
+  length(check_fit(object)$used)
+}
+
+#' @rdname latentgp_methods
+#' @export
+formula.latentgp <- function(x, ...) {
+  check_fit(x, "x")$formula
+}
+
+#' @rdname latentgp_methods
+#' @export
+terms.latentgp <- function(x, ...) {
+  check_fit(x, "x")$terms
+}
+
+#' @rdname latentgp_methods
+#' @export
+model.frame.latentgp <- function(formula, ...) {
+  check_fit(formula, "formula")$model
+}
+
+#' @rdname latentgp_methods
+#' @export
+model.matrix.latentgp <- function(object, ...) {
+  check_no_dots(...)
+  linear_design(check_fit(object), object$model)
+}
+
+#' @rdname latentgp_methods
+#' @importFrom stats family gaussian
+#' @export
+family.latentgp <- function(object, ...) {
+  likelihood <- check_fit(object)$likelihood
+  name <- glm_families[[likelihood$family]]$name
+  if (!is.null(name)) {
+    return(do.call(getExportedValue("stats", name), list(link = likelihood$link)))
+  }
+  link <- likelihood_links[[likelihood$link]]
+  structure(
+    list(
+      family = likelihood$family, link = likelihood$link, linkfun = link$link,
+      linkinv = link$inverse
+    ),
+    class = "family"
+  )
+}
+
+#' @rdname latentgp_methods
+#' @importFrom stats weights
+#' @export
+weights.latentgp <- function(object, ...) {
+  weights <- stats::setNames(prior_weights(check_fit(object)$response), rownames(object$model))
+  stats::naresid(object$na.action, weights)
+}
+
+#' @rdname latentgp_methods
+#' @export
+fitted.latentgp <- function(object, ...) {
+  check_no_dots(...)
+  stats::predict(object, type = "response")
+}
+
+#' @rdname latentgp_methods
+#' @export
+anova.latentgp <- function(object, ...) {
+  fits <- list(object, ...)
+  labels <- vapply(as.list(substitute(list(object, ...)))[-1L], function(given) {
+    if (is.language(given)) deparse1(given) else "fit"
+  }, "")
+  # The test that glm() has to be asked for is the only one here.
+  is_test <- vapply(fits, function(fit) identical(fit, "Chisq") || identical(fit, "LRT"), NA)
+  fits <- Map(check_fit, fits[!is_test], labels[!is_test])
+  labels <- make.unique(unname(labels[!is_test]))
+  if (length(fits) < 2L) {
+    refuse("`anova()` compares two or more fits. Make a smaller one with `update()`.")
+  }
+  for (i in seq_along(fits)[-1L]) check_comparable(fits[[1L]], fits[[i]], labels[c(1L, i)])
+  likelihoods <- lapply(fits, stats::logLik)
+  counts <- vapply(likelihoods, function(value) as.double(attr(value, "df")), 0)
+  sorted <- order(counts)
+  likelihoods <- likelihoods[sorted]
+  values <- vapply(likelihoods, as.double, 0)
+  df <- c(NA, diff(counts[sorted]))
+  statistic <- c(NA, pmax(2 * diff(values), 0))
+  table <- data.frame(
+    npar = counts[sorted], AIC = vapply(likelihoods, stats::AIC, 0),
+    BIC = vapply(likelihoods, stats::BIC, 0), logLik = values, Chisq = statistic, Df = df,
+    "Pr(>Chisq)" = ifelse(df > 0, stats::pchisq(statistic, df, lower.tail = FALSE), NA_real_),
+    row.names = labels[sorted], check.names = FALSE
+  )
+  formulas <- vapply(fits[sorted], function(fit) deparse1(fit$formula), "")
+  heading <- c("Likelihood-ratio tests", paste0(labels[sorted], ": ", formulas), "")
+  structure(table, heading = heading, class = c("anova", "data.frame"))
+}
+
+#' Refuse two fits whose likelihoods are not on one scale
+#'
+#' @param a,b `latentgp` fits.
+#' @param labels Two strings that name them.
+#' @noRd
+check_comparable <- function(a, b, labels) {
+  differ <- function(part) !isTRUE(all.equal(part(a), part(b), check.attributes = FALSE))
+  treatment <- function(fit) sub("vague", "reml", fit_treatment(fit))
+  approximate <- function(fit) length(fit$fields) > 0L || treatment(fit) != "ml"
+  linear <- function(fit) fit$gp$x[, c(fit$gp$mean$columns, ncol(fit$gp$x))]
+  problems <- c(
+    "their responses, rows or weights differ. Fit both to the same complete rows" =
+      differ(function(fit) list(fit$response$y, prior_weights(fit$response))),
+    "one gives a density and the other a probability. Use one kind of family" =
+      differ(function(fit) likelihood_traits(fit$likelihood)$kind == "continuous"),
+    "they treat the coefficients differently. Give both the same `reml` and `coefficients`" =
+      differ(treatment),
+    "REML likelihoods need the same linear terms. Fit both with `reml = FALSE`" =
+      treatment(a) == "reml" && differ(linear),
+    "they approximate the likelihood differently. Give both the same `method`" =
+      approximate(a) && approximate(b) && differ(function(fit) fit$method == "ep"),
+    "only one is sparse. Give both the same `approximation`" =
+      length(a$fields) * length(b$fields) > 0L && differ(function(fit) is.null(fit$gp$approximation))
+  )
+  if (any(problems)) {
+    refuse(
+      "`", labels[1L], "` and `", labels[2L], "` cannot be compared: ",
+      names(problems)[problems][1L], "."
+    )
+  }
+}
+
+#' How a fit treats its coefficients: see `treatment_method()`. Having none counts as `"ml"`.
+#'
+#' @param object A `latentgp` fit.
+#' @noRd
+fit_treatment <- function(object) {
+  sub("fixed", "ml", treatment_method(object$gp$mean$coefficients))
+}

@@ -1,0 +1,197 @@
+# Taking a formula apart. Everything stays a language object, so any column name works.
+# A "field" is a term that the kernel carries: a gp() term or a random intercept.
+
+formula_operators <- c("+", "-", "*", "/", ":", "^", "%in%", "(", "|")
+
+#' @param expression Any R object.
+#' @param names Character vector of function names.
+#' @noRd
+calls_one_of <- function(expression, names) {
+  is.call(expression) && is.name(expression[[1L]]) && as.character(expression[[1L]]) %in% names
+}
+
+#' @inheritParams calls_one_of
+#' @noRd
+is_field_call <- function(expression) {
+  calls_one_of(expression, c("gp", "|", "||"))
+}
+
+#' Split a formula into its linear part and its fields
+#'
+#' @param formula Two-sided formula.
+#' @param data Data frame from `plain_data()`, or `NULL`.
+#' @param reserved Character vector of columns that `gp(.)` must leave alone.
+#' @return A list: the `formula` with a linear `.` spelled out, its `linear` part, the `fields`, and
+#'   `whole`, a formula with every variable that the model frame needs.
+#' @noRd
+parse_formula <- function(formula, data, reserved) {
+  described <- with_cause(
+    stats::terms(formula, data = data[!names(data) %in% names(attr(data, "crs"))]),
+    "`formula` cannot be read"
+  )
+  formula <- stats::formula(described)
+  others <- setdiff(names(data), c(all.vars(formula), reserved))
+  fields <- lapply(field_calls(described), function(term) {
+    if (!calls_one_of(term, "gp")) {
+      return(intercept_fields(term))
+    }
+    list(gp_field(term, environment(formula), others, attr(data, "crs")))
+  })
+  fields <- do.call(c, c(list(list()), fields))
+  fields <- label_fields(fields)
+
+  linear <- formula
+  kept <- without_fields(formula[[3L]])
+  linear[[3L]] <- if (is.null(kept)) 1 else kept
+  whole <- linear
+  for (field in fields) {
+    for (variable in c(field$inputs, field$groups, field$by)) {
+      whole[[3L]] <- call("+", whole[[3L]], variable)
+    }
+  }
+  list(formula = formula, linear = linear, fields = fields, whole = whole)
+}
+
+#' Name the fields, showing settings only where they tell two terms apart
+#'
+#' @param fields List of fields.
+#' @noRd
+label_fields <- function(fields) {
+  labels <- vapply(fields, `[[`, "", "label")
+  for (i in which(labels %in% labels[duplicated(labels)])) {
+    if (!is.null(fields[[i]]$call)) labels[i] <- fields[[i]]$label <- deparse1(fields[[i]]$call)
+  }
+  stats::setNames(fields, labels)[!duplicated(labels)]
+}
+
+#' The calls of a formula's fields
+#'
+#' @param described A `terms` object.
+#' @noRd
+field_calls <- function(described) {
+  variables <- as.list(attr(described, "variables"))[-1L]
+  factors <- attr(described, "factors")
+  if (length(factors) == 0L) {
+    return(list())
+  }
+  present <- vapply(variables, is_field_call, NA) & rowSums(factors) > 0
+  crossed <- colSums(factors[present, , drop = FALSE]) > 0 & attr(described, "order") > 1L
+  if (any(crossed)) {
+    refuse(
+      "`formula` has the interaction ", format_names(colnames(factors)[crossed]), ", but `gp()` ",
+      "and random terms can only be added. To let a curve vary with `z`, use `gp(x, by = z)`."
+    )
+  }
+  variables[present]
+}
+
+#' The right side of a formula less its fields, or `NULL` if nothing is left
+#'
+#' @param side Language object.
+#' @noRd
+without_fields <- function(side) {
+  if (is_field_call(side)) {
+    return(NULL)
+  }
+  if (!calls_one_of(side, c("+", "-", "("))) {
+    return(side)
+  }
+  parts <- lapply(as.list(side)[-1L], without_fields)
+  lost <- vapply(parts, is.null, NA)
+  if (lost[length(lost)]) parts[[1L]] else as.call(c(side[[1L]], parts[!lost]))
+}
+
+#' Keep arithmetic such as `x / 1000` from being read as formula operators
+#'
+#' @param variable Language object.
+#' @noRd
+as_variable <- function(variable) {
+  if (calls_one_of(variable, formula_operators)) call("I", variable) else variable
+}
+
+#' The name that `model.frame()` gives to a variable's column
+#'
+#' @inheritParams as_variable
+#' @noRd
+variable_name <- function(variable) {
+  paste(deparse(variable, width.cutoff = 500L, backtick = is.call(variable)), collapse = " ")
+}
+
+#' The random intercepts of a bar term: one for `(1 | a)` or `(1 | a:b)`, two for `(1 | a/b)`
+#'
+#' @param term A call of `|` or `||`.
+#' @noRd
+intercept_fields <- function(term) {
+  if (!identical(term[[2L]], 1) && !identical(term[[2L]], 1L)) {
+    refuse(
+      "`formula` has `(", deparse1(term), ")`, but a bar term must be a random intercept: ",
+      "`(1 | a)`, `(1 | a:b)` or `(1 | a/b)`. For independent random slopes, use ",
+      "`gp(x, kernel = \"linear\", by = a)` with a factor `a`."
+    )
+  }
+  grouping <- with_cause(
+    stats::terms(stats::as.formula(call("~", term[[3L]]))),
+    paste0("`(", deparse1(term), ")` cannot be read")
+  )
+  variables <- as.list(attr(grouping, "variables"))[-1L]
+  factors <- attr(grouping, "factors")
+  if (length(factors) == 0L) refuse("`(", deparse1(term), ")` must name a grouping variable.")
+  lapply(seq_len(ncol(factors)), function(j) {
+    list(label = paste0("(1 | ", colnames(factors)[j], ")"), groups = variables[factors[, j] > 0])
+  })
+}
+
+#' Read a `gp()` term. It is never called, so another package's `gp()` does no harm.
+#'
+#' @param term The call.
+#' @param env The formula's environment, in which the settings are evaluated.
+#' @param others Character vector: the columns that `.` stands for.
+#' @param crs Named list from `plain_data()`.
+#' @return A list of the `label`, the expressions `inputs` and `by`, and the `settings`.
+#' @noRd
+gp_field <- function(term, env, others, crs) {
+  arguments <- as.list(term)[-1L]
+  named <- if (is.null(names(arguments))) logical(length(arguments)) else nzchar(names(arguments))
+  by <- arguments[["by"]]
+  label <- deparse1(as.call(c(quote(gp), unname(arguments[!named]), if (!is.null(by)) list(by = by))))
+  known <- c("by", "kernel", "ard", "period", "length_scale", "sd", "smoothness", "distance", "scale")
+  unknown <- setdiff(names(arguments)[named], known)
+  if (length(unknown) > 0L || anyDuplicated(names(arguments)[named])) {
+    refuse(
+      "`", deparse1(term), "` has an unknown or repeated argument. Give the inputs without names, ",
+      "and then any of ", paste0("`", known, "`", collapse = ", "), "."
+    )
+  }
+  settings <- with_cause(
+    lapply(arguments[named & names(arguments) != "by"], eval, env),
+    paste0("The settings of `", label, "` cannot be evaluated")
+  )
+  inputs <- unname(arguments[!named])
+  dots <- vapply(inputs, identical, NA, quote(.))
+  if (any(dots)) {
+    inputs <- c(inputs[!dots], lapply(others, as.name))
+    if (is.null(settings[["scale"]])) settings$scale <- TRUE
+  }
+  if (length(inputs) == 0L) {
+    refuse("`", label, "` has no inputs. Name columns of `data`, as in `gp(east, north)`.")
+  }
+  system <- if (length(inputs) == 1L) crs[[variable_name(inputs[[1L]])]]
+  if (!is.null(system) && is.null(settings[["distance"]]) && isTRUE(sf::st_is_longlat(system))) {
+    settings$distance <- "greatcircle"
+  }
+  list(
+    label = label, call = term, inputs = lapply(inputs, as_variable),
+    by = if (!is.null(by)) as_variable(by), settings = settings
+  )
+}
+
+#' Evaluate code, and turn an error of R's own into a refusal
+#'
+#' @param code Any expression.
+#' @param context String that opens the message.
+#' @noRd
+with_cause <- function(code, context) {
+  tryCatch(code, error = function(error) {
+    refuse(context, ": ", sub("[.]$", "", conditionMessage(error)), ".")
+  })
+}

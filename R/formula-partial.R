@@ -1,0 +1,135 @@
+# The posterior of only some of a fit's terms.
+#
+# Each field's kernel is multiplied by a linear kernel on a column of its own, its gate. All gates
+# are 1 at the training inputs, so the fit is unchanged. A gate of 0 at new points removes the field
+# there, and the ordinary prediction path of any back end then gives the posterior of the rest.
+
+#' The labels of a fit's terms: the linear ones, then the fields
+#'
+#' @param object A `latentgp` fit.
+#' @noRd
+term_labels <- function(object) {
+  c(attr(object$terms, "term.labels"), names(object$fields))
+}
+
+#' Check `exclude`, in which spaces, backticks and a bar term's brackets do not matter
+#'
+#' @inheritParams term_labels
+#' @param exclude The argument, any R object.
+#' @return A character vector of labels, perhaps with `"offset"`.
+#' @noRd
+excluded_terms <- function(object, exclude) {
+  labels <- c(term_labels(object), if (length(offset_names(object$model)) > 0L) "offset")
+  squeeze <- function(text) sub("^[(](1[|].*)[)]$", "\\1", gsub("[ `]", "", text))
+  typed <- lapply(object$fields, `[[`, "call")
+  typed <- vapply(typed[lengths(typed) > 0L], deparse1, "")
+  found <- c(labels, names(typed))[match(squeeze(exclude), squeeze(c(labels, typed)))]
+  if (!is.null(exclude) && !is.character(exclude) || anyNA(found)) {
+    refuse(
+      "`exclude` must name terms of the model, which are ", format_names(labels), ", but it has ",
+      if (is.character(exclude)) format_names(exclude[is.na(found)]) else describe(exclude), "."
+    )
+  }
+  found
+}
+
+#' Multiply each additive term of a kernel by a gate, keeping the terms apart
+#'
+#' @param kernel Kernel specification.
+#' @param columns Integer vector: the input columns that it receives.
+#' @param gate Whole number: the gate's column.
+#' @noRd
+gated_kernel <- function(kernel, columns, gate) {
+  if (kernel$type == "select") {
+    return(gated_kernel(kernel$children[[1L]], columns[kernel$columns], gate))
+  }
+  if (!kernel_types()[[kernel$type]]$additive) {
+    return(product_kernel(select_dimensions(kernel, columns), select_dimensions(linear_kernel(), gate)))
+  }
+  kernel$children <- lapply(kernel$children, gated_kernel, columns, gate)
+  kernel
+}
+
+#' A fit's model with a gate for each field, after its other input columns
+#'
+#' @inheritParams term_labels
+#' @noRd
+gated_model <- function(object) {
+  model <- object$gp
+  count <- length(object$fields)
+  columns <- seq_len(ncol(model$x))
+  open_gates <- function(x) cbind(x, matrix(1, nrow(x), count))
+  if (count == 1L) {
+    model$kernel <- gated_kernel(model$kernel, columns, max(columns) + 1L)
+  } else {
+    model$kernel$children <- Map(
+      gated_kernel, model$kernel$children, list(columns), max(columns) + seq_len(count)
+    )
+  }
+  model$x <- open_gates(model$x)
+  model
+}
+
+#' The model and the inputs that predict without some terms
+#'
+#' @inheritParams term_labels
+#' @param x Numeric matrix from `formula_inputs()`.
+#' @param exclude Character vector from `excluded_terms()`.
+#' @return A list of `model` and `x`, for `latent_posterior()` or `class_posterior()`.
+#' @noRd
+without_terms <- function(object, x, exclude) {
+  dropped <- object$assign[!object$aliased] %in% match(exclude, attr(object$terms, "term.labels"))
+  x[, c(object$gp$mean$columns[dropped], if ("offset" %in% exclude) ncol(x))] <- 0
+  open <- !names(object$fields) %in% exclude
+  if (all(open)) {
+    return(list(model = object$gp, x = x))
+  }
+  list(model = gated_model(object), x = cbind(x, matrix(open + 0, nrow(x), length(open), TRUE)))
+}
+
+#' The posterior of one field alone
+#'
+#' @inheritParams without_terms
+#' @param label String, the field's label.
+#' @param variance Flag: whether the variances are needed.
+#' @return A list of `mean` and `variance`.
+#' @noRd
+field_posterior <- function(object, x, label, variance = TRUE) {
+  model <- gated_model(object)
+  x <- cbind(x, matrix(names(object$fields) == label, nrow(x), length(object$fields), TRUE))
+  # No coefficient acts here, not even the intercept, though their errors still reach the field.
+  design <- list(offset = 0, columns = matrix(0, nrow(x), length(model$posterior$gamma)))
+  with_fitted_session(model, integrate = TRUE, function(session) {
+    session_posterior(session, model, x, variance, design = design)
+  })
+}
+
+#' The contribution of each term, as `predict.lm()` gives it: linear terms are centred
+#'
+#' @inheritParams field_posterior
+#' @inheritParams without_terms
+#' @return A list of the matrices `mean` and `variance`, and the `constant`.
+#' @noRd
+term_posteriors <- function(object, x, exclude, variance) {
+  model <- object$gp
+  beta <- stats::coef(model)
+  covariance <- stats::vcov(model)
+  columns <- model$mean$columns
+  centre <- colMeans(model$x[, columns, drop = FALSE]) * attr(object$terms, "intercept")
+  labels <- setdiff(term_labels(object), exclude)
+  parts <- lapply(labels, function(label) {
+    if (label %in% names(object$fields)) {
+      return(field_posterior(object, x, label, variance))
+    }
+    own <- object$assign[!object$aliased] == match(label, term_labels(object))
+    basis <- x[, columns[own], drop = FALSE] - rep(centre[own], each = nrow(x))
+    list(
+      mean = basis %*% beta[own],
+      variance = rowSums((basis %*% covariance[own, own, drop = FALSE]) * basis)
+    )
+  })
+  gather <- function(name) {
+    matrix(as.double(unlist(lapply(parts, `[[`, name))), nrow(x), dimnames = list(NULL, labels))
+  }
+  list(mean = gather("mean"), variance = if (variance) gather("variance"), constant = sum(centre * beta))
+}

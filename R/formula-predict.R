@@ -1,0 +1,281 @@
+#' Predict from a formula fit
+#'
+#' Results have the shapes of [predict.glm()], and of [predict.lm()] when there are intervals.
+#' Standard errors, intervals and exceedance probabilities include the uncertainty of the
+#' coefficients, but not that of the standard deviations and ranges.
+#'
+#' On the scale of the response, the prediction averages over what is unknown about the `gp()` and
+#' random terms. So a probability is nearer to one half, and an expected count higher, than the
+#' inverse link of the `"link"` prediction. Its standard error comes from the delta method, as in
+#' `glm()`; intervals are the better guide when it is large.
+#'
+#' @param object A fit from [latentgp()].
+#' @param newdata Data frame with the variables of the formula, those of offsets included; or `NULL`
+#'   for the fitted rows. A row with a missing value gives `NA`. A new level of a random intercept
+#'   is a new group, with the variance of all groups; one of a linear term is refused.
+#' @param type String: `"link"`; `"response"` for the mean, which is a probability for binomial and
+#'   class responses; `"terms"` for each term's part of the link; or `"class"` for the most probable.
+#' @param se.fit Flag: whether to add standard errors.
+#' @param interval String: `"none"`; `"confidence"` for the quantity that `type` names; or
+#'   `"prediction"` for a new response, which implies `type = "response"`.
+#' @param level Number between 0 and 1: the probability of each interval.
+#' @param exclude `NULL`, or a character vector of terms to set to zero, as labelled by
+#'   `type = "terms"`; `"offset"` stands for all offsets. `newdata` can then do without the variables
+#'   of such `gp()` terms, random intercepts and offsets.
+#' @param exceed `NULL`, or a threshold on the scale of `type`, one for all rows or one each. It
+#'   adds the probability of lying above it: for a new response if `interval = "prediction"`.
+#' @param weights `NULL`, or the weights of new responses, one for all rows or one each: numbers of
+#'   trials for a binomial, and inverse relative variances for a Gaussian. Prediction intervals at
+#'   `newdata` need them if the fit had them.
+#' @param ... Nothing: a misspelt argument is an error.
+#' @return A named vector. With `interval` or `exceed`, a matrix with the columns `fit`, `lwr`,
+#'   `upr` and `exceedance`, as asked for. With `se.fit`, a list of that `fit`, `se.fit` and
+#'   `residual.scale`.
+#'
+#'   `type = "terms"` gives a column per term, and the attribute `constant`. Linear terms are
+#'   centred; the others are not. Three or more classes give a column per class. In both cases
+#'   intervals come as a list of the matrices `fit`, `lwr` and `upr`.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @examples
+#' inventions <- data.frame(year = 1860:1959, count = c(discoveries))
+#' fit <- latentgp(count ~ gp(year), inventions, poisson())
+#' years <- data.frame(year = c(1885, 1950))
+#' predict(fit, years, type = "response", interval = "confidence", exceed = 3)
+#' predict(fit, years, interval = "prediction")
+#' predict(fit, years, type = "terms", se.fit = TRUE)
+#' @export
+predict.latentgp <- function(object, newdata = NULL, type = c("link", "response", "terms", "class"),
+                             se.fit = FALSE, # nolint: object_name_linter.
+                             interval = c("none", "confidence", "prediction"), level = 0.95,
+                             exclude = NULL, exceed = NULL, weights = NULL, ...) {
+  check_no_dots(...)
+  object <- check_fit(object)
+  interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
+  if (missing(type) && interval == "prediction") type <- "response"
+  request <- list(
+    type = check_choice(type, "type", c("link", "response", "terms", "class")),
+    se = check_flag(se.fit, "se.fit"), interval = interval, level = check_level(level, "level"),
+    exclude = excluded_terms(object, exclude)
+  )
+  request$uncertain <- request$se || interval != "none" || !is.null(exceed)
+  check_request(request, object, exceed)
+  inputs <- formula_inputs(object, newdata, request$exclude)
+  complete <- inputs$complete
+  per_row <- function(values, name, sign) {
+    if (!is.null(values)) check_per_point(values, name, length(complete), sign)[complete]
+  }
+  request$exceed <- per_row(exceed, "exceed", "any")
+  request$weights <- per_row(weights, "weights", "positive")
+  if (interval == "prediction" && is.null(weights)) request$weights <- default_weights(object, newdata)
+  if (!any(complete)) {
+    # One stand-in row gives the result its shape.
+    inputs$x <- object$gp$x[1L, , drop = FALSE]
+    request[c("exceed", "weights")] <- list(if (!is.null(exceed)) 0, 1)
+  }
+  parts <- predicted_parts(object, inputs$x, request)
+  rows <- replace(cumsum(complete), !complete, NA)
+  padded <- lapply(parts[names(parts) != "constant"], function(part) {
+    part <- if (is.matrix(part)) part[rows, , drop = FALSE] else part[rows]
+    if (is.matrix(part)) rownames(part) <- inputs$names else names(part) <- inputs$names
+    if (is.null(newdata)) stats::napredict(object$na.action, part) else part
+  })
+  attr(padded$fit, "constant") <- parts[["constant"]]
+  shape_prediction(padded, request$se, sqrt(glm_dispersion(object$likelihood)))
+}
+
+#' Refuse combinations of arguments that mean nothing
+#'
+#' @param request List of the checked arguments of `predict.latentgp()`.
+#' @inheritParams predict.latentgp
+#' @noRd
+check_request <- function(request, object, exceed) {
+  traits <- likelihood_traits(object$likelihood)
+  type <- request$type
+  of_response <- request$interval == "prediction"
+  problems <- c(
+    "`type = \"class\"` needs a binomial or class response. Use `type = \"response\"`." =
+      type == "class" && !identical(traits$centre, "probability"),
+    "`type = \"class\"` has no `se.fit`, `interval` or `exceed`. Use `type = \"response\"`." =
+      type == "class" && request$uncertain,
+    "`interval = \"prediction\"` is for a new response, so it needs `type = \"response\"`." =
+      of_response && type != "response" && (type != "link" || !traits$latent_in_response_units),
+    "`exceed` needs `type = \"link\"` or `type = \"response\"`." = type == "terms" && !is.null(exceed),
+    "Three or more classes have no `type = \"terms\"`, `exceed` or prediction interval." =
+      traits$kind == "categorical" && any(type == "terms", !is.null(exceed), of_response)
+  )
+  if (any(problems)) refuse(names(problems)[problems][1L])
+}
+
+#' The weights of new responses, which must not fall to 1 silently
+#'
+#' @inheritParams predict.latentgp
+#' @noRd
+default_weights <- function(object, newdata) {
+  own <- if (object$method == "exact") object$response$weights else object$response$trials
+  if (all(own == 1)) {
+    return(1)
+  }
+  if (!is.null(newdata)) {
+    refuse(
+      "`weights` must be given for a prediction interval, because the fit had weights or numbers ",
+      "of trials. Give one value per row of `newdata`, or one for all."
+    )
+  }
+  replace(own, own == 0, 1)
+}
+
+#' @param parts Named list of padded vectors or matrices.
+#' @param se Flag: `se.fit`.
+#' @param scale Number: the square root of the dispersion.
+#' @noRd
+shape_prediction <- function(parts, se, scale) {
+  main <- parts[names(parts) != "se.fit"]
+  if (length(main) > 1L && !is.matrix(main$fit)) main <- list(fit = do.call(cbind, main))
+  if (se) {
+    return(c(main[1L], parts["se.fit"], main[-1L], list(residual.scale = scale)))
+  }
+  if (length(main) == 1L) main$fit else main
+}
+
+#' Predict at complete rows
+#'
+#' @inheritParams check_request
+#' @param x Numeric matrix from `formula_inputs()`.
+#' @return A list of `fit`, and as asked `lwr`, `upr`, `exceedance`, `se.fit` and `constant`.
+#' @noRd
+predicted_parts <- function(object, x, request) {
+  if (request$type == "terms") {
+    latent <- term_posteriors(object, x, request$exclude, request$uncertain)
+    return(c(normal_parts(latent, request), latent["constant"]))
+  }
+  target <- without_terms(object, x, request$exclude)
+  if (has_classes(object$gp)) {
+    return(class_parts(target, request))
+  }
+  likelihood <- object$likelihood
+  on_link <- request$type == "link" || likelihood_traits(likelihood)$latent_in_response_units
+  latent <- if (on_link || request$uncertain) {
+    latent_posterior(target$model, target$x, request$uncertain, integrate = request$uncertain)
+  }
+  parts <- if (on_link) normal_parts(latent, request) else mean_parts(object, target, latent, request)
+  if (request$interval == "prediction") {
+    new <- new_response_parts(likelihood, latent, request)
+    parts[names(new)] <- new
+  }
+  if (request$type == "class") {
+    levels <- object$response$levels
+    if (is.null(levels)) levels <- if (object$response$form == "logical") c(FALSE, TRUE) else 0:1
+    parts$fit <- factor(levels[1L + (parts$fit > 0.5)], levels)
+  }
+  parts
+}
+
+#' @param latent List of `mean` and `variance`, vectors or matrices.
+#' @inheritParams check_request
+#' @noRd
+normal_parts <- function(latent, request) {
+  parts <- list(fit = latent$mean)
+  if (!request$uncertain) {
+    return(parts)
+  }
+  sd <- sqrt(latent$variance)
+  if (request$interval != "none") {
+    parts$lwr <- parts$upr <- latent$mean
+    ends <- normal_interval(c(latent$mean), c(sd), request$level)
+    parts$lwr[] <- ends[, "lower"]
+    parts$upr[] <- ends[, "upper"]
+    parts <- parts[c("fit", "lwr", "upr")]
+  }
+  if (!is.null(request[["exceed"]])) {
+    parts$exceedance <- stats::pnorm(request$exceed, latent$mean, sd, lower.tail = FALSE)
+  }
+  if (request$se) parts$se.fit <- sd
+  parts
+}
+
+#' The mean response under a link other than the identity
+#'
+#' @inheritParams normal_parts
+#' @param target List from `without_terms()`.
+#' @noRd
+mean_parts <- function(object, target, latent, request) {
+  likelihood <- object$likelihood
+  factor <- mean_factor(likelihood)
+  if (!is.null(request[["exceed"]])) {
+    most <- inverse_link(likelihood, Inf)
+    request$exceed <- apply_link(likelihood, clamp(request$exceed / factor, 0, most))
+  }
+  parts <- normal_parts(latent, request)
+  for (end in intersect(c("lwr", "upr"), names(parts))) {
+    parts[[end]] <- factor * inverse_link(likelihood, parts[[end]])
+  }
+  if (request$se) {
+    parts$se.fit <- factor * stats::make.link(likelihood$link)$mu.eta(latent$mean) * parts$se.fit
+  }
+  # Estimated coefficients are plugged in here, so that a fit without fields predicts as glm() does.
+  if (is.null(latent) || !predicts_with_coefficient_error(target$model)) {
+    latent <- latent_posterior(target$model, target$x)
+  }
+  parts$fit <- likelihood_predictive(likelihood, latent$mean, latent$variance)$mean
+  parts
+}
+
+#' The interval and the exceedance probability of new responses; binomial ones are proportions
+#'
+#' @param likelihood Likelihood specification.
+#' @inheritParams normal_parts
+#' @noRd
+new_response_parts <- function(likelihood, latent, request) {
+  traits <- likelihood_traits(likelihood)
+  if (traits$gaussian) {
+    latent$variance <- latent$variance + glm_dispersion(likelihood) / request$weights
+    request$se <- FALSE
+    return(normal_parts(latent, request))
+  }
+  if (traits$kind == "binary") likelihood <- binomial_likelihood(likelihood$link)
+  trials <- if (likelihood_traits(likelihood)$takes_trials) request$weights
+  size <- if (is.null(trials)) 1 else trials
+  points <- predictive_points(likelihood, latent$mean, latent$variance, trials = trials)
+  ends <- predictive_interval(likelihood, points, request$level) / size
+  parts <- list(lwr = ends[, "lower"], upr = ends[, "upper"])
+  if (!is.null(request[["exceed"]])) {
+    # A proportion times its trials may round to just below the whole number meant.
+    threshold <- if (is.null(trials)) request$exceed else round(request$exceed * size, 8L)
+    parts$exceedance <- 1 -
+      predictive_cdf(likelihood, threshold, latent$mean, latent$variance, trials = trials)
+  }
+  parts
+}
+
+#' Predictions of three or more classes
+#'
+#' @inheritParams mean_parts
+#' @noRd
+class_parts <- function(target, request) {
+  posterior <- function(...) class_posterior(target$model, target$x, ...)
+  latent <- if (request$type == "link" || request$uncertain) posterior(integrate = TRUE)
+  classes <- latent_functions(target$model)
+  squares <- if (!is.null(latent)) t(matrix(latent$covariance, classes^2))
+  if (request$type == "link") {
+    latent$variance <- latent$mean
+    latent$variance[] <- squares[, diag(classes) == 1]
+    return(normal_parts(latent, request))
+  }
+  found <- class_probabilities(posterior())
+  parts <- list(fit = if (request$type == "class") found$class else found$probability)
+  if (request$interval != "none") {
+    ends <- class_probabilities(latent, request$level)$probability_interval
+    levels <- colnames(latent$mean)
+    parts[c("lwr", "upr")] <- list(by_class(ends[, , 1L], levels), by_class(ends[, , 2L], levels))
+  }
+  if (request$se) {
+    p <- parts$se.fit <- softmax(latent$mean)
+    for (k in seq_len(classes)) {
+      slope <- p[, k] * (rep(seq_len(classes) == k, each = nrow(p)) - p)
+      products <- slope[, rep(seq_len(classes), classes)] * slope[, rep(seq_len(classes), each = classes)]
+      parts$se.fit[, k] <- sqrt(pmax(rowSums(squares * products), 0))
+    }
+  }
+  parts
+}
