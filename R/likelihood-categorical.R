@@ -34,6 +34,9 @@
 #' variances near 1, and typically 0.001 at variances near 100.
 #'
 #' @section Limits:
+#' Where classes are well separated, the Laplace approximation is too cautious: a point that clearly
+#' belongs to one class may get a probability of only 0.8.
+#'
 #' With \eqn{C} classes, a Newton step takes about \eqn{C n^3} operations, and so does the start of
 #' each prediction. A fit holds \eqn{C + 4} matrices of \eqn{n \times n}{n x n}. There can be at
 #' most 500 classes. `method = "ep"` and sparse approximations are refused. [evaluate_likelihood()]
