@@ -1,5 +1,44 @@
 # From a field and its data to kernel inputs and a kernel.
 
+#' Gaussian-process and random terms in a formula
+#'
+#' A formula for [latentgp()] may add any number of these terms to those of [glm()]. Each is an
+#' independent function with mean zero, on the scale of the link.
+#'
+#' `gp()` is read, never called. It is not exported, and a `gp()` from another package does no harm.
+#' Its unnamed arguments are its inputs: numbers, Dates (in days), times (in seconds), matrices, or
+#' a column of sf points. `gp(.)` takes all the columns of `data` that the model does not otherwise
+#' use. The named arguments are:
+#'
+#' | Argument | Meaning |
+#' |:--|:--|
+#' | `kernel` | `"matern32"` (the default), `"exponential"` or `"matern12"`, `"matern52"`, `"matern"`, `"rbf"`, `"rational_quadratic"`, `"periodic"`, `"linear"` or `"white_noise"`: see [kernels]. Or a kernel object, whose values are a start. |
+#' | `ard` | `TRUE` for a range per input, as inputs in different units need. |
+#' | `scale` | `TRUE` to share one range among inputs that are each divided by their standard deviation. It is the default for `gp(.)`. |
+#' | `by` | A number multiplies the function, which makes it a varying coefficient. A factor gives each level its own function, with the same standard deviation and range. Add the variable as a linear term too. |
+#' | `period` | The function repeats with this period in its one input. `kernel = "periodic"` without it estimates the period. |
+#' | `distance` | `"greatcircle"` for longitude and latitude in degrees, with the range in kilometres. It is the default for sf points in such coordinates. |
+#' | `sd`, `length_scale`, `smoothness` | Values to hold instead of estimating them. `length_scale` is the range. `smoothness` is that of [matern_kernel()]. |
+#'
+#' On the globe and on a cycle, distance is measured along the chord, which keeps every kernel
+#' valid. On the Earth the chord is within 1% of the arc up to 3,000 km.
+#'
+#' `(1 | a)` gives each level of `a` a normal intercept, and `(1 | a:b)` each combination.
+#' `(1 | a/b)` is short for `(1 | a) + (1 | a:b)`. Correlated random slopes are not offered;
+#' `gp(x, kernel = "linear", by = a)` gives independent ones.
+#'
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @examples
+#' # A trend and a yearly cycle
+#' deaths <- data.frame(month = seq_along(ldeaths), count = c(ldeaths))
+#' latentgp(count ~ month + gp(month, period = 12), deaths, "negative_binomial")
+#'
+#' # A curve for each plant, about a common one
+#' latentgp(uptake ~ Type + gp(log(conc)) + gp(log(conc), by = Plant), CO2)
+#' @name latentgp_terms
+NULL
+
 # The mean radius of the Earth, in kilometres.
 earth_radius <- 6371.0088
 

@@ -28,9 +28,9 @@
 #' more levels gets [categorical_likelihood()], with coefficients measured from the first level;
 #' `glm()` would instead merge all levels after the first.
 #'
-#' Without `gp()` or random terms the coefficients and the likelihood are those of `glm()`. The
-#' Gaussian variance is the maximum-likelihood one, so standard errors equal those of `lm()` under
-#' `reml = TRUE`. Coefficients that the data cannot tell apart are `NA`, as they are there.
+#' Without `gp()` or random terms, Gaussian, binomial and Poisson fits have the coefficients, standard
+#' errors and likelihood of `glm()`. Coefficients that the data cannot tell apart are `NA`, as they
+#' are there.
 #'
 #' @section Automatic choices:
 #' The print-out names both.
@@ -48,6 +48,7 @@
 #' @return A list of class `latentgp`, which can be saved with [saveRDS()]:
 #' * `gp`: the model of [optimize_gp()] or [optimize_latent_gp()].
 #' * `likelihood`, with its fitted parameters, and the `method` used (`"exact"` if none is needed).
+#' * `warnings`: the messages of any warnings of the fit, other than those about bounds.
 #' * `parameters`: a data frame that gives the `path` in `gp` of each `term`'s `parameter`.
 #' * `call`, `formula`, `model` (the model frame), `na.action`, `xlevels` and `contrasts`, as in
 #'   `glm()`; and `terms`, `assign` and `aliased`, which describe the linear part.
@@ -228,88 +229,6 @@ aliased_columns <- function(design) {
     aliased[found] <- TRUE
   }
   aliased
-}
-
-#' Hand a described model to the matrix interface
-#'
-#' @inheritParams choose_approximation
-#' @param design Numeric matrix from `linear_design()`.
-#' @param treatment The treatment of the coefficients.
-#' @param settings List of the user's further arguments.
-#' @return `object`, with `gp` and the fitted `likelihood`.
-#' @noRd
-fit_described <- function(object, design, treatment, settings) {
-  used <- object$used
-  x <- frame_inputs(object, object$model, design)
-  if (length(used) < nrow(x)) x <- x[used, , drop = FALSE]
-  names <- colnames(design)[!object$aliased]
-  mean <- design_mean(
-    ncol(x) - rev(seq_along(names)), names, treatment,
-    if (length(offset_names(object$model)) > 0L) ncol(x)
-  )
-  response <- object$response
-  y <- response$y[used]
-  if (!is.null(response$levels)) y <- labelled(y, object)
-  weights <- response$weights[used]
-  exact <- object$method == "exact"
-  optimiser <- if (exact) optimize_gp else optimize_latent_gp
-  arguments <- c(
-    list(
-      x = x, y = y, kernel = fields_kernel(object$fields), mean = mean,
-      approximation = object$approximation
-    ),
-    if (!exact) {
-      list(
-        likelihood = object$likelihood, method = object$method, trials = response$trials[used],
-        weights = weights
-      )
-    } else if (!is.null(weights)) {
-      list(noise_variance = 1 / weights)
-    }
-  )
-  allowed <- setdiff(names(formals(optimiser)), c(names(arguments), "exposure"))
-  if ("exposure" %in% names(settings)) refuse("Give `exposure` as `offset(log(exposure))`.")
-  do.call(check_no_dots, if (is.null(names(settings))) settings else settings[!names(settings) %in% allowed])
-  settings$fixed <- c(settings[["fixed"]], object$parameters$path[object$parameters$held])
-  object$gp <- naming_terms(object, do.call(optimiser, c(arguments, settings)))
-  object$likelihood <- if (exact) {
-    noise <- object$gp$noise_variance[1L] * if (is.null(weights)) 1 else weights[1L]
-    gaussian_likelihood(max(noise, .Machine$double.xmin))
-  } else {
-    object$gp$likelihood
-  }
-  object
-}
-
-#' Coded classes as a factor
-#'
-#' @param y Numeric vector: 0 and 1 for two classes, and from 1 under the softmax.
-#' @inheritParams choose_approximation
-#' @noRd
-labelled <- function(y, object) {
-  levels <- object$response$levels
-  factor(levels[y + !is_categorical(object$likelihood)], levels)
-}
-
-#' Evaluate a fit, making its warnings speak of the formula's terms and arguments
-#'
-#' @inheritParams choose_approximation
-#' @param code Any expression.
-#' @noRd
-naming_terms <- function(object, code) {
-  table <- object$parameters
-  from <- c(sprintf("`%s` is at", table$path), " of the mean", "in `mean`", "`coefficient_prior(0")
-  to <- c(
-    sprintf("The %s of %s (`%s`) is at", sub("sd$", "variance", table$parameter), table$term, table$path),
-    "", "among the linear terms", "`coefficients = coefficient_prior(0"
-  )
-  withCallingHandlers(code, warning = function(condition) {
-    for (i in seq_along(from)) {
-      condition$message <- gsub(from[i], to[i], condition$message, fixed = TRUE)
-    }
-    warning(condition)
-    invokeRestart("muffleWarning")
-  })
 }
 
 #' Check that an argument is a whole fit in a format that this version reads

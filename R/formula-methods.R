@@ -57,7 +57,7 @@ vcov.latentgp <- function(object, complete = TRUE, ...) {
 #' @rdname latentgp_methods
 #' @export
 logLik.latentgp <- function(object, ...) {
-  stats::logLik(check_fit(object)$gp)
+  check_fit(object)$log_likelihood
 }
 
 #' @rdname latentgp_methods
@@ -165,7 +165,7 @@ anova.latentgp <- function(object, ...) {
 #' @noRd
 check_comparable <- function(a, b, labels) {
   differ <- function(part) !isTRUE(all.equal(part(a), part(b), check.attributes = FALSE))
-  treatment <- function(fit) sub("vague", "reml", fit_treatment(fit))
+  treatment <- function(fit) sub("vague", "reml", fit$treatment)
   approximate <- function(fit) length(fit$fields) > 0L || treatment(fit) != "ml"
   linear <- function(fit) fit$gp$x[, c(fit$gp$mean$columns, ncol(fit$gp$x))]
   problems <- c(
@@ -188,12 +188,4 @@ check_comparable <- function(a, b, labels) {
       names(problems)[problems][1L], "."
     )
   }
-}
-
-#' How a fit treats its coefficients: see `treatment_method()`. Having none counts as `"ml"`.
-#'
-#' @param object A `latentgp` fit.
-#' @noRd
-fit_treatment <- function(object) {
-  sub("fixed", "ml", treatment_method(object$gp$mean$coefficients))
 }

@@ -67,6 +67,10 @@ gated_model <- function(object) {
     )
   }
   model$x <- open_gates(model$x)
+  for (i in seq_along(model$posterior$structure$blocks)) {
+    block <- model$posterior$structure$blocks[[i]]
+    model$posterior$structure$blocks[[i]]$pivots <- open_gates(block$pivots)
+  }
   model
 }
 

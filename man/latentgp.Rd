@@ -53,6 +53,7 @@ A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{s
 \itemize{
 \item \code{gp}: the model of \code{\link[=optimize_gp]{optimize_gp()}} or \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}.
 \item \code{likelihood}, with its fitted parameters, and the \code{method} used (\code{"exact"} if none is needed).
+\item \code{warnings}: the messages of any warnings of the fit, other than those about bounds.
 \item \code{parameters}: a data frame that gives the \code{path} in \code{gp} of each \code{term}'s \code{parameter}.
 \item \code{call}, \code{formula}, \code{model} (the model frame), \code{na.action}, \code{xlevels} and \code{contrasts}, as in
 \code{glm()}; and \code{terms}, \code{assign} and \code{aliased}, which describe the linear part.
@@ -75,9 +76,9 @@ A binomial response is 0 and 1, logical, a factor whose second level is the succ
 more levels gets \code{\link[=categorical_likelihood]{categorical_likelihood()}}, with coefficients measured from the first level;
 \code{glm()} would instead merge all levels after the first.
 
-Without \code{gp()} or random terms the coefficients and the likelihood are those of \code{glm()}. The
-Gaussian variance is the maximum-likelihood one, so standard errors equal those of \code{lm()} under
-\code{reml = TRUE}. Coefficients that the data cannot tell apart are \code{NA}, as they are there.
+Without \code{gp()} or random terms, Gaussian, binomial and Poisson fits have the coefficients, standard
+errors and likelihood of \code{glm()}. Coefficients that the data cannot tell apart are \code{NA}, as they
+are there.
 }
 
 \section{Automatic choices}{

@@ -1,0 +1,114 @@
+# Handing a described model to the matrix interface.
+
+#' @param object List from `describe_model()`, with its `method` and `approximation`.
+#' @param design Numeric matrix from `linear_design()`.
+#' @param treatment The treatment of the coefficients.
+#' @param settings List of the user's further arguments.
+#' @return `object`, with `gp` and what else the fit found.
+#' @noRd
+fit_described <- function(object, design, treatment, settings) {
+  exact <- object$method == "exact"
+  optimiser <- if (exact) optimize_gp else optimize_latent_gp
+  arguments <- matrix_arguments(object, design, treatment)
+  check_settings(settings, setdiff(names(formals(optimiser)), names(arguments)))
+  settings$fixed <- c(settings[["fixed"]], object$parameters$path[object$parameters$held])
+  found <- naming_terms(object, do.call(optimiser, c(arguments, settings)))
+  object$gp <- found$value
+  object$warnings <- found$warnings
+  object$log_likelihood <- stats::logLik(object$gp)
+  object$treatment <- sub("fixed", "ml", treatment_method(arguments$mean$coefficients))
+  if (!exact) {
+    object$likelihood <- object$gp$likelihood
+    return(object)
+  }
+  # A linear model is reported as lm() does it: the full likelihood, but the unbiased variance.
+  if (length(object$fields) == 0L && object$treatment == "ml" && !all(object$aliased)) {
+    arguments$mean$coefficients <- estimate_coefficients("reml")
+    object$gp <- suppressWarnings(do.call(optimiser, c(arguments, settings)))
+  }
+  noise <- object$gp$noise_variance[1L] * prior_weights(object$response)[object$used[1L]]
+  object$likelihood <- gaussian_likelihood(max(noise, .Machine$double.xmin))
+  object
+}
+
+#' The optimiser's arguments that the formula and the data decide
+#'
+#' @inheritParams fit_described
+#' @noRd
+matrix_arguments <- function(object, design, treatment) {
+  used <- object$used
+  response <- object$response
+  x <- frame_inputs(object, object$model, design)
+  if (length(used) < nrow(x)) x <- x[used, , drop = FALSE]
+  names <- colnames(design)[!object$aliased]
+  mean <- design_mean(
+    ncol(x) - rev(seq_along(names)), names, treatment,
+    if (length(offset_names(object$model)) > 0L) ncol(x)
+  )
+  y <- response$y[used]
+  weights <- response$weights[used]
+  c(
+    list(
+      x = x, y = if (is.null(response$levels)) y else labelled(y, object),
+      kernel = fields_kernel(object$fields), mean = mean, approximation = object$approximation
+    ),
+    if (object$method != "exact") {
+      list(
+        likelihood = object$likelihood, method = object$method, trials = response$trials[used],
+        weights = weights
+      )
+    } else if (!is.null(weights)) {
+      list(noise_variance = 1 / weights)
+    }
+  )
+}
+
+#' @inheritParams fit_described
+#' @param allowed Character vector of the optimiser's other arguments.
+#' @noRd
+check_settings <- function(settings, allowed) {
+  if ("exposure" %in% names(settings)) refuse("Give `exposure` as `offset(log(exposure))`.")
+  if (length(settings[["noise_variance"]]) > 1L) {
+    refuse("`noise_variance` must be one number. Give unequal variances as `weights = 1 / variance`.")
+  }
+  known <- if (is.null(names(settings))) logical(length(settings)) else names(settings) %in% allowed
+  do.call(check_no_dots, settings[!known])
+}
+
+#' Coded classes as a factor
+#'
+#' @param y Numeric vector: 0 and 1 for two classes, and from 1 under the softmax.
+#' @inheritParams fit_described
+#' @noRd
+labelled <- function(y, object) {
+  levels <- object$response$levels
+  factor(levels[y + !is_categorical(object$likelihood)], levels)
+}
+
+#' Evaluate a fit, making its warnings speak of the formula's terms and arguments
+#'
+#' @inheritParams fit_described
+#' @param code Any expression.
+#' @return A list of its `value`, and the messages of its `warnings` that are not about bounds.
+#' @noRd
+naming_terms <- function(object, code) {
+  table <- object$parameters
+  parameter <- sub("sd$", "variance", table$parameter)
+  from <- c(sprintf("`%s` is at", table$path), " of the mean", "in `mean`", "`coefficient_prior(0")
+  to <- c(
+    sprintf("The %s of %s (`%s`) is at", parameter, table$term, table$path),
+    "", "among the linear terms", "`coefficients = coefficient_prior(0"
+  )
+  warnings <- character()
+  value <- withCallingHandlers(code, warning = function(condition) {
+    for (i in seq_along(from)) {
+      condition$message <- gsub(from[i], to[i], condition$message, fixed = TRUE)
+    }
+    if (!inherits(condition, "gaussianprocesses_bound_warning")) {
+      warnings <<- union(warnings, condition$message)
+    }
+    warning(condition)
+    invokeRestart("muffleWarning")
+  })
+  list(value = value, warnings = warnings)
+}

@@ -1,0 +1,135 @@
+# A fit's standard deviations, ranges and other parameters, in the user's terms.
+
+#' Every parameter other than the coefficients
+#'
+#' @param object A `latentgp` fit.
+#' @return A data frame of `path`, `term`, `parameter`, `unit`, `estimate` and `status` (`""`,
+#'   `"held"`, `"lower"` or `"upper"` for a bound, or `"idle"` in a term that has vanished), with
+#'   the matrix interface's `value`, its `kind` of unit, and whether it is `positive`.
+#' @noRd
+fitted_parameters <- function(object) {
+  model <- object$gp
+  own <- likelihood_parameter_table(object$likelihood)
+  names <- sub("zero_odds", "zero probability", names(object$likelihood$parameters))
+  if (!is_latent(model)) own$path <- observation_table(model)$path
+  kernel <- if (!is.null(model$kernel)) kernel_parameter_table(model$kernel)
+  fields <- object$parameters
+  count <- length(names)
+  table <- data.frame(
+    path = c(fields$path, own$path),
+    term = c(fields$term, rep(if (is_latent(model)) "Response" else "Residual", count)),
+    parameter = c(fields$parameter, sub("variance", "sd", names)),
+    unit = c(fields$unit, character(count)), value = c(kernel$value, own$value),
+    kind = c(kernel$unit, own$unit), positive = c(kernel$positive, rep(TRUE, count))
+  )[c(fields$shown, rep(TRUE, count)), ]
+  table$estimate <- reported_scale(table, table$value)
+  search <- model$optimization
+  status <- ifelse(table$path %in% search$fixed, "held", "")
+  for (side in c("lower", "upper")) {
+    status[sprintf("%s (%s)", table$path, side) %in% search$at_bound] <- side
+  }
+  vanished <- table$term[table$parameter == "sd" & status == "lower"]
+  status[table$term %in% vanished & table$parameter != "sd" & status != "held"] <- "idle"
+  table$status <- status
+  rownames(table) <- NULL
+  table
+}
+
+#' Show variances as standard deviations, and odds as probabilities
+#'
+#' @param table Data frame from `fitted_parameters()`.
+#' @param values Numeric vector with one value per row.
+#' @noRd
+reported_scale <- function(table, values) {
+  squared <- endsWith(table$parameter, "sd")
+  odds <- table$parameter == "zero probability"
+  values[squared] <- sqrt(values[squared])
+  replace(values, odds, 1 / (1 + 1 / values[odds]))
+}
+
+#' Add the `lower` and `upper` ends of Wald intervals, on the log scale for positive parameters
+#'
+#' Parameters that are held, idle or on a bound have none, and count as known for the others.
+#'
+#' @inheritParams fitted_parameters
+#' @param level Number between 0 and 1.
+#' @noRd
+parameter_intervals <- function(object, level) {
+  table <- fitted_parameters(object)
+  free <- table$status == ""
+  error <- rep(NA_real_, nrow(table))
+  if (any(free)) {
+    paths <- table$path[free]
+    error[free] <- information_errors(search_information(object$gp)[paths, paths, drop = FALSE])
+  }
+  end <- function(reach) {
+    reported_scale(table, ifelse(table$positive, table$value * exp(reach), table$value + reach))
+  }
+  reach <- stats::qnorm((1 + level) / 2) * error
+  table$lower <- end(-reach)
+  table$upper <- end(reach)
+  table
+}
+
+#' Standard errors from a matrix of information; a direction without any makes them vast
+#'
+#' @param information Symmetric numeric matrix.
+#' @noRd
+information_errors <- function(information) {
+  unit <- 1 / sqrt(pmax(abs(diag(information)), 1e-100))
+  parts <- eigen(information * tcrossprod(unit), symmetric = TRUE)
+  unit * sqrt(as.vector(parts$vectors^2 %*% (1 / pmax(parts$values, 1e-12))))
+}
+
+# Differences of the gradient cost two fits for each parameter and coefficient. Past about a
+# second's worth of this work (rows cubed, times their number), the average information serves.
+most_difference_work <- 2e9
+
+#' The information about the parameters that were searched, named by path
+#'
+#' @param model A model from an optimiser.
+#' @noRd
+search_information <- function(model) {
+  count <- length(model$optimization$optimized_parameters)
+  size <- if (is.null(model$kernel)) 100 else model$n_observations
+  if (latent_functions(model) * size^3 * count <= most_difference_work) {
+    return(gp_hyperparameter_uncertainty(model)$information)
+  }
+  fitted <- fitted_search(model)
+  space <- fitted$space
+  own <- space$block != "gamma"
+  rows <- which(space$table$free)[own]
+  information <- with_fitted_session(model, session_information)[rows, rows, drop = FALSE] +
+    diag(prior_terms(space, fitted$par)[3L, own], length(rows))
+  dimnames(information) <- rep(list(space$path[own]), 2L)
+  information
+}
+
+#' Say in plain words what is degenerate about a fit
+#'
+#' @inheritParams fitted_parameters
+#' @param table Data frame from `fitted_parameters()` or `parameter_intervals()`.
+#' @noRd
+fit_notes <- function(object, table) {
+  names <- paste(table$parameter, "of", sub("^Res(idual|ponse)$", "the res\\1", table$term))
+  bounds <- vapply(which(table$status %in% c("lower", "upper")), function(i) {
+    side <- match(table$status[i], c("lower", "upper"))
+    meaning <- c(bound_meanings[[table$path[i]]][side], bound_meanings[[table$kind[i]]][side])[1L]
+    if (!is.null(object$gp$optimization[[table$status[i]]]) || is.null(meaning)) {
+      return(paste0("The ", names[i], " is at its ", table$status[i], " limit."))
+    }
+    meaning <- sub("in `mean`", "among the linear terms", sub("that part of the kernel", "the term", meaning))
+    paste0("The ", names[i], " is at its ", table$status[i], " limit: ", meaning, ".")
+  }, "")
+  vague <- names[which(table$positive & table[["upper"]] > 1000 * table[["lower"]])]
+  rivals <- sum(object$gp$optimization$optima$gap < 2) - 1L
+  c(
+    object$warnings, utils::head(bounds, 4L),
+    if (length(bounds) > 4L) paste(length(bounds) - 4L, "more parameters are at a limit."),
+    if (length(vague) > 0L) {
+      paste0("The data say little about the ", toString(vague, 120L), ".")
+    },
+    if (rivals > 0L) "Other values of these parameters fit almost as well: see `$gp$optimization$optima`.",
+    if (any(object$aliased)) "Coefficients that are NA add nothing to the linear terms before them."
+  )
+}

@@ -1,0 +1,112 @@
+#' Residuals of a formula fit
+#'
+#' The first four types are those of [residuals.glm()], about [fitted()]. A flexible `gp()` term
+#' follows the data, so they come out too small. For checking a model use `"quantile"`: each
+#' response's place in its prediction from all the others (see [loo_gp()]), as a normal score. Under
+#' a correct model these are close to standard normal in every family. Those of counts and classes
+#' are spread at random over the probability of the response.
+#'
+#' @param object A fit from [latentgp()].
+#' @param type String. Three or more classes have one deviance and one quantile residual per row,
+#'   and a column per class of the other types.
+#' @param seed `NULL` to use R's random stream, or a whole number that leaves it as it was.
+#' @param ... Nothing: a misspelt argument is an error.
+#' @return A named vector, padded with `NA` under [na.exclude()]. A row without weight has no
+#'   quantile residual.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @references Dunn, P. K. and Smyth, G. K. (1996). Randomized quantile residuals. *Journal of
+#'   Computational and Graphical Statistics*, 5(3), 236-244.
+#' @examples
+#' inventions <- data.frame(year = 1860:1959, count = c(discoveries))
+#' fit <- latentgp(count ~ gp(year), inventions, poisson())
+#' qqnorm(residuals(fit, "quantile", seed = 1))
+#' @export
+residuals.latentgp <- function(object,
+                               type = c("deviance", "pearson", "working", "response", "quantile"),
+                               seed = NULL, ...) {
+  check_no_dots(...)
+  object <- check_fit(object)
+  type <- check_choice(type, "type", c("deviance", "pearson", "working", "response", "quantile"))
+  omitted <- object$na.action
+  object$na.action <- NULL
+  values <- if (type == "quantile") {
+    with_seed(seed, quantile_residuals(object))
+  } else if (has_classes(object$gp)) {
+    class_residuals(object, type)
+  } else {
+    glm_residuals(object, type)
+  }
+  if (!is.matrix(values)) names(values) <- rownames(object$model)
+  stats::naresid(omitted, values)
+}
+
+#' @inheritParams residuals.latentgp
+#' @noRd
+glm_residuals <- function(object, type) {
+  likelihood <- object$likelihood
+  response <- object$response
+  trials <- response$trials
+  size <- if (is.null(trials)) 1 else pmax(trials, 1)
+  mean <- unname(stats::fitted(object))
+  difference <- response$y / size - mean
+  if (type == "response") {
+    return(difference)
+  }
+  # Means at the edge of their range are moved to the last latent value that rounding tells apart.
+  on_link <- function(mean) {
+    latent <- apply_link(likelihood, mean)
+    ifelse(is.finite(latent), latent, 36 * sign(latent))
+  }
+  factor <- mean_factor(likelihood)
+  latent <- on_link(mean / factor)
+  if (type == "working") {
+    return(difference / (factor * stats::make.link(likelihood$link)$mu.eta(latent)))
+  }
+  scale <- glm_dispersion(likelihood) * if (is.null(response$weights)) 1 else response$weights
+  if (type == "pearson") {
+    variance <- likelihood_predictive(likelihood, latent, 0 * latent, trials = trials)$variance
+    return(ifelse(difference == 0 | variance == 0, 0, size * difference * sqrt(scale / variance)))
+  }
+  log_density <- function(f) evaluate_likelihood(likelihood, response$y, f, trials = trials)$log_density
+  shortfall <- log_density(on_link(response$y / size)) - log_density(latent)
+  sign(difference) * sqrt(2 * scale * pmax(shortfall, 0))
+}
+
+#' @inheritParams residuals.latentgp
+#' @noRd
+class_residuals <- function(object, type) {
+  response <- object$response
+  probability <- stats::fitted(object)
+  difference <- -probability + class_indicators(response$y, response$levels)
+  variance <- pmax(probability * (1 - probability), .Machine$double.eps)
+  weights <- prior_weights(response)
+  switch(type,
+    response = difference,
+    working = difference / variance,
+    pearson = difference * sqrt(weights / variance),
+    deviance = sqrt(-2 * weights * log(probability[cbind(seq_along(response$y), response$y)]))
+  )
+}
+
+#' @inheritParams residuals.latentgp
+#' @noRd
+quantile_residuals <- function(object) {
+  model <- object$gp
+  left_out <- loo_gp(model)
+  if (has_classes(model)) {
+    below <- rowSums(left_out$probability * (col(left_out$probability) < model$y))
+    left_out$pit_lower <- below
+    left_out$pit_upper <- below + exp(left_out$log_predictive_density)
+  }
+  scores <- left_out[["standardized_residual"]]
+  if (is_latent(model)) {
+    place <- left_out[["pit"]]
+    if (!is.null(left_out[["pit_lower"]])) {
+      width <- left_out$pit_upper - left_out$pit_lower
+      place <- left_out$pit_lower + stats::runif(length(width)) * width
+    }
+    scores <- stats::qnorm(clamp(place, .Machine$double.eps, 1 - .Machine$double.eps))
+  }
+  replace(rep(NA_real_, nrow(object$model)), object$used, scores)
+}

@@ -1,0 +1,122 @@
+#' Simulate responses from a formula fit
+#'
+#' Draws new responses for the fitted rows, at the estimated coefficients and parameters, with the
+#' same offsets and numbers of trials. Gaussian weights scale the noise; other weights are ignored.
+#'
+#' @param object A fit from [latentgp()].
+#' @param nsim Whole number of sets of responses.
+#' @param seed `NULL` to use R's random stream, or a whole number that leaves it as it was.
+#' @param conditional Flag. `FALSE` draws the `gp()` and random terms afresh for each set, as a
+#'   parametric bootstrap needs. `TRUE` holds them at their estimates.
+#' @param ... Nothing: a misspelt argument is an error.
+#' @return As for [simulate()] of a `glm`: a data frame with a column per set, and the attribute
+#'   `seed`. Each column has the form of the response, be that numbers, proportions, a factor or a
+#'   matrix of successes and failures. A Gaussian row without weight is `NA`.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @examples
+#' inventions <- data.frame(year = 1860:1959, count = c(discoveries))
+#' fit <- latentgp(count ~ gp(year), inventions, poisson())
+#' # Does the model allow for as many barren years as there were?
+#' sum(inventions$count == 0)
+#' quantile(colSums(simulate(fit, 200, seed = 1) == 0))
+#' @importFrom stats simulate
+#' @export
+simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE, ...) {
+  check_no_dots(...)
+  object <- check_fit(object)
+  nsim <- check_count(nsim, "nsim")
+  conditional <- check_flag(conditional, "conditional")
+  check_draws(nsim, nrow(object$model) * latent_functions(object$gp), dense = FALSE)
+  if (is.null(seed) && is.null(globalenv()[[".Random.seed"]])) stats::runif(1L)
+  state <- if (is.null(seed)) globalenv()[[".Random.seed"]] else structure(seed, kind = as.list(RNGkind()))
+  draws <- with_seed(seed, simulated_responses(object, simulated_latent(object, nsim, conditional)))
+  rows <- stats::setNames(seq_len(nrow(draws)), rownames(object$model))
+  rows <- stats::napredict(object$na.action, rows)
+  columns <- lapply(seq_len(nsim), function(j) in_response_form(draws[rows, j], object, rows))
+  structure(
+    columns,
+    names = paste0("sim_", seq_len(nsim)), row.names = names(rows), class = "data.frame", seed = state
+  )
+}
+
+#' Latent values for every row of the model frame, stacked by class, with a column per set
+#'
+#' @inheritParams simulate.latentgp
+#' @noRd
+simulated_latent <- function(object, nsim, conditional) {
+  model <- object$gp
+  x <- formula_inputs(object)$x
+  if (conditional || is.null(model$kernel)) {
+    mean <- latent_posterior(model, x, variance = FALSE)$mean
+    return(matrix(mean, length(mean), nsim))
+  }
+  design <- mean_design(model$mean, x, model$posterior$transform)
+  kernels <- if (length(object$fields) > 1L) model$kernel$children else list(model$kernel)
+  count <- nsim * latent_functions(model)
+  draws <- Map(field_draws, object$fields, kernels, list(x), count, list(model$approximation))
+  prior_mean(design, model$posterior$gamma) + matrix(Reduce(`+`, draws), ncol = nsim)
+}
+
+#' Draw one field from its prior, once for each distinct input
+#'
+#' @param field An element of a fit's `fields`.
+#' @param kernel Its part of the fitted kernel.
+#' @param x Numeric matrix from `formula_inputs()`.
+#' @param count Whole number of draws.
+#' @param sizes The fit's sparse approximation, or `NULL`.
+#' @noRd
+field_draws <- function(field, kernel, x, count, sizes) {
+  distinct <- distinct_rows(x, seq_len(ncol(x)) %in% field$columns)
+  points <- x[distinct$first, , drop = FALSE]
+  variance <- kernel_diagonal(kernel, points)
+  draws <- if (is.null(field$inputs)) {
+    matrix(sqrt(variance) * stats::rnorm(length(variance) * count), ncol = count)
+  } else if (is.null(sizes) || nrow(points) <= most_dense_rows) {
+    sample_gp_prior(points, kernel, n_draws = count)$latent
+  } else {
+    # The sparse back end draws only from posteriors, and one with endless noise is the prior.
+    blank <- fit_gp(
+      points, numeric(nrow(points)), kernel,
+      noise_variance = 1e6 * sum(variance),
+      approximation = sparse_approximation(sizes$neighbors, sizes$rank)
+    )
+    sample_gp_posterior(blank, points, count)$latent
+  }
+  draws[distinct$kind, , drop = FALSE]
+}
+
+#' Coded responses, with a row for each row of the model frame
+#'
+#' @inheritParams simulate.latentgp
+#' @param latent Numeric matrix from `simulated_latent()`.
+#' @noRd
+simulated_responses <- function(object, latent) {
+  response <- object$response
+  if (has_classes(object$gp)) {
+    labels <- class_draws(latent, object$gp, TRUE)$observation
+    return(array(match(labels, response$levels), dim(labels)))
+  }
+  draws <- response_draws(object$likelihood, latent, trials = response$trials, observations = TRUE)
+  if (object$method != "exact" || is.null(response$weights)) {
+    return(draws$observation)
+  }
+  latent + (draws$observation - latent) / sqrt(replace(response$weights, response$weights == 0, NA))
+}
+
+#' Undo the coding of `read_response()`
+#'
+#' @param y Numeric vector.
+#' @inheritParams simulate.latentgp
+#' @param rows Integer vector: the row of the model frame for each of `y`, or `NA`.
+#' @noRd
+in_response_form <- function(y, object, rows) {
+  response <- object$response
+  trials <- if (is.null(response$trials)) 1 else response$trials[rows]
+  switch(response$form,
+    matrix = matrix(c(y, trials - y), ncol = 2L, dimnames = list(NULL, colnames(object$model[[1L]]))),
+    proportion = y / pmax(trials, 1),
+    factor = labelled(y, object),
+    y
+  )
+}

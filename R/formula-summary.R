@@ -1,0 +1,196 @@
+#' Summarize a formula fit
+#'
+#' `summary()` shows the coefficients, each term's standard deviation and range, and notes on
+#' anything degenerate, such as a term that has vanished. `confint()` gives the intervals alone.
+#'
+#' The standard deviation of a term is on the scale of the link. Its range is the kernel's length
+#' scale, in the units of the inputs. At that distance the correlation is 0.37 for the exponential
+#' kernel, 0.48 for the default Matern 3/2 and 0.61 for the RBF; it reaches 0.05 at 3.0, 2.7 and 2.4
+#' ranges.
+#'
+#' Intervals are Wald intervals. Those of coefficients take the other parameters as known, and use
+#' the t distribution for Gaussian responses. Those of positive parameters are formed on the log
+#' scale. They use [gp_hyperparameter_uncertainty()] for up to several hundred rows, and above that
+#' the average information, which needs no refitting. A parameter that is held or at a limit has no
+#' interval. For profile intervals, give a fit's `$gp` to [gp_profile_likelihood()].
+#'
+#' @param object A fit from [latentgp()].
+#' @param level Number between 0 and 1: the probability of each interval.
+#' @param parm Names or positions of coefficients; left out, all of them. Other parameters are named
+#'   as in `"gp(x) range"`, and `"parameters"` stands for all of those.
+#' @param ... Nothing: a misspelt argument is an error.
+#' @return `summary()` gives a list of class `summary.latentgp`, with the matrix `coefficients` as in
+#'   [summary.glm()]; the data frame `parameters` of each `term`, `parameter`, `estimate`, `lower`,
+#'   `upper`, `unit` and `status`; `logLik`; and the strings `notes`. `confint()` gives a matrix.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @examples
+#' ozone <- latentgp(Ozone ~ Wind + gp(Temp), airquality, Gamma("log"))
+#' summary(ozone)
+#' confint(ozone, c("Wind", "gp(Temp) range"))
+#' @export
+summary.latentgp <- function(object, level = 0.95, ...) {
+  check_no_dots(...)
+  object <- check_fit(object)
+  level <- check_level(level, "level")
+  estimate <- stats::coef(object, complete = FALSE)
+  error <- sqrt(diag(stats::vcov(object, complete = FALSE)))
+  df <- wald_df(object)
+  coefficients <- cbind(estimate, error, estimate / error, 2 * stats::pt(-abs(estimate / error), df))
+  statistic <- if (is.finite(df)) "t" else "z"
+  colnames(coefficients) <- c(
+    "Estimate", "Std. Error", paste(statistic, "value"), paste0("Pr(>|", statistic, "|)")
+  )
+  table <- parameter_intervals(object, level)
+  structure(
+    list(
+      call = object$call, description = description_lines(object), coefficients = coefficients,
+      aliased = is.na(stats::coef(object)),
+      parameters = table[c("term", "parameter", "estimate", "lower", "upper", "unit", "status")],
+      level = level, logLik = stats::logLik(object), notes = fit_notes(object, table)
+    ),
+    class = "summary.latentgp"
+  )
+}
+
+#' The degrees of freedom of the coefficients' tests and intervals
+#'
+#' @param object A `latentgp` fit.
+#' @noRd
+wald_df <- function(object) {
+  if (object$method == "exact") max(length(object$used) - sum(!object$aliased), 1L) else Inf
+}
+
+#' @rdname summary.latentgp
+#' @export
+confint.latentgp <- function(object, parm, level = 0.95, ...) {
+  check_no_dots(...)
+  level <- check_level(level, "level")
+  estimate <- stats::coef(object)
+  tails <- c(1 - level, 1 + level) / 2
+  ends <- estimate + sqrt(diag(stats::vcov(object))) %o% stats::qt(tails, wald_df(object))
+  colnames(ends) <- paste(format(100 * tails, trim = TRUE, scientific = FALSE, digits = 3L), "%")
+  if (missing(parm)) {
+    return(ends)
+  }
+  if (is.numeric(parm)) parm <- names(estimate)[parm]
+  if (!all(parm %in% names(estimate))) {
+    table <- parameter_intervals(object, level)
+    names <- paste(table$term, table$parameter)
+    ends <- rbind(ends, matrix(c(table$lower, table$upper), ncol = 2L, dimnames = list(names, NULL)))
+    if ("parameters" %in% parm) parm <- union(setdiff(parm, "parameters"), names)
+  }
+  if (!all(parm %in% rownames(ends))) {
+    refuse(
+      "`parm` has ", format_names(setdiff(parm, rownames(ends))), ", but the fit has ",
+      format_names(rownames(ends)), "."
+    )
+  }
+  ends[parm, , drop = FALSE]
+}
+
+#' What was fitted, and how
+#'
+#' @inheritParams wald_df
+#' @noRd
+description_lines <- function(object) {
+  family <- stats::family(object)
+  sizes <- object$gp$approximation
+  treatments <- c(
+    ml = "maximum likelihood", reml = "REML", vague = "vague prior on the coefficients",
+    gaussian = "Gaussian prior on the coefficients"
+  )
+  plain <- length(object$fields) == 0L && object$treatment == "ml" && object$method != "fisher"
+  method <- if (plain || object$method == "exact") "exact" else latent_methods[[object$method]]$long
+  back_end <- if (!is.null(sizes)) {
+    paste0("sparse (", sizes$neighbors, " neighbours, rank ", sizes$rank, ")")
+  } else if (length(object$fields) > 0L) {
+    "dense"
+  }
+  groups <- Filter(function(field) is.null(field$inputs), object$fields)
+  dropped <- length(object$na.action)
+  c(
+    paste("Formula:", deparse1(object$formula)),
+    paste0(
+      "Family:  ", family$family, ", ", family$link, " link",
+      if (length(object$response$levels) == 2L && !has_classes(object$gp)) {
+        paste0(", for the probability of ", format_names(object$response$levels[2L]))
+      }
+    ),
+    paste("Method: ", toString(c(method, treatments[[object$treatment]], back_end))),
+    paste("Data:   ", toString(c(
+      paste(length(object$used), "observations"),
+      if (dropped > 0L) paste(dropped, "dropped for missing values"),
+      sprintf("%d groups in %s", lengths(lapply(groups, `[[`, "levels")), names(groups))
+    )))
+  )
+}
+
+#' @export
+print.latentgp <- function(x, digits = 4L, ...) {
+  object <- check_fit(x, "x")
+  writeLines(c("Gaussian-process model", description_lines(object)))
+  if (length(object$aliased) > 0L) {
+    writeLines(c("", "Coefficients:"))
+    print(stats::coef(object), digits = digits)
+  }
+  table <- fitted_parameters(object)
+  print_parameters(table, digits)
+  print_ending(stats::logLik(object), fit_notes(object, table))
+  invisible(x)
+}
+
+#' @export
+print.summary.latentgp <- function(x, digits = 4L, ...) {
+  writeLines(c("Gaussian-process model", x$description))
+  if (length(x$aliased) > 0L) {
+    writeLines(c("", "Coefficients:"))
+    table <- x$coefficients[replace(cumsum(!x$aliased), x$aliased, NA), , drop = FALSE]
+    rownames(table) <- names(x$aliased)
+    stats::printCoefmat(table, digits = digits, signif.legend = FALSE, ...)
+  }
+  print_parameters(x$parameters, digits, x$level)
+  print_ending(x$logLik, x$notes)
+  invisible(x)
+}
+
+#' @param table Data frame from `fitted_parameters()` or `parameter_intervals()`.
+#' @param digits Whole number of significant digits.
+#' @param level Number, or `NULL` if the table has no intervals.
+#' @noRd
+print_parameters <- function(table, digits, level = NULL) {
+  if (nrow(table) == 0L) {
+    return(invisible())
+  }
+  numbers <- function(title, values) {
+    format(c(title, ifelse(is.na(values), "", format_number(values, digits))), justify = "right")
+  }
+  remarks <- c(held = "held", lower = "at its limit", upper = "at its limit", idle = "has no effect")
+  units <- ifelse(nzchar(table$unit), paste0(" (", table$unit, ")"), "")
+  columns <- c(
+    list(
+      format(c("", replace(table$term, duplicated(table$term), ""))),
+      format(c("", paste0(table$parameter, units))), numbers("Estimate", table$estimate)
+    ),
+    if (!is.null(level)) {
+      tails <- paste(format_number(50 * c(1 - level, 1 + level)), "%")
+      list(numbers(tails[1L], table$lower), numbers(tails[2L], table$upper))
+    },
+    list(c("", ifelse(nzchar(table$status), remarks[table$status], "")))
+  )
+  writeLines(c("", "Parameters:", trimws(do.call(paste, c(columns, sep = "  ")), "right")))
+}
+
+#' @param log_likelihood A `logLik` object.
+#' @param notes Character vector.
+#' @noRd
+print_ending <- function(log_likelihood, notes) {
+  writeLines(c(
+    "",
+    sprintf(
+      "Log likelihood: %.2f (df = %d), AIC: %.2f",
+      log_likelihood, attr(log_likelihood, "df"), stats::AIC(log_likelihood)
+    ),
+    strwrap(sprintf("Note: %s", notes), exdent = 2L)
+  ))
+}
