@@ -4,8 +4,8 @@
 #'
 #' @param objective List. `value(par)` gives a number, `-Inf` where there is none. `gradient()` and
 #'   `information()` (an approximation to minus the Hessian) describe the point last given to
-#'   `value()`. Optionally, `logarithmic` flags the coordinates that are logarithms, and `reuse` is
-#'   the number of iterations that one `information()` must serve.
+#'   `value()`. Optionally, `reuse` is the number of iterations that one `information()` must serve,
+#'   and `fading` the rate at which each coordinate's effect dies away far out (0 if it does not).
 #' @param start,lower,upper Numeric vectors.
 #' @param tolerance Number: the search has converged when a Newton step promises at most this gain.
 #' @param max_iterations Whole number.
@@ -40,7 +40,9 @@ maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e
         start, function(par) -value_at(search, par), slope,
         function(par) visit(search, par)$information,
         lower = lower, upper = upper,
-        control = list(iter.max = 1e6, eval.max = 1e6, rel.tol = 1e-14, x.tol = 1e-10, xf.tol = 1e-9)
+        control = list(
+          iter.max = 1e6, eval.max = 1e6, rel.tol = 1e-14, x.tol = 1e-10, xf.tol = 1e-9
+        )
       )
       if (gain_is_lost_in_rounding(search)) "converged" else "no step raises the likelihood"
     },
@@ -112,7 +114,7 @@ visit <- function(search, par) {
   point$gradient <- search$objective$gradient()
   if (!is.null(last)) {
     secant <- list(step = par - last$par, change = last$gradient - point$gradient)
-    search$secants <- utils::tail(c(search$secants, list(secant)), TUNE$secants)
+    search$secants <- c(search$secants, list(secant))
   }
   point$information <- current_curvature(search, point$gradient)
   point$step <- newton_step(point, search$lower, search$upper)
@@ -132,18 +134,18 @@ current_curvature <- function(search, gradient) {
   if (is.null(search$information) || search$age >= max(1L, objective$reuse)) {
     search$information <- objective$information()
     search$age <- 0L
+    search$secants <- utils::tail(search$secants, 2L)
   }
   search$age <- search$age + 1L
   information <- search$information
-  if (!is.null(objective$logarithmic)) {
-    # As a parameter's effect fades, the curvature in its logarithm tends to the size of the slope,
-    # while the information falls as the square of that.
-    faded <- objective$logarithmic * TUNE$damp * pmin(abs(gradient), TUNE$cap)
+  if (!is.null(objective$fading)) {
+    # As a parameter's effect fades, the curvature falls in proportion to the slope, but the
+    # information falls as its square.
+    faded <- objective$fading * pmin(abs(gradient), 1)
     diag(information) <- diag(information) + faded + 1e-8
   }
   Reduce(correct_by_secant, search$secants, information)
 }
-TUNE <- list2env(list(secants = 5L, damp = 0.5, cap = 1, per = 8L, most = 64L, near = 4L))
 
 #' The BFGS update, which makes curvature agree with an observed change of the gradient
 #'
@@ -185,14 +187,17 @@ newton_step <- function(point, lower, upper) {
 #' @inheritParams maximize
 #' @noRd
 polish <- function(search, tolerance) {
-  while (search$point$gain > tolerance) {
-    last <- search$point
-    par <- clamp(last$par + last$step, search$lower, search$upper)
-    if (value_at(search, par) < last$value - 1e-5 || visit(search, par)$gain > last$gain / 2) {
-      search$point <- last
-      break
-    }
+  # So near the optimum the curvature is constant, and every secant improves it.
+  search$objective$reuse <- Inf
+  best <- search$point
+  setbacks <- 0L
+  while (best$gain > tolerance && setbacks < 5L) {
+    par <- clamp(search$point$par + search$point$step, search$lower, search$upper)
+    if (value_at(search, par) < best$value - 1e-5) break
+    # A step that does not help still improves the curvature for the next.
+    if (visit(search, par)$gain < best$gain / 2) best <- search$point else setbacks <- setbacks + 1L
   }
+  search$point <- best
 }
 
 #' @param x,lower,upper Numeric vectors.

@@ -19,7 +19,7 @@
 #' @param control `NULL` or a list of any of:
 #' * `maxit`: the most iterations in one climb (500).
 #' * `abstol`: the search has converged when a Newton step promises no more gain in log likelihood
-#'   than this (1e-9, or 1e-3 above 500 observations).
+#'   than this (1e-11, or 1e-3 above 500 observations).
 #' * `ndeps`: the step of numerical gradients (1e-4).
 #' * `trace`: whether to show progress. By default it shows after two seconds in interactive use.
 #'
@@ -93,22 +93,32 @@ optimize_gp <- function(x, y, kernel, noise_variance = NULL, mean = zero_mean(),
   )
   noise <- if (is.null(noise_variance)) 1e-6 else noise_variance
   problem <- exact_problem(x, y, kernel, noise, mean, jitter, derivative, approximation)
-  settings <- search_settings(nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient)
+  settings <- search_settings(
+    nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient
+  )
   path <- observation_table(problem)$path
+  if (!is.null(fixed)) {
+    check_paths(fixed, "fixed", union(hyperparameter_paths(problem), "noise_variance"))
+  }
   learn_noise <- check_flag(optimize_noise, "optimize_noise") &&
-    !any(c(path, "noise_variance") %in% as.list(fixed))
-  if (!learn_noise) fixed <- c(fixed[fixed != "noise_variance"], path)
+    !any(c(path, "noise_variance") %in% fixed)
+  if (!learn_noise) fixed <- c(setdiff(fixed, "noise_variance"), path)
   if (learn_noise && path == "noise_scale" && all(problem$noise_variance == 0)) {
     refuse("`noise_variance` is all zero, so it cannot be scaled. Use `optimize_noise = FALSE`.")
   }
   space <- search_space(problem, fixed, priors, lower, upper)
   check_start_within(space, lower, upper, skip = if (is.null(noise_variance)) path)
-  if (is.null(noise_variance)) space$given[space$path == path] <- place(space, 0.7)[space$path == path]
+  if (is.null(noise_variance)) {
+    space$given[space$path == path] <- place(space, 0.7)[space$path == path]
+  }
 
   model <- run_search(problem, space, settings, function(session, fit, optimum) {
     exact_model(session, fit, optimum$kernel, optimum$noise_variance)
   })
-  kinds <- c(ml = "profile", reml = "restricted", vague = "restricted", fixed = "marginal", gaussian = "marginal")
+  kinds <- c(
+    ml = "profile", reml = "restricted", vague = "restricted", fixed = "marginal",
+    gaussian = "marginal"
+  )
   model$optimization <- c(model$optimization, list(
     optimize_noise = learn_noise,
     noise_parameterization = if (learn_noise) sub("noise_", "", path) else "fixed",

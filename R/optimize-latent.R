@@ -8,8 +8,8 @@
 #' @inheritParams optimize_gp
 #' @param kernel Kernel specification, whose values are the first start; or `NULL` for none.
 #' @param optimize_likelihood Flag: whether to learn the likelihood's parameters, if it has any.
-#' @param max_iterations Whole number: the most Newton steps of the final fit. Fits during the search
-#'   may take at least 100.
+#' @param max_iterations Whole number: the most Newton steps of the final fit. Fits during the
+#'   search may take at least 100.
 #'
 #' @return Invisibly, the model of [fit_latent_gp()] at the optimum, with a list `optimization` as
 #'   in [optimize_gp()]. That has `optimize_likelihood` and `approximation` (the `method`) in place
@@ -17,6 +17,11 @@
 #'   kernel's, then `likelihood.<name>`, then `mean.<name>`.
 #' @inheritSection optimize_gp The search
 #' @inheritSection optimize_gp Warnings
+#' @section Spurious optima:
+#' For classes of unequal size and a mean that is not zero, the Laplace approximation can be far too
+#' high at a huge variance and a short length scale. A search that ends there raises a
+#' `gaussianprocesses_approximation_warning`. `method = "ep"` does not have this fault, and a
+#' [pc_variance_prior()] keeps the search away from it.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [predict_latent_gp()], [gp_hyperparameter_uncertainty()].
@@ -39,6 +44,7 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
   check_supplied(c(
     x = missing(x), y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)
   ))
+  if (missing(mean)) mean <- default_mean(likelihood)
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )
@@ -46,7 +52,10 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
     x, y, kernel, likelihood, mean, exposure, method, max_iterations, convergence_tolerance, jitter,
     approximation, trials, weights
   )
-  settings <- search_settings(nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient)
+  settings <- search_settings(
+    nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient
+  )
+  if (!is.null(fixed)) check_paths(fixed, "fixed", hyperparameter_paths(problem))
   if (!check_flag(optimize_likelihood, "optimize_likelihood")) {
     fixed <- c(fixed, observation_table(problem)$path)
   }
@@ -61,7 +70,7 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
       return(latent_model(session, fit, optimum$kernel, optimum$likelihood))
     }
     optimum$max_iterations <- limit
-    with_session(settle_backend(optimum), function(last) {
+    with_backend(optimum, function(last) {
       latent_model(last, session_fit(last, gamma = fit$gamma))
     })
   })
@@ -69,5 +78,44 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
     optimize_likelihood = any(space$block == "observation"), approximation = problem$method
   ))
   warn_about_search(model$optimization, space, settings)
+  warn_about_overstatement(model)
   invisible(model)
+}
+
+#' Warn if the search has climbed the error of the Laplace approximation, not the likelihood
+#'
+#' With a large variance and a mean away from zero, the approximation charges almost nothing for
+#' responses of the commoner class. Its error is estimated by integrating over one latent value at a
+#' time, given all the other observations.
+#'
+#' @param model The model at the optimum.
+#' @noRd
+warn_about_overstatement <- function(model) {
+  at_risk <- likelihood_traits(model$likelihood)$kind == "binary" && model$method != "ep" &&
+    !is.null(model$kernel) && any(model$posterior$coefficients != 0) &&
+    max(kernel_diagonal(model$kernel, model$x)) > 25
+  if (!at_risk) {
+    return(invisible())
+  }
+  marginals <- with_fitted_session(model, function(session) {
+    .Call(ffi_session_marginals, session$handle)
+  })
+  variance <- marginals$variance / marginals$inverse_diagonal
+  if (!all(is.finite(variance) & variance >= 0)) {
+    return(invisible())
+  }
+  at_mode <- evaluate_likelihood(model$likelihood, model$y, model$mode, trials = model$trials)
+  approximate <- at_mode$log_density +
+    (log(marginals$inverse_diagonal) - variance * model$alpha^2) / 2
+  exact <- likelihood_predictive(
+    model$likelihood, model$mode - variance * model$alpha, variance, model$y, trials = model$trials
+  )$log_density
+  excess <- sum((approximate - exact)[if (is.null(model$weights)) TRUE else model$weights == 1])
+  if (excess > 5) {
+    warn_gp("approximation", paste0(
+      "The search ended at a large variance, where the Laplace approximation overstates the log ",
+      "marginal likelihood by about ", format_number(excess, 2L), ", so this optimum is probably ",
+      "spurious. Use `method = \"ep\"`, or `pc_variance_prior()` in `priors`."
+    ), excess = excess)
+  }
 }

@@ -30,6 +30,7 @@ search_objective <- function(session, space, settings) {
   value <- function(par) {
     if (!identical(par, state$par)) {
       state$par <- par
+      state$gradient <- NULL
       state$prior <- prior_terms(space, par)
       state$value <- fit_point(session, state, values_at(space, par), with_kernel) +
         sum(state$prior[1L, ])
@@ -38,6 +39,9 @@ search_objective <- function(session, space, settings) {
     state$value
   }
   gradient <- function() {
+    if (!is.null(state$gradient)) {
+      return(state$gradient)
+    }
     settings$progress$count("gradient_evaluations")
     slope <- if (settings$gradient == "numerical") {
       difference_gradient(value, state$par, settings$step)
@@ -46,7 +50,7 @@ search_objective <- function(session, space, settings) {
         state$prior[2L, ]
     }
     check_computed(as.double(slope), "The gradient")
-    as.double(slope)
+    state$gradient <- as.double(slope)
   }
   information <- function() {
     information <- session_information(session, with_kernel)[free, free, drop = FALSE]
@@ -54,9 +58,10 @@ search_objective <- function(session, space, settings) {
     information * tcrossprod(chain) + diag(state$prior[3L, ], length(chain))
   }
   list(
-    value = value, gradient = gradient, information = information, logarithmic = space$positive,
-    # Information takes a solve for each parameter; about n / 50 of them cost as much as a gradient.
-    reuse = if (nrow(session$problem$x) > stand_in_limit) 1L + length(free) %/% 30L else 1L,
+    value = value, gradient = gradient, information = information,
+    fading = space$positive + (space$unit == "length"), # a long length acts as its square
+    # Information takes a solve for each parameter. With many, secants are cheaper and do better.
+    reuse = if (length(free) > 20L) length(free) else 1L,
     session = session, state = state
   )
 }
@@ -100,7 +105,8 @@ fit_point <- function(session, state, values, with_kernel) {
 difference_gradient <- function(value, par, step) {
   centre <- value(par)
   slope <- vapply(seq_along(par), function(i) {
-    sides <- c(value(replace(par, i, par[i] + step)) - centre, centre - value(replace(par, i, par[i] - step)))
+    beside <- function(move) value(replace(par, i, par[i] + move))
+    sides <- c(beside(step) - centre, centre - beside(-step))
     mean(sides[is.finite(sides)]) / step
   }, 0)
   value(par)

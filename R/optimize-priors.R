@@ -69,10 +69,12 @@ pc_range_prior <- function(range, probability = 0.05) {
 #' @param ... Named numbers.
 #' @noRd
 new_prior <- function(type, ...) {
-  structure(list(type = type, parameters = list(...)), class = "gaussianprocesses_hyperparameter_prior")
+  structure(
+    list(type = type, parameters = list(...)), class = "gaussianprocesses_hyperparameter_prior"
+  )
 }
 
-# For each prior, the `units` that it suits (NULL for all), and `terms(t, parameters, unit, columns)`:
+# For each prior, the `units` that it suits (NULL for all), and its `terms()`:
 # the log density of t = log(parameter), its slope, and minus its second derivative.
 prior_types <- list(
   lognormal = list(

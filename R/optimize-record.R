@@ -54,7 +54,8 @@ reported_values <- function(problem, space, par) {
   values <- stats::setNames(to_natural(space, par), space$path)
   own <- space$block == "gamma"
   if (any(own)) {
-    values[own] <- problem$design$values + transform_matrix(problem$design$transform) %*% values[own]
+    values[own] <- problem$design$values +
+      transform_matrix(problem$design$transform) %*% values[own]
   }
   values
 }
@@ -87,7 +88,8 @@ start_result <- function(run, position, problem, space) {
 optima_table <- function(runs, space, rows) {
   usable <- which(vapply(runs, function(run) run$rows == rows && is.finite(run$value), NA))
   ranked <- union(best_position(runs, rows), usable[order(-run_values(runs[usable]))])
-  members <- unname(split(ranked, factor(run_optima(runs)[ranked], unique(run_optima(runs)[ranked]))))
+  optima <- run_optima(runs)[ranked]
+  members <- unname(split(ranked, factor(optima, unique(optima))))
   leaders <- runs[vapply(members, `[`, 0L, 1L)]
   values <- run_values(leaders)
   list2DF(list(

@@ -4,8 +4,8 @@
 #' The size of the variation that the kernel and the noise have to explain
 #'
 #' @param problem List from `exact_problem()` or `latent_problem()`.
-#' @return A list: the `residuals` of a rough latent function about the mean, their mean square
-#'   (`level`) and variance (`spread`), and whether they are `in_response_units`.
+#' @return A list: the `residuals` of a rough latent function (the last, of several) about the mean,
+#'   their mean square (`level`) and variance (`spread`), and whether they are `in_response_units`.
 #' @noRd
 response_scales <- function(problem) {
   likelihood <- problem[["likelihood"]]
@@ -23,8 +23,8 @@ response_scales <- function(problem) {
   # Responses that the mean fits exactly have no spread, so the next size stands in for it.
   spread <- sizes[sizes > rounding][1L]
   list(
-    residuals = residuals, level = max(sizes[2L], spread), spread = spread,
-    in_response_units = in_units
+    residuals = utils::tail(residuals, nrow(problem$x)), level = max(sizes[2L], spread),
+    spread = spread, in_response_units = in_units
   )
 }
 
@@ -47,7 +47,7 @@ input_scales <- function(x, per_column) {
   radius <- max(sd) * sqrt(sum((sd[varies] / max(sd))^2))
   unit <- if (per_column) sd * sqrt(ncol(x)) else rep(radius, ncol(x))
   points <- t(centred) / unit
-  probes <- spread_rows(nrow(x), clamp(4e5 %/% length(x), 5L, 24L))
+  probes <- spread_positions(nrow(x), clamp(4e5 %/% length(x), 5L, 24L))
   nearest <- vapply(probes, function(i) {
     squares <- colSums((points - points[, i])^2)
     min(squares[squares > 1e-24], 1)
@@ -112,7 +112,9 @@ unit_ranges <- list(
     }
     excess <- response$level / response$spread
     most <- if (response$in_response_units) c(1e6, 2) else c(1e4, 10)
-    parameter_range(response$spread / p$cofactor, c(1e-8, most[1L] * excess), c(0.05, most[2L] * excess))
+    parameter_range(
+      response$spread / p$cofactor, c(1e-8, most[1L] * excess), c(0.05, most[2L] * excess)
+    )
   },
   slope_variance = function(p, response, inputs, x) {
     range <- unit_ranges$variance(p, response)
@@ -149,7 +151,9 @@ unit_ranges <- list(
     parameter_range(inputs$size, bounds, bounds, origin, choices)
   },
   steepness = function(p, response, inputs, x) {
-    parameter_range(1 / inputs$size, c(1e-2, 100 / inputs$spacing), c(2, max(4, 1 / inputs$spacing)))
+    parameter_range(
+      1 / inputs$size, c(1e-2, 100 / inputs$spacing), c(2, max(4, 1 / inputs$spacing))
+    )
   },
   smoothness = function(p, response, inputs, x) parameter_range(1, c(0.05, 100), c(0.5, 4)),
   dimensionless = function(p, response, inputs, x) {
@@ -189,12 +193,14 @@ parameter_ranges <- function(table, problem) {
     read <- unique(unlist(table$columns[table$leaf == p$leaf]))
     per_column <- length(p$columns) < length(read)
     key <- paste(c(per_column, read), collapse = " ")
+    # Passed as a lazy argument, since only some units need it.
     measure <- function() {
       if (is.null(measured[[key]])) {
         measured[[key]] <<- input_scales(problem$x[, read, drop = FALSE], per_column)
       }
       inputs <- measured[[key]]
-      inputs$size <- if (per_column) inputs$sd[read == p$columns] * sqrt(length(read)) else inputs$radius
+      inputs$size <- inputs$radius
+      if (per_column) inputs$size <- inputs$sd[read == p$columns] * sqrt(length(read))
       inputs
     }
     unit_ranges[[p$unit]](p, response, measure(), problem$x[, p$columns, drop = FALSE])

@@ -12,8 +12,10 @@ search_settings <- function(rows, n_starts = NULL, start_spread = 1, lower = NUL
     if (is.null(control[[name]])) default else check(control[[name]], paste0("control$", name), ...)
   }
   # A large fit stops within a twentieth of a standard error, since each further step is dear.
-  tolerance <- if (rows > stand_in_limit) 1e-3 else 1e-9
-  trace <- setting("trace", function(x, name) check_number(if (is.logical(x)) +x else x, name), default = NA)
+  tolerance <- if (rows > stand_in_limit) 1e-3 else 1e-11
+  if (is.logical(control[["trace"]])) control$trace <- as.integer(control$trace)
+  trace <- setting("trace", check_number, default = NA)
+  delay <- if (isTRUE(trace > 0)) 0 else if (is.na(trace) && interactive()) 2 else Inf
   list(
     n_starts = if (!is.null(n_starts)) check_count(n_starts, "n_starts", most = 10000L),
     start_spread = check_number(start_spread, "start_spread", "non-negative"),
@@ -22,7 +24,7 @@ search_settings <- function(rows, n_starts = NULL, start_spread = 1, lower = NUL
     max_iterations = setting("maxit", check_count, least = 0L, default = 500L),
     tolerance = setting("abstol", check_number, "positive", default = tolerance),
     step = setting("ndeps", check_numbers, "positive", default = 1e-4)[1L],
-    progress = new_progress(if (isTRUE(trace > 0)) 0 else if (is.na(trace) && interactive()) 2 else Inf)
+    progress = new_progress(delay)
   )
 }
 

@@ -28,7 +28,9 @@ parameter_table <- function(problem) {
     carries_variance = FALSE, least = NA_real_, most = NA_real_, cofactor = 1
   )
   table <- Map(function(field, default) {
-    parts <- lapply(blocks, function(block) if (is.null(block[[field]])) default else block[[field]])
+    parts <- lapply(blocks, function(block) {
+      if (is.null(block[[field]])) default else block[[field]]
+    })
     do.call(c, unname(Map(rep_len, parts, counts)))
   }, names(defaults), defaults)
   c(table, list(block = rep(names(blocks), counts)))
@@ -53,10 +55,9 @@ observation_table <- function(problem) {
 #' Where a term's leading variance is held, the next free one in that term has to make up for it.
 #'
 #' @param table List from `parameter_table()`.
-#' @param fixed The user's argument.
+#' @param fixed Character vector of paths, or `NULL`.
 #' @noRd
 hold_parameters <- function(table, fixed) {
-  if (!is.null(fixed)) check_paths(fixed, "fixed", table$path[table$block != "gamma"])
   table$free <- !table$path %in% fixed
   table$sets_size <- table$carries_variance
   for (held in which(table$carries_variance & !table$free)) {
@@ -67,6 +68,15 @@ hold_parameters <- function(table, fixed) {
     }
   }
   table
+}
+
+#' The paths of the kernel's parameters, and of the noise or the likelihood's
+#'
+#' @inheritParams parameter_table
+#' @noRd
+hyperparameter_paths <- function(problem) {
+  table <- parameter_table(problem)
+  table$path[table$block != "gamma"]
 }
 
 #' @param paths The paths that an argument names, any R object.

@@ -32,6 +32,19 @@ place <- function(space, position, spread = 1) {
   points
 }
 
+#' Points that fill the unit cube evenly, without random numbers
+#'
+#' Each coordinate advances by a power of the generalized golden ratio.
+#'
+#' @param count,dimension Whole numbers.
+#' @return A matrix with a column per point.
+#' @noRd
+even_points <- function(count, dimension) {
+  ratio <- 2
+  for (i in 1:40) ratio <- (1 + ratio)^(1 / (dimension + 1))
+  (0.5 + outer(ratio^-seq_len(dimension), seq_len(count))) %% 1
+}
+
 #' Candidates that cover the plausible ranges
 #'
 #' A grid crosses one common length with the ratio of signal to noise. Where a kernel has more to
@@ -47,8 +60,12 @@ data_starts <- function(space, spread, least) {
   grid <- 0.5 + outer(roles$reach, rep(lengths, 3L) - 0.5) +
     outer(space$sets_size - (space$unit %in% noise_units), signal - 0.5)
   intricacy <- sum(roles$shape) + 3L * sum(roles$chosen) + sum(roles$amplitude) - 2L
-  count <- max(min(TUNE$per * intricacy, TUNE$most), 2L * least - ncol(grid), 0L)
+  count <- max(min(8L * intricacy, 64L), 2L * least - ncol(grid), 0L)
   scattered <- even_points(count, length(space$path))
+  # Few data often have optima outside the plausible ranges, so every other point goes further.
+  wide <- which(seq_len(count) %% 2L == 0L)
+  stretched <- roles$shape | roles$noise
+  scattered[stretched, wide] <- 0.5 + 1.8 * (scattered[stretched, wide] - 0.5)
   starts <- place(space, cbind(grid, scattered), spread)
   for (i in which(roles$chosen)) {
     choices <- clamp(space$choices[[i]], space$lower[i], space$upper[i])
@@ -75,7 +92,7 @@ neighbouring_starts <- function(space, par) {
   moves <- lapply(which(roles$shape | roles$chosen | roles$noise), function(i) {
     options <- space$choices[[i]]
     if (is.null(options)) {
-      options <- space$from[i] + width[i] * c(0, 0.35, 0.7, 1, if (roles$reach[i] > 0) 2)
+      options <- space$from[i] + width[i] * c(-0.7, 0, 0.35, 0.7, 1, 2)
     }
     options <- clamp(options, space$lower[i], space$upper[i])
     options <- options[abs(options - par[i]) > if (roles$chosen[i]) 0.01 else 0.7]
@@ -84,7 +101,23 @@ neighbouring_starts <- function(space, par) {
     if (any(faded)) base <- ifelse(space$term == space$term[i], inside, par)
     vapply(options, function(option) replace(base, i, option), par)
   })
-  matrix(c(unlist(moves), swapped_starts(space, inside)), length(par))
+  others <- c(single_column_starts(space), swapped_starts(space, inside))
+  matrix(c(numeric(), unlist(moves), others), length(par))
+}
+
+#' Points at which one column has a short length scale, and its fellows have long ones
+#'
+#' @inheritParams parameter_roles
+#' @noRd
+single_column_starts <- function(space) {
+  is_length <- space$unit == "length"
+  leaves <- space$leaf[is_length]
+  per_column <- which(is_length & space$leaf %in% leaves[duplicated(leaves)])
+  centre <- place(space, 0.5)
+  vapply(per_column, function(i) {
+    point <- ifelse(is_length & space$leaf == space$leaf[i], space$to, centre)
+    clamp(replace(point, i, space$from[i] - 2.5), space$lower, space$upper)
+  }, centre)
 }
 
 #' Points at which two parts of a kernel have exchanged their length scales and variances
@@ -126,7 +159,9 @@ screen_starts <- function(objective, space, starts) {
   points <- starts / unit
   leaders <- integer()
   for (j in ranked) {
-    if (all(colSums(abs(points[, leaders, drop = FALSE] - points[, j]) > 1) > 0)) leaders <- c(leaders, j)
+    if (all(colSums(abs(points[, leaders, drop = FALSE] - points[, j]) > 1) > 0)) {
+      leaders <- c(leaders, j)
+    }
   }
   lapply(screened[union(leaders, ranked)], `[[`, "par")
 }
@@ -148,16 +183,21 @@ best_scaling <- function(objective, space, par) {
     return(list(par = par, value = value))
   }
   y <- problem$data$y
-  alpha <- (y - objective$state$fit$latent) / observation_at(problem, values_at(space, par)$observation)
+  noise <- observation_at(problem, values_at(space, par)$observation)
+  alpha <- (y - objective$state$fit$latent) / noise
   residuals <- y - problem$design$offset
-  if (!is.null(problem$layer)) residuals <- stats::.lm.fit(problem$design$columns, residuals)$residuals
+  if (!is.null(problem$layer)) {
+    residuals <- stats::.lm.fit(problem$design$columns, residuals)$residuals
+  }
   quadratic <- sum(residuals * alpha)
   count <- length(y) - if (is_integrated(problem$design)) ncol(problem$design$columns) else 0L
   if (!is.finite(quadratic) || quadratic <= 0 || count <= 0L) {
     return(list(par = par, value = value))
   }
   moved <- space$carries_variance | space$block == "observation"
-  shift <- clamp(log(quadratic / count), max((space$lower - par)[moved]), min((space$upper - par)[moved]))
+  shift <- clamp(
+    log(quadratic / count), max((space$lower - par)[moved]), min((space$upper - par)[moved])
+  )
   list(
     par = clamp(par + shift * moved, space$lower, space$upper),
     value = value + (quadratic * (1 - exp(-shift)) - count * shift) / 2

@@ -29,19 +29,23 @@ stand_in_problem <- function(problem, space) {
 subset_problem <- function(problem, rows) {
   n <- nrow(problem$x)
   columns <- problem$design$columns
-  if (!is.null(columns) && qr(columns[rows, , drop = FALSE])$rank < ncol(columns)) {
-    rows <- union(rows, utils::head(qr(t(columns), LAPACK = TRUE)$pivot, ncol(columns)))
+  # The design has a block of n rows for each latent function.
+  latent_rows <- function(rows) c(outer(rows, seq(0L, length(problem$design$offset) - n, n), "+"))
+  if (!is.null(columns) && qr(columns[latent_rows(rows), , drop = FALSE])$rank < ncol(columns)) {
+    independent <- utils::head(qr(t(columns), LAPACK = TRUE)$pivot, ncol(columns))
+    rows <- union(rows, (independent - 1L) %% n + 1L)
   }
-  take <- function(field) {
-    if (NROW(field) != n) field else if (is.matrix(field)) field[rows, , drop = FALSE] else field[rows]
+  latent <- latent_rows(rows)
+  problem$x <- problem$x[rows, , drop = FALSE]
+  problem$data <- data_rows(problem$data, rows)
+  problem$start <- problem[["start"]][latent]
+  if (problem$method == "gaussian") problem$observation <- problem$observation[rows]
+  if (length(problem[["noise_variance"]]) > 1L) {
+    problem$noise_variance <- problem$noise_variance[rows]
   }
-  take_fields <- function(list, names) {
-    names <- intersect(names, names(list))
-    replace(list, names, lapply(list[names], take))
-  }
-  problem <- take_fields(problem, c("x", "observation", "noise_variance", "start"))
-  problem$data <- take_fields(problem$data, setdiff(names(problem$data), "levels"))
-  problem$design <- take_fields(problem$design, c("basis", "columns", "offset"))
+  problem$design$offset <- problem$design$offset[latent]
+  problem$design$basis <- problem$design$basis[latent, , drop = FALSE]
+  problem$design$columns <- columns[latent, , drop = FALSE]
   with_layer(problem, !is.null(problem$layer))
 }
 
@@ -51,7 +55,7 @@ subset_problem <- function(problem, rows) {
 #' one. So half are spread, and half lie in clusters, some tight and some loose.
 #'
 #' @param x Numeric matrix.
-#' @param size Whole number of rows to choose.
+#' @param size Whole number of rows to choose, at least 24; a few fewer may be given.
 #' @return Increasing row numbers.
 #' @noRd
 representative_rows <- function(x, size) {
@@ -66,29 +70,7 @@ representative_rows <- function(x, size) {
   clusters <- Map(function(centre, stride) {
     # Rounding settles ties on a grid in the same way whatever the units.
     order(signif(colSums((points - points[, centre])^2), 6L))[1L + floor(stride * members)]
-  }, spread_rows(n, length(strides)), strides)
-  sort(utils::head(unique(c(unlist(clusters), spread_rows(n, size))), size))
-}
-
-#' Row numbers that are spread evenly, but fall in step with no period of the data
-#'
-#' @param n Whole number of rows.
-#' @param count Whole number to choose.
-#' @return Up to `count` distinct row numbers, of which any leading part is also spread evenly.
-#' @noRd
-spread_rows <- function(n, count) {
-  utils::head(unique(1L + as.integer(n * even_points(2L * count, 1L))), count)
-}
-
-#' Points that fill the unit cube evenly, without random numbers
-#'
-#' Each coordinate advances by a power of the generalized golden ratio.
-#'
-#' @param count,dimension Whole numbers.
-#' @return A matrix with a column per point.
-#' @noRd
-even_points <- function(count, dimension) {
-  ratio <- 2
-  for (i in 1:40) ratio <- (1 + ratio)^(1 / (dimension + 1))
-  (0.5 + outer(ratio^-seq_len(dimension), seq_len(count))) %% 1
+  }, spread_positions(n, length(strides)), strides)
+  clustered <- unique(unlist(clusters))
+  sort(union(clustered, spread_positions(n, size - length(clustered))))
 }

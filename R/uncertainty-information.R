@@ -6,7 +6,7 @@
 #' The parameters are those that the optimiser searched. For a model that was only fitted, they are
 #' all those of the kernel and the likelihood, and a single positive `noise_variance`. Any priors of
 #' the search count in the curvature. Maximum-likelihood coefficients of the mean are profiled out;
-#' [vcov()] describes those. `noise_scale` is measured against the fitted noise, so its estimate is 1.
+#' [vcov()] describes those. `noise_scale` is measured against the fitted noise, so it is 1.
 #'
 #' The approximation holds only at an optimum inside the bounds, and can be poor when the data say
 #' little. [gp_profile_likelihood()] needs no normal shape. The cost is two gradients a parameter.
@@ -145,7 +145,9 @@ observed_information <- function(objective, fitted, step) {
   }
   # The inverse is taken in standard coordinates, where the units of the inputs cannot spoil it.
   parts <- eigen(information, symmetric = TRUE)
-  unit <- stats::setNames(ifelse(fitted$space$positive, 1, fitted$space$scale)[own], names(fitted$estimate))
+  unit <- stats::setNames(
+    ifelse(fitted$space$positive, 1, fitted$space$scale)[own], names(fitted$estimate)
+  )
   units <- outer(unit, unit)
   list(
     gradient = gradient[own] / unit, information = information / units,
@@ -174,19 +176,23 @@ interval_table <- function(estimate, logged, covariance, level) {
 print.gaussianprocesses_hyperparameter_uncertainty <- function(x, ...) {
   table <- x$parameters
   shown <- data.frame(
-    parameter = table$parameter, estimate = signif(table$estimate, 5L), coordinate = table$coordinate,
-    standard_error = signif(table$standard_error, 3L), signif(table[c("lower", "upper")], 4L)
+    parameter = table$parameter, estimate = signif(table$estimate, 5L),
+    coordinate = table$coordinate, standard_error = signif(table$standard_error, 3L),
+    signif(table[c("lower", "upper")], 4L)
   )
   names(shown)[5:6] <- paste0(c("lower ", "upper "), format_number(100 * x$interval_level), "%")
   writeLines("Hyperparameter uncertainty (Laplace approximation on the optimizer scale)")
   print(shown, row.names = FALSE)
   direction <- x$weakest_direction[abs(x$weakest_direction) >= min(0.1, max(x$weakest_direction))]
   combination <- paste(sprintf("%.2f", direction), names(direction), collapse = " + ")
+  combination <- gsub("+ -", "- ", combination, fixed = TRUE)
   writeLines(paste0("  ", c(
     paste("condition number of the information:", format_number(x$condition_number, 3L)),
-    paste("weakest log-scale combination: standard deviation", format_number(x$weakest_log_scale_sd, 3L)),
+    paste(
+      "weakest log-scale combination: standard deviation", format_number(x$weakest_log_scale_sd, 3L)
+    ),
     if (x$poorly_identified) {
-      paste("poorly identified along:", gsub("+ -", "- ", combination, fixed = TRUE), "(coordinate scale)")
+      paste("poorly identified along:", combination, "(coordinate scale)")
     }
   )))
   invisible(x)

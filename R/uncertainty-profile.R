@@ -27,7 +27,7 @@ gp_profile_likelihood <- function(model, parameter, values = NULL, n_values = 11
   check_supplied(c(model = missing(model), parameter = missing(parameter)))
   fitted <- fitted_search(check_model(model))
   space <- fitted$space
-  i <- if (is.character(parameter) && length(parameter) == 1L) match(parameter, names(fitted$estimate))
+  i <- if (is.character(parameter)) match(parameter, names(fitted$estimate))
   if (!isTRUE(i > 0L)) {
     refuse(
       "`parameter` must be one of ", format_names(names(fitted$estimate)), ", but it is ",
@@ -45,7 +45,8 @@ gp_profile_likelihood <- function(model, parameter, values = NULL, n_values = 11
       covariance <- observed_information(objective, fitted, step)$covariance
       reach <- if (is.null(covariance)) 1 else 3 * sqrt(covariance[i, i])
       offsets <- seq(-1, 1, length.out = n_values)
-      values <- if (logged) estimate * exp(min(reach, log(1e6)) * offsets) else estimate + reach * offsets
+      offsets <- offsets * if (logged) min(reach, log(1e6)) else reach
+      values <- if (logged) estimate * exp(offsets) else estimate + offsets
     }
     moves <- if (logged) log(values) - log(estimate) else (values - estimate) / space$scale[i]
     runs <- lapply(fitted$par[i] + moves, function(held) {

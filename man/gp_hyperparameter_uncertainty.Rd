@@ -45,7 +45,7 @@ optimiser's coordinates: the logarithm of each positive parameter, and real ones
 The parameters are those that the optimiser searched. For a model that was only fitted, they are
 all those of the kernel and the likelihood, and a single positive \code{noise_variance}. Any priors of
 the search count in the curvature. Maximum-likelihood coefficients of the mean are profiled out;
-\code{\link[=vcov]{vcov()}} describes those. \code{noise_scale} is measured against the fitted noise, so its estimate is 1.
+\code{\link[=vcov]{vcov()}} describes those. \code{noise_scale} is measured against the fitted noise, so it is 1.
 
 The approximation holds only at an optimum inside the bounds, and can be poor when the data say
 little. \code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}} needs no normal shape. The cost is two gradients a parameter.

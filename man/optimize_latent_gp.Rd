@@ -65,7 +65,7 @@ scale, and the given values must lie within those that you set.}
 \itemize{
 \item \code{maxit}: the most iterations in one climb (500).
 \item \code{abstol}: the search has converged when a Newton step promises no more gain in log likelihood
-than this (1e-9, or 1e-3 above 500 observations).
+than this (1e-11, or 1e-3 above 500 observations).
 \item \code{ndeps}: the step of numerical gradients (1e-4).
 \item \code{trace}: whether to show progress. By default it shows after two seconds in interactive use.
 
@@ -75,8 +75,8 @@ Other settings of \code{\link[stats:optim]{stats::optim()}}'s L-BFGS-B method ar
 \item{method}{String: \code{"laplace"}; \code{"ep"} for expectation propagation, which is slower and more
 accurate, above all for two classes; or \code{"fisher"} for likelihoods that are not log-concave.}
 
-\item{max_iterations}{Whole number: the most Newton steps of the final fit. Fits during the search
-may take at least 100.}
+\item{max_iterations}{Whole number: the most Newton steps of the final fit. Fits during the
+search may take at least 100.}
 
 \item{convergence_tolerance}{Positive number: stop once the decrement (see below) is no larger.}
 
@@ -116,6 +116,14 @@ Finds the kernel parameters, the likelihood's parameters and any maximum-likelih
 that together maximize the approximate \code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}}. No starting values or
 rescaling are needed, and no random numbers are used.
 }
+\section{Spurious optima}{
+
+For classes of unequal size and a mean that is not zero, the Laplace approximation can be far too
+high at a huge variance and a short length scale. A search that ends there raises a
+\code{gaussianprocesses_approximation_warning}. \code{method = "ep"} does not have this fault, and a
+\code{\link[=pc_variance_prior]{pc_variance_prior()}} keeps the search away from it.
+}
+
 \section{Stability}{
 
 Experimental. See \link{latentgp-package} for the policy.

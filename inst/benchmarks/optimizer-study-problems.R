@@ -17,7 +17,7 @@ stationary_kernels <- list(
 # Each shape has the numbers of `columns` that it may have, and `make(leaf, columns, draw)`, which
 # builds its kernel from a stationary constructor and functions that give each kind of value.
 kernel_shapes <- list(
-  isotropic = list(weight = 45, columns = c(1, 1, 1, 2, 2, 2, 3:10), make = function(leaf, d, draw) {
+  isotropic = list(weight = 45, columns = c(1, 1, 1, 2, 2, 2:10), make = function(leaf, d, draw) {
     leaf(draw$variance(), draw$length())
   }),
   per_column = list(weight = 30, columns = c(2, 2, 3, 3, 4:10), make = function(leaf, d, draw) {
@@ -67,7 +67,8 @@ true_values <- function(d) {
     lengths = function(d) log_uniform(d, 0.08 * sqrt(d), 5),
     long = function() log_uniform(1, 0.25, 1), short = function() log_uniform(1, 0.02, 0.08) * d,
     ratio = function() log_uniform(1, 0.6, 2), period = function() log_uniform(1, 0.06, 0.35),
-    location = function() stats::runif(1, 0.25, 0.75), steepness = function() log_uniform(1, 20, 100)
+    location = function() stats::runif(1, 0.25, 0.75),
+    steepness = function() log_uniform(1, 20, 100)
   )
 }
 
@@ -99,7 +100,7 @@ study_inputs <- function(n, d) {
   centres[sample.int(8, n, replace = TRUE), , drop = FALSE] + stats::rnorm(n * d, sd = 0.06)
 }
 
-# Each family has a weight, its likelihood, whether its responses have units, and a way to draw them.
+# Each family has a weight, its likelihood, whether its responses have units, and their `draw`.
 study_families <- list(
   gaussian = list(weight = 50, has_units = TRUE, draw = function(f) {
     f + stats::rnorm(length(f), sd = log_uniform(1, 0.01, 1.5))
@@ -113,9 +114,12 @@ study_families <- list(
   poisson = list(weight = 18, likelihood = poisson_likelihood(), draw = function(f) {
     stats::rpois(length(f), log_uniform(1, 0.5, 100) * exp(f))
   }),
-  negative_binomial = list(weight = 9, likelihood = negative_binomial_likelihood(), draw = function(f) {
-    stats::rnbinom(length(f), size = log_uniform(1, 1, 20), mu = log_uniform(1, 1, 50) * exp(f))
-  }),
+  negative_binomial = list(
+    weight = 9, likelihood = negative_binomial_likelihood(),
+    draw = function(f) {
+      stats::rnbinom(length(f), size = log_uniform(1, 1, 20), mu = log_uniform(1, 1, 50) * exp(f))
+    }
+  ),
   gamma = list(weight = 5, likelihood = gamma_likelihood(), draw = function(f) {
     shape <- log_uniform(1, 1, 30)
     stats::rgamma(length(f), shape, shape / exp(f))

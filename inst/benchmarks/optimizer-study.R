@@ -65,6 +65,8 @@ cat(
   sprintf("better than it by over 0.1: %d\n", sum(results$value > results$reference + 0.1)),
   sprintf("same likelihood in other units, to 0.01: %d\n", sum(same)),
   sprintf("converged: %d\n", sum(results$converged)),
-  sprintf("median: %.0f fits, %.3f s\n", stats::median(results$fits), stats::median(results$seconds)),
+  sprintf(
+    "median: %.0f fits, %.3f s\n", stats::median(results$fits), stats::median(results$seconds)
+  ),
   sep = ""
 )

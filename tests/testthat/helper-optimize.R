@@ -10,12 +10,15 @@ estimates <- function(model) model$optimization$optimized_parameters
 
 ignore_bounds <- function(code) suppressWarnings(code, classes = "gaussianprocesses_bound_warning")
 
-plain_rbf <- function(x, variance, length_scale) variance * exp(-outer(x, x, "-")^2 / 2 / length_scale^2)
+plain_rbf <- function(x, variance, length_scale) {
+  variance * exp(-outer(x, x, "-")^2 / 2 / length_scale^2)
+}
 
 # The normal log density of y, for t = log(variance, length scale, noise factor).
 plain_gaussian_value <- function(t, x, y, noise = 1) {
   root <- chol(plain_rbf(x, exp(t[1]), exp(t[2])) + diag(exp(t[3]) * noise, length(x)))
-  -sum(backsolve(root, y, transpose = TRUE)^2) / 2 - sum(log(diag(root))) - length(y) * log(2 * pi) / 2
+  -sum(backsolve(root, y, transpose = TRUE)^2) / 2 - sum(log(diag(root))) -
+    length(y) * log(2 * pi) / 2
 }
 
 # The Laplace approximation for counts, for t = (log variance, log length scale, intercept).
@@ -32,8 +35,7 @@ plain_poisson_value <- function(t, x, y) {
 }
 
 plain_maximum <- function(value, start, ...) {
-  method <- if (length(start) == 1) "BFGS" else "Nelder-Mead"
-  optim(start, value, ..., method = method, control = list(fnscale = -1, reltol = 1e-14, maxit = 5000))
+  optim(start, value, ..., control = list(fnscale = -1, reltol = 1e-14, maxit = 5000))
 }
 
 wave_counts <- function() {

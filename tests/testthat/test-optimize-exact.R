@@ -75,7 +75,9 @@ test_that("noise-free data end on a named bound, with a good fit", {
     class = "gaussianprocesses_bound_warning"
   )
   expect_true("noise_variance (lower)" %in% model$optimization$at_bound)
-  expect_gt(log_marginal_likelihood(model), log_marginal_likelihood(fit_gp(x, x^3 - x, rbf_kernel())))
+  expect_gt(
+    log_marginal_likelihood(model), log_marginal_likelihood(fit_gp(x, x^3 - x, rbf_kernel()))
+  )
   expect_equal(predict_gp(model, 0.55)$mean, 0.55^3 - 0.55, tolerance = 1e-3)
 })
 
@@ -94,9 +96,16 @@ test_that("periods, frequencies, changepoints and separate scales are found unai
   x <- sort(runif(120, 0, 5000))
   noise <- rnorm(120, sd = 0.1)
   learn <- function(y, kernel) estimates(ignore_bounds(optimize_gp(x, y + noise, kernel)))
-  expect_equal(learn(exp(sin(2 * pi * x / 370)), periodic_kernel())[["period"]], 370, tolerance = 0.01)
-  expect_equal(1 / learn(sin(2 * pi * x / 370), spectral_mixture_kernel())[["frequency"]], 370, tolerance = 0.01)
-  change <- learn(ifelse(x < 3500, 0.5, 3 * sin(x / 60)), changepoint_kernel(rbf_kernel(), rbf_kernel()))
+  expect_equal(
+    learn(exp(sin(2 * pi * x / 370)), periodic_kernel())[["period"]], 370, tolerance = 0.01
+  )
+  expect_equal(
+    1 / learn(sin(2 * pi * x / 370), spectral_mixture_kernel())[["frequency"]], 370,
+    tolerance = 0.01
+  )
+  change <- learn(
+    ifelse(x < 3500, 0.5, 3 * sin(x / 60)), changepoint_kernel(rbf_kernel(), rbf_kernel())
+  )
   expect_equal(change[["location"]], 3500, tolerance = 0.05)
   scales <- learn(5 * sin(x / 900) + sin(x / 70), rbf_kernel() + rbf_kernel())[c(2, 4)]
   expect_gt(max(scales) / min(scales), 5)
@@ -107,9 +116,13 @@ test_that("a large problem reaches a short length scale in few full-size steps",
   x <- runif(900)
   y <- drop(crossprod(chol(plain_rbf(x, 1, 0.002) + diag(0.05, 900)), rnorm(900)))
   model <- optimize_gp(x, y, rbf_kernel())
-  thorough <- optimize_gp(x, y, rbf_kernel(1, 0.002), 0.05, n_starts = 1, control = list(abstol = 1e-8))
+  thorough <- optimize_gp(
+    x, y, rbf_kernel(1, 0.002), 0.05, n_starts = 1, control = list(abstol = 1e-8)
+  )
   expect_lt(log_marginal_likelihood(thorough) - log_marginal_likelihood(model), 0.005)
-  expect_equal(plain_gaussian_value(log(unname(estimates(model))), x, y), log_marginal_likelihood(model))
+  expect_equal(
+    plain_gaussian_value(log(unname(estimates(model))), x, y), log_marginal_likelihood(model)
+  )
 })
 
 test_that("a coefficient that few rows inform survives screening on a subset", {
@@ -132,7 +145,9 @@ test_that("a search leaves its arguments and the random stream alone", {
 })
 
 test_that("models without a kernel, or without anything to learn, work", {
-  model <- optimize_gp(cars$speed, cars$dist, NULL, mean = linear_mean(estimate_coefficients("reml")))
+  model <- optimize_gp(
+    cars$speed, cars$dist, NULL, mean = linear_mean(estimate_coefficients("reml"))
+  )
   expect_equal(model$noise_variance, sigma(lm(dist ~ speed, cars))^2, tolerance = 1e-5)
   held <- optimize_gp(
     cars$speed, cars$dist, rbf_kernel(2000, 15), 200,
@@ -144,7 +159,10 @@ test_that("models without a kernel, or without anything to learn, work", {
 })
 
 test_that("degenerate data give a finite model", {
-  cases <- list(list(1, 2), list(1:2, c(1, 3)), list(rep(3, 6), 1:6), list(1:8, rep(2, 8)), list(1:8, numeric(8)))
+  cases <- list(
+    list(1, 2), list(1:2, c(1, 3)), list(rep(3, 6), 1:6), list(1:8, rep(2, 8)),
+    list(1:8, numeric(8))
+  )
   kernels <- list(rbf_kernel(), periodic_kernel() + linear_kernel(), spectral_mixture_kernel(),
                   changepoint_kernel(matern_kernel(), white_noise_kernel()))
   for (case in cases) {

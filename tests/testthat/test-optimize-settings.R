@@ -6,7 +6,10 @@ test_that("fixed parameters keep their values while the others are learned", {
   model <- learn(rbf_kernel(1, 0.1), fixed = "length_scale")
   oracle <- plain_maximum(function(t) value(c(t[1], log(0.1), t[2])), c(0, -5))
   expect_identical(model$kernel$parameters$length_scale, 0.1)
-  expect_equal(log(estimates(model)), c(variance = oracle$par[1], noise_variance = oracle$par[2]), tolerance = 1e-4)
+  expect_equal(
+    log(estimates(model)), c(variance = oracle$par[1], noise_variance = oracle$par[2]),
+    tolerance = 1e-4
+  )
   expect_identical(attr(logLik(model), "df"), 2L)
   held <- learn(noise_variance = 0.02, optimize_noise = FALSE)
   expect_identical(held, learn(noise_variance = 0.02, fixed = "noise_variance"))
@@ -16,8 +19,13 @@ test_that("fixed parameters keep their values while the others are learned", {
 
 test_that("a later factor takes on the scale of the responses when the first is held", {
   kernel <- rbf_kernel(1, 1e4) * rbf_kernel()
-  model <- optimize_gp(data$x, 1e9 * data$y, kernel, fixed = c("kernel1.variance", "kernel1.length_scale"))
-  expect_equal(log_marginal_likelihood(model) + 40 * log(1e9), log_marginal_likelihood(learn()), tolerance = 1e-6)
+  model <- optimize_gp(
+    data$x, 1e9 * data$y, kernel, fixed = c("kernel1.variance", "kernel1.length_scale")
+  )
+  expect_equal(
+    log_marginal_likelihood(model) + 40 * log(1e9), log_marginal_likelihood(learn()),
+    tolerance = 1e-6
+  )
 })
 
 test_that("a vector of noise variances is scaled as a whole", {
@@ -26,7 +34,9 @@ test_that("a vector of noise variances is scaled as a whole", {
   oracle <- plain_maximum(value, c(0, -2, -5), noise = noise)
   expect_equal(log(estimates(model)[["noise_scale"]]), oracle$par[3], tolerance = 1e-4)
   expect_equal(model$noise_variance, noise * estimates(model)[["noise_scale"]])
-  expect_identical(learn(noise_variance = noise / 100, optimize_noise = FALSE)$noise_variance, noise / 100)
+  expect_identical(
+    learn(noise_variance = noise / 100, optimize_noise = FALSE)$noise_variance, noise / 100
+  )
 })
 
 test_that("priors move the optimum as their densities say", {
@@ -63,7 +73,10 @@ test_that("bounds hold, and reaching one is reported", {
     class = "gaussianprocesses_bound_warning"
   )
   expect_identical(model$optimization$at_bound, "length_scale (upper)")
-  expect_equal(estimates(model)[-2], estimates(learn(rbf_kernel(1, 0.1), fixed = "length_scale")), tolerance = 1e-3)
+  expect_equal(
+    estimates(model)[-2], estimates(learn(rbf_kernel(1, 0.1), fixed = "length_scale")),
+    tolerance = 1e-3
+  )
   model <- ignore_bounds(learn(rbf_kernel(0.3, 0.3), 1e-6, lower = 0.05, upper = 0.4))
   expect_identical(model$optimization$at_bound, c("noise_variance (lower)", "variance (upper)"))
   expect_equal(model$noise_variance, 0.05)
@@ -96,7 +109,9 @@ test_that("the record describes the search", {
   expect_equal(search$optima$log_marginal_likelihood[1], log_marginal_likelihood(model))
   expect_equal(search$start_results[[search$best_start]]$objective, -log_marginal_likelihood(model))
   expect_gte(search$model_fits, sum(vapply(search$start_results, `[[`, 0L, "model_fits")))
-  expect_identical(search[c("likelihood", "at_bound")], list(likelihood = "marginal", at_bound = character()))
+  expect_identical(
+    search[c("likelihood", "at_bound")], list(likelihood = "marginal", at_bound = character())
+  )
   expect_output(print(summary(model)), "starts: 5, reaching")
 })
 
@@ -125,5 +140,7 @@ test_that("bad settings are refused by name", {
   refused("`maxiter`", control = list(maxiter = 3))
   refused("control\\$maxit", control = list(maxit = -1))
   refused("all zero", noise_variance = numeric(40))
-  expect_error(optimize_gp(1:3, 1:3 * 1e200, rbf_kernel()), "`y`", class = "gaussianprocesses_validation_error")
+  expect_error(
+    optimize_gp(1:3, 1:3 * 1e200, rbf_kernel()), "`y`", class = "gaussianprocesses_validation_error"
+  )
 })

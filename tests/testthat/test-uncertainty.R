@@ -7,7 +7,10 @@ test_that("the covariance is the inverse Hessian of an independent likelihood", 
   found <- gp_hyperparameter_uncertainty(model, interval_level = 0.9)
   oracle <- covariance_of(value, log(estimates(model)))
   expect_equal(unname(found$covariance), oracle, tolerance = 1e-4)
-  expect_equal(found$parameters$upper, unname(estimates(model)) * exp(qnorm(0.95) * sqrt(diag(oracle))), tolerance = 1e-4)
+  expect_equal(
+    found$parameters$upper, unname(estimates(model)) * exp(qnorm(0.95) * sqrt(diag(oracle))),
+    tolerance = 1e-4
+  )
   expect_equal(found$condition_number, kappa(oracle, exact = TRUE), tolerance = 1e-4)
   expect_equal(found$weakest_log_scale_sd, sqrt(eigen(oracle)$values[1]), tolerance = 1e-4)
   expect_lt(max(abs(found$gradient)), 1e-3)
@@ -18,12 +21,21 @@ test_that("the covariance is the inverse Hessian of an independent likelihood", 
 
 test_that("a latent model's coefficients are profiled out", {
   counts <- wave_counts()
-  latent <- optimize_latent_gp(counts$x, counts$y, rbf_kernel(), poisson_likelihood(), estimated_mean())
+  latent <- optimize_latent_gp(
+    counts$x, counts$y, rbf_kernel(), poisson_likelihood(), estimated_mean()
+  )
   at <- unname(c(log(estimates(latent)[1:2]), coef(latent)))
   oracle <- covariance_of(plain_poisson_value, at, x = counts$x, y = counts$y)
-  expect_equal(unname(gp_hyperparameter_uncertainty(latent)$covariance), oracle[1:2, 1:2], tolerance = 1e-3)
-  held <- plain_maximum(function(t) plain_poisson_value(c(t[1], log(0.1), t[2]), counts$x, counts$y), at[-2])
-  expect_equal(gp_profile_likelihood(latent, "length_scale", 0.1)$log_marginal_likelihood, held$value, tolerance = 1e-7)
+  expect_equal(
+    unname(gp_hyperparameter_uncertainty(latent)$covariance), oracle[1:2, 1:2], tolerance = 1e-3
+  )
+  held <- plain_maximum(
+    function(t) plain_poisson_value(c(t[1], log(0.1), t[2]), counts$x, counts$y), at[-2]
+  )
+  expect_equal(
+    gp_profile_likelihood(latent, "length_scale", 0.1)$log_marginal_likelihood, held$value,
+    tolerance = 1e-7
+  )
 })
 
 test_that("fixed parameters, priors and scaled noise carry over from the search", {
@@ -38,7 +50,9 @@ test_that("fixed parameters, priors and scaled noise carry over from the search"
   expect_identical(found$parameters$parameter, c("length_scale", "noise_scale"))
   expect_identical(found$parameters$estimate[2], 1)
   expect_equal(unname(found$covariance), covariance_of(penalized, at), tolerance = 1e-4)
-  held <- optimize(function(t) penalized(c(t, at[2] + log(2))), c(-3, -1), maximum = TRUE, tol = 1e-8)
+  held <- optimize(
+    function(t) penalized(c(t, at[2] + log(2))), c(-3, -1), maximum = TRUE, tol = 1e-8
+  )
   profile <- gp_profile_likelihood(searched, "noise_scale", 2)
   expect_equal(profile$deviance, 2 * (penalized(at) - held$objective), tolerance = 1e-6)
 })
@@ -73,13 +87,18 @@ test_that("a profile maximizes over the other parameters", {
 
 test_that("a model with one parameter has a closed-form profile and error", {
   noise_only <- optimize_gp(data$x, data$y, NULL)
-  expect_equal(gp_hyperparameter_uncertainty(noise_only)$parameters$standard_error, sqrt(2 / 40), tolerance = 1e-4)
+  expect_equal(
+    gp_hyperparameter_uncertainty(noise_only)$parameters$standard_error, sqrt(2 / 40),
+    tolerance = 1e-4
+  )
   profile <- gp_profile_likelihood(noise_only, "noise_variance", 4)
   expect_equal(profile$log_marginal_likelihood, sum(dnorm(data$y, sd = 2, log = TRUE)))
 })
 
 test_that("bad arguments are refused by name", {
-  refused <- function(code, pattern) expect_error(code, pattern, class = "gaussianprocesses_validation_error")
+  refused <- function(code, pattern) {
+    expect_error(code, pattern, class = "gaussianprocesses_validation_error")
+  }
   refused(gp_profile_likelihood(model, "period"), "`parameter`")
   refused(gp_profile_likelihood(model, "variance", -1), "`values`")
   refused(gp_hyperparameter_uncertainty(model, step = 0), "`step`")
