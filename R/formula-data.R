@@ -178,7 +178,8 @@ text_cause <- function(values) {
 
 #' Stop numbers that were read as text from becoming a factor unnoticed
 #'
-#' Whole numbers as text are usually codes, and a factor is usually meant, so those pass.
+#' Whole numbers as text are usually codes, and a factor with few levels or with plain numbers
+#' is usually meant, so those pass.
 #'
 #' @param frame The model frame.
 #' @param variables List of language objects; only plain columns are checked.
@@ -189,8 +190,8 @@ check_not_numbers <- function(frame, variables) {
     cause <- text_cause(values)
     if (!nzchar(cause)) next
     text <- unique(as.character(values))
-    suspect <- grepl(if (is.factor(values)) "^-?[0-9]+,[0-9]+$" else "[^0-9]", text, useBytes = TRUE)
-    if (any(suspect)) {
+    factor_pattern <- if (length(text) > 12L) "^[^0-9]+$|[^0-9.e+-]" else "[0-9],[0-9]"
+    if (any(grepl(if (is.factor(values)) factor_pattern else "[^0-9]", text, useBytes = TRUE))) {
       refuse(
         "`", name, "` is ", if (is.factor(values)) "a factor. " else "text. ", cause,
         "If its values really are categories, wrap it in `factor()` in the formula."

@@ -196,7 +196,7 @@ raw_inputs <- function(field, frame, variables = field$inputs) {
       refuse(
         "`", name, "` in `", field$label, "` must hold numbers, Dates or times, but it is ",
         if (is.factor(columns[[name]])) "a factor. " else "text. ", text_cause(columns[[name]]),
-        "A grouping belongs in `by`, in `(1 | group)` or among the linear terms."
+        "Dates need `as.Date()`, and a grouping belongs in `by` or in `(1 | group)`."
       )
     }
   }

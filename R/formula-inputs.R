@@ -33,6 +33,8 @@ field_variables <- function(field) {
 #' @noRd
 linear_design <- function(object, frame) {
   linear <- stats::delete.response(object$terms)
+  # model.matrix() wants to find even an offset that is excluded.
+  for (name in setdiff(linear_variables(object), names(frame))) frame[[name]] <- 0
   attr(frame, "terms") <- linear
   design <- with_cause(
     stats::model.matrix(linear, frame, object$contrasts),

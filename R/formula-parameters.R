@@ -82,8 +82,8 @@ information_errors <- function(information) {
 }
 
 # Differences of the gradient cost two fits for each parameter and coefficient. Past about a
-# second's worth of this work (rows cubed, times their number), the average information serves.
-most_difference_work <- 2e9
+# second's worth of such operations, the average information serves.
+most_difference_work <- 2e10
 
 #' The information about the parameters that were searched, named by path
 #'
@@ -91,8 +91,11 @@ most_difference_work <- 2e9
 #' @noRd
 search_information <- function(model) {
   count <- length(model$optimization$optimized_parameters)
-  size <- if (is.null(model$kernel)) 100 else model$n_observations
-  if (latent_functions(model) * size^3 * count <= most_difference_work) {
+  n <- as.double(model$n_observations)
+  per_row <- if (is.null(model$kernel)) 1e4 else if (is.null(model$approximation)) n^2 else 1e6
+  work <- latent_functions(model) * n * per_row * count
+  # Under Fisher's method, the average information says nothing about the likelihood's parameters.
+  if (work <= most_difference_work || identical(model[["method"]], "fisher")) {
     return(gp_hyperparameter_uncertainty(model)$information)
   }
   fitted <- fitted_search(model)

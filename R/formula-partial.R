@@ -53,8 +53,10 @@ gated_kernel <- function(kernel, columns, gate) {
 #' A fit's model with a gate for each field, after its other input columns
 #'
 #' @inheritParams term_labels
+#' @param open Logical vector: the fields that will be predicted.
 #' @noRd
-gated_model <- function(object) {
+gated_model <- function(object, open) {
+  warn_about_mixing(object, open)
   model <- object$gp
   count <- length(object$fields)
   columns <- seq_len(ncol(model$x))
@@ -74,6 +76,30 @@ gated_model <- function(object) {
   model
 }
 
+#' Warn if a sparse fit has to tell apart fields that both lie in Vecchia's part
+#'
+#' That part knows only their sum at a point's neighbours. A low-rank field is separated exactly.
+#'
+#' @inheritParams gated_model
+#' @noRd
+warn_about_mixing <- function(object, open) {
+  structure <- object$gp$posterior$structure
+  if (is.null(structure)) {
+    return(invisible())
+  }
+  mixed <- structure$local
+  for (block in structure$blocks) if (block$share_left < 0.01) mixed <- mixed & !block$term
+  labels <- unique(object$parameters$term[mixed[kernel_parameter_table(object$gp$kernel)$term]])
+  kept <- labels %in% names(object$fields)[open]
+  if (any(kept) && !all(kept)) {
+    warn_gp("approximation", paste0(
+      "The sparse approximation tells ", format_names(labels), " apart only roughly, though their ",
+      "sum is unaffected. To separate them, fit with `approximation = \"dense\"`, or with a larger ",
+      "`rank` in `sparse_approximation()`."
+    ))
+  }
+}
+
 #' The model and the inputs that predict without some terms
 #'
 #' @inheritParams term_labels
@@ -88,7 +114,7 @@ without_terms <- function(object, x, exclude) {
   if (all(open)) {
     return(list(model = object$gp, x = x))
   }
-  list(model = gated_model(object), x = cbind(x, matrix(open + 0, nrow(x), length(open), TRUE)))
+  list(model = gated_model(object, open), x = cbind(x, matrix(open + 0, nrow(x), length(open), TRUE)))
 }
 
 #' The posterior of one field alone
@@ -99,8 +125,9 @@ without_terms <- function(object, x, exclude) {
 #' @return A list of `mean` and `variance`.
 #' @noRd
 field_posterior <- function(object, x, label, variance = TRUE) {
-  model <- gated_model(object)
-  x <- cbind(x, matrix(names(object$fields) == label, nrow(x), length(object$fields), TRUE))
+  open <- names(object$fields) == label
+  model <- gated_model(object, open)
+  x <- cbind(x, matrix(open, nrow(x), length(open), TRUE))
   # No coefficient acts here, not even the intercept, though their errors still reach the field.
   design <- list(offset = 0, columns = matrix(0, nrow(x), length(model$posterior$gamma)))
   with_fitted_session(model, integrate = TRUE, function(session) {

@@ -35,6 +35,10 @@
 #'   `type = "terms"` gives a column per term, and the attribute `constant`. Linear terms are
 #'   centred; the others are not. Three or more classes give a column per class. In both cases
 #'   intervals come as a list of the matrices `fit`, `lwr` and `upr`.
+#' @section Terms of a sparse fit:
+#' Under a sparse approximation, `exclude` and `type = "terms"` separate terms well if all but one
+#' are smooth or have at most 1,000 distinct inputs. Otherwise the split is rough, and a
+#' `gaussianprocesses_approximation_warning` says so.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples

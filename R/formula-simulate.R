@@ -114,7 +114,7 @@ in_response_form <- function(y, object, rows) {
   response <- object$response
   trials <- if (is.null(response$trials)) 1 else response$trials[rows]
   switch(response$form,
-    matrix = matrix(c(y, trials - y), ncol = 2L, dimnames = list(NULL, colnames(object$model[[1L]]))),
+    matrix = array(c(y, trials - y), c(length(y), 2L), list(names(rows), colnames(object$model[[1L]]))),
     proportion = y / pmax(trials, 1),
     factor = labelled(y, object),
     y

@@ -67,6 +67,13 @@ random terms. So a probability is nearer to one half, and an expected count high
 inverse link of the \code{"link"} prediction. Its standard error comes from the delta method, as in
 \code{glm()}; intervals are the better guide when it is large.
 }
+\section{Terms of a sparse fit}{
+
+Under a sparse approximation, \code{exclude} and \code{type = "terms"} separate terms well if all but one
+are smooth or have at most 1,000 distinct inputs. Otherwise the split is rough, and a
+\code{gaussianprocesses_approximation_warning} says so.
+}
+
 \section{Stability}{
 
 Experimental. See \link{latentgp-package} for the policy.
