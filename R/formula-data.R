@@ -57,6 +57,9 @@ training_frame <- function(whole, data, extras, na_action) {
   if (length(absent) > 0L) refuse_absent(absent, data, "data")
   screen <- function(frame) {
     check_offsets(frame)
+    for (name in names(frame)[vapply(frame, function(v) anyNA(v) && all(is.na(v)), NA)]) {
+      refuse("`", name, "` is missing in every row. Drop it from the model, or fill it in.")
+    }
     if (is.null(na_action) || !anyNA(frame)) frame else match.fun(na_action)(frame)
   }
   build <- as.call(c(
@@ -74,7 +77,7 @@ training_frame <- function(whole, data, extras, na_action) {
     )
   }
   if (nrow(frame) == 0L) {
-    refuse("No rows of `data` are left to fit. Check `subset`, and look for an empty column.")
+    refuse("No rows of `data` are left to fit. Check `subset`, and the missing values.")
   }
   frame
 }
@@ -108,9 +111,11 @@ refuse_absent <- function(absent, data, name) {
     if (length(data) > 0L) paste0(" Its columns are ", format_names(names(data)), "."),
     if (any(make.names(absent) %in% names(data))) {
       " `read.csv()` changes names unless it has `check.names = FALSE`."
+    } else if (any(toupper(absent) %in% toupper(iconv(names(data), to = "ASCII", sub = "?")))) {
+      " Upper and lower case differ."
     } else if (length(data) == 1L && name == "data") {
-      " If it came from a file, check the separator: `read.csv2()` reads semicolons."
-    } else if (name == "data" && length(data) > 0L) {
+      " From a file, `read.csv2()` reads semicolons and `read.delim()` tabs."
+    } else if (name == "data" && "X.1" %in% names(data)) {
       " If it came from a file, check that the header is the first line."
     }
   )
@@ -154,8 +159,8 @@ text_cause <- function(values) {
   text <- unique(as.character(values))
   text <- text[!is.na(text) & grepl("[^ ]", text, useBytes = TRUE)]
   is_plain <- !is.na(suppressWarnings(as.double(iconv(text, to = "ASCII", sub = "?"))))
-  # Digits with marks, signs and units around them, but no letters.
-  is_numeric <- is_plain | grepl("^[^A-Za-z0-9]*[0-9][^A-Za-z/:_-]*$", text, useBytes = TRUE)
+  # Digits with marks and signs around them, but no letters, and not the intervals of cut().
+  is_numeric <- is_plain | grepl("^[^[(A-Za-z0-9]*[0-9][^A-Za-z/:_-]*$", text, useBytes = TRUE)
   if (length(text) == 0L || mean(is_numeric) <= 0.5) {
     return("")
   }
@@ -208,10 +213,15 @@ warn_about_labels <- function(frame) {
   for (name in names(frame)[vapply(frame, function(v) is.character(v) || is.factor(v), NA)]) {
     labels <- unique(as.character(unique(frame[[name]])))
     trimmed <- gsub("^[ \t]+|[ \t]+$", "", labels, useBytes = TRUE)
+    # In short codes, such as the genotypes Aa and aa, case means something.
+    words <- trimmed[nchar(trimmed, "bytes") > 2L]
+    words <- gsub("([A-Z])|[.]$", "\\L\\1", words, perl = TRUE, useBytes = TRUE)
     problem <- if (!all(nzchar(trimmed))) {
       "empty cells, which count as a category. To drop them, read it with `na.strings = \"\"`."
     } else if (anyDuplicated(trimmed)) {
       "categories that differ only by spaces. To merge them, use `trimws()`."
+    } else if (is.character(frame[[name]]) && anyDuplicated(words)) {
+      "categories that differ only by case or a full stop. If that is meant, make it a factor."
     }
     if (!is.null(problem)) warn_gp("data", paste0("`", name, "` has ", problem), column = name)
   }

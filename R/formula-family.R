@@ -76,8 +76,8 @@ read_response <- function(frame, likelihood) {
   if (is_categorical(likelihood)) y <- as_classes(y)
   traits <- likelihood_traits(likelihood)
   if (is.logical(y) && !identical(traits$centre, "probability")) y <- y + 0
-  form <- if (NCOL(y) == 2L) "matrix" else if (is.factor(y)) "factor" else "number"
-  if (is.logical(y)) form <- "logical"
+  forms <- c(matrix = NCOL(y) == 2L, factor = is.factor(y), logical = is.logical(y), number = TRUE)
+  form <- names(which.max(forms))
   trials <- NULL
   if (traits$takes_trials && form == "number") {
     trials <- proportion_trials(y, weights, name)
@@ -88,7 +88,7 @@ read_response <- function(frame, likelihood) {
     }
   }
   data <- response_data(likelihood, y, nrow(frame), NULL, trials, weights, name = name)
-  if (traits$takes_trials && all(data$trials == 1) && likelihood$link %in% bernoulli_traits$links) {
+  if (all(traits$takes_trials, data$trials == 1, likelihood$link %in% bernoulli_traits$links)) {
     likelihood <- bernoulli_likelihood(likelihood$link)
     data["trials"] <- list(NULL)
   }
@@ -100,7 +100,7 @@ read_response <- function(frame, likelihood) {
 #' @noRd
 likelihood_for <- function(y, likelihood) {
   if (is.null(likelihood)) {
-    likelihood <- if (is.factor(y) || NCOL(y) == 2L) binomial_likelihood() else gaussian_likelihood()
+    likelihood <- new_likelihood(if (is.factor(y) || NCOL(y) == 2L) "binomial" else "gaussian")
   }
   if (NCOL(y) == 2L && likelihood_traits(likelihood)$kind == "binary") {
     return(binomial_likelihood(likelihood$link))

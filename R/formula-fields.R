@@ -10,15 +10,21 @@
 #' a column of sf points. `gp(.)` takes all the columns of `data` that the model does not otherwise
 #' use. The named arguments are:
 #'
-#' | Argument | Meaning |
-#' |:--|:--|
-#' | `kernel` | `"matern32"` (the default), `"exponential"` or `"matern12"`, `"matern52"`, `"matern"`, `"rbf"`, `"rational_quadratic"`, `"periodic"`, `"linear"` or `"white_noise"`: see [kernels]. Or a kernel object, whose values are a start. |
-#' | `ard` | `TRUE` for a range per input, as inputs in different units need. |
-#' | `scale` | `TRUE` to share one range among inputs that are each divided by their standard deviation. It is the default for `gp(.)`. |
-#' | `by` | A number multiplies the function, which makes it a varying coefficient. A factor gives each level its own function, with the same standard deviation and range. Add the variable as a linear term too. |
-#' | `period` | The function repeats with this period in its one input. `kernel = "periodic"` without it estimates the period. |
-#' | `distance` | `"greatcircle"` for longitude and latitude in degrees, with the range in kilometres. It is the default for sf points in such coordinates. |
-#' | `sd`, `length_scale`, `smoothness` | Values to hold instead of estimating them. `length_scale` is the range. `smoothness` is that of [matern_kernel()]. |
+#' * `kernel`: `"matern32"` (the default), `"exponential"` or `"matern12"`, `"matern52"`,
+#'   `"matern"`, `"rbf"`, `"rational_quadratic"`, `"periodic"`, `"linear"` or `"white_noise"`: see
+#'   [kernels]. Or a kernel object, whose values are a start.
+#' * `ard`: `TRUE` for a range per input, as inputs in different units need.
+#' * `scale`: `TRUE` to share one range among inputs that are each divided by their standard
+#'   deviation. It is the default for `gp(.)`.
+#' * `by`: a number multiplies the function, which makes it a varying coefficient. A factor gives
+#'   each level its own function, with the same standard deviation and range. Add the variable as a
+#'   linear term too.
+#' * `period`: the function repeats with this period in its one input. `kernel = "periodic"` without
+#'   it estimates the period.
+#' * `distance`: `"greatcircle"` for longitude and latitude in degrees, with the range in
+#'   kilometres. It is the default for sf points in such coordinates.
+#' * `sd`, `length_scale`, `smoothness`: values to hold instead of estimating them. `length_scale`
+#'   is the range. `smoothness` is that of [matern_kernel()].
 #'
 #' On the globe and on a cycle, distance is measured along the chord, which keeps every kernel
 #' valid. On the Earth the chord is within 1% of the arc up to 3,000 km.
@@ -59,7 +65,8 @@ named_kernels <- function() {
 #' @param field List from `parse_formula()`.
 #' @param frame The model frame.
 #' @return The field, with what `field_inputs()` needs (`levels`, `divisors`, `period`, `sphere`),
-#'   its own `kernel`, the paths `held` within that, its `width`, and its inputs' `names` and `unit`.
+#'   its own `kernel`, the paths `held` within that, its `width`, and its inputs' `names` and
+#'   `unit`.
 #' @noRd
 settle_field <- function(field, frame) {
   if (!is.null(field$by) && is_grouping(frame[[variable_name(field$by)]])) {
@@ -86,8 +93,8 @@ settle_field <- function(field, frame) {
   absent <- setdiff(c(names(typed), if (ard) "length_scale"), names(kernel$parameters))
   if (length(absent) > 0L) {
     refuse(
-      "The kernel of `", field$label, "` has no single ", format_names(absent), " to set. Build it ",
-      "with the values that you want, and hold them with `fixed`."
+      "The kernel of `", field$label, "` has no single ", format_names(absent), " to set. ",
+      "Build it with the values that you want, and hold them with `fixed`."
     )
   }
   parameters <- utils::modifyList(kernel$parameters, typed)
@@ -193,10 +200,11 @@ raw_inputs <- function(field, frame, variables = field$inputs) {
   for (name in names(columns)) {
     if (is.logical(columns[[name]])) columns[[name]] <- columns[[name]] + 0
     if (is_grouping(columns[[name]])) {
+      cause <- trimws(text_cause(columns[[name]]))
       refuse(
         "`", name, "` in `", field$label, "` must hold numbers, Dates or times, but it is ",
-        if (is.factor(columns[[name]])) "a factor. " else "text. ", text_cause(columns[[name]]),
-        "Dates need `as.Date()`, and a grouping belongs in `by` or in `(1 | group)`."
+        if (is.factor(columns[[name]])) "a factor. " else "text. ",
+        if (nzchar(cause)) cause else "Dates need `as.Date()`, and a grouping belongs in `by`."
       )
     }
   }
@@ -279,6 +287,9 @@ place_fields <- function(fields) {
 #' @param fields List from `place_fields()`.
 #' @noRd
 fields_kernel <- function(fields) {
+  if (length(fields) == 0L) {
+    return(NULL)
+  }
   kernels <- lapply(unname(fields), function(field) {
     own <- select_dimensions(field$kernel, field$columns[seq_len(field$width)])
     if (!has_by(field)) {
@@ -287,7 +298,7 @@ fields_kernel <- function(fields) {
     by <- if (is.null(field$groups)) linear_kernel() else white_noise_kernel()
     product_kernel(own, select_dimensions(by, max(field$columns)))
   })
-  if (length(kernels) > 1L) do.call(sum_kernel, kernels) else if (length(kernels) > 0L) kernels[[1L]]
+  if (length(kernels) == 1L) kernels[[1L]] else do.call(sum_kernel, kernels)
 }
 
 #' Name the parameters of `fields_kernel()` as a user thinks of them

@@ -28,21 +28,21 @@
 #' more levels gets [categorical_likelihood()], with coefficients measured from the first level;
 #' `glm()` would instead merge all levels after the first.
 #'
-#' Without `gp()` or random terms, Gaussian, binomial and Poisson fits have the coefficients, standard
-#' errors and likelihood of `glm()`. Coefficients that the data cannot tell apart are `NA`, as they
-#' are there.
+#' Without `gp()` or random terms, Gaussian, binomial and Poisson fits have the coefficients,
+#' standard errors and likelihood of `glm()`. Coefficients that the data cannot tell apart are `NA`,
+#' as they are there.
 #'
 #' @section Automatic choices:
-#' The print-out names both.
+#' The print-out names what `"auto"` chose.
 #'
-#' | Argument | `"auto"` chooses |
-#' |:--|:--|
-#' | `method` | `"ep"` for up to 1,000 binary responses; `"fisher"` for a likelihood that is not log-concave; otherwise `"laplace"` |
-#' | `approximation` | `"dense"` up to 3,000 rows, and for three or more classes; otherwise `"sparse"`, under which equal inputs share one latent value |
+#' * `method`: `"ep"` for up to 1,000 binary responses; `"fisher"` for a likelihood that is not
+#'   log-concave; otherwise `"laplace"`.
+#' * `approximation`: `"dense"` up to 3,000 rows, and for three or more classes; otherwise
+#'   `"sparse"`, under which equal inputs share one latent value.
 #'
 #' @section Data from files:
 #' A column of numbers that was read as text is refused by name, with the likely cause, such as
-#' decimal commas. Categories that are empty, or differ only by spaces, raise a
+#' decimal commas. Categories that are empty, or differ only by spaces or case, raise a
 #' `gaussianprocesses_data_warning`.
 #'
 #' @return A list of class `latentgp`, which can be saved with [saveRDS()]:
@@ -240,7 +240,7 @@ check_fit <- function(object, name = "object") {
   if (!is.list(object) || !inherits(object, "latentgp")) {
     refuse("`", name, "` must come from `latentgp()`, but it is ", describe(object), ".")
   }
-  parts <- c("formula", "terms", "fields", "model", "likelihood", "response", "used", "aliased", "gp")
+  parts <- c("formula", "terms", "fields", "model", "likelihood", "response", "used", "aliased")
   if (!identical(object[["schema_version"]], schema_version) || !all(parts %in% names(object))) {
     refuse_format(object, name, "is damaged, or in another format. Fit the model again.")
   }

@@ -99,7 +99,7 @@ new_frame <- function(object, newdata, exclude) {
 #' @noRd
 new_variable <- function(object, variable, name, newdata, rows) {
   # A column must never be made up for by a namesake in the workspace.
-  used <- all.vars(variable)
+  used <- free_variables(variable)
   required <- if (any(used %in% names(newdata))) intersect(used, object$data_names) else used
   absent <- setdiff(required, names(newdata))
   if (length(absent) > 0L) refuse_absent(absent, newdata, "newdata")
@@ -114,6 +114,18 @@ new_variable <- function(object, variable, name, newdata, rows) {
     )
   }
   values
+}
+
+#' The names that an expression looks up: in `d$hours`, only `d`
+#'
+#' @inheritParams new_variable
+#' @noRd
+free_variables <- function(variable) {
+  if (!"$" %in% all.names(variable)) {
+    return(all.vars(variable))
+  }
+  parts <- if (calls_one_of(variable, "$")) as.list(variable)[2L] else as.list(variable)[-1L]
+  unlist(lapply(parts, free_variables))
 }
 
 #' Give a new variable the training levels, or refuse it if its type has changed

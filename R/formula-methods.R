@@ -180,7 +180,8 @@ check_comparable <- function(a, b, labels) {
     "they approximate the likelihood differently. Give both the same `method`" =
       approximate(a) && approximate(b) && differ(function(fit) fit$method == "ep"),
     "only one is sparse. Give both the same `approximation`" =
-      length(a$fields) * length(b$fields) > 0L && differ(function(fit) is.null(fit$gp$approximation))
+      length(a$fields) * length(b$fields) > 0L &&
+        differ(function(fit) is.null(fit$gp$approximation))
   )
   if (any(problems)) {
     refuse(

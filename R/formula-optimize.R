@@ -69,7 +69,7 @@ matrix_arguments <- function(object, design, treatment) {
 check_settings <- function(settings, allowed) {
   if ("exposure" %in% names(settings)) refuse("Give `exposure` as `offset(log(exposure))`.")
   if (length(settings[["noise_variance"]]) > 1L) {
-    refuse("`noise_variance` must be one number. Give unequal variances as `weights = 1 / variance`.")
+    refuse("`noise_variance` must be one number. For unequal ones, use `weights = 1 / variance`.")
   }
   known <- if (is.null(names(settings))) logical(length(settings)) else names(settings) %in% allowed
   do.call(check_no_dots, settings[!known])

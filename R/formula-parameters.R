@@ -121,7 +121,8 @@ fit_notes <- function(object, table) {
     if (!is.null(object$gp$optimization[[table$status[i]]]) || is.null(meaning)) {
       return(paste0("The ", names[i], " is at its ", table$status[i], " limit."))
     }
-    meaning <- sub("in `mean`", "among the linear terms", sub("that part of the kernel", "the term", meaning))
+    meaning <- sub("in `mean`", "among the linear terms", meaning)
+    meaning <- sub("that part of the kernel", "the term", meaning)
     paste0("The ", names[i], " is at its ", table$status[i], " limit: ", meaning, ".")
   }, "")
   vague <- names[which(table$positive & table[["upper"]] > 1000 * table[["lower"]])]
@@ -132,7 +133,7 @@ fit_notes <- function(object, table) {
     if (length(vague) > 0L) {
       paste0("The data say little about the ", toString(vague, 120L), ".")
     },
-    if (rivals > 0L) "Other values of these parameters fit almost as well: see `$gp$optimization$optima`.",
+    if (rivals > 0L) "Other parameter values fit almost as well: see `$gp$optimization$optima`.",
     if (any(object$aliased)) "Coefficients that are NA add nothing to the linear terms before them."
   )
 }

@@ -71,6 +71,9 @@ label_fields <- function(fields) {
 field_calls <- function(described) {
   variables <- as.list(attr(described, "variables"))[-1L]
   factors <- attr(described, "factors")
+  for (smooth in Filter(function(variable) calls_one_of(variable, c("s", "te")), variables)) {
+    refuse("`formula` has the spline term `", deparse1(smooth), "`. Use `gp()` in its place.")
+  }
   if (length(factors) == 0L) {
     return(list())
   }
@@ -153,8 +156,10 @@ gp_field <- function(term, env, others, crs) {
   arguments <- as.list(term)[-1L]
   named <- if (is.null(names(arguments))) logical(length(arguments)) else nzchar(names(arguments))
   by <- arguments[["by"]]
-  label <- deparse1(as.call(c(quote(gp), unname(arguments[!named]), if (!is.null(by)) list(by = by))))
-  known <- c("by", "kernel", "ard", "period", "length_scale", "sd", "smoothness", "distance", "scale")
+  label <- deparse1(as.call(c(quote(gp), unname(arguments[!named]), by = by)))
+  known <- c(
+    "by", "kernel", "ard", "period", "length_scale", "sd", "smoothness", "distance", "scale"
+  )
   unknown <- setdiff(names(arguments)[named], known)
   if (length(unknown) > 0L || anyDuplicated(names(arguments)[named])) {
     refuse(
@@ -172,8 +177,8 @@ gp_field <- function(term, env, others, crs) {
     inputs <- c(inputs[!dots], lapply(others, as.name))
     if (is.null(settings[["scale"]])) settings$scale <- TRUE
   }
-  if (length(inputs) == 0L) {
-    refuse("`", label, "` has no inputs. Name columns of `data`, as in `gp(east, north)`.")
+  if (length(inputs) == 0L || any(lengths(lapply(c(inputs, by), all.vars)) == 0L)) {
+    refuse("`", label, "` needs columns of `data` as its inputs, as in `gp(east, north)`.")
   }
   system <- if (length(inputs) == 1L) crs[[variable_name(inputs[[1L]])]]
   if (!is.null(system) && is.null(settings[["distance"]]) && isTRUE(sf::st_is_longlat(system))) {

@@ -44,7 +44,8 @@ gated_kernel <- function(kernel, columns, gate) {
     return(gated_kernel(kernel$children[[1L]], columns[kernel$columns], gate))
   }
   if (!kernel_types()[[kernel$type]]$additive) {
-    return(product_kernel(select_dimensions(kernel, columns), select_dimensions(linear_kernel(), gate)))
+    gate <- select_dimensions(linear_kernel(), gate)
+    return(product_kernel(select_dimensions(kernel, columns), gate))
   }
   kernel$children <- lapply(kernel$children, gated_kernel, columns, gate)
   kernel
@@ -94,8 +95,8 @@ warn_about_mixing <- function(object, open) {
   if (any(kept) && !all(kept)) {
     warn_gp("approximation", paste0(
       "The sparse approximation tells ", format_names(labels), " apart only roughly, though their ",
-      "sum is unaffected. To separate them, fit with `approximation = \"dense\"`, or with a larger ",
-      "`rank` in `sparse_approximation()`."
+      "sum is unaffected. To separate them, fit with `approximation = \"dense\"`, or with a ",
+      "larger `rank` in `sparse_approximation()`."
     ))
   }
 }
@@ -114,7 +115,8 @@ without_terms <- function(object, x, exclude) {
   if (all(open)) {
     return(list(model = object$gp, x = x))
   }
-  list(model = gated_model(object, open), x = cbind(x, matrix(open + 0, nrow(x), length(open), TRUE)))
+  gates <- matrix(open, nrow(x), length(open), byrow = TRUE)
+  list(model = gated_model(object, open), x = cbind(x, gates))
 }
 
 #' The posterior of one field alone
@@ -162,5 +164,8 @@ term_posteriors <- function(object, x, exclude, variance) {
   gather <- function(name) {
     matrix(as.double(unlist(lapply(parts, `[[`, name))), nrow(x), dimnames = list(NULL, labels))
   }
-  list(mean = gather("mean"), variance = if (variance) gather("variance"), constant = sum(centre * beta))
+  list(
+    mean = gather("mean"), variance = if (variance) gather("variance"),
+    constant = sum(centre * beta)
+  )
 }

@@ -14,14 +14,15 @@
 #'   for the fitted rows. A row with a missing value gives `NA`. A new level of a random intercept
 #'   is a new group, with the variance of all groups; one of a linear term is refused.
 #' @param type String: `"link"`; `"response"` for the mean, which is a probability for binomial and
-#'   class responses; `"terms"` for each term's part of the link; or `"class"` for the most probable.
+#'   class responses; `"terms"` for each term's part of the link; or `"class"` for the most
+#'   probable.
 #' @param se.fit Flag: whether to add standard errors.
 #' @param interval String: `"none"`; `"confidence"` for the quantity that `type` names; or
 #'   `"prediction"` for a new response, which implies `type = "response"`.
 #' @param level Number between 0 and 1: the probability of each interval.
 #' @param exclude `NULL`, or a character vector of terms to set to zero, as labelled by
-#'   `type = "terms"`; `"offset"` stands for all offsets. `newdata` can then do without the variables
-#'   of such `gp()` terms, random intercepts and offsets.
+#'   `type = "terms"`; `"offset"` stands for all offsets. `newdata` can then do without the
+#'   variables of such `gp()` terms, random intercepts and offsets.
 #' @param exceed `NULL`, or a threshold on the scale of `type`, one for all rows or one each. It
 #'   adds the probability of lying above it: for a new response if `interval = "prediction"`.
 #' @param weights `NULL`, or the weights of new responses, one for all rows or one each: numbers of
@@ -35,6 +36,8 @@
 #'   `type = "terms"` gives a column per term, and the attribute `constant`. Linear terms are
 #'   centred; the others are not. Three or more classes give a column per class. In both cases
 #'   intervals come as a list of the matrices `fit`, `lwr` and `upr`.
+#'
+#'   Three or more classes have no `type = "terms"`, `exceed` or prediction interval.
 #' @section Terms of a sparse fit:
 #' Under a sparse approximation, `exclude` and `type = "terms"` separate terms well if all but one
 #' are smooth or have at most 1,000 distinct inputs. Otherwise the split is rough, and a
@@ -71,7 +74,9 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
   }
   request$exceed <- per_row(exceed, "exceed", "any")
   request$weights <- per_row(weights, "weights", "positive")
-  if (interval == "prediction" && is.null(weights)) request$weights <- default_weights(object, newdata)
+  if (interval == "prediction" && is.null(weights)) {
+    request$weights <- default_weights(object, newdata)
+  }
   if (!any(complete)) {
     # One stand-in row gives the result its shape.
     inputs$x <- object$gp$x[1L, , drop = FALSE]
@@ -104,7 +109,8 @@ check_request <- function(request, object, exceed) {
       type == "class" && request$uncertain,
     "`interval = \"prediction\"` is for a new response, so it needs `type = \"response\"`." =
       of_response && type != "response" && (type != "link" || !traits$latent_in_response_units),
-    "`exceed` needs `type = \"link\"` or `type = \"response\"`." = type == "terms" && !is.null(exceed),
+    "`exceed` needs `type = \"link\"` or `type = \"response\"`." =
+      type == "terms" && !is.null(exceed),
     "Three or more classes have no `type = \"terms\"`, `exceed` or prediction interval." =
       traits$kind == "categorical" && any(type == "terms", !is.null(exceed), of_response)
   )
@@ -162,7 +168,11 @@ predicted_parts <- function(object, x, request) {
   latent <- if (on_link || request$uncertain) {
     latent_posterior(target$model, target$x, request$uncertain, integrate = request$uncertain)
   }
-  parts <- if (on_link) normal_parts(latent, request) else mean_parts(object, target, latent, request)
+  parts <- if (on_link) {
+    normal_parts(latent, request)
+  } else {
+    mean_parts(object, target, latent, request)
+  }
   if (request$interval == "prediction") {
     new <- new_response_parts(likelihood, latent, request)
     parts[names(new)] <- new
@@ -277,7 +287,7 @@ class_parts <- function(target, request) {
     p <- parts$se.fit <- softmax(latent$mean)
     for (k in seq_len(classes)) {
       slope <- p[, k] * (rep(seq_len(classes) == k, each = nrow(p)) - p)
-      products <- slope[, rep(seq_len(classes), classes)] * slope[, rep(seq_len(classes), each = classes)]
+      products <- slope[, c(row(diag(classes)))] * slope[, c(col(diag(classes)))]
       parts$se.fit[, k] <- sqrt(pmax(rowSums(squares * products), 0))
     }
   }

@@ -68,7 +68,9 @@ glm_residuals <- function(object, type) {
     variance <- likelihood_predictive(likelihood, latent, 0 * latent, trials = trials)$variance
     return(ifelse(difference == 0 | variance == 0, 0, size * difference * sqrt(scale / variance)))
   }
-  log_density <- function(f) evaluate_likelihood(likelihood, response$y, f, trials = trials)$log_density
+  log_density <- function(f) {
+    evaluate_likelihood(likelihood, response$y, f, trials = trials)$log_density
+  }
   shortfall <- log_density(on_link(response$y / size)) - log_density(latent)
   sign(difference) * sqrt(2 * scale * pmax(shortfall, 0))
 }

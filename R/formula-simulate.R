@@ -29,14 +29,16 @@ simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE
   conditional <- check_flag(conditional, "conditional")
   check_draws(nsim, nrow(object$model) * latent_functions(object$gp), dense = FALSE)
   if (is.null(seed) && is.null(globalenv()[[".Random.seed"]])) stats::runif(1L)
-  state <- if (is.null(seed)) globalenv()[[".Random.seed"]] else structure(seed, kind = as.list(RNGkind()))
+  state <- globalenv()[[".Random.seed"]]
+  if (!is.null(seed)) state <- structure(seed, kind = as.list(RNGkind()))
   draws <- with_seed(seed, simulated_responses(object, simulated_latent(object, nsim, conditional)))
   rows <- stats::setNames(seq_len(nrow(draws)), rownames(object$model))
   rows <- stats::napredict(object$na.action, rows)
   columns <- lapply(seq_len(nsim), function(j) in_response_form(draws[rows, j], object, rows))
   structure(
     columns,
-    names = paste0("sim_", seq_len(nsim)), row.names = names(rows), class = "data.frame", seed = state
+    names = paste0("sim_", seq_len(nsim)), row.names = names(rows), class = "data.frame",
+    seed = state
   )
 }
 
@@ -48,7 +50,7 @@ simulated_latent <- function(object, nsim, conditional) {
   model <- object$gp
   x <- formula_inputs(object)$x
   if (conditional || is.null(model$kernel)) {
-    mean <- latent_posterior(model, x, variance = FALSE)$mean
+    mean <- c(stats::predict(replace(object, "na.action", list(NULL))))
     return(matrix(mean, length(mean), nsim))
   }
   design <- mean_design(model$mean, x, model$posterior$transform)
@@ -114,7 +116,10 @@ in_response_form <- function(y, object, rows) {
   response <- object$response
   trials <- if (is.null(response$trials)) 1 else response$trials[rows]
   switch(response$form,
-    matrix = array(c(y, trials - y), c(length(y), 2L), list(names(rows), colnames(object$model[[1L]]))),
+    matrix = matrix(
+      c(y, trials - y),
+      ncol = 2L, dimnames = list(names(rows), colnames(object$model[[1L]]))
+    ),
     proportion = y / pmax(trials, 1),
     factor = labelled(y, object),
     y

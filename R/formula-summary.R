@@ -12,17 +12,18 @@
 #' the t distribution for Gaussian responses. Those of positive parameters are formed on the log
 #' scale. They use [gp_hyperparameter_uncertainty()] for up to about 1,500 rows, and under
 #' `method = "fisher"`. Larger fits use the average information, which needs no refitting but can
-#' make the interval of a long range half as wide again. A parameter that is held or at a limit has no
-#' interval. For profile intervals, give a fit's `$gp` to [gp_profile_likelihood()].
+#' make the interval of a long range half as wide again. A parameter that is held or at a limit has
+#' no interval. For profile intervals, give a fit's `$gp` to [gp_profile_likelihood()].
 #'
 #' @param object A fit from [latentgp()].
 #' @param level Number between 0 and 1: the probability of each interval.
 #' @param parm Names or positions of coefficients; left out, all of them. Other parameters are named
 #'   as in `"gp(x) range"`, and `"parameters"` stands for all of those.
 #' @param ... Nothing: a misspelt argument is an error.
-#' @return `summary()` gives a list of class `summary.latentgp`, with the matrix `coefficients` as in
-#'   [summary.glm()]; the data frame `parameters` of each `term`, `parameter`, `estimate`, `lower`,
-#'   `upper`, `unit` and `status`; `logLik`; and the strings `notes`. `confint()` gives a matrix.
+#' @return `summary()` gives a list of class `summary.latentgp`, with the matrix `coefficients` as
+#'   in [summary.glm()]; the data frame `parameters` of each `term`, `parameter`, `estimate`,
+#'   `lower`, `upper`, `unit` and `status`; `logLik`; and the strings `notes`. `confint()` gives a
+#'   matrix.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples
@@ -37,7 +38,8 @@ summary.latentgp <- function(object, level = 0.95, ...) {
   estimate <- stats::coef(object, complete = FALSE)
   error <- sqrt(diag(stats::vcov(object, complete = FALSE)))
   df <- wald_df(object)
-  coefficients <- cbind(estimate, error, estimate / error, 2 * stats::pt(-abs(estimate / error), df))
+  ratio <- estimate / error
+  coefficients <- cbind(estimate, error, ratio, 2 * stats::pt(-abs(ratio), df))
   statistic <- if (is.finite(df)) "t" else "z"
   colnames(coefficients) <- c(
     "Estimate", "Std. Error", paste(statistic, "value"), paste0("Pr(>|", statistic, "|)")
@@ -78,7 +80,7 @@ confint.latentgp <- function(object, parm, level = 0.95, ...) {
   if (!all(parm %in% names(estimate))) {
     table <- parameter_intervals(object, level)
     names <- paste(table$term, table$parameter)
-    ends <- rbind(ends, matrix(c(table$lower, table$upper), ncol = 2L, dimnames = list(names, NULL)))
+    ends <- rbind(ends, cbind(stats::setNames(table$lower, names), table$upper))
     if ("parameters" %in% parm) parm <- union(setdiff(parm, "parameters"), names)
   }
   if (!all(parm %in% rownames(ends))) {
@@ -166,7 +168,7 @@ print_parameters <- function(table, digits, level = NULL) {
   numbers <- function(title, values) {
     format(c(title, ifelse(is.na(values), "", format_number(values, digits))), justify = "right")
   }
-  remarks <- c(held = "held", lower = "at its limit", upper = "at its limit", idle = "has no effect")
+  remarks <- c(held = "held", lower = "at its limit", upper = "at its limit", idle = "no effect")
   units <- ifelse(nzchar(table$unit), paste0(" (", table$unit, ")"), "")
   columns <- c(
     list(

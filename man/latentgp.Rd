@@ -76,24 +76,26 @@ A binomial response is 0 and 1, logical, a factor whose second level is the succ
 more levels gets \code{\link[=categorical_likelihood]{categorical_likelihood()}}, with coefficients measured from the first level;
 \code{glm()} would instead merge all levels after the first.
 
-Without \code{gp()} or random terms, Gaussian, binomial and Poisson fits have the coefficients, standard
-errors and likelihood of \code{glm()}. Coefficients that the data cannot tell apart are \code{NA}, as they
-are there.
+Without \code{gp()} or random terms, Gaussian, binomial and Poisson fits have the coefficients,
+standard errors and likelihood of \code{glm()}. Coefficients that the data cannot tell apart are \code{NA},
+as they are there.
 }
 
 \section{Automatic choices}{
 
-The print-out names both.\tabular{ll}{
-   Argument \tab \code{"auto"} chooses \cr
-   \code{method} \tab \code{"ep"} for up to 1,000 binary responses; \code{"fisher"} for a likelihood that is not log-concave; otherwise \code{"laplace"} \cr
-   \code{approximation} \tab \code{"dense"} up to 3,000 rows, and for three or more classes; otherwise \code{"sparse"}, under which equal inputs share one latent value \cr
+The print-out names what \code{"auto"} chose.
+\itemize{
+\item \code{method}: \code{"ep"} for up to 1,000 binary responses; \code{"fisher"} for a likelihood that is not
+log-concave; otherwise \code{"laplace"}.
+\item \code{approximation}: \code{"dense"} up to 3,000 rows, and for three or more classes; otherwise
+\code{"sparse"}, under which equal inputs share one latent value.
 }
 }
 
 \section{Data from files}{
 
 A column of numbers that was read as text is refused by name, with the likely cause, such as
-decimal commas. Categories that are empty, or differ only by spaces, raise a
+decimal commas. Categories that are empty, or differ only by spaces or case, raise a
 \code{gaussianprocesses_data_warning}.
 }
 

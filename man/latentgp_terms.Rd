@@ -11,17 +11,24 @@ independent function with mean zero, on the scale of the link.
 \code{gp()} is read, never called. It is not exported, and a \code{gp()} from another package does no harm.
 Its unnamed arguments are its inputs: numbers, Dates (in days), times (in seconds), matrices, or
 a column of sf points. \code{gp(.)} takes all the columns of \code{data} that the model does not otherwise
-use. The named arguments are:\tabular{ll}{
-   Argument \tab Meaning \cr
-   \code{kernel} \tab \code{"matern32"} (the default), \code{"exponential"} or \code{"matern12"}, \code{"matern52"}, \code{"matern"}, \code{"rbf"}, \code{"rational_quadratic"}, \code{"periodic"}, \code{"linear"} or \code{"white_noise"}: see \link{kernels}. Or a kernel object, whose values are a start. \cr
-   \code{ard} \tab \code{TRUE} for a range per input, as inputs in different units need. \cr
-   \code{scale} \tab \code{TRUE} to share one range among inputs that are each divided by their standard deviation. It is the default for \code{gp(.)}. \cr
-   \code{by} \tab A number multiplies the function, which makes it a varying coefficient. A factor gives each level its own function, with the same standard deviation and range. Add the variable as a linear term too. \cr
-   \code{period} \tab The function repeats with this period in its one input. \code{kernel = "periodic"} without it estimates the period. \cr
-   \code{distance} \tab \code{"greatcircle"} for longitude and latitude in degrees, with the range in kilometres. It is the default for sf points in such coordinates. \cr
-   \code{sd}, \code{length_scale}, \code{smoothness} \tab Values to hold instead of estimating them. \code{length_scale} is the range. \code{smoothness} is that of \code{\link[=matern_kernel]{matern_kernel()}}. \cr
+use. The named arguments are:
+\itemize{
+\item \code{kernel}: \code{"matern32"} (the default), \code{"exponential"} or \code{"matern12"}, \code{"matern52"},
+\code{"matern"}, \code{"rbf"}, \code{"rational_quadratic"}, \code{"periodic"}, \code{"linear"} or \code{"white_noise"}: see
+\link{kernels}. Or a kernel object, whose values are a start.
+\item \code{ard}: \code{TRUE} for a range per input, as inputs in different units need.
+\item \code{scale}: \code{TRUE} to share one range among inputs that are each divided by their standard
+deviation. It is the default for \code{gp(.)}.
+\item \code{by}: a number multiplies the function, which makes it a varying coefficient. A factor gives
+each level its own function, with the same standard deviation and range. Add the variable as a
+linear term too.
+\item \code{period}: the function repeats with this period in its one input. \code{kernel = "periodic"} without
+it estimates the period.
+\item \code{distance}: \code{"greatcircle"} for longitude and latitude in degrees, with the range in
+kilometres. It is the default for sf points in such coordinates.
+\item \code{sd}, \code{length_scale}, \code{smoothness}: values to hold instead of estimating them. \code{length_scale}
+is the range. \code{smoothness} is that of \code{\link[=matern_kernel]{matern_kernel()}}.
 }
-
 
 On the globe and on a cycle, distance is measured along the chord, which keeps every kernel
 valid. On the Earth the chord is within 1\% of the arc up to 3,000 km.

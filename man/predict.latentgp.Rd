@@ -25,7 +25,8 @@ for the fitted rows. A row with a missing value gives \code{NA}. A new level of 
 is a new group, with the variance of all groups; one of a linear term is refused.}
 
 \item{type}{String: \code{"link"}; \code{"response"} for the mean, which is a probability for binomial and
-class responses; \code{"terms"} for each term's part of the link; or \code{"class"} for the most probable.}
+class responses; \code{"terms"} for each term's part of the link; or \code{"class"} for the most
+probable.}
 
 \item{se.fit}{Flag: whether to add standard errors.}
 
@@ -35,8 +36,8 @@ class responses; \code{"terms"} for each term's part of the link; or \code{"clas
 \item{level}{Number between 0 and 1: the probability of each interval.}
 
 \item{exclude}{\code{NULL}, or a character vector of terms to set to zero, as labelled by
-\code{type = "terms"}; \code{"offset"} stands for all offsets. \code{newdata} can then do without the variables
-of such \code{gp()} terms, random intercepts and offsets.}
+\code{type = "terms"}; \code{"offset"} stands for all offsets. \code{newdata} can then do without the
+variables of such \code{gp()} terms, random intercepts and offsets.}
 
 \item{exceed}{\code{NULL}, or a threshold on the scale of \code{type}, one for all rows or one each. It
 adds the probability of lying above it: for a new response if \code{interval = "prediction"}.}
@@ -55,6 +56,8 @@ A named vector. With \code{interval} or \code{exceed}, a matrix with the columns
 \code{type = "terms"} gives a column per term, and the attribute \code{constant}. Linear terms are
 centred; the others are not. Three or more classes give a column per class. In both cases
 intervals come as a list of the matrices \code{fit}, \code{lwr} and \code{upr}.
+
+Three or more classes have no \code{type = "terms"}, \code{exceed} or prediction interval.
 }
 \description{
 Results have the shapes of \code{\link[=predict.glm]{predict.glm()}}, and of \code{\link[=predict.lm]{predict.lm()}} when there are intervals.

@@ -20,9 +20,10 @@
 as in \code{"gp(x) range"}, and \code{"parameters"} stands for all of those.}
 }
 \value{
-\code{summary()} gives a list of class \code{summary.latentgp}, with the matrix \code{coefficients} as in
-\code{\link[=summary.glm]{summary.glm()}}; the data frame \code{parameters} of each \code{term}, \code{parameter}, \code{estimate}, \code{lower},
-\code{upper}, \code{unit} and \code{status}; \code{logLik}; and the strings \code{notes}. \code{confint()} gives a matrix.
+\code{summary()} gives a list of class \code{summary.latentgp}, with the matrix \code{coefficients} as
+in \code{\link[=summary.glm]{summary.glm()}}; the data frame \code{parameters} of each \code{term}, \code{parameter}, \code{estimate},
+\code{lower}, \code{upper}, \code{unit} and \code{status}; \code{logLik}; and the strings \code{notes}. \code{confint()} gives a
+matrix.
 }
 \description{
 \code{summary()} shows the coefficients, each term's standard deviation and range, and notes on
@@ -38,8 +39,8 @@ Intervals are Wald intervals. Those of coefficients take the other parameters as
 the t distribution for Gaussian responses. Those of positive parameters are formed on the log
 scale. They use \code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}} for up to about 1,500 rows, and under
 \code{method = "fisher"}. Larger fits use the average information, which needs no refitting but can
-make the interval of a long range half as wide again. A parameter that is held or at a limit has no
-interval. For profile intervals, give a fit's \verb{$gp} to \code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}}.
+make the interval of a long range half as wide again. A parameter that is held or at a limit has
+no interval. For profile intervals, give a fit's \verb{$gp} to \code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}}.
 }
 \section{Stability}{
 

@@ -3,6 +3,12 @@ soil_survey <- function() {
   cbind(survey(), soil = gl(3, 1, 24, c("clay", "loam", "sand")))
 }
 
+# `esoph` with the size of each group, and whether it has any cases.
+cancer_groups <- function() {
+  d <- datasets::esoph
+  cbind(d, total = d$ncases + d$ncontrols, any = factor(d$ncases > 0, labels = c("no", "yes")))
+}
+
 # `latentgp()` without its warnings about bounds, which data this small often reach.
 quiet_fit <- function(...) {
   call <- sys.call()

@@ -25,7 +25,8 @@ test_that("update() and anova() compare nested fits", {
 test_that("a summary fits on a screen, and explains a term that has vanished", {
   d <- transform(plot_readings(), half = rep(1:2, each = 40))
   d$y <- d$y - ave(residuals(latentgp(y ~ z + gp(x) + (1 | plot), d)), d$half)
-  expect_warning(fit <- latentgp(y ~ z + gp(x) + (1 | plot) + (1 | half), d), "variance of \\(1 \\| half\\)")
+  f <- y ~ z + gp(x) + (1 | plot) + (1 | half)
+  expect_warning(fit <- latentgp(f, d), "variance of \\(1 \\| half\\)")
   found <- summary(fit)
   expect_lte(length(capture.output(found)), 24)
   expect_match(found$notes, "sd of \\(1 \\| half\\).*vanished", all = FALSE)
@@ -68,16 +69,17 @@ test_that("simulations have the model's moments, with the field new or held", {
 test_that("a large field is drawn from its prior by the sparse back end", {
   x <- sparse_points(3100)
   kernel <- matern12_kernel(4, diff(range(x)) / 10)
-  draws <- with_seed(1, field_draws(list(inputs = 1, columns = 1:2), kernel, x, 400, sparse_approximation(20, 0)))
+  field <- list(inputs = alist(east, north), columns = 1:2)
+  draws <- with_seed(1, field_draws(field, kernel, x, 400, sparse_approximation(20, 0)))
   expect_equal(mean(draws^2), 4, tolerance = 0.05)
   steps <- 2 * (4 - diag(evaluate_kernel(kernel, x[1:200, ], x[201:400, ])))
   expect_equal(mean((draws[1:200, ] - draws[201:400, ])^2), mean(steps), tolerance = 0.05)
 })
 
 test_that("simulations have glm()'s shapes and seeds", {
-  d <- transform(esoph, total = ncases + ncontrols, any = factor(ncases > 0, labels = c("no", "yes")))
+  d <- cancer_groups()
   expect_like <- function(fit, reference) {
-    expect_equal(simulate(fit, 2, seed = 3), simulate(reference, 2, seed = 3), ignore_attr = "names")
+    expect_equal(simulate(fit, 2, 3), simulate(reference, 2, 3), ignore_attr = "names")
   }
   f <- cbind(ncases, ncontrols) ~ alcgp
   expect_like(latentgp(f, d, binomial), glm(f, binomial, d))
@@ -90,7 +92,10 @@ test_that("simulations have glm()'s shapes and seeds", {
   expect_false(identical(simulate(fit)$sim_1, first$sim_1))
   assign(".Random.seed", attr(first, "seed"), globalenv())
   expect_identical(simulate(fit), first)
-  classes <- simulate(latentgp(class ~ z + gp(x), plot_readings()), 3, seed = 1)
+  fit <- latentgp(class ~ z + gp(x), plot_readings())
+  held <- simulate(fit, 2000, seed = 1, conditional = TRUE)
+  expect_lt(max(abs(rowMeans(held == "mid") - softmax(fit$gp$mode)[, 2])), 5 * 0.5 / sqrt(2000))
+  classes <- simulate(fit, 3, seed = 1)
   expect_equal(dim(classes), c(80, 3))
   expect_equal(levels(classes$sim_3), c("low", "mid", "high"))
 })

@@ -42,7 +42,8 @@ test_that("predictions, terms and exclusions are universal kriging, on both back
 
 test_that("terms add up for counts and for kernels that are sums", {
   d <- plot_readings()
-  fit <- quiet_fit(count ~ z + gp(x, kernel = 2 * (rbf_kernel() + linear_kernel())) + (1 | plot), d, poisson)
+  kernel <- 2 * (rbf_kernel() + linear_kernel())
+  fit <- quiet_fit(count ~ z + gp(x, kernel = kernel) + (1 | plot), d, poisson)
   terms <- predict(fit, type = "terms")
   expect_equal(rowSums(terms) + attr(terms, "constant"), predict(fit))
   expect_equal(predict(fit, exclude = "gp(x)"), predict(fit) - terms[, "gp(x)"])
@@ -64,7 +65,9 @@ test_that("intervals and exceedance probabilities follow from the latent posteri
   expect_equal(found[, "exceedance"], 1 - plnorm(3, link$fit, link$se.fit))
   found <- predict(fit, d[1:4, ], interval = "prediction", exceed = 3)
   for (i in 1:4) {
-    cdf <- function(y) normal_average(function(f) ppois(y, exp(f)), link$fit[[i]], link$se.fit[[i]]^2)
+    cdf <- function(y) {
+      normal_average(function(f) ppois(y, exp(f)), link$fit[[i]], link$se.fit[[i]]^2)
+    }
     expect_equal(found[i, "exceedance"], 1 - cdf(3), tolerance = 1e-7)
     expect_equal(sign(c(cdf(found[i, "upr"] - 1), cdf(found[i, "upr"])) - 0.975), c(-1, 1))
   }

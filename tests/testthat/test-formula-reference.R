@@ -1,7 +1,7 @@
 # Fits stop when a Newton step promises under 1e-9, which is within 1e-4 standard errors.
 
 expect_like_glm <- function(fit, reference, newdata) {
-  same <- function(f, ...) expect_equal(f(fit, ...), f(reference, ...), tolerance = 1e-5)
+  same <- function(f, ...) testthat::expect_equal(f(fit, ...), f(reference, ...), tolerance = 1e-5)
   for (f in list(coef, vcov, AIC, nobs, fitted, model.matrix, weights)) same(f)
   for (type in c("deviance", "pearson", "working", "response")) same(residuals, type)
   for (type in c("link", "response", "terms")) {
@@ -34,7 +34,7 @@ test_that("without fields, a Poisson fit is glm()", {
 })
 
 test_that("without fields, a binomial fit is glm() in every form of response", {
-  d <- transform(esoph, total = ncases + ncontrols, any = factor(ncases > 0, labels = c("no", "yes")))
+  d <- cancer_groups()
   f <- cbind(ncases, ncontrols) ~ agegp + unclass(alcgp)
   expect_like_glm(latentgp(f, d, binomial()), exact_glm(f, binomial, d), d[1:5, ])
   f <- ncases / total ~ tobgp

@@ -13,7 +13,9 @@ expect_covariance <- function(fit, covariance) {
 test_that("a formula fit is the matrix interface's", {
   d <- plot_readings()
   fit <- latentgp(count ~ gp(x), d, poisson)
-  direct <- optimize_latent_gp(d$x, d$count, matern32_kernel(), poisson_likelihood(), estimated_mean())
+  direct <- optimize_latent_gp(
+    d$x, d$count, matern32_kernel(), poisson_likelihood(), estimated_mean()
+  )
   expect_equal(logLik(fit), logLik(direct))
   expect_equal(unname(fitted(fit)), predict(direct)$response_mean, tolerance = 1e-6)
   intervals <- gp_hyperparameter_uncertainty(direct)$parameters[c("lower", "upper")]
@@ -24,7 +26,7 @@ test_that("a formula fit is the matrix interface's", {
 })
 
 test_that("gp() is never called", {
-  gp <- s <- function(...) stop("another package's function")
+  gp <- function(...) stop("another package's function")
   d <- plot_readings()
   fit <- latentgp(y ~ gp(x / 2) - 1, d)
   expect_length(coef(fit), 0)
@@ -40,7 +42,8 @@ test_that("typed values are held, and terms have the covariances that they descr
   expect_covariance(fit, 4 * exp(-gap / 0.3))
   expect_equal(attr(logLik(fit), "df"), 2)
   expect_equal(summary(fit)$parameters$status, c("held", "held", ""))
-  fit <- quiet_fit(y ~ gp(x, by = z, kernel = rbf_kernel(), sd = 1, length_scale = 2) + (1 | plot), d)
+  f <- y ~ gp(x, by = z, kernel = rbf_kernel(), sd = 1, length_scale = 2) + (1 | plot)
+  fit <- quiet_fit(f, d)
   expect_covariance(fit, tcrossprod(d$z) * exp(-gap^2 / 8) + parameter_estimates(fit)[[3]]^2 * same)
   fit <- quiet_fit(y ~ gp(x, by = plot, smoothness = 1), d)
   found <- parameter_estimates(fit)
@@ -48,14 +51,16 @@ test_that("typed values are held, and terms have the covariances that they descr
   fit <- quiet_fit(y ~ gp(x, z, ard = TRUE, kernel = "rbf"), d)
   found <- parameter_estimates(fit)
   expect_named(found[2:3], c("gp(x, z) range[x]", "gp(x, z) range[z]"))
-  expect_covariance(fit, found[[1]]^2 * plain_rbf(d$x, 1, found[[2]]) * plain_rbf(d$z, 1, found[[3]]))
+  expect_covariance(fit, plain_rbf(d$x, found[[1]]^2, found[[2]]) * plain_rbf(d$z, 1, found[[3]]))
   fit <- quiet_fit(y ~ gp(., kernel = "rbf"), d[c("y", "x", "z")])
   found <- parameter_estimates(fit)
-  expect_covariance(fit, found[[1]]^2 * exp(-as.matrix(dist(scale(d[c("x", "z")])))^2 / 2 / found[[2]]^2))
+  gap <- as.matrix(dist(scale(d[c("x", "z")])))
+  expect_covariance(fit, found[[1]]^2 * exp(-gap^2 / 2 / found[[2]]^2))
 })
 
 test_that("a period repeats, and Dates and times keep their units", {
-  d <- data.frame(day = as.Date("2020-01-01") + 0:59, y = sin(2 * pi * (0:59) / 7) + cos(17 * (1:60)^2) / 4)
+  d <- data.frame(day = as.Date("2020-01-01") + 0:59)
+  d$y <- sin(2 * pi * (0:59) / 7) + cos(17 * (1:60)^2) / 4
   fit <- latentgp(y ~ gp(day, period = 7, kernel = "exponential"), d)
   found <- parameter_estimates(fit)
   chord <- 7 / pi * abs(sin(pi * outer(0:59, 0:59, "-") / 7))
@@ -85,8 +90,9 @@ test_that("great-circle ranges are in kilometres, from columns or sf points", {
   points <- sf::st_as_sf(d, coords = c("long", "lat"), crs = 4326)
   from_points <- quiet_fit(depth ~ gp(geometry, kernel = "exponential"), points)
   expect_equal(logLik(from_points), logLik(fit))
-  expect_equal(predict(from_points, sf::st_transform(points, 3832)), predict(fit, d), tolerance = 1e-6)
-  discs <- sf::st_buffer(sf::st_transform(points, 3832), 1)
+  projected <- sf::st_transform(points, 3832)
+  expect_equal(predict(from_points, projected), predict(fit, d), tolerance = 1e-6)
+  discs <- sf::st_buffer(projected, 1)
   expect_gp_error(latentgp(depth ~ gp(geometry), discs), "must hold points")
   expect_equal(coef(latentgp(depth ~ mag, discs)), coef(lm(depth ~ mag, d)))
 })
@@ -98,10 +104,12 @@ test_that("terms that cannot be fitted are refused", {
   expect_gp_error(latentgp(y ~ gp(x, k = 10), d), "unknown or repeated argument")
   expect_gp_error(latentgp(y ~ gp(x, kernel = "cubic"), d), "`kernel`")
   expect_gp_error(latentgp(y ~ gp(plot), d), "`plot` in `gp\\(plot\\)`.*a factor")
-  expect_gp_error(latentgp(y ~ gp(), d), "no inputs")
+  expect_gp_error(latentgp(y ~ gp(), d), "needs columns")
+  expect_gp_error(latentgp(y ~ gp(x, 10), d), "needs columns")
+  expect_gp_error(latentgp(y ~ s(x), d), "Use `gp")
   expect_gp_error(latentgp(y ~ gp(x, z, period = 1), d), "one input")
   expect_gp_error(latentgp(y ~ gp(x, sd = 0), d), "`sd`")
-  expect_gp_error(latentgp(y ~ gp(x, kernel = rbf_kernel() + linear_kernel(), sd = 1), d), "`fixed`")
+  expect_gp_error(latentgp(y ~ gp(x, kernel = 2 * rbf_kernel(), sd = 1), d), "`fixed`")
 })
 
 test_that("the automatic choices are made by the data, and printed", {
