@@ -10,10 +10,14 @@
 #' @param action Function of a `search_objective()`.
 #' @noRd
 with_objective <- function(problem, space, settings, par, action) {
-  problem["kernel"] <- problem_at(problem, space, par)["kernel"]
-  with_session(settle_backend(problem), function(session) {
-    action(search_objective(session, space, settings))
-  })
+  noise <- problem[["noise_variance"]] # a `noise_scale` multiplies this, as it was given
+  problem <- problem_at(problem, space, par)
+  problem$noise_variance <- noise
+  if (is.null(problem[["sparse"]])) {
+    gamma <- values_at(space, par)$gamma
+    problem <- settle_backend(problem, if (is.null(gamma)) rough_coefficients(problem) else gamma)
+  }
+  with_recovery(problem, function(session) action(search_objective(session, space, settings)))
 }
 
 #' @param session List from `with_session()`.
@@ -60,8 +64,9 @@ search_objective <- function(session, space, settings) {
   list(
     value = value, gradient = gradient, information = information,
     fading = space$positive + (space$unit == "length"), # a long length acts as its square
-    # Information takes a solve for each parameter. With many, secants are cheaper and do better.
-    reuse = if (length(free) > 20L) length(free) else 1L,
+    # Information takes a solve for each parameter. With many, secants are cheaper and do better;
+    # with many rows, every other step can do without.
+    reuse = if (length(free) > 20L) length(free) else 1L + (nrow(session$problem$x) > 800L),
     session = session, state = state
   )
 }

@@ -7,7 +7,7 @@
 #' @param runs List of runs.
 #' @noRd
 search_record <- function(model, problem, space, settings, runs) {
-  position <- best_position(runs, model$n_observations)
+  position <- best_position(runs)
   results <- Map(start_result, runs, seq_along(runs), MoreArgs = list(problem, space))
   best <- results[[position]]
   par <- runs[[position]]$par
@@ -33,7 +33,7 @@ search_record <- function(model, problem, space, settings, runs) {
     best[c("convergence", "converged", "message", "counts")], as.list(counts),
     list(
       model_fits = counts[["function_evaluations"]], objective = best$objective,
-      optima = optima_table(runs, space, model$n_observations),
+      optima = optima_table(runs, space),
       log_marginal_likelihood = model$log_marginal_likelihood, starts = starts,
       start_results = results, at_bound = bounds_reached(space, par),
       bounds = cbind(
@@ -83,11 +83,11 @@ start_result <- function(run, position, problem, space) {
 #' The distinct optima on the whole data, best first
 #'
 #' @inheritParams search_record
-#' @param rows Whole number of observations.
 #' @noRd
-optima_table <- function(runs, space, rows) {
-  usable <- which(vapply(runs, function(run) run$rows == rows && is.finite(run$value), NA))
-  ranked <- union(best_position(runs, rows), usable[order(-run_values(runs[usable]))])
+optima_table <- function(runs, space) {
+  stage <- latest_stage(runs)
+  usable <- which(vapply(runs, function(run) run$stage == stage && is.finite(run$value), NA))
+  ranked <- union(best_position(runs), usable[order(-run_values(runs[usable]))])
   optima <- run_optima(runs)[ranked]
   members <- unname(split(ranked, factor(optima, unique(optima))))
   leaders <- runs[vapply(members, `[`, 0L, 1L)]

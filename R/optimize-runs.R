@@ -1,5 +1,6 @@
 # A run is one climb: a result of `maximize()`, with its `start`, the `counts` of its evaluations,
-# the number of `rows` that it saw, and the position of the first run to reach its `optimum`.
+# the number of `rows` that it saw, its `stage` (only runs of one stage can be compared), and the
+# position of the first run to reach its `optimum`.
 
 #' Climb from one point
 #'
@@ -21,7 +22,7 @@ refine <- function(objective, space, settings, start, tolerance, ...) {
   )
   c(run, list(
     start = start, counts = settings$progress$counts() - before,
-    rows = nrow(objective$session$problem$x)
+    rows = nrow(objective$session$problem$x), stage = max(0L, objective$session$problem$stage)
   ))
 }
 
@@ -43,22 +44,28 @@ gradients_taken <- function(runs) {
   sum(vapply(runs, function(run) run$counts[["gradient_evaluations"]], 0L))
 }
 
-#' The position of the best run: the highest, or a converged one that is as high
+#' @inheritParams run_values
+#' @noRd
+latest_stage <- function(runs) {
+  max(0L, vapply(runs, `[[`, 0L, "stage"))
+}
+
+#' The position of the latest stage's best run: the highest, or a converged one that is as high
 #'
 #' @inheritParams run_values
-#' @param rows Whole number: only runs that saw this many rows compete.
 #' @noRd
-best_position <- function(runs, rows = runs[[1L]]$rows) {
+best_position <- function(runs) {
+  stage <- latest_stage(runs)
   merit <- vapply(runs, function(run) {
-    if (run$rows == rows) run$value + 1e-3 * run$converged + 2e-3 * isTRUE(run$final) else -Inf
+    if (run$stage == stage) run$value + 1e-3 * run$converged + 2e-3 * isTRUE(run$final) else -Inf
   }, 0)
   if (any(is.finite(merit))) which.max(merit)
 }
 
 #' @inheritParams best_position
 #' @noRd
-best_run <- function(runs, rows = runs[[1L]]$rows) {
-  position <- best_position(runs, rows)
+best_run <- function(runs) {
+  position <- best_position(runs)
   if (!is.null(position)) runs[[position]]
 }
 

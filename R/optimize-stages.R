@@ -11,29 +11,46 @@
 #' @noRd
 run_search <- function(problem, space, settings, finish) {
   on.exit(settings$progress$close())
-  stand_in <- if (!identical(settings$n_starts, 1L)) stand_in_problem(problem, space)
-  runs <- if (!is.null(stand_in)) {
-    with_objective(stand_in, space, settings, place(space, 0.5), function(objective) {
-      # The stand-in's optima are not the problem's, so they do not repay a long search.
-      settings$max_iterations <- min(settings$max_iterations, 50L)
-      explore(objective, space, settings, budget = 300L)
+  alone <- identical(settings$n_starts, 1L)
+  found <- if (!alone) climb_stand_ins(problem, space, settings)
+  # A sparse model starts again, twice at most, if its structure no longer suits the optimum.
+  for (repeats_left in 2:0) {
+    if (length(found$latent) == length(problem[["start"]])) problem$start <- found$latent
+    runs <- found$runs
+    first <- if (alone && is.null(runs)) space$given else next_start(space, runs)
+    problem$stage <- latest_stage(runs) + 1L
+    found <- with_objective(problem, space, settings, first, function(objective) {
+      runs <- climb_problem(objective, space, settings, runs, first)
+      par <- best_run(runs)$par
+      if (repeats_left > 0L && structure_is_outdated(objective$session$problem, space, first, par)) {
+        return(list(runs = runs, latent = objective$state$fit$latent))
+      }
+      model <- finish(objective$session, objective$state$fit, problem_at(problem, space, par))
+      model$optimization <- search_record(model, problem, space, settings, runs)
+      list(model = model)
     })
-  }
-  explored <- is.finite(max(run_values(runs), -Inf))
-  first <- if (identical(settings$n_starts, 1L)) space$given else place(space, 0.5)
-  if (explored) first <- revive(space, best_run(runs))
-  with_objective(problem, space, settings, first, function(objective) {
-    runs <- if (explored) {
-      refine_finalists(objective, space, settings, runs)
-    } else {
-      refine_best(objective, space, settings, explore(objective, space, settings))
+    if (!is.null(found$model)) {
+      return(found$model)
     }
-    best <- best_run(runs, nrow(problem$x))
-    if (is.null(best) || !is.finite(objective$value(best$par))) refuse_all_starts(objective)
-    model <- finish(objective$session, objective$state$fit, problem_at(problem, space, best$par))
-    model$optimization <- search_record(model, problem, space, settings, runs)
-    model
-  })
+  }
+}
+
+#' The last stage, which leaves the objective evaluated at the best run
+#'
+#' @inheritParams add_run
+#' @param first Numeric vector: the point for which the back end was readied.
+#' @noRd
+climb_problem <- function(objective, space, settings, runs, first) {
+  # The error has a sparse structure enriched, which is cheaper than looking for another start.
+  sparse <- !is.null(objective$session$problem[["sparse"]])
+  if (sparse && !is.finite(objective$value(first))) refuse_all_starts(objective)
+  if (!is.null(best_run(runs))) runs <- refine_finalists(objective, space, settings, runs)
+  if (latest_stage(runs) < objective$session$problem$stage) {
+    runs <- refine_best(objective, space, settings, explore(objective, space, settings))
+  }
+  best <- best_run(runs)
+  if (is.null(best) || !is.finite(objective$value(best$par))) refuse_all_starts(objective)
+  runs
 }
 
 #' @param objective List from `search_objective()`.
@@ -108,18 +125,19 @@ refine_best <- function(objective, space, settings, runs) {
 refine_finalists <- function(objective, space, settings, runs) {
   rows <- nrow(objective$session$problem$x)
   settings$progress$stage(paste("Refining on", rows, "rows"))
-  latest <- max(vapply(runs, `[[`, 0L, "rows"))
-  values <- vapply(runs, function(run) if (run$rows == latest) run$value else -Inf, 0)
+  latest <- latest_stage(runs)
+  values <- vapply(runs, function(run) if (run$stage == latest) run$value else -Inf, 0)
   ranked <- order(-values)
   ranked <- ranked[c(TRUE, -diff(values[ranked]) > 0.02) & values[ranked] > max(values) - 3]
   finalists <- rev(utils::head(ranked[!is.na(ranked)], 3L)) # the favourite's fit is then at hand
   starts <- lapply(runs[finalists], revive, space = space)
   values <- vapply(starts, objective$value, 0)
-  if (!any(is.finite(values))) {
-    return(refine_best(objective, space, settings, explore(objective, space, settings)))
-  }
   for (j in order(-values)[seq_len(sum(values > max(values) - 3))]) {
-    runs <- update_runs(runs, finalists[j], refine_fully(objective, space, settings, starts[[j]]))
+    earlier <- runs[[finalists[j]]]
+    # Another back end on the same rows has about the same curvature.
+    information <- if (earlier$rows == rows && identical(earlier$par, starts[[j]])) earlier$information
+    result <- refine_fully(objective, space, settings, starts[[j]], information)
+    runs <- update_runs(runs, finalists[j], result)
   }
   runs
 }

@@ -1,29 +1,10 @@
 # Smaller problems on which to try many starts.
 
-# Up to this many rows, a problem is cheap enough to be explored as it is.
-stand_in_limit <- 500L
-
-#' A cheap problem whose optima lie near those of a dear one
-#'
-#' @param problem List from `exact_problem()` or `latent_problem()`.
-#' @param space List from `search_space()`.
-#' @return A problem with the same parameters, or `NULL` if this one is cheap already.
-#' @noRd
-stand_in_problem <- function(problem, space) {
-  if (nrow(problem$x) <= stand_in_limit || !any(space$block == "kernel")) {
-    return(NULL)
-  }
-  read <- unique(unlist(space$table$columns))
-  subset <- subset_problem(problem, representative_rows(problem$x[, read, drop = FALSE], 250L))
-  subset[c("approximation", "sparse")] <- list(NULL)
-  subset
-}
-
 #' The same problem on some of its rows
 #'
 #' The coefficients keep their meaning, and a few rows may be added so that all can be estimated.
 #'
-#' @inheritParams stand_in_problem
+#' @param problem List from `exact_problem()` or `latent_problem()`.
 #' @param rows Integer vector of distinct row numbers.
 #' @noRd
 subset_problem <- function(problem, rows) {

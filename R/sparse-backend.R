@@ -138,7 +138,7 @@ rough_coefficients <- function(problem) {
 #' @noRd
 with_guide <- function(problem) {
   x <- problem$x
-  if (problem$method == "gaussian" || nrow(x) < least_guided_rows) {
+  if (problem$method == "gaussian" || !is.null(problem$classes) || nrow(x) < least_guided_rows) {
     return(problem)
   }
   kernel <- problem$kernel
@@ -146,9 +146,17 @@ with_guide <- function(problem) {
   if (blocks_rank(c(terms$exact, terms$smooth)) > nrow(x) / 8) {
     return(problem)
   }
-  few_dimensions <- ncol(.Call(ffi_embed, kernel, terms$local, x[1L, , drop = FALSE])) <= 4L
+  few_dimensions <- has_few_dimensions(problem, terms)
   blocks <- local_blocks(kernel, x, terms, if (few_dimensions) 0L else min(nrow(x) %/% 25L, 300L))
   neighbors <- if (few_dimensions) 15L else 0L
   problem$guide <- sparse_structure(kernel, x, terms, neighbors, blocks, choose_nugget(problem))
   problem
+}
+
+#' Whether near neighbours say much about a point
+#'
+#' @inheritParams with_sizes
+#' @noRd
+has_few_dimensions <- function(problem, terms) {
+  ncol(.Call(ffi_embed, problem$kernel, terms$local, problem$x[1L, , drop = FALSE])) <= 4L
 }

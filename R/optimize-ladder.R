@@ -1,0 +1,151 @@
+# The ladder of stand-ins that brings a large search close to its optimum before the first dear fit:
+# a few hundred rows, then rough sparse models of more and more rows.
+
+# Up to this many rows, a dense problem is cheap enough to be explored as it is.
+stand_in_limit <- 500L
+
+#' Explore and refine on stand-ins
+#'
+#' @inheritParams run_search
+#' @return A list of `runs`, and the `latent` values of a last fit on all rows; either may be `NULL`.
+#' @noRd
+climb_stand_ins <- function(problem, space, settings) {
+  n <- nrow(problem$x)
+  sparse <- !is.null(problem$approximation)
+  if ((n <= stand_in_limit && !sparse) || !any(space$block == "kernel")) {
+    return(list())
+  }
+  # A stand-in's optima are not the problem's, so they do not repay a long search.
+  settings$max_iterations <- min(settings$max_iterations, 50L)
+  settings$tolerance <- 3 * max(settings$tolerance, 1e-3)
+  runs <- explore_stand_in(stand_in(problem, space, 250L), space, settings, list())
+  sizes <- rough_sizes(problem_at(problem, space, next_start(space, runs)))
+  if (is.null(sizes)) {
+    return(list(runs = runs))
+  }
+  if (!is_clear_cut(runs, space)) {
+    runs <- explore_stand_in(stand_in(problem, space, 2000L, sizes), space, settings, runs)
+  }
+  found <- list(runs = runs)
+  refine_runs <- function(objective) refine_finalists(objective, space, settings, found$runs)
+  for (rows in if (any(is.finite(run_values(runs)))) c(if (n > 6e4) n %/% 16L, n)) {
+    found <- on_stand_in(stand_in(problem, space, rows, sizes), space, settings, found$runs, refine_runs)
+  }
+  found
+}
+
+#' A problem with the same parameters, on fewer rows or a rougher back end
+#'
+#' @inheritParams run_search
+#' @param rows Whole number of rows to keep.
+#' @param sizes Sparse approximation, or `NULL` for the dense back end.
+#' @noRd
+stand_in <- function(problem, space, rows, sizes = NULL) {
+  if (rows < nrow(problem$x)) {
+    read <- unique(unlist(space$table$columns))
+    problem <- subset_problem(problem, representative_rows(problem$x[, read, drop = FALSE], rows))
+  }
+  problem["approximation"] <- list(sizes)
+  if (problem$method != "gaussian") problem$tolerance <- max(problem$tolerance, 1e-9)
+  problem
+}
+
+#' The sizes of a sparse stand-in, or `NULL` if none would be much cheaper than the problem
+#'
+#' @inheritParams run_search
+#' @noRd
+rough_sizes <- function(problem) {
+  n <- nrow(problem$x)
+  if (n < 800L || !is.null(problem$classes)) {
+    return(NULL)
+  }
+  terms <- split_terms(problem$kernel, problem$x[spread_positions(n, 5000L), , drop = FALSE])
+  few <- has_few_dimensions(problem, terms)
+  if (!is.null(problem$approximation)) {
+    sparse_approximation(min(8L, problem$approximation$neighbors), if (few) 0L else 64L)
+  } else if (few && blocks_rank(c(terms$exact, terms$smooth)) <= n / 8) {
+    # The nearer this optimum is to the dense one, the fewer factorizations are left.
+    sparse_approximation(20L, 0L)
+  }
+}
+
+#' Whether a few hundred rows have shown a simple kernel's one optimum beyond doubt
+#'
+#' A weak or fine signal, or the share of each of several terms, shows only in more rows.
+#'
+#' @inheritParams run_values
+#' @inheritParams run_search
+#' @noRd
+is_clear_cut <- function(runs, space) {
+  best <- best_run(runs)
+  kernel <- space$block == "kernel"
+  !is.null(best) && best$converged && sum(kernel) <= 2L && all(diag(best$information)[kernel] > 2)
+}
+
+#' Where the next stage starts
+#'
+#' @inheritParams is_clear_cut
+#' @noRd
+next_start <- function(space, runs) {
+  best <- best_run(runs)
+  if (is.null(best)) place(space, 0.5) else revive(space, best)
+}
+
+#' Run one stage on a stand-in. One that cannot be fitted is passed over.
+#'
+#' @inheritParams run_search
+#' @param runs List of the runs so far.
+#' @param action Function of the objective that gives the new list of runs.
+#' @noRd
+on_stand_in <- function(problem, space, settings, runs, action) {
+  problem$stage <- latest_stage(runs) + 1L
+  found <- tryCatch(
+    with_objective(problem, space, settings, next_start(space, runs), function(objective) {
+      list(runs = action(objective), latent = objective$state$fit$latent)
+    }),
+    gaussianprocesses_numerical_error = function(error) NULL
+  )
+  if (is.null(best_run(found$runs))) list(runs = runs) else found
+}
+
+#' Explore a stand-in, starting from the best that smaller ones found
+#'
+#' @inheritParams on_stand_in
+#' @noRd
+explore_stand_in <- function(problem, space, settings, runs) {
+  if (length(runs) > 0L) space$given <- next_start(space, runs)
+  on_stand_in(problem, space, settings, runs, function(objective) {
+    c(runs, lapply(explore(objective, space, settings, budget = 300L), function(run) {
+      run$optimum <- run$optimum + length(runs)
+      run
+    }))
+  })$runs
+}
+
+#' Whether a sparse structure, chosen at one point, no longer suits another
+#'
+#' Neighbours are out of date once distances have changed unevenly, and automatic sizes once any
+#' scale has changed much.
+#'
+#' @param settled The problem of a session, with its structure.
+#' @inheritParams run_search
+#' @param from,to Numeric vectors.
+#' @noRd
+structure_is_outdated <- function(settled, space, from, to) {
+  structure <- settled[["sparse"]]
+  if (is.null(structure)) {
+    return(FALSE)
+  }
+  automatic <- !is.null(settled$approximation[["at_limit"]])
+  if (automatic && any(abs(to - from)[space$positive] > 1)) {
+    return(TRUE)
+  }
+  pairs <- structure$cliques[c(1L, nrow(structure$cliques)), , drop = FALSE]
+  pairs <- pairs[, spread_positions(ncol(pairs), 500L), drop = FALSE]
+  x <- settled$x[match(pairs[, pairs[1L, ] >= 0L], structure$location), , drop = FALSE]
+  distances <- function(par) {
+    points <- .Call(ffi_embed, problem_at(settled, space, par)$kernel, structure$metric, x)
+    rowSums((points[c(TRUE, FALSE), , drop = FALSE] - points[c(FALSE, TRUE), , drop = FALSE])^2)
+  }
+  nrow(x) > 0L && isTRUE(stats::mad(log(distances(to) / distances(from)) / 2, na.rm = TRUE) > 0.15)
+}

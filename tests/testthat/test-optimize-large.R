@@ -1,0 +1,62 @@
+# Searches that climb a ladder of stand-ins.
+
+test_that("a dense search by way of stand-ins ends at the dense optimum", {
+  set.seed(1)
+  x <- matrix(runif(1800), 900)
+  y <- simulated_counts(x, matern32_kernel(1, 0.15))
+  mean <- constant_mean(estimate_coefficients())
+  laddered <- optimize_latent_gp(x, y, matern32_kernel(), poisson_likelihood(), mean)
+  climbed <- optimize_latent_gp(
+    x, y, matern32_kernel(1, 0.15), poisson_likelihood(), mean,
+    n_starts = 1, control = list(abstol = 1e-8)
+  )
+  expect_null(laddered$approximation)
+  expect_lt(abs(log_marginal_likelihood(laddered) - log_marginal_likelihood(climbed)), 0.005)
+})
+
+test_that("a signal too fine for a few hundred rows is still found", {
+  set.seed(2)
+  x <- runif(6000)
+  y <- rbinom(6000, 1, plogis(0.8 * sin(300 * x)))
+  learn <- function(kernel, ...) {
+    sizes <- sparse_approximation()
+    model <- optimize_latent_gp(x, y, kernel, bernoulli_likelihood(), approximation = sizes, ...)
+    log_marginal_likelihood(model)
+  }
+  informed <- learn(matern52_kernel(0.3, 0.005), n_starts = 1)
+  expect_gt(informed, 6000 * log(0.5) + 50)
+  expect_gt(learn(matern52_kernel()), informed - 0.1)
+})
+
+test_that("sparse estimates are within a small loss of the dense ones, in any units", {
+  set.seed(3)
+  x <- matrix(runif(1600), 800)
+  kernel <- matern32_kernel(1, c(0.5, 0.02))
+  y <- sample_gp_prior(x, kernel)$latent[, 1] + rnorm(800, sd = 0.3)
+  mean <- constant_mean(estimate_coefficients("reml"))
+  learn <- function(x, y, ...) optimize_gp(x, y, matern32_kernel(1, c(1, 1)), mean = mean, ...)
+  dense <- learn(x, y)
+  sparse <- learn(x, y, approximation = sparse_approximation())
+  at_sparse <- fit_gp(x, y, sparse$kernel, sparse$noise_variance, mean)
+  expect_lt(log_marginal_likelihood(dense) - log_marginal_likelihood(at_sparse), 0.05)
+  expect_lt(abs(log_marginal_likelihood(sparse) - log_marginal_likelihood(dense)), 1)
+
+  rescaled <- learn(1e5 * x + 1e9, 1e-4 * y, approximation = sparse_approximation())
+  expected <- sparse$optimization$optimized_parameters * c(1e-8, 1e5, 1e5, 1e-8)
+  expect_lt(max(abs(rescaled$optimization$optimized_parameters / expected - 1)), 0.05)
+  errors <- function(model) gp_hyperparameter_uncertainty(model)$parameters$standard_error
+  expect_equal(errors(sparse), errors(dense), tolerance = 0.05)
+})
+
+test_that("neighbours follow the fitted length scales", {
+  set.seed(4)
+  x <- matrix(runif(1200), 600)
+  y <- sample_gp_prior(x, matern32_kernel(1, c(2, 0.02)))$latent[, 1] + rnorm(600, sd = 0.1)
+  # From an isotropic start, whose neighbours would lose dozens of units of log likelihood.
+  model <- optimize_gp(
+    x, y, matern32_kernel(1, c(0.1, 0.1)), 0.1,
+    n_starts = 1, approximation = sparse_approximation(20, 0)
+  )
+  dense <- fit_gp(x, y, model$kernel, model$noise_variance)
+  expect_lt(abs(log_marginal_likelihood(model) - log_marginal_likelihood(dense)), 1)
+})
