@@ -17,7 +17,12 @@ explore <- function(objective, space, settings, budget = 1500L) {
       if (if (is.null(wanted)) enough else length(runs) >= wanted) break
       runs <- add_run(objective, space, settings, runs, start)
     }
-    if (is.null(wanted)) runs <- add_jumps(objective, space, settings, runs, budget)
+    if (is.null(wanted)) {
+      if (effort(runs) > 1.1 && all(c("kernel", "observation") %in% space$block)) {
+        runs <- add_run(objective, space, settings, runs, interpolating_start(space))
+      }
+      runs <- add_jumps(objective, space, settings, runs, budget)
+    }
   }
   runs
 }

@@ -77,6 +77,18 @@ data_starts <- function(space, spread, least) {
   unique(starts, MARGIN = 2L)
 }
 
+#' A point at which a rough function passes through the data, leaving no noise or overdispersion
+#'
+#' Few data often have an optimum of this kind, though it screens badly from a distance.
+#'
+#' @inheritParams parameter_roles
+#' @noRd
+interpolating_start <- function(space) {
+  roles <- parameter_roles(space)
+  quiet <- ifelse(space$unit %in% noise_units, -1, 1.5)
+  place(space, 0.5 - 0.6 * roles$reach + 0.2 * space$sets_size + quiet * roles$noise)
+}
+
 #' Candidates that differ from an optimum in one respect
 #'
 #' They reach the optima that lie a jump away: another period, a column switched on or off, a term
