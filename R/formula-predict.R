@@ -82,6 +82,7 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
     inputs$x <- object$gp$x[1L, , drop = FALSE]
     request[c("exceed", "weights")] <- list(if (!is.null(exceed)) 0, 1)
   }
+  request$fitted <- is.null(newdata) && is.null(exclude) && nrow(object$gp$x) == length(complete)
   parts <- predicted_parts(object, inputs$x, request)
   rows <- replace(cumsum(complete), !complete, NA)
   padded <- lapply(parts[names(parts) != "constant"], function(part) {
@@ -166,7 +167,7 @@ predicted_parts <- function(object, x, request) {
   likelihood <- object$likelihood
   on_link <- request$type == "link" || likelihood_traits(likelihood)$latent_in_response_units
   latent <- if (on_link || request$uncertain) {
-    latent_posterior(target$model, target$x, request$uncertain, integrate = request$uncertain)
+    target_posterior(target, request, request$uncertain, integrate = request$uncertain)
   }
   parts <- if (on_link) {
     normal_parts(latent, request)
@@ -183,6 +184,23 @@ predicted_parts <- function(object, x, request) {
     parts$fit <- factor(levels[1L + (parts$fit > 0.5)], levels)
   }
   parts
+}
+
+#' As `latent_posterior()`, but at the fitted rows it uses what the fit already knows
+#'
+#' @inheritParams mean_parts
+#' @inheritParams latent_posterior
+#' @noRd
+target_posterior <- function(target, request, variance, integrate) {
+  model <- target$model
+  if (!request$fitted || variance && (!is_latent(model) || is.null(model$kernel))) {
+    return(latent_posterior(model, target$x, variance, integrate = integrate))
+  }
+  marginals <- function(session) pmax(.Call(ffi_session_marginals, session$handle)$variance, 0)
+  list(
+    mean = training_latent(model),
+    variance = if (variance) with_fitted_session(model, marginals, integrate)
+  )
 }
 
 #' @param latent List of `mean` and `variance`, vectors or matrices.
@@ -228,8 +246,9 @@ mean_parts <- function(object, target, latent, request) {
     parts$se.fit <- factor * stats::make.link(likelihood$link)$mu.eta(latent$mean) * parts$se.fit
   }
   # Estimated coefficients are plugged in here, so that a fit without fields predicts as glm() does.
-  if (is.null(latent) || !predicts_with_coefficient_error(target$model)) {
-    latent <- latent_posterior(target$model, target$x)
+  integrate <- predicts_with_coefficient_error(target$model)
+  if (is.null(latent) || !integrate) {
+    latent <- target_posterior(target, request, TRUE, integrate)
   }
   parts$fit <- likelihood_predictive(likelihood, latent$mean, latent$variance)$mean
   parts

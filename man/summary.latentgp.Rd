@@ -37,10 +37,10 @@ ranges.
 
 Intervals are Wald intervals. Those of coefficients take the other parameters as known, and use
 the t distribution for Gaussian responses. Those of positive parameters are formed on the log
-scale. They use \code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}} for up to about 1,500 rows, and under
-\code{method = "fisher"}. Larger fits use the average information, which needs no refitting but can
-make the interval of a long range half as wide again. A parameter that is held or at a limit has
-no interval. For profile intervals, give a fit's \verb{$gp} to \code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}}.
+scale. They use \code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}} for up to about 1,500 rows, and under \code{method = "fisher"}. Larger fits use the average information, which needs no refitting. The two agree if
+the kernel suits the data; for a function much smoother than its kernel, the average gives
+intervals about twice as wide. A parameter that is held or at a limit has no interval. For
+profile intervals, give a fit's \verb{$gp} to \code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}}.
 }
 \section{Stability}{
 

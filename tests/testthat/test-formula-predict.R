@@ -50,6 +50,18 @@ test_that("terms add up for counts and for kernels that are sums", {
   expect_named(predict(fit, type = "terms", interval = "confidence"), c("fit", "lwr", "upr"))
 })
 
+test_that("predictions without new data are those at the training data", {
+  d <- plot_readings()
+  fits <- list(
+    latentgp(count ~ z + gp(x), d, poisson), latentgp(count ~ z + gp(x), d, poisson, reml = TRUE),
+    latentgp(y > 0 ~ z + (1 | plot), d, binomial), quiet_fit(y ~ z + (1 | plot), d, "student_t")
+  )
+  for (fit in fits) {
+    expected <- predict(fit, d, "response", se.fit = TRUE)
+    expect_equal(predict(fit, NULL, "response", se.fit = TRUE), expected, tolerance = 1e-6)
+  }
+})
+
 test_that("a sparse fit warns when it cannot separate two terms", {
   fit <- quiet_fit(y ~ gp(x) + gp(z), plot_readings(), approximation = sparse_approximation(10, 0))
   expect_warning(predict(fit, exclude = "gp(z)"), class = "gaussianprocesses_approximation_warning")
