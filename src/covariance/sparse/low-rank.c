@@ -61,7 +61,7 @@ idx_t choose_pivots(arena *memory, const kernel *term, points x, const double *i
     host_check_interrupt();
   }
   left[0] = 0;
-  for (idx_t i = 0; i < n; i++) left[0] += remaining[i] / (double)n;
+  for (idx_t i = 0; i < n; i++) left[0] += fmax(remaining[i], 0) / (double)n;
   left[1] = scale > 0 ? largest(n, remaining) / scale : 0;
   arena_release(memory, mark);
   return taken;
