@@ -19,8 +19,28 @@ latent_posterior <- function(model, x, variance = TRUE, joint = FALSE, draws = 0
       "Use fewer points in `x`."
     )
   }
+  workers <- if (variance && !joint && draws == 0L) prediction_workers(model, nrow(x)) else 1L
+  if (workers == 1L) {
+    return(posterior_here(
+      x, model, integrate, variance, joint, draws, variance_tolerance, block_size
+    ))
+  }
+  shares <- lapply(even_runs(nrow(x), workers), function(rows) x[rows, , drop = FALSE])
+  parts <- plan_lapply(
+    shares, posterior_here, model, integrate,
+    variance_tolerance = variance_tolerance, block_size = block_size
+  )
+  lapply(c(mean = "mean", variance = "variance"), function(name) unlist(lapply(parts, `[[`, name)))
+}
+
+#' The same, in this process
+#'
+#' @inheritParams latent_posterior
+#' @param ... Further arguments of `session_posterior()`.
+#' @noRd
+posterior_here <- function(x, model, integrate, ...) {
   with_fitted_session(model, integrate = integrate, function(session) {
-    session_posterior(session, model, x, variance, joint, draws, variance_tolerance, block_size)
+    session_posterior(session, model, x, ...)
   })
 }
 

@@ -1,0 +1,166 @@
+# Fitting a model without one fold, and predicting that fold.
+
+#' Whether each response is one of two or more classes
+#'
+#' @param model Checked model.
+#' @noRd
+predicts_classes <- function(model) {
+  is_latent(model) && likelihood_traits(model$likelihood)$kind %in% c("binary", "categorical")
+}
+
+#' A model's responses: a factor for classes, and otherwise numbers
+#'
+#' @inheritParams predicts_classes
+#' @noRd
+model_response <- function(model) {
+  if (!predicts_classes(model)) {
+    return(model$y)
+  }
+  levels <- if (is.null(model$response_levels)) 0:1 else model$response_levels
+  factor(levels[model$y + !has_classes(model)], levels)
+}
+
+#' What it takes to fit a model again; unlike the model, this is small enough to send anywhere
+#'
+#' @inheritParams predicts_classes
+#' @param refit Flag: whether to search for the hyperparameters.
+#' @param settings Named list of further arguments of the optimiser.
+#' @return A list of the function `fitter`, its arguments that have a value for each row (`data`),
+#'   and its other `arguments`.
+#' @noRd
+fold_recipe <- function(model, refit, settings) {
+  search <- if (refit) model$optimization
+  data <- list(x = model$x, y = model_response(model))
+  arguments <- c(
+    model[c("kernel", "mean")],
+    list(approximation = model$approximation, initial_jitter = model$posterior$jitter$relative),
+    if (refit) c(search[c("lower", "upper", "start_spread", "gradient", "fixed", "priors")], settings)
+  )
+  if (is_latent(model)) {
+    return(list(
+      fitter = if (refit) optimize_latent_gp else fit_latent_gp,
+      data = c(data, Filter(Negate(is.null), model[c("exposure", "trials", "weights")])),
+      arguments = c(arguments, model[c("likelihood", "method")])
+    ))
+  }
+  noise <- model$noise_variance
+  if (length(noise) == 1L) {
+    arguments$noise_variance <- noise
+  } else {
+    # Bounds and priors on `noise_scale` refer to the noise that the search was given.
+    data$noise_variance <- noise / c(search$optimized_parameters, noise_scale = 1)[["noise_scale"]]
+  }
+  list(fitter = if (refit) optimize_gp else fit_gp, data = data, arguments = arguments)
+}
+
+#' @param fold List of the fold's `name` and its `rows`.
+#' @param recipe List from `fold_recipe()`.
+#' @param integrate Flag: whether predictions include the uncertainty of the coefficients.
+#' @return A list of the `name`, the `rows` that can be predicted, their `table`, and the messages of
+#'   the fit's `warnings`.
+#' @noRd
+validate_fold <- function(fold, recipe, integrate) {
+  take <- function(rows) {
+    lapply(recipe$data, function(v) if (is.matrix(v)) v[rows, , drop = FALSE] else v[rows])
+  }
+  training <- take(-fold$rows)
+  arguments <- recipe$arguments
+  informative <- prior_weights(recipe$data) > 0 & !seq_along(recipe$data$y) %in% fold$rows
+  reduced <- estimable_mean(arguments$mean, recipe$data$x, informative)
+  arguments$mean <- reduced$mean
+  # Only a proper prior gives a finite intercept to a class that is never seen.
+  if (is_categorical(arguments[["likelihood"]]) && !has_proper_prior(arguments$mean)) {
+    training$y <- droplevels(training$y)
+    reduced$estimable <- reduced$estimable & recipe$data$y %in% levels(training$y)
+  }
+  result <- list(name = fold$name, rows = fold$rows[reduced$estimable[fold$rows]])
+  if (length(result$rows) == 0L) {
+    return(result)
+  }
+  model <- withCallingHandlers(
+    do.call(recipe$fitter, c(training, arguments)),
+    warning = function(condition) {
+      if (!inherits(condition, "gaussianprocesses_bound_warning")) {
+        result$warnings <<- c(result$warnings, conditionMessage(condition))
+      }
+      invokeRestart("muffleWarning")
+    },
+    gaussianprocesses_error = function(error) {
+      error$message <- paste0("The fit without fold `", fold$name, "` failed: ", error$message)
+      stop(error)
+    }
+  )
+  result$table <- held_out_table(model, take(result$rows), integrate)
+  result
+}
+
+#' The part of a mean that some rows can estimate
+#'
+#' @param mean A model's mean specification.
+#' @param x Numeric matrix of all its inputs.
+#' @param training Logical vector that marks those rows.
+#' @return A list of the `mean`, and for each row of `x` whether it is `estimable` there.
+#' @noRd
+estimable_mean <- function(mean, x, training) {
+  whole <- list(mean = mean, estimable = rep(TRUE, nrow(x)))
+  mean$classes <- NULL
+  if (has_proper_prior(mean) || !is.list(mean$coefficients) || !any(training)) {
+    return(whole)
+  }
+  design <- mean_design(mean, x)
+  # These columns are orthogonal and of unit size over all rows, so one tolerance suits any units.
+  parts <- eigen(crossprod(design$columns[training, , drop = FALSE]) / nrow(x), symmetric = TRUE)
+  known <- parts$values > 1e-12
+  if (all(known)) {
+    return(whole)
+  }
+  unknown <- design$columns %*% parts$vectors[, !known, drop = FALSE]
+  basis <- function(x) {
+    transform_basis(mean_basis(mean, x), design$transform) %*% parts$vectors[, known, drop = FALSE]
+  }
+  treatment <- if (design$method == "vague") coefficient_prior() else mean$coefficients
+  reduced <- if (any(known)) basis_mean(basis, treatment) else zero_mean()
+  reduced$offset_column <- mean$offset_column
+  list(mean = reduced, estimable = rowSums(abs(unknown)) < 1e-6)
+}
+
+#' Predict and score held-out rows
+#'
+#' @param model The model of the other rows.
+#' @param data The `data` of `fold_recipe()` at those rows.
+#' @inheritParams validate_fold
+#' @noRd
+held_out_table <- function(model, data, integrate) {
+  if (predicts_classes(model)) {
+    return(held_out_classes(model, data, integrate))
+  }
+  latent <- latent_posterior(model, data$x, integrate = integrate)
+  columns <- if (is_latent(model)) {
+    latent_loo_columns(c(data, model["likelihood"]), c(latent, list(rows = seq_along(data$y))), 0.95)
+  } else {
+    scale <- c(model[["optimization"]]$optimized_parameters, noise_scale = 1)[["noise_scale"]]
+    noise <- if (is.null(data$noise_variance)) model$noise_variance else scale * data$noise_variance
+    exact_loo_columns(data$y, list(mean = latent$mean, variance = latent$variance + noise), 0.95)
+  }
+  data.frame(log_score = columns$log_predictive_density, columns[c("mean", "lower", "upper")])
+}
+
+#' @inheritParams held_out_table
+#' @noRd
+held_out_classes <- function(model, data, integrate) {
+  levels <- levels(data$y)
+  probability <- matrix(0, length(data$y), length(levels), dimnames = list(NULL, levels))
+  if (has_classes(model)) {
+    found <- class_probabilities(class_posterior(model, data$x, integrate))
+    probability[, match(model$response_levels, levels)] <- found$probability
+    log_score <- log(probability[cbind(seq_along(data$y), as.integer(data$y))])
+  } else {
+    latent <- latent_posterior(model, data$x, integrate = integrate)
+    found <- likelihood_predictive(model$likelihood, latent$mean, latent$variance, data$y)
+    probability[] <- c(1 - found$probability, found$probability)
+    log_score <- found$log_density
+  }
+  table <- data.frame(log_score = log_score)
+  table$probability <- probability
+  table
+}

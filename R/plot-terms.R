@@ -1,0 +1,206 @@
+# Panels for the terms and the response of a formula fit.
+
+#' The inputs of a `gp()` term at the fitted rows
+#'
+#' @param field An element of a fit's `fields`.
+#' @param fit A `latentgp` fit.
+#' @noRd
+field_space <- function(field, fit) {
+  x <- raw_inputs(field, fit$model[fit$used, field_variables(field), drop = FALSE])
+  if (length(field$inputs) == 1L && !is.null(fit$crs[[variable_name(field$inputs[[1L]])]])) {
+    colnames(x) <- if (isTRUE(field$sphere)) c("Longitude", "Latitude") else c("Easting", "Northing")
+  }
+  input_space(x, is.null(field$divisors) && shares_one_range(field$kernel), isTRUE(field$sphere))
+}
+
+#' One row of a model frame, with each variable at its median or commonest value
+#'
+#' @inheritParams field_space
+#' @noRd
+typical_row <- function(fit) {
+  frame <- fit$model[1L, , drop = FALSE]
+  for (name in names(frame)) {
+    values <- fit$model[[name]]
+    row <- if (is_grouping(values)) {
+      which.max(tabulate(match(values, values)))
+    } else {
+      order(if (is.matrix(values)) values[, 1L] else values)[(NROW(values) + 1L) %/% 2L]
+    }
+    frame[name] <- fit$model[row, name, drop = FALSE]
+  }
+  # A lone string would lose the other levels of its factor.
+  for (name in names(fit$xlevels)) frame[[name]] <- factor(frame[[name]], fit$xlevels[[name]])
+  frame
+}
+
+#' A model frame in which some variables run over points, and the others are typical
+#'
+#' @inheritParams field_space
+#' @param variables Character vector of names in the model frame.
+#' @param points Numeric matrix with their columns.
+#' @noRd
+frame_at <- function(fit, variables, points) {
+  frame <- typical_row(fit)[rep(1L, nrow(points)), , drop = FALSE]
+  owner <- rep(variables, vapply(frame[variables], NCOL, 0L))
+  for (name in variables) {
+    values <- unname(points[, owner == name])
+    trained <- frame[[name]]
+    if (inherits(trained, c("Date", "POSIXct"))) attributes(values) <- attributes(trained)
+    frame[[name]] <- values
+  }
+  # Variables computed from these alone, such as poly(x, 2) beside gp(x), move with them.
+  recipes <- as.list(attr(attr(fit$model, "terms"), "predvars"))[-1L]
+  for (i in seq_along(recipes)[-1L]) {
+    if (follows(recipes[[i]], variables) && !names(frame)[i] %in% variables) {
+      values <- eval(recipes[[i]], frame, environment(fit$formula))
+      if (is.numeric(values)) frame[[i]] <- values
+    }
+  }
+  frame
+}
+
+#' @param recipe Language object.
+#' @inheritParams frame_at
+#' @noRd
+follows <- function(recipe, variables) {
+  length(all.vars(recipe)) > 0L && all(all.vars(recipe) %in% variables)
+}
+
+#' The mean response along the inputs of each `gp()` term, or failing that of the linear terms
+#'
+#' @inheritParams field_space
+#' @param smooth List of the `gp()` terms to draw.
+#' @param labels Character vector of all the terms to draw.
+#' @param style List from `plot_style()`.
+#' @noRd
+formula_response_panels <- function(fit, smooth, labels, style) {
+  if (length(smooth) == 0L) {
+    plain <- Filter(function(name) is.numeric(fit$model[[name]]), labels)
+    smooth <- lapply(plain, function(name) list(inputs = list(as.name(name)), label = name))
+  }
+  smooth <- smooth[!duplicated(lapply(smooth, `[[`, "inputs"))]
+  offsets <- offset_names(fit$model)
+  intercepts <- names(Filter(function(field) is.null(field$inputs), fit$fields))
+  label <- response_label(fit$gp, names(fit$model)[1L], length(offsets) > 0L)
+  recipes <- as.list(attr(attr(fit$model, "terms"), "variables"))[-1L]
+  do.call(c, lapply(unname(smooth), function(field) {
+    variables <- vapply(field$inputs, variable_name, "")
+    evaluate <- function(points, bands) {
+      x <- frame_inputs(fit, frame_at(fit, variables, points))
+      response_curve(without_terms(fit, x, c("offset", intercepts)), TRUE, style, bands)
+    }
+    shown <- vapply(recipes, follows, NA, variables) |
+      names(fit$model)[seq_along(recipes)] %in% c(variables, offsets)
+    observed <- if (all(shown[-1L]) || has_classes(fit$gp)) observed_rates(fit$gp)
+    function_panels(field_space(field, fit), evaluate, label, style, observed)
+  }))
+}
+
+#' @param label String, a term's label.
+#' @inheritParams formula_response_panels
+#' @noRd
+term_panels <- function(label, fit, style) {
+  if (has_classes(fit$gp)) {
+    refuse("Three or more classes have no `type = \"terms\"`. Use `type = \"response\"`.")
+  }
+  at <- function(x) {
+    latent <- term_posteriors(fit, x, setdiff(term_labels(fit), label), TRUE)
+    lapply(normal_parts(latent, band_request(style)), as.vector)
+  }
+  field <- fit$fields[[label]]
+  if (is.null(field)) {
+    return(list(linear_panel(label, fit, at)))
+  }
+  if (is.null(field$inputs)) {
+    rows <- which(!duplicated(fit$gp$x[, field$columns]))
+    groups <- fit$model[fit$used[rows], field_variables(field), drop = FALSE]
+    values <- at(fit$gp$x[rows, , drop = FALSE])
+    names <- do.call(paste, c(unname(as.list(groups)), sep = ":"))
+    return(list(interval_panel(values, names, paste(names(groups), collapse = ":"), label)))
+  }
+  evaluate <- field_evaluator(field, fit, at, style)
+  function_panels(field_space(field, fit), evaluate, label, style, centred = TRUE)
+}
+
+#' The `evaluate` of `function_panels()` for one `gp()` term
+#'
+#' @inheritParams field_space
+#' @inheritParams formula_response_panels
+#' @param at Function that gives the term's estimates and intervals at rows of the input matrix.
+#' @noRd
+field_evaluator <- function(field, fit, at, style) {
+  function(points, bands) {
+    x <- frame_inputs(fit, frame_at(fit, vapply(field$inputs, variable_name, ""), points))
+    if (!has_by(field)) {
+      latent <- field_posterior(fit, x, field$label, variance = FALSE)
+      latent$variance <- variance_with_level(fit, x, field$label)
+      return(normal_parts(latent, band_request(style)))
+    }
+    # The last column holds a numeric `by`, for which 1 gives the coefficient, or a level's number.
+    codes <- if (is.null(field$groups)) 1L else seq_len(min(length(field$levels), 8L))
+    x <- x[rep(seq_len(nrow(x)), length(codes)), , drop = FALSE]
+    x[, max(field$columns)] <- rep(codes, each = nrow(points))
+    lapply(at(x), matrix, ncol = length(codes), dimnames = list(NULL, field$levels[codes]))
+  }
+}
+
+#' The variance of a field plus the average of the linear terms
+#'
+#' A field of long range has an uncertain level that the intercept makes up for. Alone, it would get
+#' a band so wide as to hide how well its shape is known.
+#'
+#' @inheritParams term_panels
+#' @param x Numeric matrix from `frame_inputs()`.
+#' @noRd
+variance_with_level <- function(fit, x, label) {
+  columns <- fit$gp$mean$columns
+  x[, columns] <- rep(colMeans(fit$gp$x[, columns, drop = FALSE]), each = nrow(x))
+  target <- without_terms(fit, x, setdiff(names(fit$fields), label))
+  latent_posterior(target$model, target$x, integrate = TRUE)$variance
+}
+
+#' A linear term against its one variable; an interaction's values by name or in order
+#'
+#' @inheritParams term_panels
+#' @inheritParams field_evaluator
+#' @noRd
+linear_panel <- function(label, fit, at) {
+  factors <- attr(fit$terms, "factors")
+  variables <- fit$model[fit$used, which(factors[, label] > 0), drop = FALSE]
+  if (length(variables) == 1L && is.matrix(variables[[1L]])) {
+    variables <- basis_variable(fit, which(factors[, label] > 0), variables)
+  }
+  rows <- which(!duplicated(group_numbers(variables)))
+  grouped <- all(vapply(variables, is_grouping, NA))
+  rows <- if (grouped) rows else rows[drawn_rows(length(rows))]
+  single <- length(variables) == 1L && !is.matrix(variables[[1L]])
+  if (grouped || single) rows <- rows[do.call(order, unname(as.list(variables[rows, , drop = FALSE])))]
+  values <- at(fit$gp$x[rows, , drop = FALSE])
+  if (grouped || !single) {
+    names <- if (grouped) do.call(paste, c(unname(as.list(variables[rows, , drop = FALSE])), sep = ":"))
+    return(interval_panel(values, names, if (grouped) label else "Values", paste("Effect of", label)))
+  }
+  x <- variables[[1L]][rows]
+  list(
+    draw = draw_curves, x = x, fit = cbind(values$fit), lower = cbind(values$lwr),
+    upper = cbind(values$upr), xlab = names(variables), ylab = paste("Effect of", label), inputs = as.double(x),
+    centred = TRUE
+  )
+}
+
+#' The variable behind a basis such as `poly(x, 3)`, if the data can still be found
+#'
+#' @inheritParams field_space
+#' @param position Whole number: the basis's column of the model frame.
+#' @param otherwise The value to return if they cannot.
+#' @noRd
+basis_variable <- function(fit, position, otherwise) {
+  names <- intersect(all.vars(attr(fit$terms, "variables")[[position + 1L]]), fit$data_names)
+  if (length(names) != 1L) {
+    return(otherwise)
+  }
+  tryCatch(
+    fitted_variables(fit, stats::as.formula(call("~", as.name(names))), "x")[fit$used, , drop = FALSE],
+    gaussianprocesses_validation_error = function(error) otherwise
+  )
+}
