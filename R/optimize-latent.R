@@ -19,9 +19,10 @@
 #' @inheritSection optimize_gp Warnings
 #' @section Spurious optima:
 #' For classes of unequal size and a mean that is not zero, the Laplace approximation can be far too
-#' high at a huge variance and a short length scale. A search that ends there raises a
-#' `gaussianprocesses_approximation_warning`. `method = "ep"` does not have this fault, and a
-#' [pc_variance_prior()] keeps the search away from it.
+#' high at a huge variance and a short length scale. A search that ends where it is too high by
+#' more than 1 is repeated with a tighter upper bound on the variances, which `$optimization$bounds` shows.
+#' If you have set `upper` or held the variance, a `gaussianprocesses_approximation_warning` is
+#' raised instead. `method = "ep"` does not have this fault.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [predict_latent_gp()], [gp_hyperparameter_uncertainty()].
@@ -65,7 +66,7 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
   # A low limit would hide every point that needs more steps, so it binds only the final fit.
   limit <- problem$max_iterations
   problem$max_iterations <- max(limit, 100L)
-  model <- run_search(problem, space, settings, function(session, fit, optimum) {
+  finish <- function(session, fit, optimum) {
     if (limit == problem$max_iterations) {
       return(latent_model(session, fit, optimum$kernel, optimum$likelihood))
     }
@@ -73,49 +74,12 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
     with_backend(optimum, function(last) {
       latent_model(last, session_fit(last, gamma = fit$gamma))
     })
-  })
+  }
+  found <- search_below_excess(function(space) run_search(problem, space, settings, finish), space, upper)
+  model <- found$model
   model$optimization <- c(model$optimization, list(
     optimize_likelihood = any(space$block == "observation"), approximation = problem$method
   ))
-  warn_about_search(model$optimization, space, settings)
-  warn_about_overstatement(model)
+  warn_about_search(model$optimization, found$space, settings)
   invisible(model)
-}
-
-#' Warn if the search has climbed the error of the Laplace approximation, not the likelihood
-#'
-#' With a large variance and a mean away from zero, the approximation charges almost nothing for
-#' responses of the commoner class. Its error is estimated by integrating over one latent value at a
-#' time, given all the other observations.
-#'
-#' @param model The model at the optimum.
-#' @noRd
-warn_about_overstatement <- function(model) {
-  at_risk <- likelihood_traits(model$likelihood)$kind == "binary" && model$method != "ep" &&
-    !is.null(model$kernel) && any(model$posterior$coefficients != 0) &&
-    max(kernel_diagonal(model$kernel, model$x)) > 25
-  if (!at_risk) {
-    return(invisible())
-  }
-  marginals <- with_fitted_session(model, function(session) {
-    .Call(ffi_session_marginals, session$handle)
-  })
-  variance <- marginals$variance / marginals$inverse_diagonal
-  if (!all(is.finite(variance) & variance >= 0)) {
-    return(invisible())
-  }
-  at_mode <- evaluate_likelihood(model$likelihood, model$y, model$mode, trials = model$trials)
-  approximate <- at_mode$log_density +
-    (log(marginals$inverse_diagonal) - variance * model$alpha^2) / 2
-  exact <- likelihood_predictive(
-    model$likelihood, model$mode - variance * model$alpha, variance, model$y, trials = model$trials
-  )$log_density
-  excess <- sum((approximate - exact)[if (is.null(model$weights)) TRUE else model$weights == 1])
-  if (excess > 5) {
-    warn_gp("approximation", paste0(
-      "The search ended at a large variance, where the Laplace approximation overstates the log ",
-      "marginal likelihood by about ", format_number(excess, 2L), ", so this optimum is probably ",
-      "spurious. Use `method = \"ep\"`, or `pc_variance_prior()` in `priors`."
-    ), excess = excess)
-  }
 }

@@ -119,9 +119,10 @@ rescaling are needed, and no random numbers are used.
 \section{Spurious optima}{
 
 For classes of unequal size and a mean that is not zero, the Laplace approximation can be far too
-high at a huge variance and a short length scale. A search that ends there raises a
-\code{gaussianprocesses_approximation_warning}. \code{method = "ep"} does not have this fault, and a
-\code{\link[=pc_variance_prior]{pc_variance_prior()}} keeps the search away from it.
+high at a huge variance and a short length scale. A search that ends where it is too high by
+more than 1 is repeated with a tighter upper bound on the variances, which \verb{$optimization$bounds} shows.
+If you have set \code{upper} or held the variance, a \code{gaussianprocesses_approximation_warning} is
+raised instead. \code{method = "ep"} does not have this fault.
 }
 
 \section{Stability}{

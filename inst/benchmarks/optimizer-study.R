@@ -3,7 +3,7 @@
 #   Rscript inst/benchmarks/optimizer-study.R FIRST_SEED LAST_SEED [results.csv]
 #
 # Each problem is fitted with the defaults, again in other units, and from 30 random starts within
-# the same bounds. Seeds below 20,000 are for tuning the search; report on others.
+# the same bounds. Seeds below 30,000 are for tuning the search; report on others.
 
 library(latentgp)
 script <- sub("--file=", "", grep("--file=", commandArgs(), value = TRUE))

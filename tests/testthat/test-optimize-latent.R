@@ -103,17 +103,18 @@ test_that("a large problem carries its trials and weights through screening", {
   expect_equal(log_marginal_likelihood(model), log_marginal_likelihood(refit))
 })
 
-test_that("an optimum that is an error of the Laplace approximation is reported", {
+test_that("an optimum that is an error of the Laplace approximation is avoided, or else reported", {
   y <- as.numeric(1:60 %% 6 == 0)
   learn <- function(...) {
     ignore_bounds(optimize_latent_gp(
       1:60, y, white_noise_kernel(500), bernoulli_likelihood(), estimated_mean(), ...
     ))
   }
-  expect_warning(model <- learn(), "spurious", class = "gaussianprocesses_approximation_warning")
+  expect_warning(model <- learn(upper = c(variance = 1e4)), "spurious", class = "gaussianprocesses_approximation_warning")
   # The responses are independent under this kernel, so no true likelihood exceeds the binomial's.
   most <- sum(dbinom(y, 1, mean(y), log = TRUE))
   expect_gt(log_marginal_likelihood(model), most + 5)
+  expect_lt(log_marginal_likelihood(suppressWarnings(learn())), most + 1.5)
   steadied <- expect_silent(learn(priors = list(variance = pc_variance_prior(2))))
   expect_lt(log_marginal_likelihood(steadied), most + 1)
 })
