@@ -1,4 +1,6 @@
 # Each check returns the value in the form that C reads: plain doubles or integers, no attributes.
+# missing() sees through a chain of calls, so the checks also catch an argument that the user left
+# out, as long as nothing has read it before.
 
 #' Check finite numbers
 #'
@@ -7,6 +9,7 @@
 #' @param sign String: `"any"`, `"positive"` or `"non-negative"`.
 #' @noRd
 check_numbers <- function(x, name, sign = "any") {
+  if (missing(x)) refuse_missing(name)
   if (!is.numeric(x) || length(x) == 0L) {
     refuse("`", name, "` must be one or more numbers, but it is ", describe(x), ".")
   }
@@ -27,6 +30,7 @@ check_numbers <- function(x, name, sign = "any") {
 #' @inheritParams check_numbers
 #' @noRd
 check_number <- function(x, name, sign = "any") {
+  if (missing(x)) refuse_missing(name)
   if (!is.numeric(x) || length(x) != 1L) {
     refuse("`", name, "` must be one number, but it is ", describe(x), ".")
   }
@@ -108,20 +112,40 @@ check_per_point <- function(x, name, n, sign = "any") {
 #' @param source String that says where such an object comes from.
 #' @noRd
 check_class <- function(x, name, class, source) {
+  if (missing(x)) refuse_missing(name)
   if (!is.list(x) || !inherits(x, paste0("gaussianprocesses_", class))) {
     refuse("`", name, "` must come from ", source, ", but it is ", describe(x), ".")
   }
   x
 }
 
-#' Refuse a call that leaves out an argument with no default
+#' Refuse a call that leaves out an argument which is read before any of the checks here sees it
 #'
 #' @param missing Named logical vector: `c(x = missing(x))`.
 #' @noRd
 check_supplied <- function(missing) {
-  if (any(missing)) {
-    refuse("The argument(s) ", format_names(names(missing)[missing]), " must be given.")
-  }
+  if (any(missing)) refuse_missing(names(missing)[missing])
+}
+
+#' @param names Character vector of arguments.
+#' @noRd
+refuse_missing <- function(names) {
+  refuse("The argument(s) ", format_names(names), " must be given.")
+}
+
+#' Whether a check accepts its argument
+#'
+#' @param check A call of the check, evaluated here.
+#' @noRd
+passes <- function(check) {
+  !inherits(tryCatch(check, gaussianprocesses_error = identity), "gaussianprocesses_error")
+}
+
+#' @param x Any R object.
+#' @param choices Character vector.
+#' @noRd
+is_one_of <- function(x, choices) {
+  is.character(x) && length(x) == 1L && x %in% choices
 }
 
 #' Refuse arguments that a method would otherwise ignore
@@ -136,4 +160,12 @@ check_no_dots <- function(...) {
       ". Check the spelling against the help page."
     )
   }
+}
+
+#' Whether an object is a list whose elements are read by no method, unlike a data frame or a time
+#'
+#' @param x Any R object.
+#' @noRd
+is_plain_list <- function(x) {
+  is.list(x) && !is.object(x)
 }

@@ -7,6 +7,7 @@
 #' @param name String, the argument's name.
 #' @noRd
 as_inputs <- function(x, name = "x") {
+  if (missing(x)) refuse_missing(name)
   calendar <- if (is.object(x)) calendar_kinds(x)
   if (is.data.frame(x)) {
     x <- data_frame_inputs(x, name)
@@ -50,6 +51,9 @@ data_frame_inputs <- function(x, name) {
   columns <- lapply(seq_along(x), function(j) {
     values <- input_column(x[[j]], paste0("Column `", names(x)[j], "` of `", name, "`"))
     width <- NCOL(x[[j]])
+    if (width == 0L || NROW(x[[j]]) != nrow(x)) {
+      refuse("Column `", names(x)[j], "` of `", name, "` must have one value in each row.")
+    }
     labels <- if (width == 1L) names(x)[j] else paste0(names(x)[j], ".", seq_len(width))
     matrix(values, nrow(x), width, dimnames = list(NULL, labels))
   })
@@ -80,6 +84,7 @@ input_column <- function(x, label) {
 #' @param training Numeric matrix of training inputs.
 #' @noRd
 as_new_inputs <- function(x, training, name = "x") {
+  if (missing(x)) refuse_missing(name)
   wanted <- colnames(training)
   given <- colnames(x)
   if (has_distinct_names(wanted) && any(nzchar(given)) && !identical(given, wanted)) {
@@ -147,6 +152,7 @@ columns_by_name <- function(x, wanted, name) {
 #' @param name String, the argument's name.
 #' @noRd
 as_response_vector <- function(y, n = NULL, name = "y") {
+  if (missing(y)) refuse_missing(name)
   if (is.data.frame(y) && length(y) == 1L) y <- y[[1L]]
   if (!is.atomic(y) || length(y) == 0L || length(y) != NROW(y)) {
     refuse("`", name, "` must be a vector with one value per point, but it is ", describe(y), ".")

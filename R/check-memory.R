@@ -15,7 +15,7 @@ check_memory <- function(order, matrices, job, way_out) {
 memory_limit <- function() {
   limit <- getOption("latentgp.memory_limit")
   if (is.null(limit)) {
-    min(.Call(ffi_physical_memory), mem.maxVSize() * 2^20)
+    min(.Call(ffi_usable_memory), mem.maxVSize() * 2^20)
   } else {
     check_number(limit, "options(latentgp.memory_limit)", "positive")
   }
@@ -32,4 +32,28 @@ check_bytes <- function(needed, job, way_out) {
       format_number(limit / 1e9, 3L), " GB. ", way_out
     ))
   }
+}
+
+#' Refuse at once a mean whose basis, with its working copies, cannot fit in memory
+#'
+#' @param n,p Whole numbers of rows and coefficients.
+#' @noRd
+check_basis_memory <- function(n, p) {
+  check_bytes(
+    8 * 5 * p * (as.double(n) + p), paste("A `mean` with", p, "coefficients at", n, "points"),
+    "Use fewer terms."
+  )
+}
+
+#' Refuse at once covariance matrices between two sets of points that cannot fit in memory
+#'
+#' @param x,y Numeric matrices of points.
+#' @param matrices Whole number of them.
+#' @noRd
+check_cross_memory <- function(x, y, matrices) {
+  check_bytes(
+    8 * matrices * nrow(x) * nrow(y),
+    paste("A result of", matrices, "matrix(es) of", nrow(x), "by", nrow(y)),
+    "Use fewer points in `x` or `y` at a time."
+  )
 }

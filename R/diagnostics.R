@@ -42,7 +42,6 @@
 #' @export
 gp_diagnostics <- function(model, interval_level = 0.95,
                            condition_tolerance = sqrt(.Machine$double.eps)) {
-  check_supplied(c(model = missing(model)))
   numerical <- gp_numerical_diagnostics(model, condition_tolerance)
   loo <- loo_gp(model, interval_level)
   structure(
@@ -54,7 +53,6 @@ gp_diagnostics <- function(model, interval_level = 0.95,
 #' @rdname gp_diagnostics
 #' @export
 gp_calibration_diagnostics <- function(model, interval_level = 0.95) {
-  check_supplied(c(model = missing(model)))
   loo_calibration(loo_gp(check_model(model, "exact"), interval_level), interval_level)
 }
 
@@ -77,7 +75,6 @@ loo_calibration <- function(loo, level) {
 #' @rdname gp_diagnostics
 #' @export
 gp_numerical_diagnostics <- function(model, condition_tolerance = sqrt(.Machine$double.eps)) {
-  check_supplied(c(model = missing(model)))
   model <- check_model(model, "exact")
   tolerance <- check_number(condition_tolerance, "condition_tolerance", "positive")
   jitter <- model$posterior$jitter
@@ -117,8 +114,8 @@ factor_health <- function(model) {
 
 #' @export
 print.gaussianprocesses_diagnostics <- function(x, ...) {
-  calibration <- x$calibration
-  numerical <- x$numerical
+  calibration <- x[["calibration"]]
+  numerical <- x[["numerical"]]
   print_block("Gaussian-process diagnostics", c(
     paste0(
       "LOO empirical coverage: ", format_number(calibration$empirical_coverage, 4L),

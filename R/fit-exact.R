@@ -58,7 +58,7 @@ fit_gp <- function(x, y, kernel, noise_variance = 1e-6, mean = zero_mean(), init
                    fallback_jitter = 1e-10, jitter_multiplier = 10, max_attempts = 8L,
                    symmetry_tolerance = sqrt(.Machine$double.eps), derivative = NULL,
                    approximation = NULL) {
-  check_supplied(c(x = missing(x), y = missing(y), kernel = missing(kernel)))
+  check_supplied(c(kernel = missing(kernel)))
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )

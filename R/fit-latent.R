@@ -122,9 +122,7 @@ fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure
                           initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10,
                           max_attempts = 8L, symmetry_tolerance = sqrt(.Machine$double.eps),
                           approximation = NULL, trials = NULL, weights = NULL) {
-  check_supplied(c(
-    x = missing(x), y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)
-  ))
+  check_supplied(c(y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)))
   if (missing(mean)) mean <- default_mean(likelihood)
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance

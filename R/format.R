@@ -57,5 +57,20 @@ describe <- function(x) {
 #' @param items Character vector, one line each.
 #' @noRd
 print_block <- function(title, items) {
-  writeLines(c(title, paste0("  ", items)))
+  writeLines(describing(c(title, paste0("  ", items))))
+}
+
+#' Evaluate code that only describes an object, so that an error means that the object is damaged
+#'
+#' @param code Any expression, evaluated here.
+#' @noRd
+describing <- function(code) {
+  withCallingHandlers(code, error = function(error) {
+    if (!inherits(error, "gaussianprocesses_error")) {
+      stop_gp("model_format", paste0(
+        "The object is damaged, and must be created again. Describing it failed with: ",
+        conditionMessage(error)
+      ))
+    }
+  })
 }

@@ -60,13 +60,13 @@ combine_kernels <- function(type, kernels) {
       "For a list of kernels, use `do.call()`."
     )
   }
-  new_kernel(type, children = stats::setNames(kernels, paste0("..", seq_along(kernels))))
+  new_kernel(type, children = Map(check_kernel_class, kernels, paste0("..", seq_along(kernels))))
 }
 
 #' @rdname kernel_composition
 #' @export
 scale_kernel <- function(kernel, scale = 1) {
-  new_kernel("scale", list(scale = scale), list(kernel = kernel))
+  new_kernel("scale", list(scale = scale), list(check_kernel_class(kernel, "kernel")))
 }
 
 #' @rdname kernel_composition
@@ -76,7 +76,7 @@ select_dimensions <- function(kernel, columns) {
   if (anyDuplicated(columns)) {
     refuse("`columns` must be distinct, but ", columns[anyDuplicated(columns)], " is repeated.")
   }
-  new_kernel("select", children = list(kernel = kernel), columns = columns)
+  new_kernel("select", children = list(check_kernel_class(kernel, "kernel")), columns = columns)
 }
 
 #' @rdname kernel_composition
@@ -84,7 +84,7 @@ select_dimensions <- function(kernel, columns) {
 changepoint_kernel <- function(before, after, location = 0, steepness = 1, column = 1L) {
   new_kernel(
     "changepoint", list(location = location, steepness = steepness),
-    list(before = before, after = after),
+    list(check_kernel_class(before, "before"), check_kernel_class(after, "after")),
     column = check_count(column, "column")
   )
 }
@@ -98,6 +98,7 @@ changepoint_kernel <- function(before, after, location = 0, steepness = 1, colum
 #' @rdname kernel_composition
 #' @export
 `*.gaussianprocesses_kernel` <- function(e1, e2) {
+  check_supplied(c(e2 = missing(e2)))
   if (is.numeric(e1)) {
     scale_kernel(e2, e1)
   } else if (is.numeric(e2)) {
@@ -114,7 +115,7 @@ changepoint_kernel <- function(before, after, location = 0, steepness = 1, colum
 #' @noRd
 chain_kernels <- function(type, e1, e2) {
   parts <- function(operand, name) {
-    check_kernel_class(operand, name)
+    check_kernel(operand, name = name)
     if (identical(operand$type, type)) operand$children else list(operand)
   }
   combine_kernels(type, c(parts(e1, "e1"), parts(e2, "e2")))

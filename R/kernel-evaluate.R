@@ -23,6 +23,7 @@ evaluate_kernel <- function(kernel, x, y = NULL) {
   x <- as_inputs(x)
   y <- if (is.null(y)) x else as_new_inputs(y, x, "y")
   check_kernel(kernel, ncol(x))
+  check_cross_memory(x, y, 1L)
   finite_variances(kernel, rbind(x, y))
   covariance <- .Call(ffi_kernel_evaluate, kernel, x, y)
   labels <- list(rownames(x), rownames(y))
@@ -34,7 +35,8 @@ evaluate_kernel <- function(kernel, x, y = NULL) {
 #' @export
 kernel_diagonal <- function(kernel, x) {
   x <- as_inputs(x)
-  finite_variances(check_kernel(kernel, ncol(x)), x)
+  check_kernel(kernel, ncol(x))
+  finite_variances(kernel, x)
 }
 
 #' @rdname evaluate_kernel
@@ -43,6 +45,7 @@ kernel_gradient <- function(kernel, x, y = NULL) {
   x <- as_inputs(x)
   y <- if (is.null(y)) x else as_new_inputs(y, x, "y")
   paths <- kernel_parameter_table(kernel, ncol(x))$path
+  check_cross_memory(x, y, length(paths))
   finite_variances(kernel, rbind(x, y))
   stats::setNames(.Call(ffi_kernel_gradient, kernel, x, y), paths)
 }

@@ -128,8 +128,8 @@ nested_parameters <- function(node) {
 #' @export
 update_kernel_parameters <- function(kernel, parameters) {
   table <- kernel_parameter_table(kernel)
-  paths <- names(parameters)
   values <- check_numbers(parameters, "parameters")
+  paths <- names(parameters)
   if (!has_distinct_names(paths)) {
     refuse(
       "`parameters` must name each value once, by one of the paths ", format_names(table$path), "."

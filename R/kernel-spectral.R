@@ -10,7 +10,7 @@
 #' highest peaks, and draws no random numbers. The spectrum is the periodogram if `x` is equally
 #' spaced. Otherwise it is the Lomb-Scargle periodogram, from one cycle over the range of `x` to one
 #' per two median spacings, in steps of a quarter of the first. For tightly clustered inputs it
-#' stops after 100,000 frequencies, or eight per point if that is more.
+#' stops after 500 frequencies per point, up to 100,000 or eight per point if that is more.
 #'
 #' @param n_components Positive whole number of components, at most 999.
 #' @param weights Positive numbers, the variances \eqn{w}: one value, or one per component.
@@ -116,7 +116,8 @@ power_spectrum <- function(x, y) {
     return(list(cycles = cycles, power = Mod(stats::fft(y)[cycles + 1L])^2, span = n * mean(gaps)))
   }
   highest <- floor(2 * span / stats::median(gaps[gaps > 0]) * (1 + 1e-10))
-  quarters <- 4:min(highest, max(1e5, 8 * n) + 3)
+  # One far input would ask for a vast grid, so its size is held in proportion to the data.
+  quarters <- 4:min(highest, max(min(1e5, 500 * n), 8 * n) + 3)
   position <- (x - x[1L]) / span / 4
   signal <- fourier_sums(position, y, quarters)
   window <- fourier_sums(2 * position, rep(1, n), quarters)

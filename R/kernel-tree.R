@@ -31,7 +31,7 @@ kernel_types <- function() {
 #'
 #' @param type String, a name in `kernel_types()`.
 #' @param parameters Named list of the user's arguments, in the table's order.
-#' @param children List of kernels, named as the user's arguments are.
+#' @param children List of kernels.
 #' @param ... Further fields.
 #' @noRd
 new_kernel <- function(type, parameters = list(), children = list(), ...) {
@@ -41,7 +41,6 @@ new_kernel <- function(type, parameters = list(), children = list(), ...) {
     sign <- if (entry$positive[p]) "positive" else "any"
     parameters[[p]] <- check(parameters[[p]], entry$names[p], sign)
   }
-  for (i in seq_along(children)) check_kernel_class(children[[i]], names(children)[i])
   kernel <- list(type = type, parameters = parameters, children = unname(children), ...)
   class(kernel) <- "gaussianprocesses_kernel"
   if (length(children) > 0L) check_kernel(kernel) else kernel
@@ -156,15 +155,15 @@ describe_place <- function(prefix) {
 #' @inheritParams refuse_damaged_kernel
 #' @noRd
 node_entry <- function(node, types, prefix, name) {
-  type <- if (is.list(node)) node[["type"]]
+  type <- if (is.list(node) && inherits(node, "gaussianprocesses_kernel")) node[["type"]]
   entry <- if (is.character(type) && length(type) == 1L) types[[type]]
   if (is.null(entry)) refuse_damaged_kernel(prefix, name, "its type is unknown")
-  count <- if (is.list(node[["children"]])) length(node$children) else -1L
+  count <- if (is_plain_list(node[["children"]])) length(node$children) else -1L
   if (if (is.na(entry$children)) count < 2L else count != entry$children) {
     refuse_damaged_kernel(prefix, name, "it has the wrong number of children")
   }
   parameters <- node[["parameters"]]
-  if (!is.list(parameters) || length(parameters) != length(entry$names) ||
+  if (!is_plain_list(parameters) || length(parameters) != length(entry$names) ||
         !identical(as.character(names(parameters)), entry$names)) {
     refuse_damaged_kernel(prefix, name, "it has the wrong parameters")
   }
@@ -180,7 +179,8 @@ check_node_parameters <- function(parameters, entry, width, prefix, name) {
   for (p in seq_along(parameters)) {
     value <- parameters[[p]]
     count <- length(value)
-    sound <- is.double(value) && (count == 1L || count > 1L && entry$per_column[p]) &&
+    sound <- is.double(value) && !is.object(value) &&
+      (count == 1L || count > 1L && entry$per_column[p]) &&
       all(is.finite(value), value > 0 | !entry$positive[p])
     if (!sound) {
       problem <- paste0("`", entry$names[p], "` is ", describe(value))

@@ -46,7 +46,8 @@ check_likelihood <- function(likelihood) {
   traits <- if (is_string(likelihood$family)) likelihood_traits(likelihood)
   parameters <- likelihood$parameters
   intact <- is_string(likelihood$link) && likelihood$link %in% traits$links &&
-    is.list(parameters) && identical(names(parameters), names(traits$units)) &&
+    is_plain_list(parameters) && length(parameters) == length(traits$units) &&
+    identical(names(parameters), names(traits$units)) &&
     (isFALSE(likelihood$log_concave) || identical(likelihood$log_concave, traits$log_concave))
   if (!intact) {
     refuse("`likelihood` has an unknown family, link or parameter. Create it again.")

@@ -62,7 +62,7 @@ most_classes <- 500L
 #' @param likelihood Any R object.
 #' @noRd
 is_categorical <- function(likelihood) {
-  is.list(likelihood) && identical(likelihood[["family"]], "categorical")
+  is.list(likelihood) && identical(.subset2(likelihood, "family"), "categorical")
 }
 
 #' The mean of a latent model whose user gave none
@@ -78,13 +78,13 @@ default_mean <- function(likelihood) {
 #' @inheritParams is_categorical
 #' @noRd
 check_one_function <- function(likelihood) {
-  if (is_categorical(likelihood)) {
+  if (is_categorical(check_likelihood(likelihood))) {
     refuse(
       "`likelihood` must have one latent value per point, but `categorical_likelihood()` has one ",
       "per class. Fit a model, and use `predict_latent_gp()`."
     )
   }
-  check_likelihood(likelihood)
+  likelihood
 }
 
 #' Turn training responses into a factor

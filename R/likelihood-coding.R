@@ -13,6 +13,7 @@
 #' @noRd
 response_data <- function(likelihood, y, n, exposure = NULL, trials = NULL, weights = NULL,
                           levels = NULL, name = "y") {
+  if (missing(y)) refuse_missing(name)
   traits <- likelihood_traits(likelihood)
   if (traits$takes_trials && length(dim(y)) == 2L && ncol(y) == 2L) {
     if (!is.null(trials)) {

@@ -42,7 +42,6 @@
 #' left_out[!left_out$covered, c("observed", "mean", "lower", "upper")]
 #' @export
 loo_gp <- function(model, interval_level = 0.95) {
-  check_supplied(c(model = missing(model)))
   model <- check_model(model)
   level <- check_level(interval_level)
   if (has_classes(model)) {

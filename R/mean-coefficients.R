@@ -121,6 +121,23 @@ check_coefficients <- function(coefficients, name = "coefficients") {
     coefficients, name, "coefficients",
     "`estimate_coefficients()` or `coefficient_prior()`, or be numbers"
   )
+  if (!treatment_is_sound(coefficients)) refuse("`", name, "` is damaged. Create it again.")
+  coefficients
+}
+
+#' @param coefficients Any R object, stored as a mean's coefficients.
+#' @noRd
+treatment_is_sound <- function(coefficients) {
+  if (!is.list(coefficients) || !inherits(coefficients, "gaussianprocesses_coefficients")) {
+    return(holds_numbers(coefficients, length(coefficients)))
+  }
+  if (identical(coefficients[["treatment"]], "estimated")) {
+    return(identical(names(coefficients), c("treatment", "method")) &&
+             is_one_of(coefficients[["method"]], c("ml", "reml")))
+  }
+  covariance <- coefficients[["covariance"]]
+  identical(coefficients[["treatment"]], "marginalized") && holds_numbers(coefficients[["mean"]]) &&
+    (is.null(covariance) || holds_numbers(covariance) && passes(check_prior_covariance(covariance)))
 }
 
 #' Name a treatment: `"fixed"`, `"ml"`, `"reml"`, `"vague"` or `"gaussian"`

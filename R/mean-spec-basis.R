@@ -55,6 +55,7 @@ complete_polynomial <- function(mean, x) {
 #' @inheritParams mean_basis
 #' @noRd
 polynomial_basis <- function(mean, x) {
+  check_basis_memory(nrow(x), 1 + mean$degree * as.double(ncol(x)))
   standardized <- (x - polynomial_setting(mean, "center", x)) / polynomial_setting(mean, "scale", x)
   column <- rep(seq_len(ncol(x)), each = mean$degree)
   power <- rep(seq_len(mean$degree), ncol(x))
@@ -122,17 +123,46 @@ basis_names <- function(values) {
   make.unique(names)
 }
 
-# One entry per type of mean: its printed label, its basis, and optionally a function that
-# completes it from the training inputs.
+#' @inheritParams mean_basis
+#' @noRd
+polynomial_is_sound <- function(mean) {
+  is_setting <- function(values) is.null(values) || holds_numbers(values)
+  holds_integers(mean[["degree"]], 0L, most_degree) && length(mean$degree) == 1L &&
+    is_setting(mean[["center"]]) && is_setting(mean[["scale"]]) && all(mean[["scale"]] > 0)
+}
+
+#' @inheritParams mean_basis
+#' @noRd
+design_is_sound <- function(mean) {
+  offset <- mean[["offset_column"]]
+  holds_integers(mean[["columns"]], 1L) && is.character(mean[["names"]]) &&
+    length(mean$names) == length(mean$columns) &&
+    (is.null(offset) || holds_integers(offset, 1L) && length(offset) == 1L)
+}
+
+#' @inheritParams mean_basis
+#' @noRd
+design_basis <- function(mean, x) {
+  if (any(c(mean$columns, mean$offset_column) > ncol(x))) {
+    refuse("`mean` reads more columns than the ", ncol(x), " of `x`.")
+  }
+  new_basis(x[, mean$columns], x, mean$names)
+}
+
+most_degree <- 100L
+
+# One entry per type of mean: its printed label and its basis. Optionally, a function that
+# completes it from the training inputs, and one that says whether its own fields are sound.
 mean_types <- list(
   zero = list(label = "ZeroMean", basis = function(mean, x) new_basis(NULL, x, character())),
   constant = list(label = "ConstantMean", basis = function(mean, x) new_basis(1, x, "intercept")),
   linear = list(label = "LinearMean", basis = linear_basis),
   polynomial = list(
-    label = "PolynomialMean", basis = polynomial_basis, complete = complete_polynomial
+    label = "PolynomialMean", basis = polynomial_basis, complete = complete_polynomial,
+    sound = polynomial_is_sound
   ),
-  basis = list(label = "BasisMean", basis = user_basis),
-  design = list(
-    label = "DesignMean", basis = function(mean, x) new_basis(x[, mean$columns], x, mean$names)
-  )
+  basis = list(
+    label = "BasisMean", basis = user_basis, sound = function(mean) is.function(mean[["basis"]])
+  ),
+  design = list(label = "DesignMean", basis = design_basis, sound = design_is_sound)
 )

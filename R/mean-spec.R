@@ -72,7 +72,7 @@ polynomial_mean <- function(degree = 2L, coefficients = estimate_coefficients(),
   new_mean(
     "polynomial",
     coefficients = check_coefficients(coefficients),
-    degree = check_count(degree, "degree", least = 0L, most = 100L),
+    degree = check_count(degree, "degree", least = 0L, most = most_degree),
     center = if (!is.null(center)) check_numbers(center, "center"),
     scale = if (!is.null(scale)) check_numbers(scale, "scale", "positive")
   )
@@ -100,7 +100,8 @@ design_mean <- function(columns, names, coefficients, offset_column = NULL) {
   new_mean(
     "design",
     coefficients = if (length(columns) > 0L) check_coefficients(coefficients) else numeric(),
-    columns = as.integer(columns), names = as.character(names), offset_column = offset_column
+    columns = as.integer(columns), names = as.character(names),
+    offset_column = if (!is.null(offset_column)) as.integer(offset_column)
   )
 }
 
@@ -118,10 +119,31 @@ new_mean <- function(type, ..., parameters = list()) {
 #' @noRd
 check_mean <- function(mean) {
   check_class(mean, "mean", "mean", "a call such as `constant_mean()` or `linear_mean()`")
-  if (!is.character(mean$type) || !isTRUE(mean$type %in% names(mean_types))) {
-    refuse("`mean` has the unknown type ", describe(mean$type), ". See `?gp_means`.")
+  if (!is_one_of(mean[["type"]], names(mean_types))) {
+    refuse("`mean` has the unknown type ", describe(mean[["type"]]), ". See `?gp_means`.")
   }
+  if (!mean_is_sound(mean)) refuse("`mean` is damaged. Create it again: see `?gp_means`.")
   mean
+}
+
+#' @param mean List of the mean class, with a known type.
+#' @noRd
+mean_is_sound <- function(mean) {
+  parameters <- mean[["parameters"]]
+  coefficients <- mean[["coefficients"]]
+  valued <- if (!is.null(coefficients)) {
+    treatment_is_sound(coefficients) && length(parameters) == 0L
+  } else if (mean$type == "constant") {
+    is_plain_list(parameters) && holds_numbers(parameters[["value"]], 1L)
+  } else {
+    mean$type == "zero" && length(parameters) == 0L
+  }
+  classes <- mean[["classes"]]
+  sound <- mean_types[[mean$type]]$sound
+  all(
+    valued, is_plain_list(parameters), is.null(sound) || sound(mean),
+    is.null(classes) || is.character(classes) && length(classes) > 1L
+  )
 }
 
 #' Evaluate a mean function
@@ -161,6 +183,7 @@ evaluate_mean <- function(mean, x) {
 #' @rdname gp_means
 #' @export
 format.gaussianprocesses_mean <- function(x, ...) {
+  check_mean(x)
   settings <- c(
     if (!is.null(x$degree)) paste0("degree=", x$degree),
     if (!is.null(x$parameters$value)) paste0("value=", format_number(x$parameters$value)),

@@ -24,14 +24,12 @@
 #' log_marginal_likelihood_gradient(model)
 #' @export
 log_marginal_likelihood <- function(model) {
-  check_supplied(c(model = missing(model)))
   check_model(model)$log_marginal_likelihood
 }
 
 #' @rdname log_marginal_likelihood
 #' @export
 log_marginal_likelihood_gradient <- function(model) {
-  check_supplied(c(model = missing(model)))
   model <- check_model(model)
   parts <- with_fitted_session(model, session_gradient)
   observation <- if (is_latent(model)) {

@@ -56,9 +56,9 @@ call_predictor <- function(predictor, model, defaults, ...) {
   known <- names(formals(predictor))[-1L]
   named <- nzchar(names(given))
   matched <- known[pmatch(names(given)[named], known)]
-  do.call(check_no_dots, given[named][is.na(matched)])
+  do.call(check_no_dots, given[named][is.na(matched)], quote = TRUE)
   if ("x" %in% matched) refuse("Give the new inputs as `newdata`, not as `x`.")
-  do.call(predictor, c(list(model), defaults[setdiff(names(defaults), matched)], given))
+  do.call(predictor, c(list(model), defaults[setdiff(names(defaults), matched)], given), quote = TRUE)
 }
 
 #' @rdname gp_model_methods

@@ -41,123 +41,6 @@ latent_functions <- function(model) {
   if (has_classes(model)) length(model[["response_levels"]]) else 1L
 }
 
-#' Check that an argument is a whole model in a format that this version reads
-#'
-#' @param model The argument, any R object.
-#' @param kind String: `"any"`, `"exact"` or `"latent"`.
-#' @param name String, the argument's name.
-#' @noRd
-check_model <- function(model, kind = "any", name = "model") {
-  classes <- switch(kind, exact = "model", latent = "latent_model", c("model", "latent_model"))
-  sources <- c(model = "`fit_gp()`", latent_model = "`fit_latent_gp()`")[classes]
-  check_class(model, name, classes, paste(paste(sources, collapse = ", "), "or an optimiser"))
-  found <- model[["schema_version"]]
-  if (!identical(model[["package"]], "latentgp") || !identical(found, schema_version)) {
-    refuse_format(model, name, paste0(
-      "was not saved by latentgp in format ", schema_version, " (its `schema_version` is ",
-      describe(found), "). Update latentgp, or fit the model again."
-    ))
-  }
-  damaged <- damaged_fields(model)
-  if (length(damaged) > 0L) {
-    refuse_format(model, name, paste0(
-      "has missing or damaged fields: ", format_names(damaged), ". Fit the model again."
-    ))
-  }
-  model
-}
-
-#' @inheritParams check_model
-#' @param problem String that completes the message.
-#' @noRd
-refuse_format <- function(model, name, problem) {
-  stop_gp(
-    "model_format", paste0("`", name, "` ", problem),
-    found_schema = model[["schema_version"]], supported_schemas = schema_version,
-    package_version = model[["package_version"]]
-  )
-}
-
-#' The names of fields that do not have the type and size they should
-#'
-#' @param model List of a model class.
-#' @noRd
-damaged_fields <- function(model) {
-  x <- model[["x"]]
-  posterior <- model[["posterior"]]
-  if (!is.matrix(x) || !holds_numbers(x, max(1L, length(x))) || !is.list(posterior)) {
-    return(c("x", "posterior"))
-  }
-  n <- nrow(x)
-  per_value <- if (is_latent(model)) c("mode", "curvature") else "training_noise_variance"
-  values <- n * latent_functions(model)
-  sound <- c(
-    y = holds_numbers(model[["y"]], n),
-    vapply(c("alpha", per_value), function(name) holds_numbers(model[[name]], values), NA),
-    n_observations = identical(model[["n_observations"]], n),
-    n_features = identical(model[["n_features"]], ncol(x)),
-    jitter = holds_numbers(model[["jitter"]], 1L),
-    log_marginal_likelihood = holds_numbers(model[["log_marginal_likelihood"]], 1L),
-    kernel = is.null(model[["kernel"]]) || inherits(model$kernel, "gaussianprocesses_kernel"),
-    mean = inherits(model[["mean"]], "gaussianprocesses_mean"),
-    posterior = posterior_is_sound(posterior),
-    if (is_latent(model)) sound_latent_fields(model) else sound_exact_fields(model)
-  )
-  c(names(sound)[!sound], if (!"kernel" %in% names(model)) "kernel")
-}
-
-#' @param x Any R object.
-#' @param length Whole number, or several of which any will do.
-#' @noRd
-holds_numbers <- function(x, length) {
-  is.double(x) && length(x) %in% length && all(is.finite(x))
-}
-
-#' @param posterior List, a model's internal field.
-#' @noRd
-posterior_is_sound <- function(posterior) {
-  p <- length(posterior[["coefficients"]])
-  transform <- posterior[["transform"]]
-  squares <- if (is.list(transform)) {
-    list(transform[["shift"]], transform[["root"]], posterior[["coefficient_factor"]])
-  }
-  is_square <- function(m) identical(dim(m), c(p, p)) && holds_numbers(m, p^2) && all(diag(m) > 0)
-  all(
-    holds_numbers(posterior[["coefficients"]], p), is.list(posterior[["jitter"]]),
-    holds_numbers(c(numeric(), posterior[["gamma"]]), if (is.null(transform)) 0L else p),
-    is.null(transform) || is.list(transform) && holds_numbers(transform[["center"]], p),
-    vapply(squares, is_square, NA)
-  )
-}
-
-#' @inheritParams damaged_fields
-#' @noRd
-sound_exact_fields <- function(model) {
-  n <- nrow(model$x)
-  c(
-    noise_variance = holds_numbers(model[["noise_variance"]], c(1L, n)),
-    posterior = holds_numbers(model$posterior[["latent"]], n)
-  )
-}
-
-#' @inheritParams damaged_fields
-#' @noRd
-sound_latent_fields <- function(model) {
-  likelihood <- model[["likelihood"]]
-  family <- if (inherits(likelihood, "gaussianprocesses_likelihood")) likelihood[["family"]]
-  traits <- if (is.character(family) && length(family) == 1L) likelihood_traits(likelihood)
-  n <- nrow(model$x)
-  c(
-    likelihood = !is.null(traits),
-    exposure = !isTRUE(traits$takes_exposure) || holds_numbers(model[["exposure"]], n),
-    trials = !isTRUE(traits$takes_trials) || holds_numbers(model[["trials"]], n),
-    method = isTRUE(model[["method"]] %in% names(latent_methods)),
-    laplace = is.list(model[["laplace"]]),
-    response_levels = !has_classes(model) ||
-      is.list(model[["mean"]]) && identical(model[["response_levels"]], model$mean[["classes"]])
-  )
-}
-
 #' The posterior mean or mode at the training inputs
 #'
 #' @param model Checked model.
@@ -171,7 +54,7 @@ training_latent <- function(model) {
 #' @inheritParams training_latent
 #' @noRd
 model_problem <- function(model) {
-  design <- mean_design(check_mean(model$mean), model$x, model$posterior$transform)
+  design <- mean_design(model$mean, model$x, model$posterior$transform)
   problem <- list(
     x = model$x, kernel = model$kernel, mean = model$mean, design = design,
     jitter = jitter_policy(), approximation = model$approximation,

@@ -120,13 +120,13 @@ summary.gaussianprocesses_latent_model <- function(object, ...) {
 new_summary <- function(model, model_type, numerical, noise = NULL, details = list()) {
   shown <- c("converged", "method", "gradient", "log_marginal_likelihood", "n_starts", "optima")
   structure(
-    list(
+    describing(list(
       model_type = model_type, n_observations = model$n_observations,
       n_features = model$n_features, kernel = model_kernel_lines(model), mean = format(model$mean),
       noise = noise, log_marginal_likelihood = model$log_marginal_likelihood,
       optimization = model[["optimization"]][shown], numerical = numerical, details = details,
       approximation = model$approximation
-    ),
+    )),
     class = "summary.gaussianprocesses_model"
   )
 }

@@ -32,7 +32,6 @@
 predict_gp <- function(model, x, interval_level = 0.95, include_covariance = FALSE,
                        variance_tolerance = sqrt(.Machine$double.eps),
                        observation_noise_variance = NULL, block_size = NULL) {
-  check_supplied(c(model = missing(model), x = missing(x)))
   model <- check_model(model, "exact")
   x <- as_new_inputs(x, model$x)
   level <- check_level(interval_level)

@@ -37,7 +37,6 @@
 predict_latent_gp <- function(model, x, interval_level = 0.95, include_covariance = FALSE,
                               variance_tolerance = sqrt(.Machine$double.eps), exposure = NULL,
                               quadrature_order = NULL, block_size = NULL, trials = NULL) {
-  check_supplied(c(model = missing(model), x = missing(x)))
   model <- check_model(model, "latent")
   x <- as_new_inputs(x, model$x)
   level <- check_level(interval_level)
@@ -94,16 +93,16 @@ has_exposure <- function(model) {
 
 #' @export
 print.gaussianprocesses_latent_prediction <- function(x, ...) {
-  response <- if (is.null(x[["probability"]])) {
-    paste("response mean range:", format_range(x$response_mean))
-  } else {
-    paste("probability range:", format_range(x$probability, 4L))
-  }
   method <- latent_methods[[attr(x, "method")]]$long
   print_block(paste0("Latent Gaussian-process prediction (", method, ")"), c(
     paste("prediction points:", NROW(x$mean)),
     paste("latent mean range:", format_range(x$mean)),
-    paste0(response, if (isTRUE(attr(x, "per_unit_exposure"))) " per unit exposure")
+    if (is.null(x[["probability"]])) {
+      unit <- if (isTRUE(attr(x, "per_unit_exposure"))) " per unit exposure"
+      paste0("response mean range: ", format_range(x$response_mean), unit)
+    } else {
+      paste("probability range:", format_range(x$probability, 4L))
+    }
   ))
   invisible(x)
 }

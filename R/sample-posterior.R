@@ -43,7 +43,7 @@
 #' quantile(colSums(decade$observation), c(0.05, 0.5, 0.95))
 #' @export
 sample_gp_posterior <- function(model, x, n_draws = 1L, ...) {
-  check_supplied(c(model = missing(model), x = missing(x)))
+  check_supplied(c(model = missing(model)))
   UseMethod("sample_gp_posterior")
 }
 

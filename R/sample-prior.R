@@ -36,7 +36,6 @@
 sample_gp_prior <- function(x, kernel, mean = zero_mean(), n_draws = 1L, seed = NULL,
                             initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10,
                             max_attempts = 8L, symmetry_tolerance = sqrt(.Machine$double.eps)) {
-  check_supplied(c(x = missing(x), kernel = missing(kernel)))
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )

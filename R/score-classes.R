@@ -28,9 +28,9 @@ categorical_scores <- function(observed, probability, n_bins, log_density) {
     brier_score = mean(pointwise$squared_error), accuracy = mean(chosen == y),
     ece = calibration_error(reliability)
   )
-  structure(
-    list(summary = summary, reliability = reliability, pointwise = pointwise),
-    class = "gaussianprocesses_categorical_scores"
+  new_scores(
+    "categorical_scores",
+    summary = summary, reliability = reliability, pointwise = pointwise
   )
 }
 

@@ -30,6 +30,7 @@
 #' gp_classification_scores(c(0, 0, 1, 1, 0), c(0.1, 0.3, 0.8, 0.45, 0.6), n_bins = 2)
 #' @export
 gp_classification_scores <- function(observed, probability, n_bins = 10L, log_density = NULL) {
+  check_supplied(c(probability = missing(probability)))
   if (length(dim(probability)) == 2L && ncol(probability) > 1L) {
     return(categorical_scores(observed, probability, n_bins, log_density))
   }
@@ -56,9 +57,9 @@ gp_classification_scores <- function(observed, probability, n_bins = 10L, log_de
     observed = observed, probability = probability, log_density = log_density,
     squared_error = squared_error
   ))
-  structure(
-    list(summary = summary, reliability = reliability, pointwise = pointwise),
-    class = "gaussianprocesses_classification_scores"
+  new_scores(
+    "classification_scores",
+    summary = summary, reliability = reliability, pointwise = pointwise
   )
 }
 
@@ -101,7 +102,6 @@ calibration_error <- function(reliability) {
 #' @export
 print.gaussianprocesses_classification_scores <- function(x, ...) {
   labels <- c(log_loss = "log loss", brier_score = "Brier score", auc = "ROC AUC")
-  calibration <- format_scores(x$summary, c(ece = "expected calibration error"))
   print_block(
     sprintf(
       "Classification scores for %.0f responses (base rate %s)",
@@ -109,7 +109,10 @@ print.gaussianprocesses_classification_scores <- function(x, ...) {
     ),
     c(
       format_scores(x$summary, labels),
-      sprintf("%s (%d occupied bins)", calibration, nrow(x$reliability))
+      sprintf(
+        "%s (%d occupied bins)", format_scores(x$summary, c(ece = "expected calibration error")),
+        nrow(x$reliability)
+      )
     )
   )
   invisible(x)

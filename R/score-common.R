@@ -32,7 +32,7 @@ calibration_table <- function(observed, levels, interval) {
   rows <- vapply(levels, function(level) {
     ends <- interval(level)
     miss <- pmax(ends[, 1L] - observed, observed - ends[, 2L], 0)
-    width <- mean(ends[, 2L] - ends[, 1L])
+    width <- if (any(is.infinite(ends))) Inf else mean(ends[, 2L] - ends[, 1L])
     c(mean(miss == 0), width, width + 2 / (1 - level) * mean(miss))
   }, numeric(3L))
   list2DF(
@@ -64,4 +64,20 @@ format_pit <- function(summary) {
 #' @noRd
 format_scores <- function(summary, labels) {
   paste0(labels, ": ", format_number(summary[names(labels)], 4L))
+}
+
+#' Gather scores, unless they are undefined
+#'
+#' @param class String, the class without its `gaussianprocesses_` prefix.
+#' @param ... Named fields: the `summary` and tables of numbers.
+#' @noRd
+new_scores <- function(class, ...) {
+  scores <- list(...)
+  if (any(rapply(scores, function(values) any(is.nan(values))))) {
+    stop_gp("numerical", paste(
+      "The scores are undefined, because the responses or their predictions overflow.",
+      "Rescale the data, or look for a prediction that is far too large."
+    ))
+  }
+  structure(scores, class = paste0("gaussianprocesses_", class))
 }

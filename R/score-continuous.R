@@ -54,9 +54,9 @@ gp_scores <- function(observed, mean, sd, interval_levels = c(0.5, 0.8, 0.9, 0.9
     observed = observed, mean = centre, sd = sd, standardized_error = error, pit = pit,
     log_score = log_score, crps = crps
   ))
-  structure(
-    list(summary = summary, calibration = calibration, pointwise = pointwise),
-    class = "gaussianprocesses_scores"
+  new_scores(
+    "scores",
+    summary = summary, calibration = calibration, pointwise = pointwise
   )
 }
 

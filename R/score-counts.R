@@ -53,9 +53,11 @@ gp_count_scores <- function(observed, latent_mean, latent_variance, exposure = N
   levels <- check_levels(interval_levels)
   pointwise <- pointwise_count_scores(likelihood, points, data$y, with_seed(seed, stats::runif(n)))
   pit <- pointwise$pit
+  errors <- pointwise$dawid_sebastiani
   summary <- c(
     n = n, log_score = mean(pointwise$log_score),
-    dawid_sebastiani = mean(pointwise$dawid_sebastiani),
+    # One impossible count outweighs any that were predicted with certainty.
+    dawid_sebastiani = if (any(errors == Inf)) Inf else mean(errors),
     dispersion = mean(pointwise$pearson_residual^2),
     pit_mean = mean(pit), pit_variance = stats::var(pit),
     # Counts far in a tail give tied values of 0 or 1, about which ks.test() warns.
@@ -65,9 +67,9 @@ gp_count_scores <- function(observed, latent_mean, latent_variance, exposure = N
     predictive_interval(likelihood, points, level)
   })
   calibration$interval_score <- NULL
-  structure(
-    list(summary = summary, calibration = calibration, pointwise = pointwise),
-    class = "gaussianprocesses_count_scores"
+  new_scores(
+    "count_scores",
+    summary = summary, calibration = calibration, pointwise = pointwise
   )
 }
 
@@ -95,12 +97,14 @@ pointwise_count_scores <- function(likelihood, points, y, uniform) {
 #' @export
 print.gaussianprocesses_count_scores <- function(x, ...) {
   labels <- c(log_score = "log score (mean)", dawid_sebastiani = "Dawid-Sebastiani score (mean)")
-  dispersion <- format_scores(x$summary, c(dispersion = "dispersion"))
   print_block(
     sprintf("Count scores for %.0f observations", x$summary[["n"]]),
     c(
       format_scores(x$summary, labels),
-      paste(dispersion, "(about 1 if the predictive variance is right)"),
+      paste(
+        format_scores(x$summary, c(dispersion = "dispersion")),
+        "(about 1 if the predictive variance is right)"
+      ),
       paste("randomized", format_pit(x$summary)), format_coverage(x$calibration)
     )
   )

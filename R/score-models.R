@@ -33,7 +33,7 @@
 #' @export
 gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
                               seed = NULL, ..., exposure = NULL, trials = NULL) {
-  check_supplied(c(model = missing(model), x = missing(x), y = missing(y)))
+  check_supplied(c(y = missing(y)))
   model <- check_model(model)
   options <- score_options(model, interval_levels, n_bins, seed)
   x <- as_new_inputs(x, model$x)
@@ -56,7 +56,6 @@ gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.
 #' @export
 gp_loo_scores <- function(model, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
                           seed = NULL) {
-  check_supplied(c(model = missing(model)))
   model <- check_model(model)
   options <- score_options(model, interval_levels, n_bins, seed)
   if (has_classes(model)) {
@@ -151,8 +150,8 @@ non_normal_scores <- function(likelihood, y, mean, variance, response, options) 
     observed = y, mean = response$mean, sd = sd, standardized_error = (y - response$mean) / sd,
     pit = pit, log_score = log_score, crps = NA_real_
   )
-  structure(
-    list(summary = summary, calibration = calibration, pointwise = pointwise),
-    class = "gaussianprocesses_scores"
+  new_scores(
+    "scores",
+    summary = summary, calibration = calibration, pointwise = pointwise
   )
 }

@@ -45,7 +45,7 @@ It fits \code{n_components} Gaussians and a flat background to the spectrum of \
 highest peaks, and draws no random numbers. The spectrum is the periodogram if \code{x} is equally
 spaced. Otherwise it is the Lomb-Scargle periodogram, from one cycle over the range of \code{x} to one
 per two median spacings, in steps of a quarter of the first. For tightly clustered inputs it
-stops after 100,000 frequencies, or eight per point if that is more.
+stops after 500 frequencies per point, up to 100,000 or eight per point if that is more.
 }
 \section{Stability}{
 

@@ -23,6 +23,7 @@ SEXP ffi_session_finish(SEXP handle);
 
 /* host.c */
 SEXP ffi_thread_count(void);
+SEXP ffi_usable_memory(void);
 
 /* kernel-probes.c */
 SEXP ffi_kernel_traversals(SEXP spec, SEXP request);
@@ -50,7 +51,6 @@ SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);
 /* session.c */
 SEXP ffi_session_new(void);
 SEXP ffi_session_close(SEXP handle);
-SEXP ffi_physical_memory(void);
 SEXP ffi_session_open(SEXP handle, SEXP problem);
 
 /* softmax.c */

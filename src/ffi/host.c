@@ -1,12 +1,17 @@
-/* Errors, interrupts, random numbers, the thread option and the lifetime of working memory. */
+/* Errors, interrupts, random numbers, the thread option, and working memory. */
 #include "ffi/ffi.h"
 #include "numeric/threads.h"
 
 #include <R_ext/Arith.h>
 #include <R_ext/Random.h>
 #include <R_ext/Utils.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#ifndef _WIN32
+#include <sys/resource.h>
+#include <unistd.h>
+#endif
 
 enum { MOST_THREADS = 256 };
 
@@ -52,6 +57,17 @@ void configure_threads(void) {
 SEXP ffi_thread_count(void) {
   configure_threads();
   return Rf_ScalarInteger(threads_for(R_PosInf));
+}
+
+/* The machine's memory in bytes, or the process's cap (ulimit -v) if that is less. */
+SEXP ffi_usable_memory(void) {
+  double bytes = R_PosInf;
+#ifndef _WIN32
+  bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+  struct rlimit cap;
+  if (getrlimit(RLIMIT_AS, &cap) == 0) bytes = fmin(bytes, (double)cap.rlim_cur);
+#endif
+  return Rf_ScalarReal(bytes);
 }
 
 typedef struct {

@@ -5,7 +5,6 @@
 
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 /* What the handle protects. */
 enum { HELD_PROBLEM, HELD_STORAGE, HELD_SESSION, HELD_COUNT };
@@ -69,14 +68,6 @@ SEXP jitter_list(jitter_used used) {
   set_field(out, "attempts", Rf_ScalarInteger(used.attempts));
   UNPROTECT(1);
   return out;
-}
-
-SEXP ffi_physical_memory(void) {
-#ifdef _SC_PHYS_PAGES
-  return Rf_ScalarReal((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
-#else
-  return Rf_ScalarReal(R_PosInf);
-#endif
 }
 
 double *session_storage(session *s, idx_t n) {

@@ -1,5 +1,6 @@
 # Evaluates code in a new R process that has the installed package attached and `...` as variables.
-in_fresh_process <- function(code, ...) {
+# `kilobytes` caps its address space.
+in_fresh_process <- function(code, ..., kilobytes = NULL) {
   installed <- file.exists(system.file("Meta", "package.rds", package = "latentgp"))
   testthat::skip_if_not(installed, "a new process needs the package to be installed")
   files <- c(script = tempfile(), job = tempfile(), result = tempfile())
@@ -9,6 +10,12 @@ in_fresh_process <- function(code, ...) {
     "files <- commandArgs(TRUE)", "job <- readRDS(files[1])", ".libPaths(job$libraries)",
     "library(latentgp)", "saveRDS(eval(job$code, job$data), files[2])"
   ))
-  system2(file.path(R.home("bin"), "Rscript"), c("--vanilla", shQuote(files)), timeout = 120)
+  command <- c(file.path(R.home("bin"), "Rscript"), "--vanilla", files)
+  if (!is.null(kilobytes)) {
+    # Each thread of a BLAS reserves address space of its own.
+    cap <- sprintf("ulimit -v %.0f && OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 exec \"$@\"", kilobytes)
+    command <- c("sh", "-c", cap, "sh", command)
+  }
+  system2(command[1L], shQuote(command[-1L]), timeout = 120)
   readRDS(files[["result"]])
 }

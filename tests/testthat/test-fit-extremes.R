@@ -14,16 +14,16 @@ test_that("a variance far below zero is an error at any scale", {
   }
 })
 
-test_that("counts at one input can be pooled", {
+test_both_backends("counts at one input can be pooled", {
   apart <- fit_latent_gp(c(0, 1, 1), c(2, 3, 5), rbf_kernel(), poisson_likelihood())
   pooled <- fit_latent_gp(c(0, 1), c(2, 8), rbf_kernel(), poisson_likelihood(), exposure = c(1, 2))
   latent <- function(model) predict(model, c(-1, 0, 0.5, 1))[c("mean", "latent_variance")]
   expect_equal(latent(apart), latent(pooled), tolerance = 1e-6)
 })
 
-test_that("a large offset in the inputs changes nothing", {
+test_both_backends("a large offset in the inputs changes nothing", {
   fit <- function(offset, ...) fit_gp(offset + 0:19, sin(0:19 / 3), rbf_kernel(1, 3), 0.01, ...)
-  expect_equal(log_marginal_likelihood(fit(0)), 6.8318, tolerance = 1e-5)
+  expect_equal(log_marginal_likelihood(fit(0)), 6.8318, tolerance = max(accuracy, 1e-5))
   expect_equal(log_marginal_likelihood(fit(1.7e12)), log_marginal_likelihood(fit(0)))
   expect_equal(predict(fit(1.7e12), 1.7e12 + c(2.5, 30))[-1], predict(fit(0), c(2.5, 30))[-1])
   for (treatment in list(estimate_coefficients(), coefficient_prior())) {
@@ -42,7 +42,7 @@ test_that("a large offset in the inputs changes nothing", {
   expect_equal(coef(counts(1.7e9))[2], coef(counts(0))[2])
 })
 
-test_that("rescaling the inputs and the responses rescales the fit", {
+test_both_backends("rescaling the inputs and the responses rescales the fit", {
   d <- survey()
   fit <- function(a, b, mean) fit_gp(a * d$lon, b * d$y, rbf_kernel(b^2, a), 0.1 * b^2, mean)
   for (scale in c(1e-30, 1e-6, 1e6, 1e30)) {
@@ -52,21 +52,23 @@ test_that("rescaling the inputs and the responses rescales the fit", {
       scaled$x, scaled$y, scaled$kernel, gaussian_likelihood(0.1 / scale^2), linear_mean()
     )
     for (model in list(scaled, latent)) {
-      expect_equal(coef(model) * scale^(1:2), coef(plain))
-      expect_equal(log_marginal_likelihood(model) - 24 * log(scale), log_marginal_likelihood(plain))
-      expect_equal(predict(model, scale * 1:3)$latent_sd * scale, predict(plain, 1:3)$latent_sd)
+      expect_equal(coef(model) * scale^(1:2), coef(plain), tolerance = accuracy)
+      value <- log_marginal_likelihood(model) - 24 * log(scale)
+      expect_equal(value, log_marginal_likelihood(plain), tolerance = accuracy)
+      sd <- predict(model, scale * 1:3)$latent_sd * scale
+      expect_equal(sd, predict(plain, 1:3)$latent_sd, tolerance = accuracy)
     }
   }
 })
 
-test_that("latent and observation variances are kept apart", {
+test_both_backends("latent and observation variances are kept apart", {
   prediction <- predict_gp(fit_gp(c(0, 50), c(1, -1), rbf_kernel(), 0.25), c(0, 1e-9, 25))
-  expect_equal(prediction$mean, c(0.8, 0.8, 0))
-  expect_equal(prediction$latent_variance, c(0.2, 0.2, 1))
-  expect_equal(prediction$observation_variance, c(0.45, 0.45, 1.25))
+  expect_equal(prediction$mean, c(0.8, 0.8, 0), tolerance = accuracy)
+  expect_equal(prediction$latent_variance, c(0.2, 0.2, 1), tolerance = accuracy)
+  expect_equal(prediction$observation_variance, c(0.45, 0.45, 1.25), tolerance = accuracy)
 })
 
-test_that("counts from zero to billions converge", {
+test_both_backends("counts from zero to billions converge", {
   y <- c(0, 3, 2e4, 5e6, 3e9)
   for (mean in list(zero_mean(), constant_mean(estimate_coefficients()))) {
     expect_silent(model <- fit_latent_gp(1:5, y, rbf_kernel(25, 0.5), poisson_likelihood(), mean))
@@ -77,17 +79,17 @@ test_that("counts from zero to billions converge", {
   }
 })
 
-test_that("expected counts are right when the latent posterior is narrow", {
+test_both_backends("expected counts are right when the latent posterior is narrow", {
   model <- fit_latent_gp(
     1:30, rep(c(380, 420), 15), rbf_kernel(1, 20), poisson_likelihood(), constant_mean(6)
   )
   prediction <- predict_latent_gp(model, c(10, 15.5, 20, 500))
   expect_equal(prediction$response_mean, exp(prediction$mean + prediction$latent_variance / 2))
   expect_lt(max(abs(prediction$response_mean[1:3] - 400)), 5)
-  expect_equal(prediction$response_mean[4], exp(6.5))
+  expect_equal(prediction$response_mean[4], exp(6.5), tolerance = accuracy)
 })
 
-test_that("separated classes warn unless the coefficients have a prior", {
+test_both_backends("separated classes warn unless the coefficients have a prior", {
   x <- c(-5:-1, 1:5)
   fit <- function(mean) fit_latent_gp(x, x > 0, rbf_kernel(), bernoulli_likelihood("probit"), mean)
   expect_warning(fit(linear_mean()), "`x1`.*prior", class = "gaussianprocesses_separation_warning")
@@ -95,7 +97,7 @@ test_that("separated classes warn unless the coefficients have a prior", {
   expect_equal(predict(model, c(-5, 0, 5))$probability, c(0.1265, 0.5, 0.8735), tolerance = 1e-3)
 })
 
-test_that("collinear terms are refused by name unless they have a proper prior", {
+test_both_backends("collinear terms are refused by name unless they have a proper prior", {
   d <- survey()
   x <- cbind(a = d$lon, b = 3 * d$lon - 1)
   fits <- list(
@@ -119,13 +121,14 @@ test_that("collinear terms are refused by name unless they have a proper prior",
     oracle_laplace(
       oracle_covariance(rbf_kernel(), treatment, one), sum(c(1, one) * treatment$b),
       function(f) list(log = dnorm(2, f, sqrt(0.1), TRUE), slope = (2 - f) * 10, curvature = 10)
-    )$value
+    )$value,
+    tolerance = accuracy
   )
 })
 
-test_that("a large grid is predicted in blocks", {
+test_both_backends("a large grid is predicted in blocks", {
   skip_if_not(file.exists("/proc/self/status"), "peak memory is read from Linux's /proc")
-  growth <- in_fresh_process({
+  growth <- in_fresh_process(fit_gp = fit_gp, fit_latent_gp = fit_latent_gp, {
     peak <- function() {
       as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
     }

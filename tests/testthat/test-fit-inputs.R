@@ -39,7 +39,8 @@ test_that("a Date is never read as a time, nor a time as a Date", {
   expect_equal(predict(daily, as.numeric(days))$mean, fitted(daily))
 })
 
-test_that("new columns are matched by name, or else by position", {
+test_both_backends("new columns are matched by name, or else by position", {
+  model <- fit_gp(named, d$y, kernel, 0.1, linear_mean())
   expected <- predict_gp(model, named)$mean
   expect_identical(predict_gp(model, named[, 2:1])$mean, expected)
   expect_identical(predict_gp(model, cbind(note = "text", rev(d)))$mean, expected)
@@ -52,7 +53,7 @@ test_that("new columns are matched by name, or else by position", {
   expect_gp_error(predict_gp(model, c(1, 2)), "one row")
 })
 
-test_that("unusable data are refused, naming the place", {
+test_both_backends("unusable data are refused, naming the place", {
   fit <- function(x = 1:3, y = 1:3, ...) fit_gp(x, y, rbf_kernel(), ...)
   for (bad in c(NA, NaN, Inf)) {
     expect_gp_error(fit(x = data.frame(a = 1:3, b = c(1, bad, 3))), "row 2 of column `b`")
@@ -75,7 +76,7 @@ test_that("unusable data are refused, naming the place", {
   expect_gp_error(fit_gp(1:3, 1:3, sum_kernel(rbf_kernel(), kernel)), "kernel2.length_scale")
 })
 
-test_that("responses outside the support are refused, with the accepted coding", {
+test_both_backends("responses outside the support are refused, with the accepted coding", {
   fit <- function(y, likelihood, ...) fit_latent_gp(1:3, y, rbf_kernel(), likelihood, ...)
   expect_gp_error(fit(c(-1, 1, 1), bernoulli_likelihood()), "0 and 1")
   expect_gp_error(fit(c(1, 2, 2), bernoulli_likelihood()), "0 and 1")
@@ -96,7 +97,7 @@ test_that("numbers, flags and factors code the same classes", {
   expect_identical(fit(d$present == 1), fit(as.integer(d$present)))
 })
 
-test_that("predictions use the training exposure and noise only at the training inputs", {
+test_both_backends("predictions use the training exposure and noise only at the training inputs", {
   counts <- fit_latent_gp(d$lon, d$n, rbf_kernel(), poisson_likelihood(), exposure = d$hours)
   per_unit <- predict(counts, d$lon)
   expect_equal(predict(counts)$response_mean, d$hours * per_unit$response_mean)

@@ -1,6 +1,6 @@
 d <- survey()
 
-test_that("a saved model prints and predicts the same in a new process", {
+test_both_backends("a saved model prints and predicts the same in a new process", {
   models <- list(
     fit_latent_gp(d$lon, d$n, rbf_kernel(), poisson_likelihood(), exposure = d$hours),
     fit_gp(d$lon, d$y, rbf_kernel(), 0.1, polynomial_mean(2, coefficient_prior()))
@@ -13,7 +13,7 @@ test_that("a saved model prints and predicts the same in a new process", {
   expect_true(all(types %in% c("double", "integer", "logical", "character")))
 })
 
-test_that("another format is refused, with the versions", {
+test_both_backends("another format is refused, with the versions", {
   model <- fit_gp(d$lon, d$y, rbf_kernel(), 0.1)
   error <- expect_gp_error(
     predict(modifyList(model, list(schema_version = 99L)), 1), "99", "model_format"
@@ -23,12 +23,12 @@ test_that("another format is refused, with the versions", {
   expect_gp_error(print(modifyList(model, list(package = NULL))), kind = "model_format")
 })
 
-test_that("a truncated or missing field is refused", {
+test_both_backends("a truncated or missing field is refused", {
   prior <- linear_mean(coefficient_prior(0, 1))
   exact <- fit_gp(d$lon, d$y, rbf_kernel(), 0.1, prior)
   latent <- fit_latent_gp(d$lon, d$n, rbf_kernel(), poisson_likelihood(), exposure = d$hours)
   damage <- function(model, fields) {
-    for (field in fields) {
+    for (field in fields[lengths(model[fields]) > 0L]) {
       for (value in list(NULL, model[[field]][-1], model[[field]] * NA)) {
         damaged <- model
         damaged[[field]] <- value
@@ -40,10 +40,10 @@ test_that("a truncated or missing field is refused", {
   damage(latent, c("x", "y", "alpha", "mode", "curvature", "b_cholesky", "exposure"))
 })
 
-test_that("forked workers give the parent's results", {
+test_both_backends("forked workers give the parent's results", {
   skip_on_os("windows")
   skip_if_not_installed("parallel")
-  values <- in_fresh_process({
+  values <- in_fresh_process(fit_gp = fit_gp, {
     fit <- function(i) {
       log_marginal_likelihood(fit_gp(1:600, sin(1:600 / 9), rbf_kernel(1, 5 * i), 0.1))
     }
@@ -52,7 +52,7 @@ test_that("forked workers give the parent's results", {
   expect_equal(values$workers, values$parent)
 })
 
-test_that("fitting changes neither its arguments, other models, nor the random stream", {
+test_both_backends("fitting changes neither its arguments, other models, nor the random stream", {
   kernel <- rbf_kernel()
   x <- cbind(d$lon, d$lat)
   y <- d$y + 0

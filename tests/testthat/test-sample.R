@@ -80,7 +80,7 @@ test_that("draws are finite and tight where the posterior covariance is rounding
   expect_gp_error(sample_gp_posterior(model, c(at, at), max_attempts = 1), kind = "numerical")
 })
 
-test_that("a seed leaves the random stream alone, and no seed advances it", {
+test_both_backends("a seed leaves the random stream alone, and no seed advances it", {
   model <- fit_gp(x, d$y, kernel, 0.1)
   set.seed(1)
   before <- .Random.seed

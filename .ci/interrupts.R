@@ -1,0 +1,91 @@
+# Usage: Rscript interrupts.R [pattern]
+# Sends SIGINT to a child R process at several moments of each long call, and reports how long the
+# call took to stop and how much memory stayed behind. Linux only. One LAPACK call cannot be
+# interrupted, so the dense problems are sized to factorize quickly on an optimized BLAS.
+
+library(latentgp)
+moments <- c(0.3, 1, 2.2) # seconds into the call
+most_seconds <- 1.5
+most_megabytes <- 50
+
+points <- function(n) cbind(stats::runif(n), stats::runif(n))
+counts <- function(x) stats::rpois(nrow(x), exp(1 + sin(6 * x[, 1L])))
+kernel <- matern32_kernel(1, 0.1)
+sparse <- sparse_approximation(20L, 0L)
+fit_counts <- function(n, ...) {
+  x <- points(n)
+  fit_latent_gp(x, counts(x), kernel, poisson_likelihood(), ...)
+}
+
+# Each job prepares its data, and returns the call to interrupt.
+jobs <- list(
+  dense_search = function(x = points(3000L), y = counts(x)) {
+    function() optimize_gp(x, y, matern_kernel(1, c(1, 1), 1.2))
+  },
+  dense_latent_search = function(x = points(3000L), y = counts(x)) {
+    function() optimize_latent_gp(x, y, kernel, poisson_likelihood())
+  },
+  ep = function() function() fit_counts(3000L, method = "ep"),
+  softmax = function(x = points(2000L)) {
+    function() fit_latent_gp(x, factor(counts(x) %% 5), kernel, categorical_likelihood())
+  },
+  sparse_exact = function(x = points(1e6), y = counts(x)) {
+    function() fit_gp(x, y, kernel, 1, approximation = sparse)
+  },
+  sparse_latent = function() function() fit_counts(1e6, approximation = sparse),
+  dense_prediction = function(model = fit_counts(2000L)) function() predict(model, points(1e6)),
+  sparse_prediction = function(model = fit_counts(2e4, approximation = sparse)) {
+    function() predict(model, points(1e6))
+  },
+  dense_draws = function(model = fit_counts(500L)) {
+    function() sample_gp_posterior(model, points(2000L), 3e4)
+  },
+  sparse_draws = function(model = fit_counts(2e4, approximation = sparse)) {
+    function() sample_gp_posterior(model, points(1e4), 2000L)
+  },
+  quantiles = function(mean = stats::runif(1e6, 0, 12)) {
+    function() gp_count_scores(round(exp(mean)), mean, mean / 4)
+  }
+)
+
+megabytes <- function() {
+  gc()
+  as.numeric(gsub("\\D", "", grep("VmRSS", readLines("/proc/self/status"), value = TRUE))) / 1024
+}
+
+# The time at which the call stopped, or NA if it finished first, and the memory then in use.
+interrupt_once <- function(call, moment) {
+  target <- Sys.getpid()
+  sender <- parallel::mcparallel({
+    Sys.sleep(moment)
+    tools::pskill(target, tools::SIGINT)
+    Sys.time()
+  })
+  finished <- FALSE
+  stopped <- tryCatch(interrupt = function(condition) Sys.time(), {
+    call()
+    finished <- TRUE
+    Sys.sleep(moment + 60)
+  })
+  delay <- as.numeric(stopped - parallel::mccollect(sender)[[1L]], units = "secs")
+  c(delay = delay, finished = finished, megabytes = megabytes())
+}
+
+measure <- function(job) {
+  set.seed(1)
+  call <- job()
+  invisible(mget(ls(environment(call)), environment(call)))
+  before <- megabytes()
+  runs <- vapply(moments, interrupt_once, numeric(3L), call = call)
+  c(
+    seconds = max(runs["delay", ]), finished_first = sum(runs["finished", ]),
+    megabytes_kept = runs[["megabytes", length(moments)]] - before
+  )
+}
+
+chosen <- jobs[grep(c(commandArgs(trailingOnly = TRUE), "")[1L], names(jobs))]
+results <- t(vapply(chosen, function(job) {
+  parallel::mccollect(parallel::mcparallel(measure(job)))[[1L]]
+}, numeric(3L)))
+print(round(results, 2L))
+quit(status = as.integer(any(results[, 1L] > most_seconds | results[, 3L] > most_megabytes)))
