@@ -30,7 +30,7 @@ assign_folds <- function(model, fit, folds, scheme, by, blocks) {
   )
   if (max(unit) < count) {
     units <- c(random = "row(s)", grouped = "group(s)", spatial = "distinct location(s)")
-    refuse("`folds` is ", count, ", but there are ", max(unit), " ", units[[scheme]], ". Use fewer.")
+    refuse("`folds` is ", count, ", above the ", max(unit), " ", units[[scheme]], ". Use fewer.")
   }
   fold <- if (scheme == "random") deal_rows(model, count) else deal_units(unit, count)
   list(fold = fold, unit = unit, scheme = scheme)

@@ -34,7 +34,7 @@ fold_recipe <- function(model, refit, settings) {
   arguments <- c(
     model[c("kernel", "mean")],
     list(approximation = model$approximation, initial_jitter = model$posterior$jitter$relative),
-    if (refit) c(search[c("lower", "upper", "start_spread", "gradient", "fixed", "priors")], settings)
+    search[c("lower", "upper", "start_spread", "gradient", "fixed", "priors")], if (refit) settings
   )
   if (is_latent(model)) {
     return(list(
@@ -56,8 +56,8 @@ fold_recipe <- function(model, refit, settings) {
 #' @param fold List of the fold's `name` and its `rows`.
 #' @param recipe List from `fold_recipe()`.
 #' @param integrate Flag: whether predictions include the uncertainty of the coefficients.
-#' @return A list of the `name`, the `rows` that can be predicted, their `table`, and the messages of
-#'   the fit's `warnings`.
+#' @return A list of the `name`, the `rows` that can be predicted, their `table`, and the messages
+#'   of the fit's `warnings`.
 #' @noRd
 validate_fold <- function(fold, recipe, integrate) {
   take <- function(rows) {
@@ -136,7 +136,8 @@ held_out_table <- function(model, data, integrate) {
   }
   latent <- latent_posterior(model, data$x, integrate = integrate)
   columns <- if (is_latent(model)) {
-    latent_loo_columns(c(data, model["likelihood"]), c(latent, list(rows = seq_along(data$y))), 0.95)
+    latent$rows <- seq_along(data$y)
+    latent_loo_columns(c(data, model["likelihood"]), latent, 0.95)
   } else {
     scale <- c(model[["optimization"]]$optimized_parameters, noise_scale = 1)[["noise_scale"]]
     noise <- if (is.null(data$noise_variance)) model$noise_variance else scale * data$noise_variance

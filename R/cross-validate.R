@@ -39,8 +39,9 @@
 #' * `scheme`, and whether hyperparameters were `refitted`.
 #'
 #' @section Standard errors and weights:
-#' Rows of one group or block err together, so standard errors count the units: rows, groups, blocks,
-#' or folds that you gave. They ignore the overlap of the training sets, and are a rough guide.
+#' Rows of one group or block err together, so standard errors count the units: rows, groups,
+#' blocks, or folds that you gave. They ignore the overlap of the training sets, so are a rough
+#' guide.
 #' Weights that multiply the log density also weight the means; Gaussian weights scale the noise.
 #'
 #' @section Levels that a fold lacks:

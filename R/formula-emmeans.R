@@ -34,7 +34,7 @@ recover_data.latentgp <- function(object, ...) {
 emm_basis.latentgp <- function(object, trms, xlev, grid, ...) {
   frame <- stats::model.frame(trms, grid, na.action = stats::na.pass, xlev = xlev)
   design <- stats::model.matrix(trms, frame, contrasts.arg = object$contrasts)
-  exact <- object$method == "exact"
+  noise <- if (object$method == "exact") list(sigma = sqrt(glm_dispersion(object$likelihood)))
   list(
     X = design[, names(object$aliased), drop = FALSE], bhat = unname(stats::coef(object)),
     nbasis = if (any(object$aliased)) {
@@ -44,9 +44,7 @@ emm_basis.latentgp <- function(object, trms, xlev, grid, ...) {
     },
     V = stats::vcov(object, complete = FALSE),
     dffun = function(k, dfargs) dfargs$df, dfargs = list(df = wald_df(object)),
-    misc = emmeans::.std.link.labels(
-      stats::family(object), if (exact) list(sigma = sqrt(glm_dispersion(object$likelihood))) else list()
-    )
+    misc = emmeans::.std.link.labels(stats::family(object), as.list(noise))
   )
 }
 

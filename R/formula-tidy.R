@@ -33,8 +33,8 @@ generics::augment
 #' * `glance()`: one row of `nobs`, `df`, `logLik`, `AIC`, `BIC`, the residual standard deviation
 #'   `sigma` (Gaussian fits only), `method` and whether the search `converged`.
 #' * `augment()`: the data with `.fitted`, and as asked `.lower`, `.upper`, `.exceedance` and
-#'   `.se.fit`. Without `newdata` it has `.resid` too. Rows that the fit dropped hold `NA`. For three
-#'   or more classes these are matrices with a column per class.
+#'   `.se.fit`. Without `newdata` it has `.resid` too. Rows that the fit dropped hold `NA`. For
+#'   three or more classes these are matrices with a column per class.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples
@@ -116,7 +116,8 @@ augment.latentgp <- function(x, data = NULL, newdata = NULL, type.predict = "lin
   )
   for (name in intersect(names(labels), names(found))) {
     part <- found[[name]]
-    table[[labels[[name]]]] <- if (is.matrix(part)) part[rows, , drop = FALSE] else unname(part[rows])
+    part <- if (is.matrix(part)) part[rows, , drop = FALSE] else unname(part[rows])
+    table[[labels[[name]]]] <- part
   }
   table
 }

@@ -1,6 +1,6 @@
 #' Evaluate variables at the rows of a fit's model frame
 #'
-#' Those that the frame lacks are sought in the data that the fit's call names, as `termplot()` does.
+#' Those that the frame lacks are sought in the data of the fit's call, as `termplot()` does.
 #'
 #' @param fit A `latentgp` fit.
 #' @param formula One-sided formula.

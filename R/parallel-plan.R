@@ -17,8 +17,8 @@
 #'
 #' The BLAS has its own threads, which R cannot change once it has started. Before making the plan,
 #' set the variable that your BLAS reads, as in `Sys.setenv(OPENBLAS_NUM_THREADS = 1)`, and new
-#' workers inherit it. It is `MKL_NUM_THREADS` for Intel's, and `VECLIB_MAXIMUM_THREADS` for Apple's.
-#' R's reference BLAS has one thread. [sessionInfo()] says which you have.
+#' workers inherit it. It is `MKL_NUM_THREADS` for Intel's, and `VECLIB_MAXIMUM_THREADS` for
+#' Apple's. R's reference BLAS has one thread. [sessionInfo()] says which you have.
 #'
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.

@@ -12,11 +12,15 @@ check_panels <- function(model, space, style, seed) {
   left_out <- left_out[rows, ]
   scores <- scores[rows]
   predicted <- if (has_classes(model)) apply(left_out$probability, 1L, max) else left_out$mean
+  calibration <- if (predicts_classes(model)) {
+    reliability_panel(left_out, style)
+  } else {
+    coverage_panel(scores, style)
+  }
   list(
     quantile_panel(scores, style),
     residual_panel(predicted, scores, "Leave-one-out prediction", style),
-    if (predicts_classes(model)) reliability_panel(left_out, style) else coverage_panel(scores, style),
-    input_panel(space, rows, scores, style)
+    calibration, input_panel(space, rows, scores, style)
   )
 }
 
@@ -55,12 +59,14 @@ band_tails <- function(style) {
 quantile_panel <- function(scores, style) {
   n <- length(scores)
   # The tails matter most, so thinning keeps all their points.
-  ranks <- sort(unique(c(drawn_rows(n), utils::head(seq_len(n), 200L), utils::tail(seq_len(n), 200L))))
+  outermost <- seq_len(min(n, 200L))
+  ranks <- sort(unique(c(drawn_rows(n), outermost, n + 1L - outermost)))
+  normal <- stats::qnorm(stats::ppoints(n)[ranks])
   end <- function(tail) stats::qnorm(stats::qbeta(tail, ranks, n + 1 - ranks))
   tails <- band_tails(style)
   list(
-    draw = draw_check, x = stats::qnorm(stats::ppoints(n)[ranks]), y = sort(scores)[ranks],
-    band = list(x = stats::qnorm(stats::ppoints(n)[ranks]), lower = end(tails[1L]), upper = end(tails[2L])),
+    draw = draw_check, x = normal, y = sort(scores)[ranks],
+    band = list(x = normal, lower = end(tails[1L]), upper = end(tails[2L])),
     line = c(0, 1), xlab = "Normal quantile", ylab = "Quantile residual", main = "Distribution"
   )
 }
@@ -106,7 +112,8 @@ reliability_panel <- function(left_out, style) {
   list(
     draw = draw_check, trend = list(x = bins$mean_probability, y = bins$observed_frequency),
     band = list(x = bins$mean_probability, lower = end(tails[1L]), upper = end(tails[2L])),
-    line = c(0, 1), xlab = "Predicted probability", ylab = "Observed frequency", main = "Calibration"
+    line = c(0, 1), xlab = "Predicted probability", ylab = "Observed frequency",
+    main = "Calibration"
   )
 }
 
@@ -145,7 +152,10 @@ input_panel <- function(space, rows, scores, style) {
       xlab = space$names[1L], ylab = space$names[2L], main = "Quantile residuals"
     ))
   }
-  pattern <- apply(x, 2L, function(values) with(binned_means(values, scores, 10L), sum(count * y^2)))
+  pattern <- apply(x, 2L, function(values) {
+    bins <- binned_means(values, scores, 10L)
+    sum(bins$count * bins$y^2)
+  })
   j <- which.max(pattern)
   residual_panel(axis_values(x[, j], space, j), scores, space$names[j], style)
 }
@@ -158,7 +168,7 @@ draw_check <- function(panel, style) {
   band <- panel$band
   x <- if (is.null(panel[["x"]])) band$x else panel$x
   open_panel(panel, style, x, c(panel[["y"]], panel$trend$y, band$lower, band$upper))
-  graphics::polygon(c(band$x, rev(band$x)), c(band$lower, rev(band$upper)), col = "grey88", border = NA)
+  draw_band(band$x, band$lower, band$upper, "grey88")
   graphics::abline(coef = panel$line, col = "grey50")
   if (!is.null(panel[["x"]])) draw_points(panel$x, panel$y)
   if (!is.null(panel$trend)) {

@@ -71,7 +71,9 @@ function_panels <- function(space, evaluate, label, style, observed = NULL, cent
   panels <- lapply(seq_along(varying), function(i) {
     j <- varying[[i]]
     own <- (i - 1L) * size + seq_len(size)
-    part <- function(name) if (name %in% names(values)) as.matrix(values[[name]])[own, , drop = FALSE]
+    part <- function(name) {
+      if (name %in% names(values)) as.matrix(values[[name]])[own, , drop = FALSE]
+    }
     rows <- drawn_rows(nrow(x))
     list(
       draw = draw_curves, x = axis_values(slices[[i]][, j], space, j), fit = part("fit"),
@@ -126,7 +128,7 @@ response_curve <- function(target, integrate, style, bands) {
 #' @inheritParams function_panels
 #' @noRd
 band_request <- function(style) {
-  list(uncertain = TRUE, se = TRUE, interval = "confidence", level = style$level)
+  list(uncertain = TRUE, se = TRUE, interval = "confidence", level = style$level, fitted = FALSE)
 }
 
 #' @param model Checked model.
@@ -144,7 +146,7 @@ response_label <- function(model, name, per_unit) {
   paste(name, if (identical(model$likelihood$link, "log")) "per unit exposure" else "less offset")
 }
 
-#' The responses per trial or unit of exposure, without any offset; three or more classes as a factor
+#' The responses per trial or unit of exposure, less any offset; many classes as a factor
 #'
 #' @inheritParams response_label
 #' @noRd
@@ -153,7 +155,8 @@ observed_rates <- function(model) {
     return(model_response(model))
   }
   likelihood <- if (is_latent(model)) model$likelihood else gaussian_likelihood()
-  rates <- Reduce(`/`, Filter(Negate(is.null), list(model[["exposure"]], model[["trials"]])), model$y)
+  extents <- list(model[["exposure"]], model[["trials"]])
+  rates <- Reduce(`/`, Filter(Negate(is.null), extents), model$y)
   inverse_link(likelihood, apply_link(likelihood, rates) - mean_offset(model$mean, model$x))
 }
 
@@ -169,10 +172,8 @@ draw_curves <- function(panel, style) {
   if (panel$centred) graphics::abline(h = 0, col = "grey60", lty = 3L)
   x <- as.double(panel$x)
   for (k in seq_len(if (is.null(panel$lower)) 0L else count)) {
-    graphics::polygon(
-      c(x, rev(x)), c(panel$lower[, k], rev(panel$upper[, k])),
-      col = grDevices::adjustcolor(colours[k], 0.25 / sqrt(count)), border = NA
-    )
+    faint <- grDevices::adjustcolor(colours[k], 0.25 / sqrt(count))
+    draw_band(x, panel$lower[, k], panel$upper[, k], faint)
   }
   if (is.null(panel$observed)) {
     graphics::rug(unique(panel$inputs), ticksize = 0.02, col = "grey40", quiet = TRUE)
@@ -187,6 +188,13 @@ draw_curves <- function(panel, style) {
       seg.len = 1
     )
   }
+}
+
+#' @param x,lower,upper Numeric vectors.
+#' @param colour String.
+#' @noRd
+draw_band <- function(x, lower, upper, colour) {
+  graphics::polygon(c(x, rev(x)), c(lower, rev(upper)), col = colour, border = NA)
 }
 
 #' Draw observations, smaller and fainter the more there are
@@ -232,5 +240,6 @@ draw_intervals <- function(panel, style) {
     x[rows], panel$lower[rows], x[rows], panel$upper[rows],
     col = grDevices::adjustcolor(colour, 0.4), lwd = if (panel$named) 3 else 1
   )
-  graphics::points(x[rows], panel$fit[rows], pch = 16L, cex = if (panel$named) 1 else 0.5, col = colour)
+  size <- if (panel$named) 1 else 0.5
+  graphics::points(x[rows], panel$fit[rows], pch = 16L, cex = size, col = colour)
 }

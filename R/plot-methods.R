@@ -34,8 +34,8 @@
 #'   `upper`, and maps have the `x`, `y` and `z` of [image()]. At most 3,000 observations are drawn
 #'   as points.
 #'
-#'   Panels fill a layout that you have set with [par()], or else one of their own. Either way `par()`
-#'   is left as it was, and you can add to a single curve.
+#'   Panels fill a layout that you have set with [par()], or else one of their own. Either way
+#'   `par()` is left as it was, and you can add to a single curve.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples
@@ -53,11 +53,13 @@ plot.latentgp <- function(x, type = c("terms", "response", "checks"), terms = NU
   labels <- chosen_terms(fit, terms)
   if (missing(type)) type <- default_plot(fit)
   type <- check_choice(type, "type", c("terms", "response", "checks"))
-  smooth <- Filter(function(field) !is.null(field$inputs), fit$fields[names(fit$fields) %in% labels])
+  smooth <- Filter(function(field) !is.null(field$inputs) && field$label %in% labels, fit$fields)
   panels <- switch(type,
     terms = do.call(c, lapply(labels, term_panels, fit, style)),
     response = formula_response_panels(fit, smooth, labels, style),
-    checks = check_panels(fit$gp, if (length(smooth) > 0L) field_space(smooth[[1L]], fit), style, seed)
+    checks = check_panels(
+      fit$gp, if (length(smooth) > 0L) field_space(smooth[[1L]], fit), style, seed
+    )
   )
   if (length(panels) == 0L) {
     refuse("The fit has no term that `type = \"", type, "\"` can draw. Try `type = \"checks\"`.")
@@ -77,7 +79,8 @@ plot.gaussianprocesses_model <- function(x, type = c("response", "checks"), leve
     return(draw_panels(check_panels(model, space, style, seed), style))
   }
   evaluate <- function(points, bands) {
-    response_curve(list(model = model, x = points), predicts_with_coefficient_error(model), style, bands)
+    target <- list(model = model, x = points)
+    response_curve(target, predicts_with_coefficient_error(model), style, bands)
   }
   label <- response_label(model, "Response", has_exposure(model))
   draw_panels(function_panels(space, evaluate, label, style, observed_rates(model)), style)
@@ -135,7 +138,7 @@ default_plot <- function(fit) {
 
 #' Draw panels, nine to a page
 #'
-#' @param panels List of panels: lists of numbers and labels, with the function that can `draw` them.
+#' @param panels List of lists of numbers and labels, each with the function that can `draw` it.
 #'   Those with a colour `key` need a wide margin.
 #' @param style List from `plot_style()`.
 #' @noRd
@@ -220,5 +223,6 @@ group_colours <- function(count) {
   if (count > 8L) {
     return(grDevices::hcl.colors(count, "Dark 3"))
   }
-  unname(grDevices::palette.colors(9L, "Okabe-Ito"))[c(6L, 2L, 4L, 8L, 7L, 3L, 9L, 5L)][seq_len(count)]
+  blue_first <- c(6L, 2L, 4L, 8L, 7L, 3L, 9L, 5L)
+  unname(grDevices::palette.colors(9L, "Okabe-Ito"))[blue_first[seq_len(count)]]
 }

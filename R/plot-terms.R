@@ -8,7 +8,7 @@
 field_space <- function(field, fit) {
   x <- raw_inputs(field, fit$model[fit$used, field_variables(field), drop = FALSE])
   if (length(field$inputs) == 1L && !is.null(fit$crs[[variable_name(field$inputs[[1L]])]])) {
-    colnames(x) <- if (isTRUE(field$sphere)) c("Longitude", "Latitude") else c("Easting", "Northing")
+    colnames(x) <- if (isTRUE(field$sphere)) c("Longitude", "Latitude") else c("East", "North")
   }
   input_space(x, is.null(field$divisors) && shares_one_range(field$kernel), isTRUE(field$sphere))
 }
@@ -174,16 +174,20 @@ linear_panel <- function(label, fit, at) {
   grouped <- all(vapply(variables, is_grouping, NA))
   rows <- if (grouped) rows else rows[drawn_rows(length(rows))]
   single <- length(variables) == 1L && !is.matrix(variables[[1L]])
-  if (grouped || single) rows <- rows[do.call(order, unname(as.list(variables[rows, , drop = FALSE])))]
+  columns <- function(rows) unname(as.list(variables[rows, , drop = FALSE]))
+  if (grouped || single) rows <- rows[do.call(order, columns(rows))]
   values <- at(fit$gp$x[rows, , drop = FALSE])
-  if (grouped || !single) {
-    names <- if (grouped) do.call(paste, c(unname(as.list(variables[rows, , drop = FALSE])), sep = ":"))
-    return(interval_panel(values, names, if (grouped) label else "Values", paste("Effect of", label)))
+  ylab <- paste("Effect of", label)
+  if (grouped) {
+    return(interval_panel(values, do.call(paste, c(columns(rows), sep = ":")), label, ylab))
+  }
+  if (!single) {
+    return(interval_panel(values, NULL, "Values", ylab))
   }
   x <- variables[[1L]][rows]
   list(
     draw = draw_curves, x = x, fit = cbind(values$fit), lower = cbind(values$lwr),
-    upper = cbind(values$upr), xlab = names(variables), ylab = paste("Effect of", label), inputs = as.double(x),
+    upper = cbind(values$upr), xlab = names(variables), ylab = ylab, inputs = as.double(x),
     centred = TRUE
   )
 }
@@ -199,8 +203,9 @@ basis_variable <- function(fit, position, otherwise) {
   if (length(names) != 1L) {
     return(otherwise)
   }
+  formula <- stats::as.formula(call("~", as.name(names)))
   tryCatch(
-    fitted_variables(fit, stats::as.formula(call("~", as.name(names))), "x")[fit$used, , drop = FALSE],
+    fitted_variables(fit, formula, "x")[fit$used, , drop = FALSE],
     gaussianprocesses_validation_error = function(error) otherwise
   )
 }

@@ -70,8 +70,9 @@ priors, bounds and held values. The folds run on your future plan: see \link{lat
 }
 \section{Standard errors and weights}{
 
-Rows of one group or block err together, so standard errors count the units: rows, groups, blocks,
-or folds that you gave. They ignore the overlap of the training sets, and are a rough guide.
+Rows of one group or block err together, so standard errors count the units: rows, groups,
+blocks, or folds that you gave. They ignore the overlap of the training sets, so are a rough
+guide.
 Weights that multiply the log density also weight the means; Gaussian weights scale the noise.
 }
 

@@ -25,8 +25,8 @@ has at least one. If they are separate machines, set that option to their total.
 
 The BLAS has its own threads, which R cannot change once it has started. Before making the plan,
 set the variable that your BLAS reads, as in \code{Sys.setenv(OPENBLAS_NUM_THREADS = 1)}, and new
-workers inherit it. It is \code{MKL_NUM_THREADS} for Intel's, and \code{VECLIB_MAXIMUM_THREADS} for Apple's.
-R's reference BLAS has one thread. \code{\link[=sessionInfo]{sessionInfo()}} says which you have.
+workers inherit it. It is \code{MKL_NUM_THREADS} for Intel's, and \code{VECLIB_MAXIMUM_THREADS} for
+Apple's. R's reference BLAS has one thread. \code{\link[=sessionInfo]{sessionInfo()}} says which you have.
 }
 
 \section{Stability}{

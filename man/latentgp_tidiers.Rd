@@ -62,8 +62,8 @@ A data frame.
 \item \code{glance()}: one row of \code{nobs}, \code{df}, \code{logLik}, \code{AIC}, \code{BIC}, the residual standard deviation
 \code{sigma} (Gaussian fits only), \code{method} and whether the search \code{converged}.
 \item \code{augment()}: the data with \code{.fitted}, and as asked \code{.lower}, \code{.upper}, \code{.exceedance} and
-\code{.se.fit}. Without \code{newdata} it has \code{.resid} too. Rows that the fit dropped hold \code{NA}. For three
-or more classes these are matrices with a column per class.
+\code{.se.fit}. Without \code{newdata} it has \code{.resid} too. Rows that the fit dropped hold \code{NA}. For
+three or more classes these are matrices with a column per class.
 }
 }
 \description{

@@ -79,8 +79,8 @@ Invisibly, a list with the numbers behind each panel. Curves have \code{x}, \cod
 \code{upper}, and maps have the \code{x}, \code{y} and \code{z} of \code{\link[=image]{image()}}. At most 3,000 observations are drawn
 as points.
 
-Panels fill a layout that you have set with \code{\link[=par]{par()}}, or else one of their own. Either way \code{par()}
-is left as it was, and you can add to a single curve.
+Panels fill a layout that you have set with \code{\link[=par]{par()}}, or else one of their own. Either way
+\code{par()} is left as it was, and you can add to a single curve.
 }
 \description{
 Draws the fitted function, each of its terms, or checks of the model, in base graphics.

@@ -4,7 +4,8 @@ patients <- local({
     x = runif(60L, 0, 10), z = rnorm(60L), people = sample(5:30, 60L, TRUE), w = runif(60L, 0.5, 2),
     site = rep(letters[1:12], 5L), third = rep(1:3, each = 20L)
   )
-  data$y <- sin(data$x) + data$z + rnorm(12L)[factor(data$site)] + rnorm(60L, sd = 0.3 / sqrt(data$w))
+  data$y <- sin(data$x) + data$z + rnorm(12L)[factor(data$site)] +
+    rnorm(60L, sd = 0.3 / sqrt(data$w))
   data$cases <- rbinom(60L, data$people, plogis(sin(data$x) - 1))
   data
 })
@@ -109,7 +110,7 @@ test_that("groups and places are held out whole", {
   expect_true(all(rowSums(table(patients$site, found$fold) > 0) == 1))
   expect_true(all(table(found$fold) == 15))
   # A new group is as uncertain as the groups are different.
-  expect_true(all(found$upper - found$lower > 2 * 1.96 * sqrt(fit$gp$kernel$children[[1L]]$parameters$variance)))
+  expect_true(all(found$upper - found$lower > 2 * 1.96 * tidy(fit, "parameters")$estimate[1L]))
   by_name <- gp_cross_validate(fit, 3, "grouped", by = ~third, refit = FALSE)$pointwise
   expect_true(all(table(by_name$fold, patients$third) %in% c(0L, 20L)))
 
@@ -141,7 +142,8 @@ test_that("a seed fixes the folds, and an earlier result pairs the scores", {
   expect_false(identical(gp_cross_validate(fit, seed = 6)$pointwise$fold, first$pointwise$fold))
   second <- gp_cross_validate(latentgp(y ~ 1, patients), first)
   paired <- t.test(second$pointwise$log_score, first$pointwise$log_score, paired = TRUE)
-  expect_equal(unname(unlist(second$summary["log_score_gain", ])), unname(c(paired$estimate, paired$stderr)))
+  expect_equal(second$summary["log_score_gain", "estimate"], unname(paired$estimate))
+  expect_equal(second$summary["log_score_gain", "std_error"], paired$stderr)
   expect_gp_error(gp_cross_validate(latentgp(z ~ 1, patients), first), "other responses")
 })
 

@@ -11,7 +11,8 @@ test_that("tidy() and glance() have the numbers of glm()", {
     glance(fit)[c("nobs", "df", "AIC", "BIC")],
     data.frame(nobs = 54L, df = 4L, AIC = AIC(reference), BIC = BIC(reference))
   )
-  expect_equal(glance(latentgp(dist ~ speed, cars))$sigma, sigma(lm(dist ~ speed, cars)), tolerance = 1e-6)
+  linear <- latentgp(dist ~ speed, cars)
+  expect_equal(glance(linear)$sigma, sigma(lm(dist ~ speed, cars)), tolerance = 1e-6)
 })
 
 test_that("tidy() lists the other parameters, and copes without coefficients", {
@@ -44,7 +45,8 @@ test_that("augment() lines its columns up with the data", {
 test_that("augment() gives classes a column each", {
   fit <- latentgp(Species ~ Sepal.Width, iris)
   expect_equal(augment(fit, type.predict = "response")$.fitted, fitted(fit))
-  expect_identical(augment(fit, type.predict = "class")$.fitted, unname(predict(fit, type = "class")))
+  classes <- unname(predict(fit, type = "class"))
+  expect_identical(augment(fit, type.predict = "class")$.fitted, classes)
 })
 
 test_that("emmeans gives what it gives for glm() and lm()", {
@@ -70,7 +72,8 @@ test_that("emmeans holds gp() and random terms at zero", {
   skip_if_not_installed("emmeans")
   fit <- latentgp(weight ~ Diet + gp(Time) + (1 | Chick), ChickWeight, subset = Time %% 6 == 0)
   found <- summary(emmeans::emmeans(fit, "Diet"))
-  expected <- predict(fit, data.frame(Diet = factor(1:4)), se.fit = TRUE, exclude = names(fit$fields))
+  diets <- data.frame(Diet = factor(1:4))
+  expected <- predict(fit, diets, se.fit = TRUE, exclude = names(fit$fields))
   expect_equal(found$emmean, unname(expected$fit))
   expect_equal(found$SE, unname(expected$se.fit))
   expect_error(emmeans::emmeans(latentgp(Species ~ Sepal.Width, iris), ~1), "three or more")

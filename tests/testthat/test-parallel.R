@@ -4,7 +4,6 @@ test_that("runs cover every item once, in order", {
 })
 
 test_that("two workers share the threads, and give the results of one process", {
-  skip_on_cran()
   skip_if_not_installed("future")
   set.seed(1)
   data <- data.frame(east = runif(250L), north = runif(250L))

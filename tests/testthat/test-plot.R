@@ -22,17 +22,18 @@ test_that("a curve and its band are the model's predictions", {
   expect_equal(cbind(panel$lower, panel$upper), unname(expected$latent_interval))
   expect_equal(panel$observed, cars$dist)
 
-  counts <- fit_latent_gp(1:5, c(2, 5, 9, 14, 9), rbf_kernel(), poisson_likelihood(), exposure = 1:5)
+  counts <- fit_latent_gp(1:5, c(2, 5, 9, 8, 9), rbf_kernel(), poisson_likelihood(), exposure = 1:5)
   panel <- drawn(counts)[[1L]]
   expected <- predict(counts, panel$x)
   expect_equal(c(panel$fit), expected$response_mean)
   expect_equal(cbind(panel$lower, panel$upper), unname(expected$rate_interval))
-  expect_equal(panel$observed, c(2, 5, 9, 14, 9) / 1:5)
+  expect_equal(panel$observed, c(2, 5, 9, 8, 9) / 1:5)
 })
 
 test_that("the response follows every term of its input, at typical values of the rest", {
   fit <- suppressWarnings(latentgp(
-    Ozone ~ poly(Temp, 2) + Wind + month + hot + offset(log(Solar.R)) + gp(Temp), ozone_days, poisson()
+    Ozone ~ poly(Temp, 2) + Wind + month + hot + offset(log(Solar.R)) + gp(Temp),
+    ozone_days, poisson()
   ))
   panel <- drawn(fit, "response")[[1L]]
   new <- data.frame(
@@ -52,10 +53,11 @@ test_that("each kind of term shows its part of the link", {
   panels <- drawn(fit)
   expected <- predict(fit, type = "terms", interval = "confidence")
   expect_length(panels, 6L)
-  expect_equal(c(panels[[1L]]$lower), unname(expected$lwr[match(panels[[1L]]$x, ozone_days$Wind), 1L]))
-  expect_equal(panels[[2L]]$fit, unname(expected$fit[match(panels[[2L]]$names, ozone_days$month), 2L]))
+  at <- function(part, values, column) unname(part[match(values, ozone_days[[column]]), ])
+  expect_equal(c(panels[[1L]]$lower), at(expected$lwr, panels[[1L]]$x, "Wind")[, 1L])
+  expect_equal(panels[[2L]]$fit, at(expected$fit, panels[[2L]]$names, "month")[, 2L])
   expect_equal(range(panels[[3L]]$fit), range(expected$fit[, 3L]))
-  expect_equal(panels[[6L]]$upper, unname(expected$upr[match(panels[[6L]]$names, ozone_days$Day), 6L]))
+  expect_equal(panels[[6L]]$upper, at(expected$upr, panels[[6L]]$names, "Day")[, 6L])
 
   expect_s3_class(panels[[4L]]$x, "Date")
   new <- ozone_days[rep(1L, 500L), ]
