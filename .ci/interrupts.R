@@ -4,7 +4,7 @@
 # interrupted, so the dense problems are sized to factorize quickly on an optimized BLAS.
 
 library(latentgp)
-moments <- c(0.3, 1, 2.2) # seconds into the call
+moments <- c(0.3, 0.8, 1.5, 2.5, 4, 6) # seconds into the call
 most_seconds <- 1.5
 most_megabytes <- 50
 
@@ -53,7 +53,7 @@ megabytes <- function() {
   as.numeric(gsub("\\D", "", grep("VmRSS", readLines("/proc/self/status"), value = TRUE))) / 1024
 }
 
-# The time at which the call stopped, or NA if it finished first, and the memory then in use.
+# The seconds that the call took to stop, or NA if it had finished before the signal.
 interrupt_once <- function(call, moment) {
   target <- Sys.getpid()
   sender <- parallel::mcparallel({
@@ -61,14 +61,14 @@ interrupt_once <- function(call, moment) {
     tools::pskill(target, tools::SIGINT)
     Sys.time()
   })
-  finished <- FALSE
+  finished <- Inf
   stopped <- tryCatch(interrupt = function(condition) Sys.time(), {
     call()
-    finished <- TRUE
+    finished <- Sys.time()
     Sys.sleep(moment + 60)
   })
-  delay <- as.numeric(stopped - parallel::mccollect(sender)[[1L]], units = "secs")
-  c(delay = delay, finished = finished, megabytes = megabytes())
+  sent <- parallel::mccollect(sender)[[1L]]
+  if (finished < sent) NA else as.numeric(stopped - sent, units = "secs")
 }
 
 measure <- function(job) {
@@ -76,11 +76,13 @@ measure <- function(job) {
   call <- job()
   invisible(mget(ls(environment(call)), environment(call)))
   before <- megabytes()
-  runs <- vapply(moments, interrupt_once, numeric(3L), call = call)
-  c(
-    seconds = max(runs["delay", ]), finished_first = sum(runs["finished", ]),
-    megabytes_kept = runs[["megabytes", length(moments)]] - before
-  )
+  delays <- numeric()
+  for (moment in moments) {
+    delay <- interrupt_once(call, moment)
+    if (is.na(delay)) break
+    delays <- c(delays, delay)
+  }
+  c(seconds = max(delays), interrupts = length(delays), megabytes_kept = megabytes() - before)
 }
 
 chosen <- jobs[grep(c(commandArgs(trailingOnly = TRUE), "")[1L], names(jobs))]

@@ -129,6 +129,7 @@ sound_exact_fields <- function(model) {
   c(
     noise_variance = holds_sizes(model[["noise_variance"]], c(1L, n)),
     training_noise_variance = holds_sizes(model[["training_noise_variance"]], n),
+    cholesky_attempts = holds_integers(model[["cholesky_attempts"]], 0L),
     posterior = holds_numbers(model$posterior[["latent"]], n)
   )
 }

@@ -47,7 +47,6 @@ lognormal_prior <- function(meanlog = 0, sdlog = 1) {
 #' @rdname gp_priors
 #' @export
 pc_variance_prior <- function(sd, probability = 0.05) {
-  check_supplied(c(sd = missing(sd)))
   new_prior(
     "pc_variance",
     sd = check_number(sd, "sd", "positive"), probability = check_level(probability, "probability")
@@ -57,7 +56,6 @@ pc_variance_prior <- function(sd, probability = 0.05) {
 #' @rdname gp_priors
 #' @export
 pc_range_prior <- function(range, probability = 0.05) {
-  check_supplied(c(range = missing(range)))
   new_prior(
     "pc_range",
     range = check_number(range, "range", "positive"),
@@ -74,18 +72,35 @@ new_prior <- function(type, ...) {
   )
 }
 
-# For each prior, the `units` that it suits (NULL for all), and its `terms()`:
+#' Check a prior by building it again
+#'
+#' @param prior The argument, any R object.
+#' @param name String, the argument's name.
+#' @noRd
+check_prior <- function(prior, name) {
+  check_class(prior, name, "hyperparameter_prior", "a function in `?gp_priors`")
+  type <- prior[["type"]]
+  constructor <- if (is_one_of(type, names(prior_types))) prior_types[[type]]$constructor
+  parameters <- prior[["parameters"]]
+  if (is.null(constructor) || !is_plain_list(parameters) ||
+        !identical(names(parameters), names(formals(constructor)))) {
+    refuse("`", name, "` is damaged. Create it again: see `?gp_priors`.")
+  }
+  do.call(constructor, parameters, quote = TRUE)
+}
+
+# For each prior, its `constructor`, the `units` that it suits (NULL for all), and its `terms()`:
 # the log density of t = log(parameter), its slope, and minus its second derivative.
 prior_types <- list(
   lognormal = list(
-    label = "LogNormalPrior",
+    label = "LogNormalPrior", constructor = lognormal_prior,
     terms = function(t, parameters, unit, columns) {
       density <- stats::dnorm(t, parameters$meanlog, parameters$sdlog, log = TRUE)
       c(density, c(parameters$meanlog - t, 1) / parameters$sdlog^2)
     }
   ),
   pc_variance = list(
-    label = "PCVariancePrior",
+    label = "PCVariancePrior", constructor = pc_variance_prior,
     units = c("variance", "slope_variance", "response variance", "response sd"),
     terms = function(t, parameters, unit, columns) {
       power <- if (unit == "response sd") 1 else 1 / 2
@@ -93,7 +108,7 @@ prior_types <- list(
     }
   ),
   pc_range = list(
-    label = "PCRangePrior", units = "length",
+    label = "PCRangePrior", constructor = pc_range_prior, units = "length",
     terms = function(t, parameters, unit, columns) {
       power <- -length(columns) / 2
       exponential_terms(power * (t - log(parameters$range)), power, parameters$probability)
@@ -130,7 +145,7 @@ resolve_priors <- function(priors, space) {
   check_paths(names(priors), "priors", space$path[space$positive])
   for (path in names(priors)) {
     name <- paste0("priors$", path)
-    prior <- check_class(priors[[path]], name, "hyperparameter_prior", "a function in `?gp_priors`")
+    prior <- check_prior(priors[[path]], name)
     units <- prior_types[[prior$type]]$units
     i <- match(path, space$path)
     if (!is.null(units) && !space$unit[i] %in% units) {
@@ -165,6 +180,7 @@ log_prior <- function(space, par) {
 
 #' @export
 format.gaussianprocesses_hyperparameter_prior <- function(x, ...) {
+  x <- check_prior(x, "x")
   settings <- paste0(names(x$parameters), "=", format_number(unlist(x$parameters)), collapse = ", ")
   paste0(prior_types[[x$type]]$label, "(", settings, ")")
 }

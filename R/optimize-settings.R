@@ -40,5 +40,5 @@ check_control <- function(control) {
   if (length(unknown) > 0L) {
     refuse("`control` has no setting ", format_names(unknown), ". Use ", format_names(used), ".")
   }
-  control
+  if (length(control) > 0L) control
 }

@@ -23,11 +23,15 @@ check_draws <- function(n_draws, n, dense = TRUE) {
 #' @return A list of the `latent` draws, their `mean` and `covariance`, and the `jitter` used.
 #' @noRd
 normal_draws <- function(mean, covariance, root, n_draws) {
-  normal <- matrix(stats::rnorm(as.double(n_draws) * length(mean)), ncol = n_draws)
-  list(
-    latent = mean + crossprod(root$factor, normal), mean = mean, covariance = covariance,
-    jitter = root$jitter
-  )
+  n <- length(mean)
+  latent <- matrix(0, n, n_draws)
+  # A block at a time, so that the user can interrupt.
+  block <- max(1L, 1000000L %/% n)
+  for (first in seq.int(1L, n_draws, block)) {
+    draws <- first:min(first + (block - 1), n_draws)
+    latent[, draws] <- mean + crossprod(root$factor, matrix(stats::rnorm(n * length(draws)), n))
+  }
+  list(latent = latent, mean = mean, covariance = covariance, jitter = root$jitter)
 }
 
 #' @param x Numeric matrix of inputs.

@@ -60,12 +60,13 @@ sparse_approximation <- function(neighbors = NULL, rank = NULL) {
 #' @export
 format.gaussianprocesses_approximation <- function(x, ...) {
   size <- function(value) if (is.null(value)) "automatic" else value
+  x <- sparse_approximation(x[["neighbors"]], x[["rank"]])
   paste0("SparseApproximation(neighbors=", size(x$neighbors), ", rank=", size(x$rank), ")")
 }
 
 #' @export
 print.gaussianprocesses_approximation <- function(x, ...) {
-  writeLines(c(format(x), error_line(x[["error"]])))
+  writeLines(describing(c(format(x), error_line(x[["error"]]))))
   invisible(x)
 }
 

@@ -35,7 +35,6 @@
 #' @export
 gp_hyperparameter_uncertainty <- function(model, step = 1e-4, interval_level = 0.95,
                                           condition_threshold = 1e6, log_scale_threshold = log(2)) {
-  check_supplied(c(model = missing(model)))
   fitted <- fitted_search(check_model(model))
   step <- check_number(step, "step", "positive")
   interval_level <- check_level(interval_level)
@@ -90,6 +89,7 @@ fitted_search <- function(model) {
   }
   par <- to_standard(space, space$value)
   if (!is.null(search)) {
+    check_search_record(model, space)
     # The bounds and the prior of `noise_scale` refer to the noise that the search was given.
     space$scale <- space$scale * ifelse(space$path == "noise_scale", search$optimized_parameters, 1)
     if ("noise_scale" %in% space$path) {
@@ -102,6 +102,21 @@ fitted_search <- function(model) {
   space$upper <- ifelse(space$positive, pmax(space$upper, par), Inf)
   settings <- search_settings(nrow(problem$x))
   list(problem = problem, space = space, settings = settings, par = par, estimate = estimate)
+}
+
+#' @param model Checked model with a record of its `optimization`.
+#' @param space List from `search_space()`.
+#' @noRd
+check_search_record <- function(model, space) {
+  bounds <- model$optimization[["bounds"]]
+  values <- model$optimization[["optimized_parameters"]]
+  count <- length(space$path)
+  sound <- is.double(bounds) && identical(dim(bounds), c(count, 2L)) && !anyNA(bounds) &&
+    holds_numbers(values, count)
+  if (!sound || !identical(colnames(bounds), c("lower", "upper")) ||
+        !all(intersect(space$path, "noise_scale") %in% names(values))) {
+    refuse_format(model, "model", "has a damaged `optimization`. Fit the model again.")
+  }
 }
 
 #' Run `action(objective)` on the objective of a fitted model
@@ -174,6 +189,13 @@ interval_table <- function(estimate, logged, covariance, level) {
 
 #' @export
 print.gaussianprocesses_hyperparameter_uncertainty <- function(x, ...) {
+  describing(print_uncertainty(x))
+  invisible(x)
+}
+
+#' @param x Result of `gp_hyperparameter_uncertainty()`.
+#' @noRd
+print_uncertainty <- function(x) {
   table <- x$parameters
   shown <- data.frame(
     parameter = table$parameter, estimate = signif(table$estimate, 5L),
@@ -195,5 +217,4 @@ print.gaussianprocesses_hyperparameter_uncertainty <- function(x, ...) {
       paste("poorly identified along:", combination, "(coordinate scale)")
     }
   )))
-  invisible(x)
 }

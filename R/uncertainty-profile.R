@@ -24,7 +24,7 @@
 #' gp_profile_likelihood(crash, "length_scale", n_values = 7)
 #' @export
 gp_profile_likelihood <- function(model, parameter, values = NULL, n_values = 11L, step = 1e-4) {
-  check_supplied(c(model = missing(model), parameter = missing(parameter)))
+  check_supplied(c(parameter = missing(parameter)))
   fitted <- fitted_search(check_model(model))
   space <- fitted$space
   i <- if (is.character(parameter)) match(parameter, names(fitted$estimate))

@@ -1,9 +1,8 @@
 # A valid call of every export and S3 method, for helper-malformed.R to spoil.
 
 # One tiny fitted model of each kind.
-example_models <- function(d = survey()) {
+example_models <- function(d = soil_survey()) {
   x <- as.matrix(d[c("lon", "lat")])
-  d$soil <- gl(3L, 1L, nrow(d), c("clay", "loam", "sand"))
   kernel <- rbf_kernel(1, c(1, 2)) + select_dimensions(linear_kernel(0.1), 2L)
   prior <- linear_mean(coefficient_prior(0, 2))
   sparse <- sparse_approximation(4L, 3L)
@@ -81,19 +80,29 @@ model_calls <- alist(
   "^(exact|latent|softmax)" = loo_gp(model = model),
   "^exact" = predict_gp(model = model, x = x, include_covariance = TRUE),
   "^(latent|softmax)" = predict_latent_gp(model = model, x = x, include_covariance = TRUE),
-  "^(exact|latent|softmax)" = sample_gp_posterior(model = model, x = x)
+  "^(exact|latent|softmax)" = sample_gp_posterior(model = model, x = x),
+  "formula|learned" = gp_cross_validate(model = model, folds = 2L)
 )
 
 # What a method needs besides its object, by the method's name or else the generic's.
 method_arguments <- list(
   "*" = alist(e2 = kernel), "+" = alist(e2 = kernel), predict = alist(newdata = d),
-  sample_gp_posterior = alist(x = x), anova = alist(model),
+  sample_gp_posterior = alist(x = x), anova = alist(model), plot = alist(resolution = 10L),
   predict.latentgp = alist(newdata = d, se.fit = TRUE, interval = "confidence")
+)
+
+# Users reach these only through emmeans, which makes the other arguments.
+emmeans_callbacks <- list(
+  recover_data.latentgp = function(object) recover_data.latentgp(object),
+  emm_basis.latentgp = function(object) {
+    terms <- stats::delete.response(stats::terms(object))
+    emm_basis.latentgp(object, terms, NULL, soil_survey())
+  }
 )
 
 # Results that have methods of their own.
 result_calls <- alist(
-  lognormal_prior(), predict(exact, x), predict(latent, x), predict(softmax, x), summary(latent),
+  gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x), predict(latent, x), predict(softmax, x), summary(latent),
   summary(exact_learned), summary(formula_counts), sample_gp_posterior(exact, x),
   gp_diagnostics(exact), gp_loo_scores(exact), gp_loo_scores(latent), gp_loo_scores(latent_ep),
   gp_loo_scores(softmax), gp_hyperparameter_uncertainty(exact_learned), exact_sparse$approximation
@@ -102,8 +111,7 @@ result_calls <- alist(
 # A list of cases: the `name` of an export or a method, its function `fun`, the `arguments` of a
 # valid call, and for a method the `class` that its first argument must keep.
 valid_calls <- function() {
-  d <- survey()
-  d$soil <- gl(3L, 1L, nrow(d), c("clay", "loam", "sand"))
+  d <- soil_survey()
   models <- example_models()
   objects <- c(models, list(
     d = d, x = as.matrix(d[c("lon", "lat")]), counts = negative_binomial_likelihood(3),
@@ -127,11 +135,15 @@ valid_calls <- function() {
 # A matrix with the generic, the class and the function's name of each S3 method.
 registered_methods <- function() {
   methods <- getNamespaceInfo("latentgp", "S3methods")
+  if (!requireNamespace("emmeans", quietly = TRUE)) {
+    methods <- methods[!methods[, 3L] %in% names(emmeans_callbacks), ]
+  }
   matrix(as.character(methods[, 1:3]), ncol = 3L)
 }
 
 method_cases <- function(method, objects) {
-  fun <- get(method[3L], asNamespace("latentgp"))
+  fun <- emmeans_callbacks[[method[3L]]]
+  if (is.null(fun)) fun <- get(method[3L], asNamespace("latentgp"))
   rest <- method_arguments[[if (method[3L] %in% names(method_arguments)) method[3L] else method[1L]]]
   suits <- function(object) inherits(object, method[2L])
   lapply(Filter(suits, objects), function(object) {

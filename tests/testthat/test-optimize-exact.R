@@ -49,7 +49,7 @@ test_that("the Mauna Loa model forecasts five held-out years", {
   expect_gt(mean(abs(errors) < 1.96 * sqrt(forecast$latent_variance + model$noise_variance)), 0.8)
 })
 
-test_that("the units of the data do not matter", {
+test_both_backends("the units of the data do not matter", {
   data <- wave()
   a <- optimize_gp(data$x, data$y, rbf_kernel(), mean = estimated_mean())
   for (unit in list(c(1e5, 1e4), c(1e-9, 1e7), c(1e40, 1e-40))) {
@@ -57,11 +57,12 @@ test_that("the units of the data do not matter", {
     b <- optimize_gp(unit[1] * data$x, y, rbf_kernel(), mean = estimated_mean())
     expect_gt(cor(fitted(b), sin(12 * data$x)), 0.99)
     expect_equal(estimates(b) / c(unit[2]^2, unit[1], unit[2]^2), estimates(a), tolerance = 1e-3)
-    expect_equal(log_marginal_likelihood(b) + 40 * log(unit[2]), log_marginal_likelihood(a))
+    value <- log_marginal_likelihood(b) + 40 * log(unit[2])
+    expect_equal(value, log_marginal_likelihood(a), tolerance = accuracy)
   }
 })
 
-test_that("a zero gradient at a hopeless start is not taken for the optimum", {
+test_both_backends("a zero gradient at a hopeless start is not taken for the optimum", {
   data <- wave()
   model <- optimize_gp(1e5 * data$x, data$y, rbf_kernel(), n_starts = 1)
   expect_gt(cor(fitted(model), sin(12 * data$x)), 0.99)
@@ -132,7 +133,7 @@ test_that("a coefficient that few rows inform survives screening on a subset", {
   expect_lt(max(abs(log_marginal_likelihood_gradient(model))), 0.5)
 })
 
-test_that("a search leaves its arguments and the random stream alone", {
+test_both_backends("a search leaves its arguments and the random stream alone", {
   data <- wave()
   kernel <- rbf_kernel()
   earlier <- fit_gp(data$x, data$y, kernel, 0.1)

@@ -39,7 +39,7 @@ test_that("without a kernel the search is a generalized linear model's", {
   expect_equal(unname(estimates(model)), unname(c(oracle$theta, coef(oracle))), tolerance = 1e-4)
 })
 
-test_that("counts that are not overdispersed reach the Poisson limit", {
+test_both_backends("counts that are not overdispersed reach the Poisson limit", {
   learn <- function(likelihood) {
     optimize_latent_gp(1:40, rep(c(4, 5, 6, 5), 10), rbf_kernel(), likelihood, estimated_mean())
   }
@@ -52,7 +52,7 @@ test_that("counts that are not overdispersed reach the Poisson limit", {
   expect_equal(predict(model, 20.5)$response_mean, 5, tolerance = 1e-3)
 })
 
-test_that("separated classes are reported, and a prior gives a finite answer", {
+test_both_backends("separated classes are reported, and a prior gives a finite answer", {
   x <- c(-5:-1, 1:5)
   learn <- function(mean) {
     ignore_bounds(optimize_latent_gp(x, x > 0, rbf_kernel(), bernoulli_likelihood("probit"), mean))
@@ -74,7 +74,7 @@ test_that("Newton iterations that cannot converge still give a model, and a warn
   expect_equal(model$kernel, learn(100)$kernel)
 })
 
-test_that("a latent search uses no random numbers", {
+test_both_backends("a latent search uses no random numbers", {
   data <- wave_counts()
   set.seed(1)
   before <- .Random.seed
