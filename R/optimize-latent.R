@@ -18,11 +18,12 @@
 #' @inheritSection optimize_gp The search
 #' @inheritSection optimize_gp Warnings
 #' @section Spurious optima:
-#' For classes of unequal size and a mean that is not zero, the Laplace approximation can be far too
-#' high at a huge variance and a short length scale. A search that ends where it is too high by
-#' more than 1 is repeated with a tighter upper bound on the variances, which `$optimization$bounds` shows.
-#' If you have set `upper` or held the variance, a `gaussianprocesses_approximation_warning` is
-#' raised instead. `method = "ep"` does not have this fault.
+#' The approximation can be far too high in two places: for classes of unequal size, at a huge
+#' variance; and under `method = "fisher"`, where the function runs through every observation. The
+#' search estimates that error at each optimum, and ranks an overstated one by its corrected value.
+#' If the best is still overstated, the search is repeated with a tighter bound on the variances,
+#' unless you have set `upper`. Failing that, `$optimization$excess` holds the error, and a
+#' `gaussianprocesses_approximation_warning` is raised. `method = "ep"` does not have this fault.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [predict_latent_gp()], [gp_hyperparameter_uncertainty()].

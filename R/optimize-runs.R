@@ -1,5 +1,5 @@
 # A run is one climb: a result of `maximize()`, with its `start`, the `counts` of its evaluations,
-# the number of `rows` that it saw, its `stage` (only runs of one stage can be compared), and the
+# the `excess` by which its value is overstated, the number of `rows` that it saw, its `stage` (only runs of one stage can be compared), and the
 # position of the first run to reach its `optimum`.
 
 #' Climb from one point
@@ -21,6 +21,7 @@ refine <- function(objective, space, settings, start, tolerance, ...) {
     }
   )
   c(run, list(
+    excess = if (is.finite(run$value) && run$message != "abandoned") laplace_excess(objective, space, run$par) else 0,
     start = start, counts = settings$progress$counts() - before,
     rows = nrow(objective$session$problem$x), stage = max(0L, objective$session$problem$stage)
   ))
@@ -57,7 +58,7 @@ latest_stage <- function(runs) {
 best_position <- function(runs) {
   stage <- latest_stage(runs)
   merit <- vapply(runs, function(run) {
-    if (run$stage == stage) run$value + 1e-3 * run$converged + 2e-3 * isTRUE(run$final) else -Inf
+    if (run$stage == stage) run$value - run$excess + 1e-3 * run$converged + 2e-3 * isTRUE(run$final) else -Inf
   }, 0)
   if (any(is.finite(merit))) which.max(merit)
 }

@@ -1,8 +1,5 @@
 # Keeping a search from climbing the error of the Laplace approximation instead of the likelihood.
 
-# An optimum whose value is overstated by more than this is not trusted.
-most_excess <- 1
-
 #' Search, and again with a tenth of the room for the variances for as long as the optimum is spurious
 #'
 #' @param search Function of a space, which gives the model at its optimum.
@@ -15,51 +12,82 @@ search_below_excess <- function(search, space, upper) {
   movable <- space$unit %in% amplitude_units & !set_by_user
   repeat {
     model <- search(space)
-    excess <- laplace_excess(model)
+    excess <- model$optimization$excess
     found <- to_standard(space, model$optimization$optimized_parameters)
     lowered <- movable & found > space$to
-    if (excess <= most_excess || !any(lowered)) break
+    if (excess == 0 || !any(lowered)) break
     tenths <- ceiling((space$upper - found) / log(10) + 0.1)
     space$upper[lowered] <- pmax(space$upper - tenths * log(10), space$to)[lowered]
     space$given <- pmin(space$given, space$upper)
   }
-  if (excess > most_excess) {
+  if (excess > 0) {
     warn_gp("approximation", paste0(
-      "At this large variance the Laplace approximation overstates the log marginal likelihood by ",
-      "about ", format_number(excess, 2L), ", so the optimum is probably spurious. Use ",
-      "`method = \"ep\"`, or `pc_variance_prior()` in `priors`."
+      "The approximation overstates the log marginal likelihood by about ",
+      format_number(excess, 2L), " at this optimum, which is probably spurious. Steady the ",
+      "`kernel` or the `likelihood` with `fixed` or `priors`; for two classes, use ",
+      "`method = \"ep\"`."
     ), excess = excess)
   }
   list(model = model, space = space)
 }
 
-#' By how much the Laplace approximation overstates a binary model's log marginal likelihood
+#' By how much the Laplace approximation overstates the value at a point, if that is too much
 #'
-#' With a large variance and a mean away from zero, the approximation charges almost nothing for
-#' responses of the commoner class. Its error is estimated by integrating over one latent value at a
-#' time, given all the other observations.
+#' With a large variance and a mean away from zero, it charges almost nothing for binary responses
+#' of the commoner class. With the Fisher information, it overrates a function that runs through
+#' heavy-tailed responses. The error is estimated by integrating over one latent value at a time,
+#' given all the other observations.
 #'
-#' @param model The model at the optimum.
+#' @param objective List from `search_objective()`, last evaluated at `par`.
+#' @param space List from `search_space()`.
+#' @param par Numeric vector.
+#' @return A number, which is 0 if the value can be trusted.
 #' @noRd
-laplace_excess <- function(model) {
-  at_risk <- likelihood_traits(model$likelihood)$kind == "binary" && model$method != "ep" &&
-    !is.null(model$kernel) && any(model$posterior$coefficients != 0) &&
-    max(kernel_diagonal(model$kernel, model$x)) > 25
-  if (!at_risk) {
+laplace_excess <- function(objective, space, par) {
+  problem <- objective$session$problem
+  if (is.null(problem$kernel) || !problem$method %in% c("laplace", "fisher")) {
     return(0)
   }
-  marginals <- with_fitted_session(model, function(session) {
-    .Call(ffi_session_marginals, session$handle)
-  })
+  n <- nrow(problem$x)
+  rows <- spread_positions(n, 300L)
+  if (!is.null(problem$data$weights)) rows <- rows[problem$data$weights[rows] == 1]
+  concave <- problem$likelihood$log_concave
+  problem <- problem_at(problem, space, par)
+  if (length(rows) == 0L || (concave && !is_extreme_binary(problem, rows))) {
+    return(0)
+  }
+  excess <- n * mean(site_excess(objective, problem, rows))
+  # The Fisher information is a little off at every observation, even at a sound optimum.
+  if (isTRUE(excess > if (concave) 1 else 1 + 0.03 * n)) excess else 0
+}
+
+#' @param problem List from `problem_at()`.
+#' @param rows Integer vector.
+#' @noRd
+is_extreme_binary <- function(problem, rows) {
+  design <- problem$design
+  likelihood_traits(problem$likelihood)$kind == "binary" &&
+    (design$method != "fixed" || any(design$offset != 0)) &&
+    max(kernel_diagonal(problem$kernel, problem$x[rows, , drop = FALSE])) > 25
+}
+
+#' The approximate less the exact log density of some responses, each given all the others
+#'
+#' @inheritParams laplace_excess
+#' @inheritParams is_extreme_binary
+#' @noRd
+site_excess <- function(objective, problem, rows) {
+  marginals <- lapply(.Call(ffi_session_marginals, objective$session$handle), `[`, rows)
   variance <- marginals$variance / marginals$inverse_diagonal
-  if (!all(is.finite(variance) & variance >= 0)) {
+  if (!all(is.finite(variance) & variance >= 0 & marginals$inverse_diagonal > 0)) {
     return(0)
   }
-  at_mode <- evaluate_likelihood(model$likelihood, model$y, model$mode, trials = model$trials)
-  approximate <- at_mode$log_density +
-    (log(marginals$inverse_diagonal) - variance * model$alpha^2) / 2
+  data <- data_rows(problem$data, rows)
+  mode <- objective$state$fit$latent[rows]
+  at_mode <- evaluate_likelihood(problem$likelihood, data$y, mode, data$exposure, data$trials)
   exact <- likelihood_predictive(
-    model$likelihood, model$mode - variance * model$alpha, variance, model$y, trials = model$trials
+    problem$likelihood, mode - variance * at_mode$first, variance, data$y, data$exposure,
+    trials = data$trials
   )$log_density
-  sum((approximate - exact)[if (is.null(model$weights)) TRUE else model$weights == 1])
+  at_mode$log_density + (log(marginals$inverse_diagonal) - variance * at_mode$first^2) / 2 - exact
 }

@@ -109,7 +109,7 @@ refine_best <- function(objective, space, settings, runs) {
   start <- best$par
   if (!identical(revive(space, best), start)) {
     second <- refine(objective, space, settings, revive(space, best), 2e-3)
-    if (second$value > best$value) start <- second$par
+    if (second$value - second$excess > best$value - best$excess) start <- second$par
   }
   result <- refine_fully(objective, space, settings, start)
   if (is.finite(result$value)) update_runs(runs, position, result) else runs
@@ -126,7 +126,7 @@ refine_finalists <- function(objective, space, settings, runs) {
   rows <- nrow(objective$session$problem$x)
   settings$progress$stage(paste("Refining on", rows, "rows"))
   latest <- latest_stage(runs)
-  values <- vapply(runs, function(run) if (run$stage == latest) run$value else -Inf, 0)
+  values <- vapply(runs, function(run) if (run$stage == latest) run$value - run$excess else -Inf, 0)
   ranked <- order(-values)
   ranked <- ranked[c(TRUE, -diff(values[ranked]) > 0.02) & values[ranked] > max(values) - 3]
   finalists <- rev(utils::head(ranked[!is.na(ranked)], 3L)) # the favourite's fit is then at hand

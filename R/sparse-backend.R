@@ -158,5 +158,5 @@ with_guide <- function(problem) {
 #' @inheritParams with_sizes
 #' @noRd
 has_few_dimensions <- function(problem, terms) {
-  ncol(.Call(ffi_embed, problem$kernel, terms$local, problem$x[1L, , drop = FALSE])) <= 4L
+  ncol(.Call(ffi_embed, problem$kernel, terms$correlated, problem$x[1L, , drop = FALSE])) <= 4L
 }

@@ -127,7 +127,7 @@ size_trial <- function(problem, terms, gamma) {
 #' @noRd
 trial_rows <- function(problem, terms) {
   first <- terms$distinct$first
-  space <- t(.Call(ffi_embed, problem$kernel, terms$local, problem$x[first, , drop = FALSE]))
+  space <- t(.Call(ffi_embed, problem$kernel, terms$correlated, problem$x[first, , drop = FALSE]))
   groups <- lapply(ceiling(length(first) * c(1, 3, 5) / 6), function(centre) {
     distance <- colSums((space - space[, centre])^2)
     utils::head(which(distance <= sort.int(distance, partial = 500L)[500L]), 500L)

@@ -57,15 +57,18 @@ pivot_block <- function(kernel, term, candidates, most, importance = NULL) {
 #'
 #' @param kernel Kernel specification.
 #' @param x Numeric matrix of training inputs.
-#' @return A list: the columns that each term `reads`; `local`, a flag per term; `blocks` for the
-#'   others; and the `distinct` rows of the local terms.
+#' @return A list: the columns that each term `reads`; flags for the `local` terms, and for those of
+#'   them that are `correlated` between distinct rows; the `exact` blocks of the others, and the
+#'   `smooth` blocks that nearly span a local term; and the `distinct` rows of the local terms.
 #' @noRd
 split_terms <- function(kernel, x) {
   reads <- .Call(ffi_term_columns, kernel, ncol(x))
   terms <- seq_len(ncol(reads))
   distinct <- lapply(terms, function(term) distinct_rows(x, reads[, term]))
   levels <- vapply(distinct, function(rows) length(rows$first), 1L)
-  few <- levels <= min(most_exact_levels, most_exact_entries / nrow(x), max(levels) / 2)
+  apart <- colSums(reads & reads[, which.max(levels)]) == 0 & levels < max(levels)
+  few <- levels <= min(most_exact_levels, most_exact_entries / nrow(x)) &
+    (apart | levels <= max(levels) / 2)
   # A linear kernel has no more rank than columns, however many distinct rows it sees.
   blocks <- lapply(terms[length(terms) > 1L], function(term) {
     most <- if (few[term]) levels[term] else min(sum(reads[, term]), 64L)
@@ -76,12 +79,27 @@ split_terms <- function(kernel, x) {
   # A smooth term on few rows runs out of variance before it runs out of rows.
   smooth <- which(local & few)
   if (!any(local)) local[which.max(levels)] <- TRUE
+  correlated <- local
+  for (term in which(local & !few & sum(local) > 1L)) {
+    correlated[term] <- is_correlated(kernel, blocks[[term]], x[distinct[[term]]$first, , drop = FALSE])
+  }
   columns <- rowSums(reads[, local, drop = FALSE]) > 0
   same <- which(colSums(reads != columns) == 0)[1L]
   list(
-    reads = reads, local = local, exact = blocks[!local], smooth = blocks[smooth],
+    reads = reads, local = local, correlated = if (any(correlated)) correlated else local,
+    exact = blocks[!local], smooth = blocks[smooth],
     distinct = if (is.na(same)) distinct_rows(x, columns) else distinct[[same]]
   )
+}
+
+#' Whether a term's pivots explain more than themselves; those of white noise do not
+#'
+#' @inheritParams pivot_block
+#' @param block List from `pivot_block()` on the same candidates.
+#' @noRd
+is_correlated <- function(kernel, block, candidates) {
+  explained <- 1 - block$variance_left / pivot_block(kernel, block$term, candidates, 0L)$variance_left
+  isTRUE(explained * nrow(candidates) > (1 + 1e-4) * nrow(block$pivots))
 }
 
 #' Share a rank among the local terms, and choose their pivots
@@ -92,7 +110,7 @@ split_terms <- function(kernel, x) {
 #' @param importance Positive numbers, one per row of `x`, or `NULL`.
 #' @noRd
 local_blocks <- function(kernel, x, terms, rank, importance = NULL) {
-  open <- terms$local
+  open <- terms$correlated
   for (block in terms$smooth) open <- open & !block$term
   if (rank == 0L) {
     return(terms$smooth)
@@ -121,8 +139,9 @@ blocks_rank <- function(blocks) {
 #' @param nugget Number: variance added to Vecchia's part, relative to the kernel's.
 #' @noRd
 sparse_structure <- function(kernel, x, terms, neighbors, blocks, nugget) {
-  # A term with little variance left acts as a nugget, and has no say in who is near.
-  metric <- terms$local
+  # A term with no correlation, or little variance left, acts as a nugget: it has no say in who is
+  # near.
+  metric <- terms$correlated
   left <- vapply(blocks, function(block) block$variance_left, 1)
   if (length(blocks) < sum(metric)) left <- c(left, Inf)
   for (block in blocks) if (block$variance_left < max(left) / 10) metric <- metric & !block$term

@@ -148,3 +148,16 @@ test_that("a subset of a softmax problem is the problem of those rows", {
   fit <- with_session(subset_problem(problem, rows), session_fit)
   expect_equal(fit$value, log_marginal_likelihood(direct))
 })
+
+test_that("a function that runs through heavy-tailed noise does not win", {
+  set.seed(1)
+  x <- runif(200)
+  y <- 0.3 * sin(6 * x) + 0.4 * rt(200, 8)
+  model <- ignore_bounds(
+    optimize_latent_gp(x, y, matern32_kernel(), student_t_likelihood(), method = "fisher")
+  )
+  expect_gt(cor(fitted(model), sin(6 * x)), 0.9)
+  expect_equal(model$likelihood$parameters$scale, 0.4, tolerance = 0.25)
+  # The optimum that was passed over has the higher approximate value.
+  expect_gt(max(model$optimization$optima$log_marginal_likelihood), logLik(model)[[1]] + 1)
+})

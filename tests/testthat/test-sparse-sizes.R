@@ -26,6 +26,20 @@ test_that("automatic sizes stay close to the dense model", {
   expect_output(print(sparse), "SparseApproximation\\(neighbors=20, rank=0\\)\n  estimated error")
 })
 
+test_that("an intercept for each row or each village does not disturb the neighbours", {
+  set.seed(5)
+  village <- rep(1:1100, length.out = 1500)
+  x <- matrix(runif(2200), 1100)[village, ] + rnorm(3000, sd = 0.002)
+  x <- cbind(x, village, row = 1:1500)
+  y <- sin(6 * x[, 1]) + rnorm(1100, sd = 0.5)[village] + rnorm(1500, sd = 0.5)
+  for (column in 3:4) {
+    kernel <- select_dimensions(matern32_kernel(1, 0.1), 1:2) +
+      select_dimensions(white_noise_kernel(0.25), column)
+    sparse <- fit_gp(x, y, kernel, 0.25, approximation = sparse_approximation())
+    expect_true(all(posterior_distance(sparse, fit_gp(x, y, kernel, 0.25), x) < c(1, 0.05, 0.05)))
+  }
+})
+
 test_that("large data are checked on a part, and a rough start is outgrown", {
   set.seed(2)
   x <- matrix(runif(12000), 6000)

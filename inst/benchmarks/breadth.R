@@ -1,0 +1,100 @@
+# Milliseconds for every kind of call, on several kinds of model and sizes of data, to show whatever
+# is out of proportion to its arithmetic. Models have 100, 1,000 and 10,000 rows unless sizes are
+# given; the largest are sparse. Predictions and draws are at as many rows.
+#
+#   Rscript inst/benchmarks/breadth.R [rows...] [--models=REGEX]
+
+library(latentgp)
+grDevices::pdf(NULL)
+options(width = 160)
+
+simulate_data <- function(n) {
+  d <- as.data.frame(matrix(stats::runif(6 * n), n, dimnames = list(NULL, c(letters[1:5], "g"))))
+  d$soil <- factor(sample(30, n, replace = TRUE), 1:30)
+  f <- sin(7 * d$a) * cos(5 * d$b) + 0.5 * sin(8 * pi * d$c) + d$d + sin(as.numeric(d$soil)) / 3
+  transform(d,
+    y = f + stats::rnorm(n, sd = 0.3), robust = f + 0.3 * stats::rt(n, 3),
+    yes = stats::rbinom(n, 1, stats::plogis(2 * f)), large = stats::rpois(n, 1e4 * exp(f)),
+    count = stats::rnbinom(n, size = 5, mu = 20 * exp(f)), class = cut(f + stats::rnorm(n) / 3, 4)
+  )
+}
+
+models <- list(
+  gaussian = list(y ~ d + gp(a, b), "gaussian"),
+  ard = list(y ~ gp(a, b, c, d, e, g, ard = TRUE), "gaussian"),
+  composite = list(y ~ d + gp(a, b) + gp(c, period = 0.25) + (1 | soil), "gaussian"),
+  coefficients = list(count ~ d + soil + gp(a, b), "poisson"),
+  large_counts = list(large ~ d + gp(a, b), "poisson"),
+  overdispersed = list(count ~ d + gp(a, b), "negative_binomial"),
+  binary = list(yes ~ d + gp(a, b), "binomial"),
+  student = list(robust ~ d + gp(a, b), "student_t"),
+  softmax = list(class ~ gp(a, b), "categorical")
+)
+
+model_calls <- alist(
+  print = utils::capture.output(print(fit), print(gp)), summary = summary(fit),
+  extractors = list(
+    coef(fit), vcov(fit), AIC(fit), fitted(fit), residuals(fit), model.matrix(fit), glance(fit)
+  ),
+  tidy = tidy(fit), augment = augment(fit), confint = confint(fit),
+  loo_residuals = residuals(fit, "quantile"), simulate = simulate(fit, 10),
+  predict = predict(fit, new), predict_se = predict(fit, new, se.fit = TRUE),
+  predict_interval = predict(fit, new, type = "response", interval = "prediction"),
+  predict_terms = predict(fit, new, type = "terms"), predict_one = predict(fit, new[1, ]),
+  plot = plot(fit), matrix_predict = predict(gp), gradient = log_marginal_likelihood_gradient(gp),
+  uncertainty = gp_hyperparameter_uncertainty(gp), loo = gp_loo_scores(gp),
+  holdout = gp_holdout_scores(gp, gp$x, gp$y), diagnostics = gp_diagnostics(gp),
+  draws = sample_gp_posterior(gp, gp$x, 100, type = "observation")
+)
+
+# These refit the model many times, so they are timed on the smaller sizes only.
+refitting_calls <- alist(
+  cross_validate = gp_cross_validate(fit),
+  profile = gp_profile_likelihood(gp, names(gp$optimization$optimized_parameters)[2])
+)
+
+free_calls <- alist(
+  constructors = list(kernel + linear_kernel(), linear_mean(), poisson_likelihood()),
+  evaluate_kernel = evaluate_kernel(kernel, x, few), kernel_gradient = kernel_gradient(kernel, x, few),
+  kernel_diagonal = kernel_diagonal(kernel, x), prior_draws = sample_gp_prior(few, kernel, n_draws = 100),
+  evaluate_mean = evaluate_mean(linear_mean(1:3), x),
+  spectral_start = initialize_spectral_mixture(d$c, d$y),
+  evaluate_likelihood = evaluate_likelihood(poisson_likelihood(), d$count, d$y),
+  predictive = likelihood_predictive(poisson_likelihood(), d$y + 3, d$a, d$count),
+  scores = gp_scores(d$y, d$robust, d$a), class_scores = gp_classification_scores(d$yes, d$a),
+  count_scores = gp_count_scores(d$count, d$y + 3, d$a)
+)
+
+# NA where the package refuses the call for this kind of model.
+milliseconds <- function(call, place) {
+  began <- Sys.time()
+  tryCatch(
+    {
+      suppressWarnings(eval(call, place))
+      signif(1000 * as.numeric(Sys.time() - began, units = "secs"), 2)
+    },
+    gaussianprocesses_validation_error = function(error) NA
+  )
+}
+
+time_model <- function(model, d) {
+  place <- list2env(list(model = model, d = d, new = simulate_data(nrow(d))))
+  times <- c(fit = milliseconds(quote(fit <- latentgp(model[[1]], d, model[[2]])), place))
+  place$gp <- place$fit$gp
+  calls <- c(model_calls, if (nrow(d) <= 1000) refitting_calls)
+  c(times, vapply(calls, milliseconds, 0, place))
+}
+
+arguments <- commandArgs(trailingOnly = TRUE)
+pattern <- c(sub("--models=", "", grep("^--models=", arguments, value = TRUE)), "")[1]
+sizes <- as.integer(grep("^[0-9]+$", arguments, value = TRUE))
+set.seed(1)
+for (n in if (length(sizes) > 0) sizes else c(100, 1000, 10000)) {
+  d <- simulate_data(n)
+  chosen <- grepl(pattern, names(models)) & (n <= 3000 | names(models) != "softmax")
+  cat("\n", n, "rows\n")
+  print(sapply(models[chosen], time_model, d))
+  x <- as.matrix(d[c("a", "b")])
+  place <- list(d = d, x = x, few = utils::head(x, 1000), kernel = matern32_kernel(1, 0.2))
+  print(vapply(free_calls, milliseconds, 0, place))
+}
