@@ -169,3 +169,11 @@ check_no_dots <- function(...) {
 is_plain_list <- function(x) {
   is.list(x) && !is.object(x)
 }
+
+#' Check the significant digits of a print method
+#'
+#' @param digits The argument, any R object.
+#' @noRd
+check_digits <- function(digits) {
+  check_count(digits, "digits", most = 22L)
+}

@@ -18,13 +18,19 @@ check_model <- function(model, kind = "any", name = "model") {
       describe(found), "). Update latentgp, or fit the model again."
     ))
   }
-  damaged <- damaged_fields(model)
+  refuse_damage(model, name, damaged_fields(model))
+  model
+}
+
+#' @inheritParams check_model
+#' @param damaged Character vector of fields; if it is empty, nothing happens.
+#' @noRd
+refuse_damage <- function(model, name, damaged) {
   if (length(damaged) > 0L) {
     refuse_format(model, name, paste0(
       "has missing or damaged fields: ", format_names(damaged), ". Fit the model again."
     ))
   }
-  model
 }
 
 #' @inheritParams check_model
@@ -61,7 +67,7 @@ damaged_fields <- function(model) {
     n_features = identical(model[["n_features"]], ncol(x)),
     jitter = holds_sizes(model[["jitter"]], 1L),
     log_marginal_likelihood = holds_numbers(model[["log_marginal_likelihood"]], 1L),
-    kernel = is.null(model[["kernel"]]) || inherits(model$kernel, "gaussianprocesses_kernel"),
+    kernel = is.null(model[["kernel"]]) || passes(check_kernel(model$kernel, ncol(x))),
     mean = passes(check_mean(model[["mean"]])),
     approximation = if (is.null(posterior[["structure"]])) {
       is.null(model[["approximation"]])

@@ -184,6 +184,14 @@ mean_over_units <- function(values, weights, units) {
 
 #' @export
 print.gaussianprocesses_cross_validation <- function(x, digits = 4L, ...) {
+  describing(print_cross_validation(x, check_digits(digits)))
+  invisible(x)
+}
+
+#' @param x Result of `gp_cross_validate()`.
+#' @param digits Whole number.
+#' @noRd
+print_cross_validation <- function(x, digits) {
   pointwise <- x$pointwise
   units <- c(random = "rows", grouped = "groups", spatial = "blocks", given = "folds")
   labels <- c(
@@ -207,5 +215,4 @@ print.gaussianprocesses_cross_validation <- function(x, digits = 4L, ...) {
   )
   rownames(table) <- labels[rownames(x$summary)]
   print(table, quote = FALSE, right = TRUE)
-  invisible(x)
 }

@@ -78,7 +78,8 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
   if (is.character(formula)) {
     formula <- with_cause(stats::as.formula(formula, parent.frame()), "`formula` cannot be read")
   }
-  if (!inherits(formula, "formula") || length(formula) != 3L) {
+  if (!inherits(formula, "formula") || length(formula) != 3L ||
+        !identical(formula[[1L]], quote(`~`))) {
     refuse("`formula` must have a response and terms, as in `y ~ gp(x)`.")
   }
   likelihood <- if (!missing(family)) as_likelihood(family)
@@ -103,7 +104,7 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
     }
   )
   object$approximation <- NULL
-  structure(c(object, list(schema_version = schema_version)), class = "latentgp")
+  new_fit(object)
 }
 
 #' Everything about a model that needs no fitting
@@ -139,6 +140,7 @@ describe_model <- function(formula, data, extras, na_action, contrasts, likeliho
     model = frame, na.action = attr(frame, "na.action"), xlevels = xlevels, contrasts = contrasts,
     likelihood = response$likelihood, response = response[-1L], used = used,
     offset_call = extras[["offset"]], crs = c(list(), attr(data, "crs")),
+    basis_inputs = basis_inputs(frame, data),
     data_names = intersect(names(data), c(all.vars(parts$whole), reserved))
   )
 }
@@ -229,21 +231,4 @@ aliased_columns <- function(design) {
     aliased[found] <- TRUE
   }
   aliased
-}
-
-#' Check that an argument is a whole fit in a format that this version reads
-#'
-#' @param object The argument, any R object.
-#' @param name String, the argument's name.
-#' @noRd
-check_fit <- function(object, name = "object") {
-  if (!is.list(object) || !inherits(object, "latentgp")) {
-    refuse("`", name, "` must come from `latentgp()`, but it is ", describe(object), ".")
-  }
-  parts <- c("formula", "terms", "fields", "model", "likelihood", "response", "used", "aliased")
-  if (!identical(object[["schema_version"]], schema_version) || !all(parts %in% names(object))) {
-    refuse_format(object, name, "is damaged, or in another format. Fit the model again.")
-  }
-  check_model(object$gp, name = name)
-  object
 }

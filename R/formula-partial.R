@@ -23,7 +23,9 @@ excluded_terms <- function(object, exclude) {
   squeeze <- function(text) sub("^[(](1[|].*)[)]$", "\\1", gsub("[ `]", "", text))
   typed <- lapply(object$fields, `[[`, "call")
   typed <- vapply(typed[lengths(typed) > 0L], deparse1, "")
-  found <- c(labels, names(typed))[match(squeeze(exclude), squeeze(c(labels, typed)))]
+  found <- if (is.character(exclude)) {
+    c(labels, names(typed))[match(squeeze(exclude), squeeze(c(labels, typed)))]
+  }
   if (!is.null(exclude) && !is.character(exclude) || anyNA(found)) {
     refuse(
       "`exclude` must name terms of the model, which are ", format_names(labels), ", but it has ",

@@ -94,21 +94,6 @@ class_residuals <- function(object, type) {
 #' @inheritParams residuals.latentgp
 #' @noRd
 quantile_residuals <- function(object) {
-  model <- object$gp
-  left_out <- loo_gp(model)
-  if (has_classes(model)) {
-    below <- rowSums(left_out$probability * (col(left_out$probability) < model$y))
-    left_out$pit_lower <- below
-    left_out$pit_upper <- below + exp(left_out$log_predictive_density)
-  }
-  scores <- left_out[["standardized_residual"]]
-  if (is_latent(model)) {
-    place <- left_out[["pit"]]
-    if (!is.null(left_out[["pit_lower"]])) {
-      width <- left_out$pit_upper - left_out$pit_lower
-      place <- left_out$pit_lower + stats::runif(length(width)) * width
-    }
-    scores <- stats::qnorm(clamp(place, .Machine$double.eps, 1 - .Machine$double.eps))
-  }
+  scores <- loo_normal_scores(object$gp, loo_gp(object$gp))
   replace(rep(NA_real_, nrow(object$model)), object$used, scores)
 }

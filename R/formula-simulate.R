@@ -30,7 +30,7 @@ simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE
   check_draws(nsim, nrow(object$model) * latent_functions(object$gp), dense = FALSE)
   if (is.null(seed) && is.null(globalenv()[[".Random.seed"]])) stats::runif(1L)
   state <- globalenv()[[".Random.seed"]]
-  if (!is.null(seed)) state <- structure(seed, kind = as.list(RNGkind()))
+  if (!is.null(seed)) state <- structure(check_seed(seed), kind = as.list(RNGkind()))
   draws <- with_seed(seed, simulated_responses(object, simulated_latent(object, nsim, conditional)))
   rows <- stats::setNames(seq_len(nrow(draws)), rownames(object$model))
   rows <- stats::napredict(object$na.action, rows)

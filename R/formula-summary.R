@@ -36,15 +36,7 @@ summary.latentgp <- function(object, level = 0.95, ...) {
   check_no_dots(...)
   object <- check_fit(object)
   level <- check_level(level, "level")
-  estimate <- stats::coef(object, complete = FALSE)
-  error <- sqrt(diag(stats::vcov(object, complete = FALSE)))
-  df <- wald_df(object)
-  ratio <- estimate / error
-  coefficients <- cbind(estimate, error, ratio, 2 * stats::pt(-abs(ratio), df))
-  statistic <- if (is.finite(df)) "t" else "z"
-  colnames(coefficients) <- c(
-    "Estimate", "Std. Error", paste(statistic, "value"), paste0("Pr(>|", statistic, "|)")
-  )
+  coefficients <- coefficient_table(object, complete = FALSE)
   table <- parameter_intervals(object, level)
   structure(
     list(
@@ -55,6 +47,24 @@ summary.latentgp <- function(object, level = 0.95, ...) {
     ),
     class = "summary.latentgp"
   )
+}
+
+#' The coefficients with their Wald tests, as a matrix
+#'
+#' @param object A `latentgp` fit.
+#' @param complete Flag: whether aliased coefficients get a row.
+#' @noRd
+coefficient_table <- function(object, complete) {
+  estimate <- stats::coef(object, complete = complete)
+  error <- sqrt(diag(stats::vcov(object, complete = complete)))
+  df <- wald_df(object)
+  ratio <- estimate / error
+  table <- cbind(estimate, error, ratio, 2 * stats::pt(-abs(ratio), df))
+  statistic <- if (is.finite(df)) "t" else "z"
+  colnames(table) <- c(
+    "Estimate", "Std. Error", paste(statistic, "value"), paste0("Pr(>|", statistic, "|)")
+  )
+  table
 }
 
 #' The degrees of freedom of the coefficients' tests and intervals
@@ -77,7 +87,8 @@ confint.latentgp <- function(object, parm, level = 0.95, ...) {
   if (missing(parm)) {
     return(ends)
   }
-  if (is.numeric(parm)) parm <- names(estimate)[parm]
+  if (is.numeric(parm)) parm <- with_cause(names(estimate)[parm], "`parm` cannot be read")
+  if (!is.character(parm)) refuse("`parm` must be names or positions, not ", describe(parm), ".")
   if (!all(parm %in% names(estimate))) {
     table <- parameter_intervals(object, level)
     names <- paste(table$term, table$parameter)
@@ -105,7 +116,11 @@ description_lines <- function(object) {
     gaussian = "Gaussian prior on the coefficients"
   )
   plain <- length(object$fields) == 0L && object$treatment == "ml" && object$method != "fisher"
-  method <- if (plain || object$method == "exact") "exact" else latent_methods[[object$method]]$long
+  method <- if (!plain && object$method != "exact") {
+    latent_methods[[object$method]]$long
+  } else if (is.null(sizes)) {
+    "exact"
+  }
   back_end <- if (!is.null(sizes)) {
     paste0("sparse (", sizes$neighbors, " neighbours, rank ", sizes$rank, ")")
   } else if (length(object$fields) > 0L) {
@@ -133,6 +148,7 @@ description_lines <- function(object) {
 #' @export
 print.latentgp <- function(x, digits = 4L, ...) {
   object <- check_fit(x, "x")
+  digits <- check_digits(digits)
   writeLines(c("Gaussian-process model", description_lines(object)))
   if (length(object$aliased) > 0L) {
     writeLines(c("", "Coefficients:"))
@@ -146,6 +162,16 @@ print.latentgp <- function(x, digits = 4L, ...) {
 
 #' @export
 print.summary.latentgp <- function(x, digits = 4L, ...) {
+  describing(print_fit_summary(x, check_digits(digits), ...))
+  invisible(x)
+}
+
+#' @param x Result of `summary.latentgp()`.
+#' @param digits Whole number.
+#' @param ... Arguments of `printCoefmat()`.
+#' @noRd
+print_fit_summary <- function(x, digits, ...) {
+  force(digits)
   writeLines(c("Gaussian-process model", x$description))
   if (length(x$aliased) > 0L) {
     writeLines(c("", "Coefficients:"))
@@ -155,7 +181,6 @@ print.summary.latentgp <- function(x, digits = 4L, ...) {
   }
   print_parameters(x$parameters, digits, x$level)
   print_ending(x$logLik, x$notes)
-  invisible(x)
 }
 
 #' @param table Data frame from `fitted_parameters()` or `parameter_intervals()`.

@@ -62,12 +62,10 @@ tidy.latentgp <- function(x, effects = c("fixed", "parameters"), conf.int = FALS
     if (intervals) table[c("conf.low", "conf.high")] <- found[c("lower", "upper")]
     return(table)
   }
-  estimate <- stats::coef(x)
-  error <- sqrt(diag(stats::vcov(x)))
+  tests <- coefficient_table(x, complete = TRUE)
   table <- data.frame(
-    term = as.character(names(estimate)), estimate = scale(estimate), std.error = error,
-    statistic = estimate / error, p.value = 2 * stats::pt(-abs(estimate / error), wald_df(x)),
-    row.names = NULL
+    term = as.character(rownames(tests)), estimate = scale(tests[, 1L]), std.error = tests[, 2L],
+    statistic = tests[, 3L], p.value = tests[, 4L], row.names = NULL
   )
   if (intervals) {
     ends <- scale(unname(stats::confint(x, level = level)))
@@ -107,7 +105,7 @@ augment.latentgp <- function(x, data = NULL, newdata = NULL, type.predict = "lin
   }
   if (is.null(newdata)) found$resid <- stats::residuals(x, type.residuals)
   table <- if (!is.null(newdata)) newdata else if (!is.null(data)) data else x$model
-  if (!is.data.frame(table)) table <- as.data.frame(table)
+  if (!is.data.frame(table)) table <- with_cause(as.data.frame(table), "`data` cannot be read")
   attr(table, "terms") <- NULL
   rows <- if (is.null(newdata)) frame_rows(x, table) else seq_len(nrow(table))
   labels <- c(

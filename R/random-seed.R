@@ -7,7 +7,7 @@ with_seed <- function(seed, code) {
   if (is.null(seed)) {
     return(code)
   }
-  seed <- check_count(seed, "seed", least = 0L)
+  seed <- check_seed(seed)
   workspace <- globalenv()
   saved <- workspace[[".Random.seed"]]
   set.seed(seed)
@@ -19,4 +19,10 @@ with_seed <- function(seed, code) {
     }
   )
   code
+}
+
+#' @param seed The argument, any R object.
+#' @noRd
+check_seed <- function(seed) {
+  check_count(seed, "seed", least = 0L)
 }

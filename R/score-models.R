@@ -80,7 +80,7 @@ score_options <- function(model, interval_levels, n_bins, seed) {
   spread <- stats::var(model$y)
   list(
     levels = check_levels(interval_levels), n_bins = check_count(n_bins, "n_bins"),
-    seed = if (!is.null(seed)) check_count(seed, "seed", least = 0L),
+    seed = if (!is.null(seed)) check_seed(seed),
     reference = if (isTRUE(spread > 0)) list(mean = mean(model$y), variance = spread)
   )
 }

@@ -75,7 +75,7 @@ case_outcome <- function(case, seconds = 120) {
   tryCatch(
     {
       utils::capture.output(result <- suppressMessages(suppressWarnings(
-        do.call(case$fun, case$arguments, quote = is.null(case$arguments[["formula"]]))
+        do.call(case$fun, case$arguments, quote = TRUE)
       )))
       # A print method returns its argument, damage and all.
       if (!startsWith(case$name, "print.") && has_nan(result)) "NaN in the result" else "valid"

@@ -1,4 +1,4 @@
-test_that("a group of zero counts is named, and a prior cures it", {
+test_both_backends("a group of zero counts is named, and a prior cures it", {
   d <- transform(soil_survey(), n = n * (soil != "sand"))
   expect_warning(
     fit <- quiet_fit(n ~ soil + gp(lon, lat), d, poisson()),
@@ -9,7 +9,7 @@ test_that("a group of zero counts is named, and a prior cures it", {
   expect_lt(abs(coef(fit)[["soilsand"]]), 10)
 })
 
-test_that("a negative binomial reports its Poisson limit", {
+test_both_backends("a negative binomial reports its Poisson limit", {
   e <- data.frame(t = 1:40, n = rep(c(4, 5, 6, 5), 10))
   a <- quiet_fit(n ~ gp(t), e, poisson())
   expect_warning(b <- latentgp(n ~ gp(t), e, negative_binomial_likelihood()), "Poisson limit")
@@ -19,7 +19,7 @@ test_that("a negative binomial reports its Poisson limit", {
   expect_no_match(capture.output(summary(b)), "NaN")
 })
 
-test_that("exposure is never lost or recycled", {
+test_both_backends("exposure is never lost or recycled", {
   d <- soil_survey()
   e <- transform(d[c(5, 5), ], hours = c(1, 10))
   hours <- c(3, 4)
@@ -41,7 +41,7 @@ test_that("exposure is never lost or recycled", {
   expect_gp_error(suppressWarnings(latentgp(n ~ offset(log(hours)), d, poisson)), "NaN in row 2")
 })
 
-test_that("factor levels in new data are matched by label", {
+test_both_backends("factor levels in new data are matched by label", {
   d <- soil_survey()
   fit <- quiet_fit(y ~ soil + gp(lon, lat), d, gaussian())
   e <- d[3, ]
@@ -55,7 +55,7 @@ test_that("factor levels in new data are matched by label", {
   expect_named(coef(fit), c("(Intercept)", "soilsand"))
 })
 
-test_that("a prediction never depends on the other rows", {
+test_both_backends("a prediction never depends on the other rows", {
   d <- soil_survey()
   formulas <- list(y ~ poly(depth, 2) + scale(hours) + gp(scale(lon), lat), y ~ gp(.))
   for (f in formulas) {
@@ -67,7 +67,7 @@ test_that("a prediction never depends on the other rows", {
   }
 })
 
-test_that("missing values keep rows in step", {
+test_both_backends("missing values keep rows in step", {
   e <- d <- soil_survey()
   e$n[2] <- e$lon[5] <- e$hours[9] <- NA
   f <- n ~ depth + offset(log(hours)) + gp(lon, lat)
@@ -147,4 +147,13 @@ test_that("bad families, responses and settings are refused by name", {
   expect_gp_error(latentgp(y ~ lon, transform(d, lon = NA)), "`lon` is missing in every row")
   expect_gp_error(latentgp(Y ~ lon, d), "Upper and lower case")
   expect_gp_error(latentgp(~lon, d), "`formula`")
+})
+
+test_that("a fit keeps the columns behind a basis when its data are gone", {
+  d <- soil_survey()
+  d$y[2] <- NA
+  fit <- quiet_fit(y ~ poly(depth, 2) + gp(lon), d, subset = hours > 1)
+  depth <- d$depth[d$hours > 1 & !is.na(d$y)]
+  rm(d)
+  expect_identical(fitted_variables(fit, ~depth, "by")$depth, depth)
 })

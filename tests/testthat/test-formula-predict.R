@@ -126,7 +126,7 @@ test_that("misspelt and meaningless requests are errors", {
   expect_gp_error(predict(fit), "another format", "model_format")
 })
 
-test_that("a saved fit predicts in a fresh process", {
+test_both_backends("a saved fit predicts in a fresh process", {
   d <- plot_readings()
   f <- count ~ poly(z, 2) + gp(scale(x)) + (1 | plot)
   environment(f) <- globalenv()

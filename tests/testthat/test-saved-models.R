@@ -1,0 +1,25 @@
+# fixtures/format-1.rds holds a model of each kind as version 0.1.0 saved it, with what it predicted
+# then. Every later release must pass this test with that file unchanged.
+saved <- readRDS(test_path("fixtures", "format-1.rds"))
+
+test_that("the stored models are of every kind", {
+  models <- lapply(saved$cases, `[[`, "model")
+  expect_setequal(
+    vapply(models, class, ""),
+    c("gaussianprocesses_model", "gaussianprocesses_latent_model", "latentgp")
+  )
+  expect_true(all(vapply(models, `[[`, 1L, "schema_version") == 1L))
+})
+
+for (name in names(saved$cases)) {
+  test_that(paste("a format-1 model opens and predicts:", name), {
+    case <- saved$cases[[name]]
+    prediction <- do.call(predict, c(list(case$model, saved$newdata), case$arguments))
+    # A sparse factor is computed again on loading, so it need only keep its stated accuracy.
+    tolerance <- if (grepl("sparse", name)) 0.01 else 1e-6
+    expect_equal(prediction[names(case$prediction)], case$prediction, tolerance = tolerance)
+    expect_equal(coef(case$model), case$coefficients)
+    expect_equal(as.double(logLik(case$model)), case$log_likelihood)
+    expect_output(print(summary(case$model)), "Gaussian-process")
+  })
+}
