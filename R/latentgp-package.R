@@ -6,7 +6,9 @@
 #' @section Functions by task:
 #' | Task | Functions |
 #' |:--|:--|
-#' | Fit from a formula | [latentgp()], [gp_cross_validate()] |
+#' | Fit from a formula | [latentgp()], [latentgp_terms], [summary.latentgp()], [latentgp_methods] |
+#' | Use such a fit | [predict.latentgp()], [plot.latentgp()], [gp_cross_validate()] |
+#' | Work with other packages | [latentgp_tidiers], [latentgp_emmeans], [latentgp_parallel] |
 #' | Learn hyperparameters | [optimize_gp()], [optimize_latent_gp()], [gp_priors] |
 #' | Fit at given hyperparameters | [fit_gp()], [fit_latent_gp()] |
 #' | Large data | [sparse_approximation()] |
@@ -55,7 +57,9 @@
 #' | `bound_warning` | A parameter ended on its bound |
 #' | `separation_warning` | A coefficient has no finite estimate |
 #' | `jitter_warning` | Jitter changed the fit visibly |
-#' | `approximation_warning` | The sparse approximation could not be made accurate enough |
+#' | `approximation_warning` | An approximation could not be made accurate enough |
+#' | `data_warning` | Categories look like one category spelt in several ways |
+#' | `loo_warning`, `cross_validation_warning` | Some rows cannot be predicted from the others |
 #'
 #' @section Saved models:
 #' A fitted model is a plain list, with no pointers into C: [saveRDS()] and [readRDS()] keep it

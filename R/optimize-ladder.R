@@ -59,13 +59,17 @@ rough_sizes <- function(problem) {
   if (n < 800L || !is.null(problem$classes)) {
     return(NULL)
   }
-  terms <- split_terms(problem$kernel, problem$x[spread_positions(n, 5000L), , drop = FALSE])
+  x <- problem$x[spread_positions(n, 5000L), , drop = FALSE]
+  terms <- split_terms(problem$kernel, x)
   few <- has_few_dimensions(problem, terms)
+  # Neighbours alone would mislead the search about a sum of terms, or a very smooth one.
+  blocks <- local_blocks(problem$kernel, x, terms, 64L)
+  rank <- if (few && length(blocks) == 1L && blocks[[1L]]$share_left > 1e-3) 0L else 64L
   if (!is.null(problem$approximation)) {
-    sparse_approximation(min(8L, problem$approximation$neighbors), if (few) 0L else 64L)
+    sparse_approximation(min(8L, problem$approximation$neighbors), rank)
   } else if (few && blocks_rank(c(terms$exact, terms$smooth)) <= n / 8) {
     # The nearer this optimum is to the dense one, the fewer factorizations are left.
-    sparse_approximation(20L, 0L)
+    sparse_approximation(if (rank == 0L) 20L else 10L, rank)
   }
 }
 

@@ -59,6 +59,7 @@ search_objective <- function(session, space, settings) {
   information <- function() {
     information <- session_information(session, with_kernel)[free, free, drop = FALSE]
     check_computed(information, "The curvature")
+    if (!is.null(session$problem[["sparse"]])) information <- without_negative_curvature(information)
     information * tcrossprod(chain) + diag(state$prior[3L, ], length(chain))
   }
   list(
@@ -69,6 +70,19 @@ search_objective <- function(session, space, settings) {
     reuse = if (length(free) > 20L) length(free) else 1L + (nrow(session$problem$x) > 800L),
     session = session, state = state
   )
+}
+
+#' Mend information that differences and iterative solves have left slightly indefinite
+#'
+#' @param information Symmetric matrix.
+#' @noRd
+without_negative_curvature <- function(information) {
+  if (length(information) == 0L) {
+    return(information)
+  }
+  size <- tcrossprod(sqrt(pmax(abs(diag(information)), 1e-100)))
+  parts <- eigen(information / size, symmetric = TRUE)
+  size * tcrossprod(parts$vectors * rep(sqrt(abs(parts$values)), each = nrow(size)))
 }
 
 #' Fit at one point, starting from the last mode

@@ -12,7 +12,9 @@ matrix interface, in which a model is put together from a kernel, a mean and a l
 \section{Functions by task}{
 \tabular{ll}{
    Task \tab Functions \cr
-   Fit from a formula \tab \code{\link[=latentgp]{latentgp()}}, \code{\link[=gp_cross_validate]{gp_cross_validate()}} \cr
+   Fit from a formula \tab \code{\link[=latentgp]{latentgp()}}, \link{latentgp_terms}, \code{\link[=summary.latentgp]{summary.latentgp()}}, \link{latentgp_methods} \cr
+   Use such a fit \tab \code{\link[=predict.latentgp]{predict.latentgp()}}, \code{\link[=plot.latentgp]{plot.latentgp()}}, \code{\link[=gp_cross_validate]{gp_cross_validate()}} \cr
+   Work with other packages \tab \link{latentgp_tidiers}, \link{latentgp_emmeans}, \link{latentgp_parallel} \cr
    Learn hyperparameters \tab \code{\link[=optimize_gp]{optimize_gp()}}, \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}, \link{gp_priors} \cr
    Fit at given hyperparameters \tab \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} \cr
    Large data \tab \code{\link[=sparse_approximation]{sparse_approximation()}} \cr
@@ -67,7 +69,9 @@ that prefix. The message names the argument, the cause and a way out.\tabular{ll
    \code{bound_warning} \tab A parameter ended on its bound \cr
    \code{separation_warning} \tab A coefficient has no finite estimate \cr
    \code{jitter_warning} \tab Jitter changed the fit visibly \cr
-   \code{approximation_warning} \tab The sparse approximation could not be made accurate enough \cr
+   \code{approximation_warning} \tab An approximation could not be made accurate enough \cr
+   \code{data_warning} \tab Categories look like one category spelt in several ways \cr
+   \code{loo_warning}, \code{cross_validation_warning} \tab Some rows cannot be predicted from the others \cr
 }
 }
 

@@ -7,7 +7,7 @@
 
 enum { CLIQUES_AT_ONCE = 512 };
 /* The step, in coordinates, of the differences that give curvature. */
-static const double DIFFERENCE_STEP = 1e-4;
+static const double DIFFERENCE_STEP = 1e-3;
 
 static const double *posterior_covariance(sparse *self) {
   if (!self->work_is_inverse)
