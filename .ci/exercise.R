@@ -43,7 +43,8 @@ if ("torture" %in% arguments) {
   }
   covered <- character()
   names <- vapply(cases, `[[`, "", "name")
-  for (i in grep("^(fit_|predict_|sample_gp_p[a-z]*$|log_m|loo|kernel_g|gp_[dn]|.*likelihood)", names)) {
+  reaching_c <- "^(fit_|predict_|sample_gp_p[a-z]*$|loo|kernel_g|gp_[dn]|.*likelihood)"
+  for (i in grep(reaching_c, names)) {
     seen <- character()
     again <- run(replace(cases[[i]], "fun", list(get(names[i], asNamespace("latentgp")))))
     stopifnot(isTRUE(all.equal(again, results[[i]])))

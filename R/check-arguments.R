@@ -156,7 +156,8 @@ check_no_dots <- function(...) {
   if (...length() > 0L) {
     names <- ...names()
     refuse(
-      "Unknown argument(s)", if (any(nzchar(names))) paste0(" ", format_names(names[nzchar(names)])),
+      "Unknown argument(s)",
+      if (any(nzchar(names))) paste0(" ", format_names(names[nzchar(names)])),
       ". Check the spelling against the help page."
     )
   }

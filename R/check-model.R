@@ -57,7 +57,8 @@ damaged_fields <- function(model) {
   n <- nrow(x)
   shape <- if (has_classes(model)) c(n, latent_functions(model))
   is_per_value <- function(name) {
-    holds_numbers(model[[name]], n * latent_functions(model)) && identical(dim(model[[name]]), shape)
+    values <- model[[name]]
+    holds_numbers(values, n * latent_functions(model)) && identical(dim(values), shape)
   }
   is_optional_list <- function(name) is.null(model[[name]]) || is_plain_list(model[[name]])
   sound <- c(

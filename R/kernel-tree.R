@@ -179,9 +179,8 @@ check_node_parameters <- function(parameters, entry, width, prefix, name) {
   for (p in seq_along(parameters)) {
     value <- parameters[[p]]
     count <- length(value)
-    sound <- is.double(value) && !is.object(value) &&
-      (count == 1L || count > 1L && entry$per_column[p]) &&
-      all(is.finite(value), value > 0 | !entry$positive[p])
+    sound <- holds_numbers(value, if (!entry$per_column[p]) 1L) &&
+      all(value > 0 | !entry$positive[p])
     if (!sound) {
       problem <- paste0("`", entry$names[p], "` is ", describe(value))
       refuse_damaged_kernel(prefix, name, problem)

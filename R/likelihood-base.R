@@ -42,13 +42,14 @@ new_likelihood <- function(family, link = NULL, ...) {
 #' @noRd
 check_likelihood <- function(likelihood) {
   check_class(likelihood, "likelihood", "likelihood", "a function such as `poisson_likelihood()`")
-  is_string <- function(x) is.character(x) && length(x) == 1L
-  traits <- if (is_string(likelihood$family)) likelihood_traits(likelihood)
+  family <- likelihood$family
+  traits <- if (is.character(family) && length(family) == 1L) likelihood_traits(likelihood)
   parameters <- likelihood$parameters
-  intact <- is_string(likelihood$link) && likelihood$link %in% traits$links &&
-    is_plain_list(parameters) && length(parameters) == length(traits$units) &&
-    identical(names(parameters), names(traits$units)) &&
-    (isFALSE(likelihood$log_concave) || identical(likelihood$log_concave, traits$log_concave))
+  intact <- is_plain_list(parameters) && all(
+    is_one_of(likelihood$link, traits$links), length(parameters) == length(traits$units),
+    identical(names(parameters), names(traits$units)),
+    isFALSE(likelihood$log_concave) || identical(likelihood$log_concave, traits$log_concave)
+  )
   if (!intact) {
     refuse("`likelihood` has an unknown family, link or parameter. Create it again.")
   }

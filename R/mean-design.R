@@ -27,7 +27,7 @@ mean_design <- function(mean, x, transform = NULL) {
   prior_root <- if (design$method == "gaussian") t(backsolve(chol(design$covariance), diag(p)))
   design$transform <- if (is.null(transform)) basis_transform(basis, prior_root) else transform
   if (length(design$transform$center) != p) {
-    refuse("`mean` has ", p, " basis column(s) here, but was fitted with ", length(transform$center), ".")
+    refuse("`mean` has ", p, " column(s) here, but was fitted with ", length(transform$center), ".")
   }
   design$columns <- transform_basis(basis, design$transform)
   design$precision <- if (is.null(prior_root)) {

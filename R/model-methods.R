@@ -58,7 +58,8 @@ call_predictor <- function(predictor, model, defaults, ...) {
   matched <- known[pmatch(names(given)[named], known)]
   do.call(check_no_dots, given[named][is.na(matched)], quote = TRUE)
   if ("x" %in% matched) refuse("Give the new inputs as `newdata`, not as `x`.")
-  do.call(predictor, c(list(model), defaults[setdiff(names(defaults), matched)], given), quote = TRUE)
+  defaults <- defaults[setdiff(names(defaults), matched)]
+  do.call(predictor, c(list(model), defaults, given), quote = TRUE)
 }
 
 #' @rdname gp_model_methods

@@ -38,7 +38,7 @@ gp_profile_likelihood <- function(model, parameter, values = NULL, n_values = 11
   logged <- space$positive[i]
   if (!is.null(values)) values <- check_numbers(values, "values", if (logged) "positive" else "any")
   if (logged && any(abs(log10(c(estimate, values)) - log10(estimate)) > 50)) {
-    refuse("`values` must lie within a factor of 1e50 of the estimate, ", format_number(estimate), ".")
+    refuse("`values` must lie within a factor of 1e50 of the estimate, ", estimate, ".")
   }
   n_values <- check_count(n_values, "n_values", least = 2L, most = 100000L)
   step <- check_number(step, "step", "positive")

@@ -31,8 +31,8 @@ Nearness follows the kernel's length scales and periods. Rows that the kernel ca
 share one latent value. With \code{neighbors = 0} this is the FITC approximation.
 
 Terms on at most 1,000 distinct rows, such as group intercepts, and linear terms are carried
-exactly, and do not count towards \code{rank}; above 100,000 observations that limit is 1e8 / n. Larger
-groupings are accurate alone, or if their members lie close together.
+exactly, and do not count towards \code{rank}; above 100,000 observations that limit is 1e8 / n.
+Larger groupings are accurate alone, or if their members lie close together.
 
 Vecchia's part gets a nugget of at most 1e-5 of its
 variance, less when the observations are precise. Gaussian noise must be positive.

@@ -55,8 +55,8 @@ INLINE void deposit_squares(const node *self, const pair_batch *batch, int step,
     const scaled_column column = scaled(self, batch, d);
     double part[BATCH];
     EACH_LANE(lane)
-    EACH_IN_LANE(i, lane) part[i] =
-        clamp ? at_most(square(column, i, step), FAR) : square(column, i, step);
+    EACH_IN_LANE(i, lane)
+    part[i] = clamp ? at_most(square(column, i, step), FAR) : square(column, i, step);
     deposit(sink, first + d, weight, part);
   }
 }

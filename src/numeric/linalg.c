@@ -81,10 +81,9 @@ void symmetric_multiply(idx_t n, idx_t k, const double *upper, const double *x, 
      BLAS_INT(n) FCONE FCONE);
     return;
   }
-  for (idx_t j = 0; j < k; j++)
-    F77_CALL(dsymv)
-    ("U", BLAS_INT(n), &ONE, upper, BLAS_INT(n), x + j * n, BLAS_INT(1), &ZERO, y + j * n,
-     BLAS_INT(1) FCONE);
+  for (idx_t j = 0; j < k; j++) F77_CALL(dsymv)
+  ("U", BLAS_INT(n), &ONE, upper, BLAS_INT(n), x + j * n, BLAS_INT(1), &ZERO, y + j * n,
+   BLAS_INT(1) FCONE);
 }
 
 void symmetric_add_square(idx_t n, idx_t k, double alpha, const double *a, double *upper) {
@@ -120,10 +119,9 @@ void cholesky_solve(cholesky_factor factor, idx_t k, double *b, idx_t ld) {
   const char *triangle = factor.upper ? "U" : "L";
   before_blas(n, n, k);
   if (k == 1) { /* dtrsm would first copy the whole factor */
-    for (int pass = 0; pass < 2; pass++)
-      F77_CALL(dtrsv)
-      (triangle, (pass == 0) == factor.upper ? "T" : "N", "N", BLAS_INT(n), factor.values,
-       BLAS_INT(n), b, BLAS_INT(1) FCONE FCONE FCONE);
+    for (int pass = 0; pass < 2; pass++) F77_CALL(dtrsv)
+    (triangle, (pass == 0) == factor.upper ? "T" : "N", "N", BLAS_INT(n), factor.values,
+     BLAS_INT(n), b, BLAS_INT(1) FCONE FCONE FCONE);
     return;
   }
   int info = 0;

@@ -13,7 +13,7 @@ in_fresh_process <- function(code, ..., kilobytes = NULL) {
   command <- c(file.path(R.home("bin"), "Rscript"), "--vanilla", files)
   if (!is.null(kilobytes)) {
     # Each thread of a BLAS reserves address space of its own.
-    cap <- sprintf("ulimit -v %.0f && OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 exec \"$@\"", kilobytes)
+    cap <- sprintf("ulimit -v %.0f && OPENBLAS_NUM_THREADS=1 exec \"$@\"", kilobytes)
     command <- c("sh", "-c", cap, "sh", command)
   }
   system2(command[1L], shQuote(command[-1L]), timeout = 120)

@@ -1,9 +1,10 @@
 # Spoils the calls of helper-valid-calls.R. Each case depends on its seed alone.
 
 wrong_values <- alist(
-  NULL, NA, NA_real_, NA_integer_, NA_character_, NaN, Inf, -Inf, TRUE, FALSE, 0, 0L, -1, 0.5, 1, 2L,
-  1e-300, 1e300, -1e300, 1e9, .Machine$integer.max, 2^31, 1i, as.raw(1), "", "a", "1", c("a", "b"),
-  numeric(), character(), logical(), c(1, NA), c(0.2, 0.7), 1:3, c(a = 1), c(variance = -1),
+  NULL, NA, NA_real_, NA_integer_, NA_character_, NaN, Inf, -Inf, TRUE, FALSE, 0, 0L, -1, 0.5, 1,
+  2L, 1e-300, 1e300, -1e300, 1e9, .Machine$integer.max, 2^31, 1i, as.raw(1), "", "a", "1",
+  c("a", "b"), numeric(), character(), logical(), c(1, NA), c(0.2, 0.7), 1:3, c(a = 1),
+  c(variance = -1),
   rep(0, 24), rep(1e300, 24), rep(NA, 24), rep("a", 24), factor("a"), gl(2, 12), gl(24, 1),
   as.Date("2020-01-01"), as.POSIXlt("2020-01-01", "UTC"), as.difftime(1, units = "mins"),
   matrix(1), diag(2), matrix(0, 0, 2), matrix(0, 24, 0), matrix("a", 24, 2), array(1, c(2, 2, 2)),

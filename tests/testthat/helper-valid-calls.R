@@ -9,7 +9,9 @@ example_models <- function(d = soil_survey()) {
   suppressWarnings(list(
     exact = fit_gp(x, d$y, kernel, 0.1, polynomial_mean(2L)),
     exact_learned = optimize_gp(x, d$y, matern32_kernel(), mean = prior),
-    exact_sparse = fit_gp(x, d$y, rbf_kernel(), 0.1, prior, approximation = sparse_approximation(rank = 2L)),
+    exact_sparse = fit_gp(
+      x, d$y, rbf_kernel(), 0.1, prior, approximation = sparse_approximation(rank = 2L)
+    ),
     latent = fit_latent_gp(x, d$n, kernel, poisson_likelihood(), prior, d$hours),
     latent_learned = optimize_latent_gp(
       x, d$n, rbf_kernel(), negative_binomial_likelihood(), linear_mean(), weights = d$hours
@@ -39,7 +41,9 @@ plain_calls <- alist(
   fit_latent_gp(x = x, y = d$soil, kernel = kernel, likelihood = categorical_likelihood()),
   gamma_likelihood(), gaussian_likelihood(),
   gp_classification_scores(observed = d$present, probability = stats::plogis(d$y)),
-  gp_count_scores(observed = d$n, latent_mean = d$y, latent_variance = d$hours, likelihood = counts),
+  gp_count_scores(
+    observed = d$n, latent_mean = d$y, latent_variance = d$hours, likelihood = counts
+  ),
   gp_scores(observed = d$y, mean = d$lon, sd = d$hours),
   initialize_spectral_mixture(x = d$lon, y = d$y),
   kernel_diagonal(kernel = kernel, x = x), kernel_gradient(kernel = kernel, x = x),
@@ -102,7 +106,8 @@ emmeans_callbacks <- list(
 
 # Results that have methods of their own.
 result_calls <- alist(
-  gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x), predict(latent, x), predict(softmax, x), summary(latent),
+  gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x),
+  predict(latent, x), predict(softmax, x), summary(latent),
   summary(exact_learned), summary(formula_counts), sample_gp_posterior(exact, x),
   gp_diagnostics(exact), gp_loo_scores(exact), gp_loo_scores(latent), gp_loo_scores(latent_ep),
   gp_loo_scores(softmax), gp_hyperparameter_uncertainty(exact_learned), exact_sparse$approximation
@@ -144,7 +149,8 @@ registered_methods <- function() {
 method_cases <- function(method, objects) {
   fun <- emmeans_callbacks[[method[3L]]]
   if (is.null(fun)) fun <- get(method[3L], asNamespace("latentgp"))
-  rest <- method_arguments[[if (method[3L] %in% names(method_arguments)) method[3L] else method[1L]]]
+  rest <- method_arguments[[method[3L]]]
+  if (is.null(rest)) rest <- method_arguments[[method[1L]]]
   suits <- function(object) inherits(object, method[2L])
   lapply(Filter(suits, objects), function(object) {
     first <- stats::setNames(list(object), names(formals(fun))[1L])

@@ -22,7 +22,8 @@ test_that("both paths agree in many dimensions, where the preconditioner has low
   x <- matrix(rnorm(5000), 500)
   y <- rbinom(500, 1, plogis(2 * x[, 1] - x[, 2]^2))
   expect_paths_agree(x, y, rbf_kernel(4, 6), bernoulli_likelihood())
-  expect_paths_agree(x, y, rbf_kernel(), bernoulli_likelihood("probit"), linear_mean(coefficient_prior(0, 1)))
+  mean <- linear_mean(coefficient_prior(0, 1))
+  expect_paths_agree(x, y, rbf_kernel(), bernoulli_likelihood("probit"), mean)
 })
 
 test_that("both paths agree on a map, for small and for large counts", {

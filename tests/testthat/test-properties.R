@@ -92,7 +92,7 @@ test_both_backends("the origin and the units of the data do not matter", {
     if (size != 1) moved$noise_variance <- size^2 * problem$noise_variance
     got <- outcome(fit_problem(moved, approximation), scale * (problem$new + shift))
     expect_equal(
-      list(value = got$value + 30 * log(size), mean = got$mean / size, latent_sd = got$latent_sd / size),
+      c(list(value = got$value + 30 * log(size)), lapply(got[-1L], `/`, size)),
       outcome(fit_problem(problem, approximation), problem$new),
       tolerance = max(settled, accuracy), label = paste("Seed", seed)
     )
@@ -134,6 +134,7 @@ test_both_backends("the gradient agrees with finite differences in a random dire
       log_marginal_likelihood(fit_problem(problem, whole, kernel = kernel))
     }
     error <- abs(central_differences(value, 0) - sum(gradient * direction))
-    expect_lt(error / (1 + sqrt(sum(gradient^2))), max(settled, accuracy), label = paste("Seed", seed))
+    scale <- 1 + sqrt(sum(gradient^2))
+    expect_lt(error / scale, max(settled, accuracy), label = paste("Seed", seed))
   }
 })
