@@ -195,8 +195,10 @@ latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max
     problem$glm <- fit_without_kernel(problem)
     warn_about_separation(problem$glm$unbounded)
   }
-  # A start near the data saves many steps when counts are large. Small fits need no saving.
-  if (flat || nrow(x) > 300L) problem$start <- likelihood_start(likelihood, problem$data)
+  # A start near the data saves many steps when counts are large. Small fits need no saving,
+  # and classes are as near to the prior mean.
+  far <- nrow(x) > 300L && likelihood_traits(likelihood)$kind != "binary"
+  if (flat || far) problem$start <- likelihood_start(likelihood, problem$data)
   with_layer(problem, coefficients_in_mode(problem))
 }
 

@@ -1,5 +1,5 @@
 # The ladder of stand-ins that brings a large search close to its optimum before the first dear fit:
-# a few hundred rows, then rough sparse models of more and more rows.
+# a few hundred rows, then rough models of more and more rows.
 
 # Up to this many rows, a dense problem is cheap enough to be explored as it is.
 stand_in_limit <- 500L
@@ -7,7 +7,7 @@ stand_in_limit <- 500L
 #' Explore and refine on stand-ins
 #'
 #' @inheritParams run_search
-#' @return A list of `runs`, and the `latent` values of a last fit on all rows; either may be `NULL`.
+#' @return A list of `runs`, and the `latent` values of the last fit; either may be `NULL`.
 #' @noRd
 climb_stand_ins <- function(problem, space, settings) {
   n <- nrow(problem$x)
@@ -20,15 +20,14 @@ climb_stand_ins <- function(problem, space, settings) {
   settings$tolerance <- 3 * max(settings$tolerance, 1e-3)
   runs <- explore_stand_in(stand_in(problem, space, 250L), space, settings, list())
   sizes <- rough_sizes(problem_at(problem, space, next_start(space, runs)))
-  if (is.null(sizes)) {
-    return(list(runs = runs))
-  }
-  if (!is_clear_cut(runs, space)) {
+  if (!is.null(sizes) && !is_clear_cut(runs, space)) {
     runs <- explore_stand_in(stand_in(problem, space, 2000L, sizes), space, settings, runs)
   }
   found <- list(runs = runs)
   refine_runs <- function(objective) refine_finalists(objective, space, settings, found$runs)
-  for (rows in if (any(is.finite(run_values(runs)))) c(if (n > 6e4) n %/% 16L, n)) {
+  # Where there is no rough model, half of the rows cost an eighth as much as all of them.
+  steps <- if (is.null(sizes)) n[n >= 1000L] %/% 2L else c(n[n > 6e4] %/% 16L, n)
+  for (rows in if (!is.null(best_run(runs))) steps) {
     found <- on_stand_in(stand_in(problem, space, rows, sizes), space, settings, found$runs, refine_runs)
   }
   found

@@ -15,7 +15,7 @@ run_search <- function(problem, space, settings, finish) {
   found <- if (!alone) climb_stand_ins(problem, space, settings)
   # A sparse model starts again, twice at most, if its structure no longer suits the optimum.
   for (repeats_left in 2:0) {
-    if (length(found$latent) == length(problem[["start"]])) problem$start <- found$latent
+    if (length(found$latent) == length(problem$design$offset)) problem$start <- found$latent
     runs <- found$runs
     first <- if (alone && is.null(runs)) space$given else next_start(space, runs)
     problem$stage <- latest_stage(runs) + 1L

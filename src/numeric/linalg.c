@@ -11,7 +11,12 @@
 /* Every dimension is the row or column count of an R matrix, so it fits the BLAS's int. */
 #define BLAS_INT(x) (&(const int){(int)(x)})
 
-static const double ONE = 1, ZERO = 0;
+static const double ONE = 1, MINUS_ONE = -1, ZERO = 0;
+
+/* The cubic routines go panel by panel, each applied at once to all that it affects. A panel stays
+ * in cache, which doubles the speed of the reference BLAS on a large matrix and costs a tuned one
+ * nothing, and an interrupt is noticed between panels. */
+enum { PANEL = 128 };
 
 /* Waking our threads again costs more than a small call can lose to them. */
 static void before_blas(idx_t m, idx_t n, idx_t k) {
@@ -102,10 +107,22 @@ void symmetric_add_products(idx_t n, idx_t k, double alpha, const double *a, con
 }
 
 bool cholesky_lower(idx_t n, double *a) {
-  int info = 0;
+  const int ld = (int)n;
   before_blas(n, n, n);
-  F77_CALL(dpotrf)("L", BLAS_INT(n), a, BLAS_INT(n), &info FCONE);
-  return info == 0;
+  for (int j = 0; j < ld; j += PANEL) {
+    const int width = (int)idx_min(PANEL, n - j), rest = ld - j - width;
+    double *corner = a + j + j * n, *below = corner + width;
+    int info = 0;
+    F77_CALL(dpotrf)("L", &width, corner, &ld, &info FCONE);
+    if (info != 0) return false;
+    if (rest == 0) break;
+    F77_CALL(dtrsm)
+    ("R", "L", "T", "N", &rest, &width, &ONE, corner, &ld, below, &ld FCONE FCONE FCONE FCONE);
+    F77_CALL(dsyrk)
+    ("L", "N", &rest, &width, &MINUS_ONE, below, &ld, &ONE, below + width * n, &ld FCONE FCONE);
+    host_check_interrupt();
+  }
+  return true;
 }
 
 double cholesky_log_det(cholesky_factor factor) {
@@ -129,30 +146,61 @@ void cholesky_solve(cholesky_factor factor, idx_t k, double *b, idx_t ld) {
   (triangle, BLAS_INT(n), BLAS_INT(k), factor.values, BLAS_INT(n), b, BLAS_INT(ld), &info FCONE);
 }
 
-static void solve_from_right(cholesky_factor factor, bool transpose, idx_t m, double *b, idx_t ld) {
-  if (m == 0) return;
+static void solve_from_right(cholesky_factor factor, idx_t first, idx_t width, bool transpose,
+                             idx_t m, double *b, idx_t ld) {
   before_blas(m, factor.n, factor.n);
   F77_CALL(dtrsm)
-  ("R", factor.upper ? "U" : "L", transpose ? "T" : "N", "N", BLAS_INT(m), BLAS_INT(factor.n), &ONE,
-   factor.values, BLAS_INT(factor.n), b, BLAS_INT(ld) FCONE FCONE FCONE FCONE);
+  ("R", factor.upper ? "U" : "L", transpose ? "T" : "N", "N", BLAS_INT(m), BLAS_INT(width), &ONE,
+   factor.values + first + first * factor.n, BLAS_INT(factor.n), b + first * ld,
+   BLAS_INT(ld) FCONE FCONE FCONE FCONE);
 }
 
 void whiten_rows(cholesky_factor factor, idx_t m, double *b, idx_t ld) {
-  solve_from_right(factor, !factor.upper, m, b, ld);
+  const idx_t n = factor.n;
+  for (idx_t j = 0; m > 0 && j < n; j += PANEL) {
+    const idx_t width = idx_min(PANEL, n - j), next = j + width;
+    solve_from_right(factor, j, width, !factor.upper, m, b, ld);
+    if (next == n) break;
+    const double *beside = factor.values + (factor.upper ? j + next * n : next + j * n);
+    mat_multiply(factor.upper ? "NN" : "NT", m, n - next, width, -1, b + j * ld, ld, beside, n, 1,
+                 b + next * ld, ld);
+    host_check_interrupt();
+  }
 }
 
 void whiten_rows_transposed(cholesky_factor factor, idx_t m, double *b, idx_t ld) {
-  solve_from_right(factor, factor.upper, m, b, ld);
+  if (m > 0) solve_from_right(factor, 0, factor.n, factor.upper, m, b, ld);
 }
 
 void invert_lower(idx_t n, double *lower) {
-  int info = 0;
+  const int ld = (int)n;
   before_blas(n, n, n);
-  F77_CALL(dtrtri)("L", "N", BLAS_INT(n), lower, BLAS_INT(n), &info FCONE FCONE);
+  for (int j = 0; j < ld; j += PANEL) {
+    const int width = (int)idx_min(PANEL, n - j), rest = ld - j - width;
+    double *corner = lower + j + j * n, *below = corner + width, *left = lower + j;
+    int info = 0;
+    F77_CALL(dtrsm)
+    ("R", "L", "N", "N", &rest, &width, &MINUS_ONE, corner, &ld, below,
+     &ld FCONE FCONE FCONE FCONE);
+    mat_multiply("NN", rest, j, width, 1, below, n, left, n, 1, left + width, n);
+    F77_CALL(dtrsm)
+    ("L", "L", "N", "N", &width, &j, &ONE, corner, &ld, left, &ld FCONE FCONE FCONE FCONE);
+    F77_CALL(dtrtri)("L", "N", &width, corner, &ld, &info FCONE FCONE);
+    host_check_interrupt();
+  }
 }
 
 void square_upper(idx_t n, double *upper) {
-  int info = 0;
+  const int ld = (int)n;
   before_blas(n, n, n);
-  F77_CALL(dlauum)("U", BLAS_INT(n), upper, BLAS_INT(n), &info FCONE);
+  for (int j = 0; j < ld; j += PANEL) {
+    const int width = (int)idx_min(PANEL, n - j);
+    double *above = upper + j * n, *corner = above + j;
+    int info = 0;
+    F77_CALL(dsyrk)("U", "N", &j, &width, &ONE, above, &ld, &ONE, upper, &ld FCONE FCONE);
+    F77_CALL(dtrmm)
+    ("R", "U", "T", "N", &j, &width, &ONE, corner, &ld, above, &ld FCONE FCONE FCONE FCONE);
+    F77_CALL(dlauum)("U", &width, corner, &ld, &info FCONE);
+    host_check_interrupt();
+  }
 }
