@@ -69,7 +69,7 @@ damaged_fields <- function(model) {
     jitter = holds_sizes(model[["jitter"]], 1L),
     log_marginal_likelihood = holds_numbers(model[["log_marginal_likelihood"]], 1L),
     kernel = is.null(model[["kernel"]]) || passes(check_kernel(model$kernel, ncol(x))),
-    mean = passes(check_mean(model[["mean"]])),
+    mean = passes(check_mean(model[["mean"]])) && suits_posterior(model$mean, posterior),
     approximation = if (is.null(posterior[["structure"]])) {
       is.null(model[["approximation"]])
     } else {
@@ -104,6 +104,16 @@ holds_sizes <- function(x, lengths) {
 #' @noRd
 holds_integers <- function(x, least, most = .Machine$integer.max) {
   is.integer(x) && !is.object(x) && !anyNA(x) && all(x >= least & x <= most)
+}
+
+#' Whether a mean has coefficients, and estimates them, exactly if the posterior says so
+#'
+#' @param mean Checked mean specification.
+#' @inheritParams posterior_is_sound
+#' @noRd
+suits_posterior <- function(mean, posterior) {
+  is.list(mean$coefficients) == !is.null(posterior[["transform"]]) &&
+    (mean$type != "zero" || length(posterior[["coefficients"]]) == 0L)
 }
 
 #' @param posterior List, a model's internal field.

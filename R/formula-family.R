@@ -36,8 +36,8 @@ as_likelihood <- function(family) {
   }
   # glm() gives "Gamma" the inverse link, so the name must not stand for another model here.
   if (identical(family, "Gamma")) family <- stats::Gamma()
-  name <- if (inherits(family, "family")) family$family else family
-  if (!is.character(name) || length(name) != 1L || !name %in% names(known)) {
+  name <- if (is.list(family) && inherits(family, "family")) family$family else family
+  if (!is_one_of(name, names(known))) {
     refuse(
       "`family` is ", describe(name), ", which is not supported. Use a likelihood, or one of ",
       paste0("\"", names(known), "\"", collapse = ", "), ". For overdispersion, use ",
@@ -47,9 +47,9 @@ as_likelihood <- function(family) {
   likelihood <- known[[name]]()
   if (inherits(family, "family")) {
     links <- likelihood_traits(likelihood)$links
-    if (!family$link %in% links) {
+    if (!is_one_of(family$link, links)) {
       refuse(
-        "`family` has the link \"", family$link, "\", which is not supported. For ", name,
+        "`family` has the link ", describe(family$link), ", which is not supported. For ", name,
         ", set `link` to ", paste0("\"", links, "\"", collapse = " or "), "."
       )
     }
