@@ -123,7 +123,7 @@ bounds_reached <- function(space, par) {
 bound_meanings <- list(
   variance = c(
     "that part of the kernel has vanished, and the data show no sign of it",
-    "the data follow a trend that belongs in `mean`, or the classes are separated"
+    "the data follow a trend that belongs in `mean`, the classes are separated, or events are rare"
   ),
   length = c(
     "the function is as rough as noise at the spacing of the inputs",

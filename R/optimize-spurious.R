@@ -24,7 +24,7 @@ search_below_excess <- function(search, space, upper) {
     warn_gp("approximation", paste0(
       "The approximation overstates the log marginal likelihood by about ",
       format_number(excess, 2L), " at this optimum, which is probably spurious. Steady the ",
-      "`kernel` or the `likelihood` with `fixed` or `priors`; for two classes, use ",
+      "`kernel` or the `likelihood` with `fixed` or `priors`; for classes and counts, use ",
       "`method = \"ep\"`."
     ), excess = excess)
   }
@@ -34,9 +34,9 @@ search_below_excess <- function(search, space, upper) {
 #' By how much the Laplace approximation overstates the value at a point, if that is too much
 #'
 #' With a large variance and a mean away from zero, it charges almost nothing for binary responses
-#' of the commoner class. With the Fisher information, it overrates a function that runs through
-#' heavy-tailed responses. The error is estimated by integrating over one latent value at a time,
-#' given all the other observations.
+#' of the commoner class, or for zeros among rare counts. With the Fisher information, it overrates
+#' a function that runs through heavy-tailed responses. The error is estimated by integrating over
+#' one latent value at a time, given all the other observations.
 #'
 #' @param objective List from `search_objective()`, last evaluated at `par`.
 #' @param space List from `search_space()`.
@@ -51,30 +51,43 @@ laplace_excess <- function(objective, space, par) {
   n <- nrow(problem$x)
   rows <- spread_positions(n, 300L)
   if (!is.null(problem$data$weights)) rows <- rows[problem$data$weights[rows] == 1]
-  concave <- problem$likelihood$log_concave
   problem <- problem_at(problem, space, par)
-  if (length(rows) == 0L || (concave && !is_extreme_binary(problem, rows))) {
-    return(0)
-  }
-  excess <- n * mean(site_excess(objective, problem, rows))
-  # The Fisher information is a little off at every observation, even at a sound optimum.
-  if (isTRUE(excess > if (concave) 1 else 1 + 0.03 * n)) excess else 0
+  allowed <- if (length(rows) > 0L) allowed_excess(problem, rows) else Inf
+  excess <- if (is.finite(allowed)) n * mean(site_excess(objective, problem, rows))
+  if (isTRUE(excess > allowed)) excess else 0
 }
 
+#' The excess that a sound optimum may have, or `Inf` where there is no need to measure it
+#'
 #' @param problem List from `problem_at()`.
-#' @param rows Integer vector.
+#' @param rows Integer vector of the rows to look at.
 #' @noRd
-is_extreme_binary <- function(problem, rows) {
-  design <- problem$design
-  likelihood_traits(problem$likelihood)$kind == "binary" &&
-    (design$method != "fixed" || any(design$offset != 0)) &&
-    max(kernel_diagonal(problem$kernel, problem$x[rows, , drop = FALSE])) > 25
+allowed_excess <- function(problem, rows) {
+  data <- problem$data
+  n <- length(data$y)
+  if (!problem$likelihood$log_concave) {
+    # The Fisher information is a little off at every observation.
+    return(1 + 0.03 * n)
+  }
+  binary <- is_binary(problem$likelihood, data$trials)
+  centred <- problem$design$method == "fixed" && all(problem$design$offset == 0)
+  if (if (binary) centred else likelihood_traits(problem$likelihood)$kind != "count") {
+    return(Inf)
+  }
+  variance <- max(kernel_diagonal(problem$kernel, problem$x[rows, , drop = FALSE]))
+  if (binary && variance > 25) {
+    return(1)
+  }
+  # A real field of great variance also shows some excess, but little for each event that it fits.
+  trials <- if (binary) 1 else data$trials
+  events <- min(sum(data$y > 0), if (!is.null(trials)) sum(data$y < trials))
+  if (events < n / 3 && variance > max(2, 25 * events / n)) 1 + events / 4 else Inf
 }
 
 #' The approximate less the exact log density of some responses, each given all the others
 #'
 #' @inheritParams laplace_excess
-#' @inheritParams is_extreme_binary
+#' @inheritParams allowed_excess
 #' @noRd
 site_excess <- function(objective, problem, rows) {
   marginals <- lapply(.Call(ffi_session_marginals, objective$session$handle), `[`, rows)
@@ -90,4 +103,14 @@ site_excess <- function(objective, problem, rows) {
     trials = data$trials
   )$log_density
   at_mode$log_density + (log(marginals$inverse_diagonal) - variance * at_mode$first^2) / 2 - exact
+}
+
+#' Whether each response is one success or failure
+#'
+#' @param likelihood A likelihood specification.
+#' @param trials Numeric vector or `NULL`.
+#' @noRd
+is_binary <- function(likelihood, trials) {
+  traits <- likelihood_traits(likelihood)
+  traits$kind == "binary" || traits$takes_trials && all(trials <= 1)
 }
