@@ -7,8 +7,6 @@
 
 /* Newton steps guided by the Fisher information, before lighter weights take over. */
 enum { FISHER_STEPS = 12 };
-/* A step this small changes neither W nor the objective, but may still change `a`. */
-static const double NEGLIGIBLE_DECREMENT = 1e-13, VISIBLE_GRADIENT = 1e-6;
 
 typedef struct {
   inference base;
@@ -25,24 +23,6 @@ static void expand(const void *context, const double *latent, local_model *at) {
   at->log_density = responses_log_density(self->data, latent, at->slope, at->curvature, NULL);
   for (idx_t i = 0; i < n; i++) at->curvature[i] = -at->curvature[i];
   if (self->expected) responses_expected_curvature(self->data, latent, at->weights, NULL);
-}
-
-double laplace_find_mode(inference *self, newton_problem problem, const double *start,
-                         local_model *at) {
-  const double objective = newton_find_mode(self, problem, start, at);
-  if (fabs(self->report.decrement) > NEGLIGIBLE_DECREMENT ||
-      self->report.gradient_norm < VISIBLE_GRADIENT)
-    return objective;
-  covariance *prior = self->prior;
-  const idx_t size = prior->size;
-  const arena_mark mark = arena_save(prior->memory);
-  double *g = arena_doubles(prior->memory, 3 * size), *df = g + size, *da = df + size;
-  for (idx_t i = 0; i < size; i++) g[i] = (i < prior->n ? at->slope[i] : 0) - self->a[i];
-  newton_solve(prior, at, g, df, da);
-  vec_add_scaled(size, 1, df, self->f);
-  vec_add_scaled(size, 1, da, self->a);
-  arena_release(prior->memory, mark);
-  return objective;
 }
 
 static void set_mode(laplace *self, const double *mean) {
@@ -65,7 +45,7 @@ static double resume_lightly(laplace *self, const double *mean) {
   const iteration_report first = base->report;
   newton_problem problem = {expand_lightly, self, mean, self->limits};
   problem.limits.max_iterations -= first.iterations;
-  const double objective = laplace_find_mode(base, problem, self->mode, &self->at);
+  const double objective = newton_find_mode(base, problem, self->mode, &self->at);
   set_mode(self, mean);
   expand(self, self->mode, &self->at);
   base->prior->methods->factorize(base->prior, (sites){.weights = base->weights});
@@ -82,7 +62,7 @@ static void fit(inference *base, const double *parameters, const double *mean,
   newton_problem problem = {expand, self, mean, self->limits};
   const bool staged = self->expected && self->limits.max_iterations > FISHER_STEPS;
   if (staged) problem.limits.max_iterations = FISHER_STEPS;
-  double objective = laplace_find_mode(base, problem, start, &self->at);
+  double objective = newton_find_mode(base, problem, start, &self->at);
   set_mode(self, mean);
   if (staged && base->report.status != CONVERGED) objective = resume_lightly(self, mean);
   base->log_marginal = objective - base->prior->log_det / 2;

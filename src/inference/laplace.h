@@ -4,11 +4,6 @@
 
 #include "inference/newton.h"
 
-/* newton_find_mode(), with `a` accurate even where K is too small for the decrement to notice it.
- */
-double laplace_find_mode(inference *self, newton_problem problem, const double *start,
-                         local_model *at);
-
 /* The gradient in the kernel and the mean. The objective is flat at the mode but -log|B| / 2 is
  * not. Its slope `s` there is carried to every parameter by one more solve, for (K^-1 + W)^-1 s,
  * which is returned in temporary memory. B is that of `determinant`: the prior, or the back end

@@ -12,6 +12,9 @@ enum { MAX_HALVINGS = 80, MAX_GUESS_HALVINGS = 4 };
 /* Below this decrement the objective is quadratic, and its change may be lost in rounding. */
 static const double QUADRATIC_REGIME = 1e-8;
 
+/* A step this small changes neither W nor the objective, but may still change `a`. */
+static const double NEGLIGIBLE_DECREMENT = 1e-13, VISIBLE_GRADIENT = 1e-6;
+
 typedef struct {
   inference *posterior;
   covariance *prior;
@@ -150,14 +153,31 @@ static iteration_status iterate(newton *state) {
   }
 }
 
+/* Makes `a` accurate even where K is too small for the decrement to notice its error. */
+static void take_negligible_step(newton *state) {
+  inference *posterior = state->posterior;
+  if (fabs(posterior->report.decrement) > NEGLIGIBLE_DECREMENT ||
+      posterior->report.gradient_norm < VISIBLE_GRADIENT)
+    return;
+  newton_solve(state->prior, state->at, state->g, state->df, state->da);
+  vec_add_scaled(state->prior->size, 1, state->df, posterior->f);
+  vec_add_scaled(state->prior->size, 1, state->da, posterior->a);
+}
+
 double newton_find_mode(inference *posterior, newton_problem problem, const double *start,
                         local_model *at) {
   covariance *prior = posterior->prior;
   const idx_t size = prior->size;
   const arena_mark mark = arena_save(prior->memory);
   double *work = arena_zeros(prior->memory, 4 * size);
-  newton state = {posterior,   prior,           problem,         at,   0, work,
-                  work + size, work + 2 * size, work + 3 * size, false};
+  newton state = {.posterior = posterior,
+                  .prior = prior,
+                  .problem = problem,
+                  .at = at,
+                  .latent = work,
+                  .g = work + size,
+                  .df = work + 2 * size,
+                  .da = work + 3 * size};
   vec_zero(size, posterior->f);
   vec_zero(size, posterior->a);
   posterior->report = (iteration_report){0};
@@ -168,6 +188,7 @@ double newton_find_mode(inference *posterior, newton_problem problem, const doub
   if (start) step_from_guess(&state, start);
   posterior->report.status = iterate(&state);
   factorize(&state);
+  take_negligible_step(&state);
   arena_release(prior->memory, mark);
   return state.objective;
 }

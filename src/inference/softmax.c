@@ -47,7 +47,7 @@ static void fit(inference *base, const double *parameters, const double *mean,
   softmax *self = (softmax *)base;
   const arena_mark mark = arena_save(base->prior->memory);
   const double objective =
-      laplace_find_mode(base, (newton_problem){expand, self, mean, self->limits},
+      newton_find_mode(base, (newton_problem){expand, self, mean, self->limits},
                         start ? centred_start(self, start, mean) : NULL, &self->at);
   base->log_marginal = objective - self->determinant->log_det / 2;
   arena_release(base->prior->memory, mark);
