@@ -1,4 +1,4 @@
-# Smaller problems on which to try many starts.
+# Smaller problems on which to try many starts, or the sizes of a sparse approximation.
 
 #' The same problem on some of its rows
 #'
@@ -28,30 +28,4 @@ subset_problem <- function(problem, rows) {
   problem$design$basis <- problem$design$basis[latent, , drop = FALSE]
   problem$design$columns <- columns[latent, , drop = FALSE]
   with_layer(problem, !is.null(problem$layer))
-}
-
-#' Choose rows that show variation at every scale
-#'
-#' Rows spread over the whole region hide a short length scale, and a compact cluster hides a long
-#' one. So half are spread, and half lie in clusters, some tight and some loose.
-#'
-#' @param x Numeric matrix.
-#' @param size Whole number of rows to choose, at least 24; a few fewer may be given.
-#' @return Increasing row numbers.
-#' @noRd
-representative_rows <- function(x, size) {
-  n <- nrow(x)
-  if (n <= size) {
-    return(seq_len(n))
-  }
-  points <- t(x) - colMeans(x)
-  points <- points / pmax(rowMeans(abs(points)), .Machine$double.xmin)
-  strides <- rep(c(1, sqrt(n / size)), 3L)
-  members <- seq_len(size %/% (2L * length(strides))) - 1L
-  clusters <- Map(function(centre, stride) {
-    # Rounding settles ties on a grid in the same way whatever the units.
-    order(signif(colSums((points - points[, centre])^2), 6L))[1L + floor(stride * members)]
-  }, spread_positions(n, length(strides)), strides)
-  clustered <- unique(unlist(clusters))
-  sort(union(clustered, spread_positions(n, size - length(clustered))))
 }

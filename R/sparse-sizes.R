@@ -142,17 +142,10 @@ trial_rows <- function(problem, terms) {
 #' @param rows Integer vector.
 #' @noRd
 trial_problem <- function(problem, rows, gamma) {
-  problem$design <- list(method = "fixed", offset = prior_mean(problem$design, gamma)[rows])
-  problem$x <- problem$x[rows, , drop = FALSE]
-  problem$data <- data_rows(problem$data, rows)
-  problem["start"] <- list(problem[["start"]][rows])
-  if (problem$method == "gaussian") {
-    problem$observation <- problem$observation[rows]
-  } else {
-    if (problem$method == "ep") problem$method <- "laplace"
-    problem$tolerance <- 1e-6
-  }
-  with_layer(problem, FALSE)
+  problem$design <- list(method = "fixed", offset = prior_mean(problem$design, gamma))
+  if (problem$method == "ep") problem$method <- "laplace"
+  if (problem$method != "gaussian") problem$tolerance <- 1e-6
+  subset_problem(problem, rows)
 }
 
 #' The `value`, `latent` and `sd` of a fit, or an empty list if it fails

@@ -6,40 +6,6 @@
 most_exact_levels <- 1000L
 most_exact_entries <- 1e8
 
-#' Find the rows that are equal in some columns
-#'
-#' @param x Numeric matrix.
-#' @param columns Logical vector.
-#' @return A list: `first`, one row of each kind, sorted by value so that nothing depends on the
-#'   order of the data; and `kind`, each row's position in `first`.
-#' @noRd
-distinct_rows <- function(x, columns) {
-  keys <- lapply(which(columns), function(column) x[, column])
-  n <- nrow(x)
-  sorted <- if (anyDuplicated(keys[[1L]])) {
-    do.call(order, c(unname(keys), method = "radix"))
-  } else {
-    order(keys[[1L]], method = "radix")
-  }
-  # Only pairs that are still tied need their next column compared.
-  tied <- seq_len(n - 1L)
-  for (key in keys) tied <- tied[key[sorted[tied]] == key[sorted[tied + 1L]]]
-  is_new <- replace(rep(TRUE, n), tied + 1L, FALSE)
-  list(first = sorted[is_new], kind = replace(integer(n), sorted, cumsum(is_new)))
-}
-
-#' At most `most` positions out of `n`, evenly spread but in step with no grid
-#'
-#' @param n,most Whole numbers.
-#' @noRd
-spread_positions <- function(n, most) {
-  if (n <= most) {
-    return(seq_len(n))
-  }
-  k <- seq_len(most) - 1
-  unique(floor((k + (k * (sqrt(5) - 1) / 2) %% 1) * n / most) + 1)
-}
-
 #' A block of the low-rank part
 #'
 #' @param kernel Kernel specification.

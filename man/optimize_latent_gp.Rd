@@ -118,9 +118,10 @@ rescaling are needed, and no random numbers are used.
 }
 \section{Spurious optima}{
 
-The approximation can be far too high in two places: for classes of unequal size, at a huge
-variance; and under \code{method = "fisher"}, where the function runs through every observation. The
-search estimates that error at each optimum, and ranks an overstated one by its corrected value.
+The approximation can be far too high in two places: at a large variance, for classes of unequal
+size or counts that are mostly zero; and under \code{method = "fisher"}, where the function runs
+through every observation. The search estimates that error at each optimum, and ranks an
+overstated one by its corrected value.
 If the best is still overstated, the search is repeated with a tighter bound on the variances,
 unless you have set \code{upper}. Failing that, \verb{$optimization$excess} holds the error, and a
 \code{gaussianprocesses_approximation_warning} is raised. \code{method = "ep"} does not have this fault.
