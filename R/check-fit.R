@@ -20,7 +20,7 @@ new_fit <- function(fields) {
 outline_of <- function(x) {
   if (is.list(x)) {
     list(oldClass(x), lapply(unclass(x), outline_of))
-  } else if (!is.atomic(x)) {
+  } else if (!is.atomic(x) && !is.null(x)) { # NULL is atomic only before R 4.4
     # Formulas carry environments, which users may replace.
     list(typeof(x), oldClass(x), names(attributes(x)), if (is.language(x)) all.names(x))
   } else if (length(x) <= 16L) {

@@ -6,7 +6,7 @@
 #' @return A list: each row's `fold` and `unit`, the `scheme`, and any `rival` log scores.
 #' @noRd
 assign_folds <- function(model, fit, folds, scheme, by, blocks) {
-  counted <- is.atomic(folds) && length(folds) <= 1L
+  counted <- (is.null(folds) || is.atomic(folds)) && length(folds) <= 1L
   problems <- c(
     "`folds` already gives each row's fold, so leave out `scheme`, `by` and `blocks`." =
       !counted && any(scheme != "random", !is.null(by), !is.null(blocks)),

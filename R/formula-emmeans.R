@@ -34,7 +34,6 @@ recover_data.latentgp <- function(object, ...) {
 emm_basis.latentgp <- function(object, trms, xlev, grid, ...) {
   frame <- stats::model.frame(trms, grid, na.action = stats::na.pass, xlev = xlev)
   design <- stats::model.matrix(trms, frame, contrasts.arg = object$contrasts)
-  noise <- if (object$method == "exact") list(sigma = sqrt(glm_dispersion(object$likelihood)))
   list(
     X = design[, names(object$aliased), drop = FALSE], bhat = unname(stats::coef(object)),
     nbasis = if (any(object$aliased)) {
@@ -44,7 +43,7 @@ emm_basis.latentgp <- function(object, trms, xlev, grid, ...) {
     },
     V = stats::vcov(object, complete = FALSE),
     dffun = function(k, dfargs) dfargs$df, dfargs = list(df = wald_df(object)),
-    misc = emmeans::.std.link.labels(stats::family(object), as.list(noise))
+    misc = emmeans::.std.link.labels(stats::family(object), list())
   )
 }
 

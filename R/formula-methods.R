@@ -11,6 +11,7 @@
 #' * `logLik()`: the log marginal likelihood. Its degrees of freedom count the estimated
 #'   coefficients and the other parameters that were not held.
 #' * `nobs()`: the number of rows with a positive weight.
+#' * `sigma()`: the square root of the dispersion; for a Gaussian fit, the noise's sd.
 #' * `terms()` and `model.matrix()` describe the linear terms; `formula()` and `model.frame()`
 #'   describe the whole model.
 #' * `family()`: a [family] object, and `weights()`: the prior weights.
@@ -58,6 +59,13 @@ vcov.latentgp <- function(object, complete = TRUE, ...) {
 #' @export
 logLik.latentgp <- function(object, ...) {
   check_fit(object)$log_likelihood
+}
+
+#' @rdname latentgp_methods
+#' @importFrom stats sigma
+#' @export
+sigma.latentgp <- function(object, ...) {
+  sqrt(glm_dispersion(check_fit(object)$likelihood))
 }
 
 #' @rdname latentgp_methods

@@ -81,7 +81,7 @@ glance.latentgp <- function(x, ...) {
   data.frame(
     nobs = stats::nobs(x), df = attr(likelihood, "df"), logLik = as.double(likelihood),
     AIC = stats::AIC(likelihood), BIC = stats::BIC(likelihood),
-    sigma = if (x$method == "exact") sqrt(glm_dispersion(x$likelihood)) else NA_real_,
+    sigma = if (x$method == "exact") stats::sigma(x) else NA_real_,
     method = x$method, converged = x$gp$optimization$converged
   )
 }

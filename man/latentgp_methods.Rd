@@ -5,6 +5,7 @@
 \alias{coef.latentgp}
 \alias{vcov.latentgp}
 \alias{logLik.latentgp}
+\alias{sigma.latentgp}
 \alias{nobs.latentgp}
 \alias{formula.latentgp}
 \alias{terms.latentgp}
@@ -21,6 +22,8 @@
 \method{vcov}{latentgp}(object, complete = TRUE, ...)
 
 \method{logLik}{latentgp}(object, ...)
+
+\method{sigma}{latentgp}(object, ...)
 
 \method{nobs}{latentgp}(object, ...)
 
@@ -54,6 +57,7 @@ standard deviations and ranges.
 \item \code{logLik()}: the log marginal likelihood. Its degrees of freedom count the estimated
 coefficients and the other parameters that were not held.
 \item \code{nobs()}: the number of rows with a positive weight.
+\item \code{sigma()}: the square root of the dispersion; for a Gaussian fit, the noise's sd.
 \item \code{terms()} and \code{model.matrix()} describe the linear terms; \code{formula()} and \code{model.frame()}
 describe the whole model.
 \item \code{family()}: a \link{family} object, and \code{weights()}: the prior weights.

@@ -99,3 +99,7 @@ test_that("simulations have glm()'s shapes and seeds", {
   expect_equal(dim(classes), c(80, 3))
   expect_equal(levels(classes$sim_3), c("low", "mid", "high"))
 })
+
+test_that("sigma() is that of lm()", {
+  expect_equal(sigma(latentgp(dist ~ speed, cars)), sigma(lm(dist ~ speed, cars)), tolerance = 1e-6)
+})
