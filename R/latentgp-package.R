@@ -25,8 +25,9 @@
 #'
 #' @section Options:
 #' * `latentgp.threads`: the number of threads for the package's own code, from 1 to 256. The
-#'   default is OpenMP's, up to 8. It is at most 2 under `R CMD check`, and 1 in a forked child. The
-#'   BLAS has its own threads. Results do not depend on either count beyond rounding.
+#'   default is OpenMP's, up to 8, or 1 where the compiler has no OpenMP. It is at most 2 under
+#'   `R CMD check`, and 1 in a forked child. The BLAS has its own threads. Results do not depend on
+#'   either count beyond rounding.
 #' * `latentgp.memory_limit`: the bytes that one call may plan to use. The default is the machine's
 #'   memory (unlimited on Windows), or R's own [mem.maxVSize()] if that is less. Set it in a
 #'   container that has less memory than its host.
@@ -90,3 +91,8 @@
 #' @keywords internal
 #' @useDynLib latentgp, .registration = TRUE
 "_PACKAGE"
+
+.onUnload <- function(libpath) {
+  .Call(ffi_stop_threads)
+  library.dynam.unload("latentgp", libpath)
+}

@@ -21,6 +21,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_finish, 1),
     ROUTINE(ffi_thread_count, 0),
     ROUTINE(ffi_usable_memory, 0),
+    ROUTINE(ffi_stop_threads, 0),
     ROUTINE(ffi_kernel_traversals, 2),
     ROUTINE(ffi_vector_math, 1),
     ROUTINE(ffi_kernel_types, 0),

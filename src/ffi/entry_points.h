@@ -24,6 +24,7 @@ SEXP ffi_session_finish(SEXP handle);
 /* host.c */
 SEXP ffi_thread_count(void);
 SEXP ffi_usable_memory(void);
+SEXP ffi_stop_threads(void);
 
 /* kernel-probes.c */
 SEXP ffi_kernel_traversals(SEXP spec, SEXP request);

@@ -13,8 +13,6 @@
 #include <unistd.h>
 #endif
 
-enum { MOST_THREADS = 256 };
-
 void host_fail(const char *kind, const char *format, ...) {
   char message[512];
   va_list arguments;
@@ -68,6 +66,11 @@ SEXP ffi_usable_memory(void) {
   if (getrlimit(RLIMIT_AS, &cap) == 0) bytes = fmin(bytes, (double)cap.rlim_cur);
 #endif
   return Rf_ScalarReal(bytes);
+}
+
+SEXP ffi_stop_threads(void) {
+  threads_stop();
+  return R_NilValue;
 }
 
 typedef struct {

@@ -18,11 +18,6 @@ static const double ONE = 1, MINUS_ONE = -1, ZERO = 0;
  * nothing, and an interrupt is noticed between panels. */
 enum { PANEL = 128 };
 
-/* Waking our threads again costs more than a small call can lose to them. */
-static void before_blas(idx_t m, idx_t n, idx_t k) {
-  if ((double)m * (double)n * (double)k > 2e5) threads_rest();
-}
-
 VECTORIZED static double dot(idx_t n, const double *x, const double *y) {
   double sum = 0;
   SIMD_SUM(sum)
@@ -65,7 +60,6 @@ void add_row_products(idx_t rows, idx_t columns, double sign, const double *a, c
 void mat_multiply(const char *ops, idx_t m, idx_t n, idx_t k, double alpha, const double *a,
                   idx_t ld_a, const double *b, idx_t ld_b, double beta, double *c, idx_t ld_c) {
   if (m == 0 || n == 0) return;
-  before_blas(m, n, k);
   if (n == 1 && k > 0 && ops[1] == 'N') { /* dgemm would first copy all of a */
     const bool plain = ops[0] == 'N';
     F77_CALL(dgemv)
@@ -79,7 +73,6 @@ void mat_multiply(const char *ops, idx_t m, idx_t n, idx_t k, double alpha, cons
 }
 
 void symmetric_multiply(idx_t n, idx_t k, const double *upper, const double *x, double *y) {
-  before_blas(n, n, k);
   if (k > 3) {
     F77_CALL(dsymm)
     ("L", "U", BLAS_INT(n), BLAS_INT(k), &ONE, upper, BLAS_INT(n), x, BLAS_INT(n), &ZERO, y,
@@ -92,7 +85,6 @@ void symmetric_multiply(idx_t n, idx_t k, const double *upper, const double *x, 
 }
 
 void symmetric_add_square(idx_t n, idx_t k, double alpha, const double *a, double *upper) {
-  before_blas(n, n, k);
   F77_CALL(dsyrk)
   ("U", "N", BLAS_INT(n), BLAS_INT(k), &alpha, a, BLAS_INT(n), &ONE, upper,
    BLAS_INT(n) FCONE FCONE);
@@ -100,7 +92,6 @@ void symmetric_add_square(idx_t n, idx_t k, double alpha, const double *a, doubl
 
 void symmetric_add_products(idx_t n, idx_t k, double alpha, const double *a, const double *b,
                             idx_t ld, double *upper) {
-  before_blas(n, n, k);
   F77_CALL(dsyr2k)
   ("U", "N", BLAS_INT(n), BLAS_INT(k), &alpha, a, BLAS_INT(ld), b, BLAS_INT(ld), &ONE, upper,
    BLAS_INT(n) FCONE FCONE);
@@ -108,7 +99,6 @@ void symmetric_add_products(idx_t n, idx_t k, double alpha, const double *a, con
 
 bool cholesky_lower(idx_t n, double *a) {
   const int ld = (int)n;
-  before_blas(n, n, n);
   for (int j = 0; j < ld; j += PANEL) {
     const int width = (int)idx_min(PANEL, n - j), rest = ld - j - width;
     double *corner = a + j + j * n, *below = corner + width;
@@ -134,7 +124,6 @@ double cholesky_log_det(cholesky_factor factor) {
 void cholesky_solve(cholesky_factor factor, idx_t k, double *b, idx_t ld) {
   const idx_t n = factor.n;
   const char *triangle = factor.upper ? "U" : "L";
-  before_blas(n, n, k);
   if (k == 1) { /* dtrsm would first copy the whole factor */
     for (int pass = 0; pass < 2; pass++) F77_CALL(dtrsv)
     (triangle, (pass == 0) == factor.upper ? "T" : "N", "N", BLAS_INT(n), factor.values,
@@ -148,7 +137,6 @@ void cholesky_solve(cholesky_factor factor, idx_t k, double *b, idx_t ld) {
 
 static void solve_from_right(cholesky_factor factor, idx_t first, idx_t width, bool transpose,
                              idx_t m, double *b, idx_t ld) {
-  before_blas(m, factor.n, factor.n);
   F77_CALL(dtrsm)
   ("R", factor.upper ? "U" : "L", transpose ? "T" : "N", "N", BLAS_INT(m), BLAS_INT(width), &ONE,
    factor.values + first + first * factor.n, BLAS_INT(factor.n), b + first * ld,
@@ -174,7 +162,6 @@ void whiten_rows_transposed(cholesky_factor factor, idx_t m, double *b, idx_t ld
 
 void invert_lower(idx_t n, double *lower) {
   const int ld = (int)n;
-  before_blas(n, n, n);
   for (int j = 0; j < ld; j += PANEL) {
     const int width = (int)idx_min(PANEL, n - j), rest = ld - j - width;
     double *corner = lower + j + j * n, *below = corner + width, *left = lower + j;
@@ -192,7 +179,6 @@ void invert_lower(idx_t n, double *lower) {
 
 void square_upper(idx_t n, double *upper) {
   const int ld = (int)n;
-  before_blas(n, n, n);
   for (int j = 0; j < ld; j += PANEL) {
     const int width = (int)idx_min(PANEL, n - j);
     double *above = upper + j * n, *corner = above + j;

@@ -4,6 +4,8 @@
 
 #include "numeric/host.h"
 
+enum { MOST_THREADS = 256 };
+
 /* A loop body over items [begin, end). `thread` is below the count given to parallel_for(), and
  * picks the caller's per-thread scratch. A body must not allocate, fail or call R or the BLAS. */
 typedef void parallel_body(void *context, idx_t begin, idx_t end, int thread);
@@ -16,8 +18,8 @@ int threads_for(double nanoseconds);
 void parallel_for(int threads, idx_t count, idx_t chunk, double nanoseconds, parallel_body *body,
                   void *context);
 
-/* Puts our idle threads to sleep, so that they do not spin beside a threaded BLAS. */
-void threads_rest(void);
+/* Ends the worker threads, which must not outlive the library's code. */
+void threads_stop(void);
 
 void threads_note_process(void);
 /* `requested` is 0 for the default. */
