@@ -1,6 +1,6 @@
 # A run is one climb: a result of `maximize()`, with its `start`, the `counts` of its evaluations,
-# the `excess` by which its value is overstated, the number of `rows` that it saw, its `stage` (only runs of one stage can be compared), and the
-# position of the first run to reach its `optimum`.
+# the fields of `laplace_excess()`, the number of `rows` that it saw, its `stage` (only runs of one
+# stage can be compared), and the position of the first run to reach its `optimum`.
 
 #' Climb from one point
 #'
@@ -20,8 +20,8 @@ refine <- function(objective, space, settings, start, tolerance, ...) {
       list(par = start, value = -Inf, converged = FALSE, iterations = 0L, message = "no gradient")
     }
   )
-  c(run, list(
-    excess = if (is.finite(run$value) && run$message != "abandoned") laplace_excess(objective, space, run$par) else 0,
+  finished <- is.finite(run$value) && run$message != "abandoned"
+  c(run, if (finished) laplace_excess(objective, space, run$par) else no_excess, list(
     start = start, counts = settings$progress$counts() - before,
     rows = nrow(objective$session$problem$x), stage = max(0L, objective$session$problem$stage)
   ))

@@ -31,7 +31,9 @@ search_below_excess <- function(search, space, upper) {
   list(model = model, space = space)
 }
 
-#' By how much the Laplace approximation overstates the value at a point, if that is too much
+no_excess <- list(excess = 0, spurious = FALSE)
+
+#' By how much the Laplace approximation overstates the value at a point
 #'
 #' With a large variance and a mean away from zero, it charges almost nothing for binary responses
 #' of the commoner class, or for zeros among rare counts. With the Fisher information, it overrates
@@ -41,12 +43,13 @@ search_below_excess <- function(search, space, upper) {
 #' @param objective List from `search_objective()`, last evaluated at `par`.
 #' @param space List from `search_space()`.
 #' @param par Numeric vector.
-#' @return A number, which is 0 if the value can be trusted.
+#' @return A list: the `excess`, which is 0 if the value can be trusted; and whether it is so large
+#'   that the point is `spurious`.
 #' @noRd
 laplace_excess <- function(objective, space, par) {
   problem <- objective$session$problem
   if (is.null(problem$kernel) || !problem$method %in% c("laplace", "fisher")) {
-    return(0)
+    return(no_excess)
   }
   n <- nrow(problem$x)
   rows <- spread_positions(n, 300L)
@@ -54,7 +57,9 @@ laplace_excess <- function(objective, space, par) {
   problem <- problem_at(problem, space, par)
   allowed <- if (length(rows) > 0L) allowed_excess(problem, rows) else Inf
   excess <- if (is.finite(allowed)) n * mean(site_excess(objective, problem, rows))
-  if (isTRUE(excess > allowed)) excess else 0
+  # Without log-concavity, the estimate is too rough to rank sound optima by.
+  least <- if (problem$likelihood$log_concave) 1 else allowed
+  if (isTRUE(excess > least)) list(excess = excess, spurious = excess > allowed) else no_excess
 }
 
 #' The excess that a sound optimum may have, or `Inf` where there is no need to measure it
@@ -81,7 +86,9 @@ allowed_excess <- function(problem, rows) {
   # A real field of great variance also shows some excess, but little for each event that it fits.
   trials <- if (binary) 1 else data$trials
   events <- min(sum(data$y > 0), if (!is.null(trials)) sum(data$y < trials))
-  if (events < n / 3 && variance > max(2, 25 * events / n)) 1 + events / 4 else Inf
+  share <- events / n
+  rare <- share < 1 / 3 && variance > max(2, 25 * share) || !binary && share < 1 / 2 && variance > 4
+  if (rare) 1 + events / 4 else Inf
 }
 
 #' The approximate less the exact log density of some responses, each given all the others

@@ -13,3 +13,15 @@ test_that("rare events are not mistaken for noise of a huge variance", {
     expect_equal(mean(predict(model, x[, 2:1])$response_mean) / mean(y), 1, tolerance = 1 / 3)
   }
 })
+
+test_that("overdispersed counts are not mistaken for a field as rough as noise", {
+  set.seed(4)
+  x <- matrix(runif(300), 150)
+  y <- rnbinom(150, size = 0.15, mu = 3)
+  # Uncorrected, the highest optimum is Poisson with a variance of 8.7, and predicts 3.7 times this.
+  model <- suppressWarnings(optimize_latent_gp(
+    x, y, matern32_kernel(), negative_binomial_likelihood(), constant_mean(estimate_coefficients())
+  ))
+  # The mean has a standard error of a fifth of itself.
+  expect_equal(mean(predict(model, x[, 2:1])$response_mean) / mean(y), 1, tolerance = 1 / 5)
+})
