@@ -15,26 +15,23 @@ static const struct {
 } latent_methods[] = {
     {"laplace", laplace_inference}, {"fisher", fisher_inference}, {"ep", ep_inference}};
 
-static void close_session(SEXP handle) {
-  session *s = R_ExternalPtrAddr(handle);
-  if (s) arena_destroy(&s->memory);
-  R_ClearExternalPtr(handle);
-  R_SetExternalPtrProtected(handle, R_NilValue);
-}
-
+/* There is no finalizer, which could run after the library is unloaded: R code always closes. */
 SEXP ffi_session_new(void) {
   SEXP held = PROTECT(Rf_allocVector(VECSXP, HELD_COUNT));
   SET_VECTOR_ELT(held, HELD_SESSION, Rf_allocVector(RAWSXP, sizeof(session)));
   session *s = (session *)RAW(VECTOR_ELT(held, HELD_SESSION));
   *s = (session){.held = held, .storage = R_NilValue};
   SEXP handle = PROTECT(R_MakeExternalPtr(s, R_NilValue, held));
-  R_RegisterCFinalizer(handle, close_session);
   UNPROTECT(2);
   return handle;
 }
 
 SEXP ffi_session_close(SEXP handle) {
-  if (TYPEOF(handle) == EXTPTRSXP) close_session(handle);
+  session *s = TYPEOF(handle) == EXTPTRSXP ? R_ExternalPtrAddr(handle) : NULL;
+  if (!s) return R_NilValue;
+  arena_destroy(&s->memory);
+  R_ClearExternalPtr(handle);
+  R_SetExternalPtrProtected(handle, R_NilValue);
   return R_NilValue;
 }
 

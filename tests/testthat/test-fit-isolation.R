@@ -78,3 +78,13 @@ test_both_backends("fitting changes neither its arguments, other models, nor the
   expect_identical(fit_latent_gp(x, counts, kernel, poisson_likelihood(), prior), models[[2]])
   expect_identical(state(), before)
 })
+
+test_that("the package can be unloaded after a threaded fit, and loaded again", {
+  values <- in_fresh_process(vapply(1:2, function(round) {
+    value <- latentgp::fit_gp(1:800, sin(1:800), latentgp::rbf_kernel(), 1)$log_marginal_likelihood
+    unloadNamespace("latentgp")
+    gc()
+    value
+  }, 0))
+  expect_equal(values, rep(logLik(fit_gp(1:800, sin(1:800), rbf_kernel(), 1))[[1]], 2))
+})
