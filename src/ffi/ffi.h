@@ -33,7 +33,7 @@ points read_points(SEXP x, int columns, const char *name);
 /* Each builds its object in lasting memory, and keeps pointers into its arguments. `data` is the
  * list that response_data() returns in R. */
 kernel *read_kernel(arena *memory, SEXP spec, int columns);
-responses *read_responses(arena *memory, SEXP likelihood, SEXP data);
+responses *read_responses(arena *memory, SEXP spec, SEXP data);
 
 /* Results: a list made by Rf_mkNamed() is filled by name. The last two return the new storage. */
 void set_field(SEXP list, const char *name, SEXP value);

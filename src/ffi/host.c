@@ -59,9 +59,10 @@ SEXP ffi_thread_count(void) {
 
 /* The machine's memory in bytes, or the process's cap (ulimit -v) if that is less. */
 SEXP ffi_usable_memory(void) {
-  double bytes = R_PosInf;
-#ifndef _WIN32
-  bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+#ifdef _WIN32
+  const double bytes = R_PosInf;
+#else
+  double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
   struct rlimit cap;
   if (getrlimit(RLIMIT_AS, &cap) == 0) bytes = fmin(bytes, (double)cap.rlim_cur);
 #endif

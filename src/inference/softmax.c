@@ -48,7 +48,7 @@ static void fit(inference *base, const double *parameters, const double *mean,
   const arena_mark mark = arena_save(base->prior->memory);
   const double objective =
       newton_find_mode(base, (newton_problem){expand, self, mean, self->limits},
-                        start ? centred_start(self, start, mean) : NULL, &self->at);
+                       start ? centred_start(self, start, mean) : NULL, &self->at);
   base->log_marginal = objective - self->determinant->log_det / 2;
   arena_release(base->prior->memory, mark);
 }

@@ -178,7 +178,8 @@ typedef struct {
 
 INLINE gate gate_arrays(const node *self, const pair_batch *batch, int side) {
   double *first = node_array(self, batch, side * GATE_ARRAYS);
-  return (gate){first + BEFORE * BATCH, first + AFTER * BATCH, first + ARGUMENT * BATCH};
+  return (gate){first + (idx_t)BEFORE * BATCH, first + (idx_t)AFTER * BATCH,
+                first + (idx_t)ARGUMENT * BATCH};
 }
 
 /* s and 1 - s are computed separately, so that the smaller is accurate. */

@@ -21,7 +21,7 @@ INLINE scaled_column scaled(const node *self, const pair_batch *batch, int d) {
 }
 
 INLINE double square(scaled_column column, int i, int step) {
-  const double z = (column.left[i] - column.right[i * step]) * column.inverse_length;
+  const double z = (column.left[i] - column.right[(idx_t)i * step]) * column.inverse_length;
   return z * z;
 }
 

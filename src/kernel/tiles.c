@@ -36,7 +36,7 @@ static void run_tile(const traversal *plan, idx_t task, workspace space) {
   const idx_t top = tile % tile_rows * TILE_ROWS, left = tile / tile_rows * TILE_COLUMNS;
   const idx_t right = idx_min(left + TILE_COLUMNS, y.n);
   const idx_t bottom = idx_min(top + TILE_ROWS, matrix->upper ? right : x.n);
-  const idx_t panel = plan->packed_batches * BATCH, columns = plan->k->columns;
+  const idx_t panel = (idx_t)plan->packed_batches * BATCH, columns = plan->k->columns;
   /* Packing pays only if the points are used again, but a short batch needs its padding. */
   const idx_t packed_from = right - left > 2 ? 0 : x.n - x.n % BATCH;
   for (idx_t first = top; first < bottom; first += panel) {

@@ -53,6 +53,7 @@ bool sweep_quantiles(const count_recurrence *counts, latent_normal f, int count,
   const double first = -spacing * (nodes - 1) / 2, decay = exp(-spacing * spacing);
   double weight = spacing * exp(-0.5 * first * first - LOG_ROOT_TWO_PI);
   double ratio = exp(-spacing * (first + spacing / 2));
+  /* NOLINTNEXTLINE(cert-flp30-c): j alone ends the loop */
   for (int j = 0; j < nodes; j++, weight *= ratio, ratio *= decay) {
     const count_start at = counts->start(lik, counts->extent, f.mean + sd * (first + j * spacing));
     const bool kept = at.log_zero > -LARGE_MEAN;

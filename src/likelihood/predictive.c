@@ -77,7 +77,7 @@ static void quantiles_at(const job *work, idx_t i, double extent, latent_normal 
 
 static bool fit_curves(const predictive *p, int count, const double *probabilities,
                        quantile_curve *curves) {
-  if (!p->lik.family->shifts_with_latent || p->n < 4 * CURVE_ORDER) return false;
+  if (!p->lik.family->shifts_with_latent || p->n < (idx_t)4 * CURVE_ORDER) return false;
   double least = INFINITY, most = 0;
   for (idx_t i = 0; i < p->n; i++) {
     least = fmin(least, p->variance[i]);

@@ -18,7 +18,7 @@ static const likelihood_family *const families[] = {
 };
 
 const likelihood_family *find_likelihood_family(const char *name, const char *link) {
-  for (size_t i = 0; i < sizeof families / sizeof *families; i++)
+  for (size_t i = 0; i < sizeof families / sizeof(const likelihood_family *); i++)
     if (strcmp(families[i]->name, name) == 0 && strcmp(families[i]->link, link) == 0)
       return families[i];
   return NULL;

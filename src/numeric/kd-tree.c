@@ -158,6 +158,7 @@ INLINE int search_leaf(const kd_tree *tree, query *q, idx_t node, int dims) {
     count += tree->rank[p] < q->before;
   }
   for (int k = 0; k < count; k++) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): count only passes set entries */
     const int32_t p = eligible[k];
     const double distance = point_distance(tree->x + (idx_t)p * dims, q->point, dims);
     if (!q->found)

@@ -57,7 +57,7 @@ typedef struct {
 static const quadrature_rule *cached_rule(rule_cache *cache, recurrence *squared, int order) {
   quadrature_rule *rule = cache->rules + order;
   if (rule->order == 0) {
-    double *node = cache->values + order * (order - 1), *weight = node + order;
+    double *node = cache->values + (idx_t)order * (order - 1), *weight = node + order;
     compute_rule(squared, order, node, weight);
     *rule = (quadrature_rule){order, node, weight};
   }
