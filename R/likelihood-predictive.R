@@ -83,7 +83,7 @@ predictive_moments <- function(likelihood, points) {
 predictive_interval <- function(likelihood, points, level) {
   # (1 + level) / 2 rounds to 1 for the largest level below 1.
   tail <- max((1 - level) / 2, .Machine$double.eps)
-  ends <- .Call(ffi_predictive_quantiles, likelihood, points, c(tail, 1 - tail), FALSE)
+  ends <- .Call(ffi_predictive_quantiles, likelihood, points, c(tail, 1 - tail))
   matrix(ends, ncol = 2L, dimnames = list(NULL, c("lower", "upper")))
 }
 
@@ -95,20 +95,6 @@ predictive_interval <- function(likelihood, points, level) {
 predictive_cdf <- function(likelihood, y, mean, variance, exposure = NULL, trials = NULL) {
   points <- predictive_points(likelihood, mean, variance, exposure, trials)
   .Call(ffi_predictive_cdf, likelihood, points, check_per_point(y, "y", length(mean)))
-}
-
-#' The least response whose predictive distribution function reaches `probability`
-#'
-#' @inheritParams predictive_points
-#' @param probability Numbers in (0, 1), one or one per point.
-#' @noRd
-predictive_quantile <- function(likelihood, probability, mean, variance, exposure = NULL,
-                                trials = NULL) {
-  points <- predictive_points(likelihood, mean, variance, exposure, trials)
-  per_point <- length(probability) != 1L
-  probability <- check_per_point(probability, "probability", if (per_point) length(mean) else 1L)
-  check_coding(probability, probability > 0 & probability < 1, "probability", "numbers in (0, 1)")
-  .Call(ffi_predictive_quantiles, likelihood, points, probability, per_point)
 }
 
 #' The inverse link of latent values, times any exposure

@@ -33,7 +33,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_predictive_moments, 2),
     ROUTINE(ffi_predictive_log_density, 3),
     ROUTINE(ffi_predictive_cdf, 3),
-    ROUTINE(ffi_predictive_quantiles, 4),
+    ROUTINE(ffi_predictive_quantiles, 3),
     ROUTINE(ffi_session_predict, 4),
     ROUTINE(ffi_session_new, 0),
     ROUTINE(ffi_session_close, 1),

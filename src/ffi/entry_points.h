@@ -44,7 +44,7 @@ SEXP ffi_likelihood_contract(SEXP spec, SEXP data, SEXP f, SEXP variance);
 SEXP ffi_predictive_moments(SEXP spec, SEXP latent);
 SEXP ffi_predictive_log_density(SEXP spec, SEXP latent, SEXP y);
 SEXP ffi_predictive_cdf(SEXP spec, SEXP latent, SEXP y);
-SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities, SEXP per_point);
+SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities);
 
 /* predict.c */
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);

@@ -139,16 +139,14 @@ SEXP ffi_predictive_cdf(SEXP spec, SEXP latent, SEXP y) {
   return predict_at_responses(predictive_cdf, spec, latent, y);
 }
 
-SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities, SEXP per_point) {
+SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities) {
   const predictive p = read_predictive(spec, latent);
-  const bool each = read_flag(per_point, "per_point");
-  const int count = each ? 1 : (int)idx_min(idx_max(1, Rf_xlength(probabilities)), MOST_QUANTILES);
-  const idx_t length = each ? p.n : count;
-  const double *values = read_doubles(probabilities, length, "probability");
-  for (idx_t i = 0; i < length; i++)
+  const int count = (int)idx_min(idx_max(1, Rf_xlength(probabilities)), MOST_QUANTILES);
+  const double *values = read_doubles(probabilities, count, "probability");
+  for (int i = 0; i < count; i++)
     if (values[i] <= 0 || values[i] >= 1) refuse_damaged("probabilities are");
   SEXP out = PROTECT(Rf_allocVector(REALSXP, p.n * count));
-  predictive_quantiles(&p, count, values, each, REAL(out));
+  predictive_quantiles(&p, count, values, REAL(out));
   UNPROTECT(1);
   return out;
 }

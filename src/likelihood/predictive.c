@@ -13,8 +13,7 @@ struct job {
   void (*compute)(const job *work, idx_t i, double extent, latent_normal f);
   const double *input;
   double *out[3];
-  int count;      /* of probabilities */
-  bool per_point; /* probabilities */
+  int count; /* of probabilities */
   const quantile_curve *curves;
 };
 
@@ -69,8 +68,7 @@ static void quantiles_at(const job *work, idx_t i, double extent, latent_normal 
   if (work->curves) {
     for (int j = 0; j < work->count; j++) values[j] = quantile_on_curve(lik, work->curves + j, f);
   } else {
-    response_quantiles(lik, extent, f, work->count, work->input + (work->per_point ? i : 0),
-                       values);
+    response_quantiles(lik, extent, f, work->count, work->input, values);
   }
   for (int j = 0; j < work->count; j++) work->out[0][i + j * work->p->n] = values[j];
 }
@@ -90,9 +88,9 @@ static bool fit_curves(const predictive *p, int count, const double *probabiliti
 }
 
 void predictive_quantiles(const predictive *p, int count, const double *probabilities,
-                          bool per_point, double *out) {
-  job work = {p, quantiles_at, probabilities, {out}, count, per_point, NULL};
+                          double *out) {
+  job work = {p, quantiles_at, probabilities, {out}, count, NULL};
   quantile_curve curves[MOST_QUANTILES];
-  if (!per_point && fit_curves(p, count, probabilities, curves)) work.curves = curves;
+  if (fit_curves(p, count, probabilities, curves)) work.curves = curves;
   run(work, QUANTILE_COST);
 }

@@ -20,8 +20,7 @@ void predictive_log_density(const predictive *p, const double *y, double *out);
 void predictive_cdf(const predictive *p, const double *y, double *out);
 
 /* The least y with P(Y <= y) >= probability, for `count` <= MOST_QUANTILES ascending probabilities
- * in (0, 1). `out` is n x count. With `per_point`, count is 1 and there are n probabilities. */
-void predictive_quantiles(const predictive *p, int count, const double *probabilities,
-                          bool per_point, double *out);
+ * in (0, 1). `out` is n x count. */
+void predictive_quantiles(const predictive *p, int count, const double *probabilities, double *out);
 
 #endif

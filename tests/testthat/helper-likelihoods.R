@@ -57,6 +57,18 @@ likelihood_cases <- function() {
   )
 }
 
+# Quantiles of new responses, at one probability for all points or one for each.
+predictive_quantile <- function(likelihood, probability, mean, variance, ...) {
+  at <- function(probability, mean, variance) {
+    points <- predictive_points(likelihood, mean, variance, ...)
+    .Call(ffi_predictive_quantiles, likelihood, points, probability)
+  }
+  if (length(probability) == 1L) {
+    return(at(probability, mean, variance))
+  }
+  mapply(at, probability, mean, variance)
+}
+
 # The average of g(f) under N(mean, variance), by a trapezoid rule far finer than any feature of g.
 normal_average <- function(g, mean, variance, spacing = 0.04) {
   sd <- sqrt(variance)
