@@ -1,25 +1,5 @@
 # Fitting a model without one fold, and predicting that fold.
 
-#' Whether each response is one of two or more classes
-#'
-#' @param model Checked model.
-#' @noRd
-predicts_classes <- function(model) {
-  is_latent(model) && likelihood_traits(model$likelihood)$kind %in% c("binary", "categorical")
-}
-
-#' A model's responses: a factor for classes, and otherwise numbers
-#'
-#' @inheritParams predicts_classes
-#' @noRd
-model_response <- function(model) {
-  if (!predicts_classes(model)) {
-    return(model$y)
-  }
-  levels <- if (is.null(model$response_levels)) 0:1 else model$response_levels
-  factor(levels[model$y + !has_classes(model)], levels)
-}
-
 #' What it takes to fit a model again; unlike the model, this is small enough to send anywhere
 #'
 #' @inheritParams predicts_classes

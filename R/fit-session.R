@@ -54,6 +54,15 @@ prior_mean <- function(design, gamma) {
   if (is.null(gamma)) design$offset else design$offset + as.vector(design$columns %*% gamma)
 }
 
+#' A rough latent value for each observation, from its response alone
+#'
+#' @inheritParams with_layer
+#' @noRd
+rough_latent <- function(problem) {
+  likelihood <- problem[["likelihood"]]
+  if (is.null(likelihood)) problem$data$y else likelihood_start(likelihood, problem$data)
+}
+
 #' Fit at given parameters
 #'
 #' @param session List from `with_session()`.

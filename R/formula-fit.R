@@ -201,7 +201,7 @@ choose_method <- function(method, object) {
   }
   suits_ep <- all(
     length(object$fields) > 0L, length(object$used) <= most_ep_rows, is.null(object$approximation),
-    traits$kind == "binary" || traits$takes_trials && all(object$response$trials <= 1)
+    is_binary(object$likelihood, object$response$trials)
   )
   if (!traits$log_concave) "fisher" else if (suits_ep) "ep" else "laplace"
 }

@@ -46,11 +46,12 @@ matrix_arguments <- function(object, design, treatment) {
     if (length(offset_names(object$model)) > 0L) ncol(x)
   )
   y <- response$y[used]
+  if (!is.null(response$levels)) y <- decode_classes(y, object$likelihood, response$levels)
   weights <- response$weights[used]
   c(
     list(
-      x = x, y = if (is.null(response$levels)) y else labelled(y, object),
-      kernel = fields_kernel(object$fields), mean = mean, approximation = object$approximation
+      x = x, y = y, kernel = fields_kernel(object$fields), mean = mean,
+      approximation = object$approximation
     ),
     if (object$method != "exact") {
       list(
@@ -73,16 +74,6 @@ check_settings <- function(settings, allowed) {
   }
   known <- if (is.null(names(settings))) logical(length(settings)) else names(settings) %in% allowed
   do.call(check_no_dots, settings[!known])
-}
-
-#' Coded classes as a factor
-#'
-#' @param y Numeric vector: 0 and 1 for two classes, and from 1 under the softmax.
-#' @inheritParams fit_described
-#' @noRd
-labelled <- function(y, object) {
-  levels <- object$response$levels
-  factor(levels[y + !is_categorical(object$likelihood)], levels)
 }
 
 #' Evaluate a fit, making its warnings speak of the formula's terms and arguments

@@ -117,7 +117,7 @@ fit_notes <- function(object, table) {
   names <- paste(table$parameter, "of", sub("^Res(idual|ponse)$", "the res\\1", table$term))
   bounds <- vapply(which(table$status %in% c("lower", "upper")), function(i) {
     side <- match(table$status[i], c("lower", "upper"))
-    meaning <- c(bound_meanings[[table$path[i]]][side], bound_meanings[[table$kind[i]]][side])[1L]
+    meaning <- bound_meaning(table$path[i], table$kind[i], side)
     if (!is.null(object$gp$optimization[[table$status[i]]]) || is.null(meaning)) {
       return(paste0("The ", names[i], " is at its ", table$status[i], " limit."))
     }

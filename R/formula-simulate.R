@@ -121,7 +121,7 @@ in_response_form <- function(y, object, rows) {
       ncol = 2L, dimnames = list(names(rows), colnames(object$model[[1L]]))
     ),
     proportion = y / pmax(trials, 1),
-    factor = labelled(y, object),
+    factor = decode_classes(y, object$likelihood, response$levels),
     y
   )
 }

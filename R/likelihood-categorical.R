@@ -109,17 +109,10 @@ as_classes <- function(y) {
 #' @inheritParams code_real
 #' @noRd
 code_classes <- function(y, name, levels) {
-  codes <- match(as.character(y), levels)
   if (anyNA(y)) {
     refuse("`", name, "` must hold classes, but `", name, "[", which(is.na(y))[1L], "]` is NA.")
   }
-  if (anyNA(codes)) {
-    refuse(
-      "`", name, "` holds ", format_names(unique(as.character(y)[is.na(codes)])),
-      ", but the training levels are ", format_names(levels), ". Recode it with those."
-    )
-  }
-  as.double(codes)
+  as.double(match_levels(y, name, levels))
 }
 
 categorical_traits <- new_likelihood_traits(

@@ -122,15 +122,7 @@ code_binary <- function(y, name, levels = NULL) {
         "`categorical_likelihood()`."
       )
     }
-    labels <- as.character(y)
-    y <- match(labels, levels) - 1L
-    unknown <- unique(labels[is.na(y) & !is.na(labels)])
-    if (length(unknown) > 0L) {
-      refuse(
-        "`", name, "` holds ", format_names(unknown), ", but the training levels are ",
-        format_names(levels), ". Recode it with those."
-      )
-    }
+    y <- match_levels(y, name, levels) - 1L
   }
   if (is.logical(y)) y <- as.double(y)
   check_coding(y, !is.na(y) & (y == 0 | y == 1), name, coding)
@@ -144,4 +136,31 @@ code_successes <- function(y, name, levels = NULL) {
   }
   coding <- "whole numbers of successes (not proportions), with their totals in `trials`"
   check_coding(y, is.finite(y) & y >= 0 & y == floor(y), name, coding)
+}
+
+#' The position of each label among the training levels, or `NA` for a missing one
+#'
+#' @inheritParams code_real
+#' @noRd
+match_levels <- function(y, name, levels) {
+  labels <- as.character(y)
+  positions <- match(labels, levels)
+  unknown <- unique(labels[is.na(positions) & !is.na(labels)])
+  if (length(unknown) > 0L) {
+    refuse(
+      "`", name, "` holds ", format_names(unknown), ", but the training levels are ",
+      format_names(levels), ". Recode it with those."
+    )
+  }
+  positions
+}
+
+#' Turn coded classes back into a factor
+#'
+#' @param y Numeric vector: 0 and 1 for two classes, and from 1 under the softmax.
+#' @param likelihood A likelihood specification.
+#' @param levels Vector of labels.
+#' @noRd
+decode_classes <- function(y, likelihood, levels) {
+  factor(levels[y + !is_categorical(likelihood)], levels)
 }

@@ -62,3 +62,13 @@ inverse_link <- function(likelihood, f) {
 apply_link <- function(likelihood, mean) {
   likelihood_links[[likelihood$link]]$link(mean)
 }
+
+#' Whether each response is one success or failure
+#'
+#' @param likelihood A likelihood specification.
+#' @param trials Numeric vector or `NULL`.
+#' @noRd
+is_binary <- function(likelihood, trials) {
+  traits <- likelihood_traits(likelihood)
+  traits$kind == "binary" || traits$takes_trials && all(trials <= 1)
+}

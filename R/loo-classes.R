@@ -57,17 +57,10 @@ class_loo_table <- function(model) {
   positions <- match(everyone, cavities$rows)
   probability <- predicted$probability[positions, , drop = FALSE]
   table <- data.frame(
-    observation = everyone, observed = observed_classes(model$y, model),
+    observation = everyone, observed = model_response(model),
     class = predicted$class[positions],
     log_predictive_density = log(probability[cbind(everyone, model$y)])
   )
   table$probability <- probability
   table
-}
-
-#' @param y Numeric vector of coded classes.
-#' @inheritParams class_cavities
-#' @noRd
-observed_classes <- function(y, model) {
-  factor(model$response_levels[y], model$response_levels)
 }

@@ -103,3 +103,23 @@ with_fitted_session <- function(model, action, integrate = NA) {
     action(session)
   })
 }
+
+#' Whether each response is one of two or more classes
+#'
+#' @inheritParams training_latent
+#' @noRd
+predicts_classes <- function(model) {
+  is_latent(model) && likelihood_traits(model$likelihood)$kind %in% c("binary", "categorical")
+}
+
+#' A model's responses: a factor for classes, and otherwise numbers
+#'
+#' @inheritParams predicts_classes
+#' @noRd
+model_response <- function(model) {
+  if (!predicts_classes(model)) {
+    return(model$y)
+  }
+  levels <- if (is.null(model$response_levels)) 0:1 else model$response_levels
+  decode_classes(model$y, model$likelihood, levels)
+}

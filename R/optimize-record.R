@@ -148,6 +148,15 @@ bound_meanings <- list(
 bound_meanings$slope_variance <- bound_meanings$variance
 bound_meanings[["response sd"]] <- bound_meanings[["response variance"]]
 
+#' What a default bound means, or `NULL` if that is not listed
+#'
+#' @param path,unit Strings that describe the parameter.
+#' @inheritParams explain_bound
+#' @noRd
+bound_meaning <- function(path, unit, side) {
+  c(bound_meanings[[path]][side], bound_meanings[[unit]][side])[1L]
+}
+
 #' Say in words why a parameter is on a bound
 #'
 #' @param i Whole number: its position among the free parameters.
@@ -159,9 +168,9 @@ explain_bound <- function(i, side, space, settings) {
   meaning <- if (!is.na(bound_by_path(settings[[name]], name, space)[i])) {
     paste0("the likelihood still rises beyond the `", name, "` that was given")
   } else {
-    c(bound_meanings[[space$path[i]]][side], bound_meanings[[space$unit[i]]][side])[1L]
+    bound_meaning(space$path[i], space$unit[i], side)
   }
-  if (is.null(meaning) || is.na(meaning)) meaning <- "the data favour its limiting case"
+  if (is.null(meaning)) meaning <- "the data favour its limiting case"
   value <- format_number(to_natural(space, space[[name]])[i], 3L)
   paste0("`", space$path[i], "` is at its ", name, " bound (", value, "): ", meaning, ".")
 }

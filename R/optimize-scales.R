@@ -10,7 +10,7 @@
 response_scales <- function(problem) {
   likelihood <- problem[["likelihood"]]
   design <- problem$design
-  rough <- if (is.null(likelihood)) problem$data$y else likelihood_start(likelihood, problem$data)
+  rough <- rough_latent(problem)
   residuals <- rough - design$offset
   rounding <- 1e-26 * mean(residuals^2)
   if (design$method != "fixed") residuals <- stats::.lm.fit(design$columns, residuals)$residuals
@@ -83,8 +83,7 @@ peak_frequencies <- function(x, residuals, count) {
     trend <- outer(2 * column / max(column) - 1, 0:2, "^")
     spectrum <- power_spectrum(column, stats::.lm.fit(trend, residuals[sorted])$residuals)
     power <- spectrum$power
-    is_peak <- power > c(-Inf, power[-length(power)]) & power >= c(power[-1L], -Inf)
-    cbind(spectrum$cycles / spectrum$span, power / mean(power))[is_peak, , drop = FALSE]
+    cbind(spectrum$cycles / spectrum$span, power / mean(power))[is_peak(power), , drop = FALSE]
   })
   peaks <- do.call(rbind, c(list(matrix(0, 0L, 2L)), peaks))
   utils::head(peaks[order(-peaks[, 2L]), 1L], count)

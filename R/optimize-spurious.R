@@ -111,13 +111,3 @@ site_excess <- function(objective, problem, rows) {
   )$log_density
   at_mode$log_density + (log(marginals$inverse_diagonal) - variance * at_mode$first^2) / 2 - exact
 }
-
-#' Whether each response is one success or failure
-#'
-#' @param likelihood A likelihood specification.
-#' @param trials Numeric vector or `NULL`.
-#' @noRd
-is_binary <- function(likelihood, trials) {
-  traits <- likelihood_traits(likelihood)
-  traits$kind == "binary" || traits$takes_trials && all(trials <= 1)
-}

@@ -39,25 +39,32 @@ gp_scores <- function(observed, mean, sd, interval_levels = c(0.5, 0.8, 0.9, 0.9
   pit <- stats::pnorm(error)
   log_score <- stats::dnorm(error, log = TRUE) - log(sd)
   crps <- sd * (error * (2 * pit - 1) + 2 * stats::dnorm(error) - 1 / sqrt(pi))
-  spread <- stats::var(observed)
-  summary <- c(
-    n = n, log_score = base::mean(log_score), crps = base::mean(crps),
-    smse = if (isTRUE(spread > 0)) base::mean((observed - centre)^2) / spread else NA,
-    msll = base::mean(reference - log_score),
-    pit_mean = base::mean(pit), pit_variance = stats::var(pit)
-  )
-  calibration <- calibration_table(observed, levels, function(level) {
-    reach <- stats::qnorm((1 + level) / 2) * sd
-    cbind(centre - reach, centre + reach)
-  })
   pointwise <- list2DF(list(
     observed = observed, mean = centre, sd = sd, standardized_error = error, pit = pit,
     log_score = log_score, crps = crps
   ))
-  new_scores(
-    "scores",
-    summary = summary, calibration = calibration, pointwise = pointwise
+  continuous_scores(pointwise, reference, levels, function(level) {
+    normal_interval(centre, sd, level)
+  })
+}
+
+#' Summarize the scores of measurements, whatever their predictive distribution
+#'
+#' @param pointwise Data frame, as in the result of `gp_scores()`.
+#' @param reference Numeric vector from `reference_log_score()`.
+#' @inheritParams calibration_table
+#' @noRd
+continuous_scores <- function(pointwise, reference, levels, interval) {
+  observed <- pointwise$observed
+  spread <- stats::var(observed)
+  summary <- c(
+    n = length(observed), log_score = mean(pointwise$log_score), crps = mean(pointwise$crps),
+    smse = if (isTRUE(spread > 0)) mean((observed - pointwise$mean)^2) / spread else NA,
+    msll = mean(reference - pointwise$log_score),
+    pit_mean = mean(pointwise$pit), pit_variance = stats::var(pointwise$pit)
   )
+  calibration <- calibration_table(observed, levels, interval)
+  new_scores("scores", summary = summary, calibration = calibration, pointwise = pointwise)
 }
 
 #' @param observed Numeric vector.

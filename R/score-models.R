@@ -46,7 +46,7 @@ gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.
   }
   prediction <- stats::predict(model, x, exposure = data$exposure, trials = data$trials, ...)
   if (has_classes(model)) {
-    observed <- observed_classes(data$y, model)
+    observed <- decode_classes(data$y, likelihood, model$response_levels)
     return(gp_classification_scores(observed, prediction$probability, options$n_bins))
   }
   latent_scores(likelihood, data, prediction$mean, prediction$latent_variance, options)
@@ -131,27 +131,15 @@ latent_scores <- function(likelihood, data, mean, variance, options) {
 #' @param response List from `likelihood_predictive()` for them.
 #' @noRd
 non_normal_scores <- function(likelihood, y, mean, variance, response, options) {
-  pit <- predictive_cdf(likelihood, y, mean, variance)
   points <- predictive_points(likelihood, mean, variance)
-  log_score <- response$log_density
   reference <- reference_log_score(y, options$reference$mean, options$reference$variance)
   sd <- sqrt(response$variance)
-  spread <- stats::var(y)
-  summary <- c(
-    n = length(y), log_score = base::mean(log_score), crps = NA,
-    smse = if (isTRUE(spread > 0)) base::mean((y - response$mean)^2) / spread else NA,
-    msll = base::mean(reference - log_score),
-    pit_mean = base::mean(pit), pit_variance = stats::var(pit)
-  )
-  calibration <- calibration_table(y, options$levels, function(level) {
-    predictive_interval(likelihood, points, level)
-  })
   pointwise <- data.frame(
     observed = y, mean = response$mean, sd = sd, standardized_error = (y - response$mean) / sd,
-    pit = pit, log_score = log_score, crps = NA_real_
+    pit = predictive_cdf(likelihood, y, mean, variance), log_score = response$log_density,
+    crps = NA_real_
   )
-  new_scores(
-    "scores",
-    summary = summary, calibration = calibration, pointwise = pointwise
-  )
+  continuous_scores(pointwise, reference, options$levels, function(level) {
+    predictive_interval(likelihood, points, level)
+  })
 }

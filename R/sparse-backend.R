@@ -125,8 +125,7 @@ rough_coefficients <- function(problem) {
   if (design$method == "fixed" || !is.null(problem[["glm"]])) {
     return(problem[["glm"]]$gamma)
   }
-  latent <- problem$data$y
-  if (problem$method != "gaussian") latent <- likelihood_start(problem$likelihood, problem$data)
+  latent <- rough_latent(problem)
   as.vector(crossprod(design$columns, latent - design$offset)) / length(latent)
 }
 

@@ -3,16 +3,25 @@
 
 #include "numeric/condition.h"
 
-/* As ffi_session_marginals(), but with the coefficients taken as known. The two share one
+static SEXP marginals_list(const session *s, covariance *prior) {
+  const idx_t n = prior->n;
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"variance", "inverse_diagonal", ""}));
+  double *variance = s->posterior->weights ? set_new_vector(out, "variance", n) : NULL;
+  prior->methods->marginals(prior, variance, set_new_vector(out, "inverse_diagonal", n));
+  UNPROTECT(1);
+  return out;
+}
+
+SEXP ffi_session_marginals(SEXP handle) {
+  session *s = enter_fitted_session(handle);
+  return marginals_list(s, s->prior);
+}
+
+/* The same, but with the coefficients taken as known. The two share one
  * inversion. */
 SEXP ffi_session_kernel_marginals(SEXP handle) {
   session *s = enter_fitted_session(handle);
-  const idx_t n = s->backend->n;
-  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"variance", "inverse_diagonal", ""}));
-  double *variance = s->posterior->weights ? set_new_vector(out, "variance", n) : NULL;
-  s->backend->methods->marginals(s->backend, variance, set_new_vector(out, "inverse_diagonal", n));
-  UNPROTECT(1);
-  return out;
+  return marginals_list(s, s->backend);
 }
 
 static SEXP estimate_condition(arena *memory, const SEXP *args) {

@@ -10,6 +10,7 @@ SEXP ffi_cholesky(SEXP matrix, SEXP policy);
 SEXP ffi_cholesky_add_columns(SEXP factor, SEXP columns);
 
 /* diagnostics.c */
+SEXP ffi_session_marginals(SEXP handle);
 SEXP ffi_session_kernel_marginals(SEXP handle);
 SEXP ffi_reciprocal_condition(SEXP factor, SEXP one_norm);
 
@@ -18,7 +19,6 @@ SEXP ffi_session_fit(SEXP handle, SEXP kernel_values, SEXP observation, SEXP mea
 SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state);
 SEXP ffi_session_gradient(SEXP handle, SEXP with_kernel);
 SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis);
-SEXP ffi_session_marginals(SEXP handle);
 SEXP ffi_session_finish(SEXP handle);
 
 /* host.c */

@@ -101,16 +101,6 @@ SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis) {
   return out;
 }
 
-SEXP ffi_session_marginals(SEXP handle) {
-  session *s = enter_fitted_session(handle);
-  const idx_t n = s->prior->n;
-  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"variance", "inverse_diagonal", ""}));
-  double *variance = s->posterior->weights ? set_new_vector(out, "variance", n) : NULL;
-  s->prior->methods->marginals(s->prior, variance, set_new_vector(out, "inverse_diagonal", n));
-  UNPROTECT(1);
-  return out;
-}
-
 static void export_layer(const session *s, SEXP out) {
   const idx_t p = session_coefficients(s);
   if (p == 0) return;
