@@ -26,3 +26,43 @@ refuse <- function(...) {
 warn_gp <- function(kind, message, ...) {
   warning(warningCondition(message, ..., class = paste0("gaussianprocesses_", kind, "_warning")))
 }
+
+#' Evaluate code, and turn an error of R's own into a refusal
+#'
+#' @param code Any expression.
+#' @param context String that opens the message.
+#' @noRd
+with_cause <- function(code, context) {
+  tryCatch(code, error = function(error) {
+    refuse(context, ": ", sub("[.]$", "", conditionMessage(error)), ".")
+  })
+}
+
+#' Evaluate code that only describes an object, so that an error means that the object is damaged
+#'
+#' @param code Any expression, evaluated here.
+#' @noRd
+describing <- function(code) {
+  withCallingHandlers(code, error = function(error) {
+    if (!inherits(error, "gaussianprocesses_error")) {
+      stop_gp("model_format", paste0(
+        "The object is damaged, and must be created again. Describing it failed with: ",
+        conditionMessage(error)
+      ))
+    }
+  })
+}
+
+#' Never hand back a NaN
+#'
+#' @param values Numeric vector.
+#' @param label String that opens the message.
+#' @noRd
+check_computed <- function(values, label) {
+  if (!all(is.finite(values))) {
+    stop_gp("numerical", paste(
+      label, "is not finite. Rescale the data if they are extreme; otherwise `model` is damaged,",
+      "and must be fitted again."
+    ))
+  }
+}

@@ -59,18 +59,3 @@ describe <- function(x) {
 print_block <- function(title, items) {
   writeLines(describing(c(title, paste0("  ", items))))
 }
-
-#' Evaluate code that only describes an object, so that an error means that the object is damaged
-#'
-#' @param code Any expression, evaluated here.
-#' @noRd
-describing <- function(code) {
-  withCallingHandlers(code, error = function(error) {
-    if (!inherits(error, "gaussianprocesses_error")) {
-      stop_gp("model_format", paste0(
-        "The object is damaged, and must be created again. Describing it failed with: ",
-        conditionMessage(error)
-      ))
-    }
-  })
-}

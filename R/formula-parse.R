@@ -189,14 +189,3 @@ gp_field <- function(term, env, others, crs) {
     by = if (!is.null(by)) as_variable(by), settings = settings
   )
 }
-
-#' Evaluate code, and turn an error of R's own into a refusal
-#'
-#' @param code Any expression.
-#' @param context String that opens the message.
-#' @noRd
-with_cause <- function(code, context) {
-  tryCatch(code, error = function(error) {
-    refuse(context, ": ", sub("[.]$", "", conditionMessage(error)), ".")
-  })
-}

@@ -164,3 +164,14 @@ match_levels <- function(y, name, levels) {
 decode_classes <- function(y, likelihood, levels) {
   factor(levels[y + !is_categorical(likelihood)], levels)
 }
+
+#' The response data of some rows
+#'
+#' @param data List from `response_data()`.
+#' @param rows Integer vector.
+#' @noRd
+data_rows <- function(data, rows) {
+  per_row <- intersect(names(data), c("y", "exposure", "trials", "weights"))
+  data[per_row] <- lapply(data[per_row], function(values) values[rows])
+  data
+}

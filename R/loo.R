@@ -182,3 +182,24 @@ loo_columns <- function(y, response, pit, interval, log_density) {
     covered = y >= lower & y <= upper, log_predictive_density = log_density
   )
 }
+
+#' Each response's place in its leave-one-out prediction, as a normal score
+#'
+#' @inheritParams loo_moments
+#' @param left_out Data frame from `loo_gp()`.
+#' @noRd
+loo_normal_scores <- function(model, left_out) {
+  if (!is_latent(model)) {
+    return(left_out$standardized_residual)
+  }
+  if (has_classes(model)) {
+    left_out$pit_lower <- rowSums(left_out$probability * (col(left_out$probability) < model$y))
+    left_out$pit_upper <- left_out$pit_lower + exp(left_out$log_predictive_density)
+  }
+  place <- left_out[["pit"]]
+  if (!is.null(left_out[["pit_lower"]])) {
+    width <- left_out$pit_upper - left_out$pit_lower
+    place <- left_out$pit_lower + stats::runif(length(width)) * width
+  }
+  stats::qnorm(clamp(place, .Machine$double.eps, 1 - .Machine$double.eps))
+}

@@ -42,17 +42,3 @@ log_marginal_likelihood_gradient <- function(model) {
   paths <- if (!is.null(model$kernel)) names(kernel_parameters(model$kernel, flatten = TRUE))
   stats::setNames(gradient, c(paths, observation))
 }
-
-#' Never hand back a NaN
-#'
-#' @param values Numeric vector.
-#' @param label String that opens the message.
-#' @noRd
-check_computed <- function(values, label) {
-  if (!all(is.finite(values))) {
-    stop_gp("numerical", paste(
-      label, "is not finite. Rescale the data if they are extreme; otherwise `model` is damaged,",
-      "and must be fitted again."
-    ))
-  }
-}

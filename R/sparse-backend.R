@@ -107,15 +107,6 @@ choose_nugget <- function(problem) {
   min(max(1e-4 / information, 1e-12), 1e-5)
 }
 
-#' @param data List from `response_data()`.
-#' @param rows Integer vector.
-#' @noRd
-data_rows <- function(data, rows) {
-  per_row <- intersect(names(data), c("y", "exposure", "trials", "weights"))
-  data[per_row] <- lapply(data[per_row], function(values) values[rows])
-  data
-}
-
 #' Coefficients from the model without a kernel, or failing that from least squares
 #'
 #' @inheritParams with_backend
