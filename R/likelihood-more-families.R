@@ -15,8 +15,8 @@
 #'   probability `zero_probability`. They store its odds, as the parameter `zero_odds`. Rates refer
 #'   to the count before that replacement; response means and intervals include it.
 #'
-#' The Student and zero-inflated likelihoods are not log-concave, so their latent posterior can have
-#' several modes, so fit them with `method = "fisher"`: see [fit_latent_gp()].
+#' The Student and zero-inflated likelihoods are not log-concave, and their latent posterior can
+#' have several modes. Fit them with `method = "fisher"`: see [fit_latent_gp()].
 #'
 #' @param link String, the link function.
 #' @param size,shape Positive numbers; smaller values mean more dispersion.
