@@ -53,9 +53,8 @@ laplace_excess <- function(objective, space, par) {
   }
   n <- nrow(problem$x)
   rows <- spread_positions(n, 300L)
-  if (!is.null(problem$data$weights)) rows <- rows[problem$data$weights[rows] == 1]
   problem <- problem_at(problem, space, par)
-  allowed <- if (length(rows) > 0L) allowed_excess(problem, rows) else Inf
+  allowed <- allowed_excess(problem, rows)
   excess <- if (is.finite(allowed)) n * mean(site_excess(objective, problem, rows))
   # Without log-concavity, the estimate is too rough to rank sound optima by.
   least <- if (problem$likelihood$log_concave) 1 else allowed
@@ -104,10 +103,8 @@ site_excess <- function(objective, problem, rows) {
   }
   data <- data_rows(problem$data, rows)
   mode <- objective$state$fit$latent[rows]
-  at_mode <- evaluate_likelihood(problem$likelihood, data$y, mode, data$exposure, data$trials)
-  exact <- likelihood_predictive(
-    problem$likelihood, mode - variance * at_mode$first, variance, data$y, data$exposure,
-    trials = data$trials
-  )$log_density
+  at_mode <- .Call(ffi_likelihood_terms, problem$likelihood, data, mode)
+  centre <- mode - variance * at_mode$first
+  exact <- .Call(ffi_tilted_log_density, problem$likelihood, data, centre, variance)
   at_mode$log_density + (log(marginals$inverse_diagonal) - variance * at_mode$first^2) / 2 - exact
 }

@@ -60,8 +60,8 @@ probability \code{zero_probability}. They store its odds, as the parameter \code
 to the count before that replacement; response means and intervals include it.
 }
 
-The Student and zero-inflated likelihoods are not log-concave, so their latent posterior can have
-several modes, so fit them with \code{method = "fisher"}: see \code{\link[=fit_latent_gp]{fit_latent_gp()}}.
+The Student and zero-inflated likelihoods are not log-concave, and their latent posterior can
+have several modes. Fit them with \code{method = "fisher"}: see \code{\link[=fit_latent_gp]{fit_latent_gp()}}.
 }
 \section{Stability}{
 

@@ -29,6 +29,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_kernel_diagonal, 2),
     ROUTINE(ffi_kernel_gradient, 3),
     ROUTINE(ffi_likelihood_terms, 3),
+    ROUTINE(ffi_tilted_log_density, 4),
     ROUTINE(ffi_likelihood_contract, 4),
     ROUTINE(ffi_predictive_moments, 2),
     ROUTINE(ffi_predictive_log_density, 3),

@@ -40,6 +40,7 @@ SEXP ffi_kernel_gradient(SEXP spec, SEXP x, SEXP y);
 
 /* likelihood.c */
 SEXP ffi_likelihood_terms(SEXP spec, SEXP data, SEXP f);
+SEXP ffi_tilted_log_density(SEXP spec, SEXP data, SEXP mean, SEXP variance);
 SEXP ffi_likelihood_contract(SEXP spec, SEXP data, SEXP f, SEXP variance);
 SEXP ffi_predictive_moments(SEXP spec, SEXP latent);
 SEXP ffi_predictive_log_density(SEXP spec, SEXP latent, SEXP y);

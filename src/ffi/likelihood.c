@@ -65,6 +65,21 @@ static const double *read_variances(SEXP x, idx_t n) {
   return read_optional_sizes(x, n, "variance");
 }
 
+static SEXP tilted_log_density(arena *memory, const SEXP *args) {
+  const responses *data = read_responses(memory, args[0], args[1]);
+  const idx_t n = responses_count(data);
+  const double *mean = read_doubles(args[2], n, "mean"), *variance = read_variances(args[3], n);
+  SEXP out = PROTECT(Rf_allocVector(REALSXP, n));
+  responses_tilted_moments(data, mean, variance, REAL(out), NULL, NULL);
+  UNPROTECT(1);
+  return out;
+}
+
+/* The logarithm of each p(y | f)^weight, averaged over a normal f. */
+SEXP ffi_tilted_log_density(SEXP spec, SEXP data, SEXP mean, SEXP variance) {
+  return with_arena(tilted_log_density, (const SEXP[]){spec, data, mean, variance});
+}
+
 static SEXP likelihood_contract(arena *memory, const SEXP *args) {
   const responses *data = read_responses(memory, args[0], args[1]);
   const idx_t n = responses_count(data);

@@ -25,3 +25,16 @@ test_that("overdispersed counts are not mistaken for a field as rough as noise",
   # The mean has a standard error of a fifth of itself.
   expect_equal(mean(predict(model, x[, 2:1])$response_mean) / mean(y), 1, tolerance = 1 / 5)
 })
+
+test_that("weights do not hide a spurious optimum", {
+  set.seed(3)
+  x <- matrix(runif(600), 300)
+  weights <- runif(300, 0.5, 1.5)
+  y <- rpois(300, 0.04)
+  model <- suppressWarnings(optimize_latent_gp(
+    x, y, matern32_kernel(), poisson_likelihood(), constant_mean(estimate_coefficients()),
+    weights = weights
+  ))
+  predicted <- mean(predict(model, x[, 2:1])$response_mean)
+  expect_equal(predicted / weighted.mean(y, weights), 1, tolerance = 1 / 3)
+})
