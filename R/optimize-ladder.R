@@ -28,7 +28,8 @@ climb_stand_ins <- function(problem, space, settings) {
   # Where there is no rough model, half of the rows cost an eighth as much as all of them.
   steps <- if (is.null(sizes)) n[n >= 1000L] %/% 2L else c(n[n > 6e4] %/% 16L, n)
   for (rows in if (!is.null(best_run(runs))) steps) {
-    found <- on_stand_in(stand_in(problem, space, rows, sizes), space, settings, found$runs, refine_runs)
+    rough <- stand_in(problem, space, rows, sizes)
+    found <- on_stand_in(rough, space, settings, found$runs, refine_runs)
   }
   found
 }

@@ -77,7 +77,8 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
       latent_model(last, session_fit(last, gamma = fit$gamma))
     })
   }
-  found <- search_below_excess(function(space) run_search(problem, space, settings, finish), space, upper)
+  search <- function(space) run_search(problem, space, settings, finish)
+  found <- search_below_excess(search, space, upper)
   model <- found$model
   model$optimization <- c(model$optimization, list(
     optimize_likelihood = any(space$block == "observation"), approximation = problem$method

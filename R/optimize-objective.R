@@ -59,7 +59,9 @@ search_objective <- function(session, space, settings) {
   information <- function() {
     information <- session_information(session, with_kernel)[free, free, drop = FALSE]
     check_computed(information, "The curvature")
-    if (!is.null(session$problem[["sparse"]])) information <- without_negative_curvature(information)
+    if (!is.null(session$problem[["sparse"]])) {
+      information <- without_negative_curvature(information)
+    }
     information * tcrossprod(chain) + diag(state$prior[3L, ], length(chain))
   }
   list(

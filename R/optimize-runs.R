@@ -58,7 +58,8 @@ latest_stage <- function(runs) {
 best_position <- function(runs) {
   stage <- latest_stage(runs)
   merit <- vapply(runs, function(run) {
-    if (run$stage == stage) run$value - run$excess + 1e-3 * run$converged + 2e-3 * isTRUE(run$final) else -Inf
+    corrected <- if (run$stage == stage) run$value - run$excess else -Inf
+    corrected + 1e-3 * run$converged + 2e-3 * isTRUE(run$final)
   }, 0)
   if (any(is.finite(merit))) which.max(merit)
 }

@@ -1,6 +1,6 @@
 # Keeping a search from climbing the error of the Laplace approximation instead of the likelihood.
 
-#' Search, and again with a tenth of the room for the variances for as long as the optimum is spurious
+#' Search, and again with a tenth of the room for the variances while the optimum is spurious
 #'
 #' @param search Function of a space, which gives the model at its optimum.
 #' @param space List from `search_space()`.
@@ -82,12 +82,19 @@ allowed_excess <- function(problem, rows) {
   if (binary && variance > 25) {
     return(1)
   }
-  # A real field of great variance also shows some excess, but little for each event that it fits.
   trials <- if (binary) 1 else data$trials
   events <- min(sum(data$y > 0), if (!is.null(trials)) sum(data$y < trials))
-  share <- events / n
-  rare <- share < 1 / 3 && variance > max(2, 25 * share) || !binary && share < 1 / 2 && variance > 4
-  if (rare) 1 + events / 4 else Inf
+  # A real field of great variance also shows some excess, but little for each event that it fits.
+  if (variance > suspect_variance(events / n, binary)) 1 + events / 4 else Inf
+}
+
+#' The variance above which the approximation may go astray; the rarer the events, the lower it is
+#'
+#' @param share Number: the share of the responses that are not zero, or of the rarer class.
+#' @param binary Flag from `is_binary()`.
+#' @noRd
+suspect_variance <- function(share, binary) {
+  min(Inf, if (share < 1 / 3) max(2, 25 * share), if (!binary && share < 1 / 2) 4)
 }
 
 #' The approximate less the exact log density of some responses, each given all the others

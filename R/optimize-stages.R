@@ -22,7 +22,8 @@ run_search <- function(problem, space, settings, finish) {
     found <- with_objective(problem, space, settings, first, function(objective) {
       runs <- climb_problem(objective, space, settings, runs, first)
       par <- best_run(runs)$par
-      if (repeats_left > 0L && structure_is_outdated(objective$session$problem, space, first, par)) {
+      settled <- objective$session$problem
+      if (repeats_left > 0L && structure_is_outdated(settled, space, first, par)) {
         return(list(runs = runs, latent = objective$state$fit$latent))
       }
       model <- finish(objective$session, objective$state$fit, problem_at(problem, space, par))
@@ -135,7 +136,8 @@ refine_finalists <- function(objective, space, settings, runs) {
   for (j in order(-values)[seq_len(sum(values > max(values) - 3))]) {
     earlier <- runs[[finalists[j]]]
     # Another back end on the same rows has about the same curvature.
-    information <- if (earlier$rows == rows && identical(earlier$par, starts[[j]])) earlier$information
+    unmoved <- earlier$rows == rows && identical(earlier$par, starts[[j]])
+    information <- if (unmoved) earlier$information
     result <- refine_fully(objective, space, settings, starts[[j]], information)
     runs <- update_runs(runs, finalists[j], result)
   }

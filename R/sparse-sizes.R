@@ -1,7 +1,9 @@
 # Choosing the sizes of a sparse approximation by comparison with richer ones.
 
 # Each size climbs its ladder. The top rung serves only as the comparison for the one below it.
-size_ladders <- list(neighbors = c(20L, 30L, 40L, 60L, 90L), rank = c(0L, 64L, 128L, 256L, 500L, 750L))
+size_ladders <- list(
+  neighbors = c(20L, 30L, 40L, 60L, 90L), rank = c(0L, 64L, 128L, 256L, 500L, 750L)
+)
 most_whole_locations <- 4000L
 
 #' Grow the sizes left open until a richer approximation agrees
@@ -17,7 +19,9 @@ choose_sizes <- function(problem, terms, sizes, gamma) {
   trial <- size_trial(problem, terms, gamma)
   repeat {
     reference <- trial$fit(richer_sizes(sizes, open), reference = TRUE)
-    excess <- function(candidate) max(fit_difference(trial$fit(candidate), reference) / trial$limits)
+    excess <- function(candidate) {
+      max(fit_difference(trial$fit(candidate), reference) / trial$limits)
+    }
     if (excess(sizes) <= 1) break
     options <- Filter(Negate(is.null), lapply(open, next_sizes, sizes, problem, terms))
     if (length(options) == 0L) break
@@ -94,7 +98,8 @@ size_trial <- function(problem, terms, gamma) {
   rows <- if (whole) seq_len(nrow(problem$x)) else trial_rows(problem, terms)
   part <- trial_problem(problem, rows, gamma)
   part_terms <- terms
-  part_terms$distinct <- distinct_rows(part$x, rowSums(terms$reads[, terms$local, drop = FALSE]) > 0)
+  local_columns <- rowSums(terms$reads[, terms$local, drop = FALSE]) > 0
+  part_terms$distinct <- distinct_rows(part$x, local_columns)
   fits <- list()
   importance <- NULL
   fit <- function(sizes, reference = FALSE) {
@@ -132,7 +137,8 @@ trial_rows <- function(problem, terms) {
     distance <- colSums((space - space[, centre])^2)
     utils::head(which(distance <= sort.int(distance, partial = 500L)[500L]), 500L)
   })
-  chosen <- replace(logical(length(first)), c(unlist(groups), spread_positions(length(first), 500L)), TRUE)
+  chosen <- logical(length(first))
+  chosen[c(unlist(groups), spread_positions(length(first), 500L))] <- TRUE
   which(chosen[terms$distinct$kind])
 }
 

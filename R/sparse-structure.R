@@ -47,7 +47,8 @@ split_terms <- function(kernel, x) {
   if (!any(local)) local[which.max(levels)] <- TRUE
   correlated <- local
   for (term in which(local & !few & sum(local) > 1L)) {
-    correlated[term] <- is_correlated(kernel, blocks[[term]], x[distinct[[term]]$first, , drop = FALSE])
+    candidates <- x[distinct[[term]]$first, , drop = FALSE]
+    correlated[term] <- is_correlated(kernel, blocks[[term]], candidates)
   }
   columns <- rowSums(reads[, local, drop = FALSE]) > 0
   same <- which(colSums(reads != columns) == 0)[1L]
@@ -64,7 +65,8 @@ split_terms <- function(kernel, x) {
 #' @param block List from `pivot_block()` on the same candidates.
 #' @noRd
 is_correlated <- function(kernel, block, candidates) {
-  explained <- 1 - block$variance_left / pivot_block(kernel, block$term, candidates, 0L)$variance_left
+  whole <- pivot_block(kernel, block$term, candidates, 0L)$variance_left
+  explained <- 1 - block$variance_left / whole
   isTRUE(explained * nrow(candidates) > (1 + 1e-4) * nrow(block$pivots))
 }
 

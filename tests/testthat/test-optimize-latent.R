@@ -110,7 +110,10 @@ test_that("an optimum that is an error of the Laplace approximation is avoided, 
       1:60, y, white_noise_kernel(500), bernoulli_likelihood(), estimated_mean(), ...
     ))
   }
-  expect_warning(model <- learn(upper = c(variance = 1e4)), "spurious", class = "gaussianprocesses_approximation_warning")
+  expect_warning(
+    model <- learn(upper = c(variance = 1e4)), "spurious",
+    class = "gaussianprocesses_approximation_warning"
+  )
   # The responses are independent under this kernel, so no true likelihood exceeds the binomial's.
   most <- sum(dbinom(y, 1, mean(y), log = TRUE))
   expect_gt(log_marginal_likelihood(model), most + 5)

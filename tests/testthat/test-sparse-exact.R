@@ -25,7 +25,9 @@ test_that("with all neighbours it is the dense model with the same nugget", {
       expect_lt(max(posterior_distance(sparse, dense, new[-(2:4), ])), 1e-6)
       expect_equal(coef(sparse), coef(dense), tolerance = 1e-5)
       expect_equal(vcov(sparse), vcov(dense), tolerance = 1e-5)
-      joint <- function(model) predict(model, new[5:8, ], include_covariance = TRUE)$latent_covariance
+      joint <- function(model) {
+        predict(model, new[5:8, ], include_covariance = TRUE)$latent_covariance
+      }
       expect_equal(joint(sparse), joint(dense), tolerance = 1e-6)
       expect_equal(loo_gp(sparse)$mean, loo_gp(dense)$mean, tolerance = 1e-4)
     }

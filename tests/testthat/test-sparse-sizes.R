@@ -93,7 +93,9 @@ test_that("impossible requests are refused at once", {
   expect_gp_error(sparse_approximation(-1), "neighbors")
   expect_gp_error(sparse_approximation(rank = 1e6), "rank")
   expect_gp_error(fit_gp(1:3, 1:3, rbf_kernel(), approximation = "sparse"), "approximation")
-  expect_gp_error(fit_gp(1:3, 1:3, rbf_kernel(), 0, approximation = sparse_approximation()), "noise")
+  expect_gp_error(
+    fit_gp(1:3, 1:3, rbf_kernel(), 0, approximation = sparse_approximation()), "noise"
+  )
   old <- options(latentgp.memory_limit = 1e9)
   on.exit(options(old))
   expect_gp_error(fit_gp(1:1e5, 1:1e5, rbf_kernel()), "sparse_approximation")
