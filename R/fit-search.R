@@ -117,6 +117,7 @@ visit <- function(search, par) {
     search$secants <- c(search$secants, list(secant))
   }
   point$information <- current_curvature(search, point$gradient)
+  check_computed(point$information, "The curvature")
   point$step <- newton_step(point, search$lower, search$upper)
   point$gain <- sum(point$step * point$gradient) / 2
   search$iterations <- search$iterations + 1L

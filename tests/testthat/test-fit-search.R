@@ -41,3 +41,10 @@ test_that("a wall of failures short of the optimum is not convergence", {
   expect_false(found$converged)
   expect_equal(found$par, c(1, 0), tolerance = 1e-4)
 })
+
+test_that("curvature that is not finite raises a numerical error", {
+  objective <- list(
+    value = function(par) -par^2, gradient = function() -2, information = function() matrix(Inf)
+  )
+  expect_error(maximize(objective, 1), "curvature", class = "gaussianprocesses_numerical_error")
+})
