@@ -86,7 +86,7 @@ covariance *no_covariance(arena *memory, idx_t n);
 
 /* A site's precision, whichever way it was given. */
 static inline double site_weight(sites at, idx_t i) {
-  return at.weights ? at.weights[i] : 1 / at.noise[i];
+  return at.noise ? 1 / at.noise[i] : at.weights[i];
 }
 
 #endif

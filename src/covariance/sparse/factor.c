@@ -165,12 +165,13 @@ covariance *sparse_covariance(arena *memory, kernel *k, points x, sparse_structu
                    .structure = structure};
   find_locations(self);
   const arena_mark mark = arena_save(memory);
-  self->graph = pattern_build(memory, arena_keep, count, structure.sets);
+  const pattern graph = pattern_build(memory, arena_keep, count, structure.sets);
   arena_release(memory, mark);
+  self->graph = graph;
   self->columns = arena_keep_doubles(memory, count * structure.sets.width);
-  self->precision = arena_keep_doubles(memory, pattern_size(&self->graph));
-  self->factor = arena_keep_doubles(memory, pattern_size(&self->graph));
-  self->work = arena_keep_doubles(memory, pattern_size(&self->graph));
+  self->precision = arena_keep_doubles(memory, pattern_size(&graph));
+  self->factor = arena_keep_doubles(memory, pattern_size(&graph));
+  self->work = arena_keep_doubles(memory, pattern_size(&graph));
   self->weights = arena_keep_doubles(memory, n);
   self->factored_weights = arena_keep_doubles(memory, count);
   self->least_pivots = arena_keep_doubles(memory, count);

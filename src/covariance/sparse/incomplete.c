@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BETWEEN_INTERRUPTS = 8192, WORD = 64, AHEAD = 4 };
+enum { BETWEEN_INTERRUPTS = 8192, WORD = 64, AHEAD = 4, SOLVE_AHEAD = 2 * AHEAD };
 
 /* Starts loading a row, if there is one. Waiting for rows would take longer than sweeping them. */
 INLINE void prefetch_row(pair_list pairs, const double *values, idx_t i) {
@@ -56,14 +56,14 @@ double incomplete_factorize(arena *memory, pair_list pairs, const double *least,
 INLINE void solve(pair_list pairs, const double *factor, double *x, int lanes) {
   for (idx_t i = pairs.rows - 1; i >= 0; i--) {
     const idx_t first = pairs.start[i] + 1, count = pairs.start[i + 1] - first;
-    prefetch_row(pairs, factor, i - 2 * AHEAD);
+    prefetch_row(pairs, factor, i - SOLVE_AHEAD);
     double own[LANES];
     for (int l = 0; l < lanes; l++) own[l] = -x[i * lanes + l];
     scatter_add(count, pairs.partner + first, factor + first, own, x, lanes);
   }
   for (idx_t i = 0; i < pairs.rows; i++) {
     const idx_t first = pairs.start[i] + 1, count = pairs.start[i + 1] - first;
-    prefetch_row(pairs, factor, i + 2 * AHEAD);
+    prefetch_row(pairs, factor, i + SOLVE_AHEAD);
     double sum[LANES] = {0};
     gather_sum(count, pairs.partner + first, factor + first, x, sum, lanes);
     for (int l = 0; l < lanes; l++)
