@@ -73,6 +73,7 @@ read_response <- function(frame, likelihood) {
   weights <- stats::model.weights(frame)
   if (!is.null(weights)) weights <- check_numbers(weights, "weights", "non-negative")
   likelihood <- likelihood_for(y, likelihood)
+  check_weights_as_in_glm(weights, likelihood)
   if (is_categorical(likelihood)) y <- as_classes(y)
   traits <- likelihood_traits(likelihood)
   if (is.logical(y) && !identical(traits$centre, "probability")) y <- y + 0
@@ -107,6 +108,23 @@ likelihood_for <- function(y, likelihood) {
   }
   # The softmax is the logit of more than two classes.
   if (nlevels(y) > 2L && likelihood$link == "logit") categorical_likelihood() else likelihood
+}
+
+#' Refuse weights that would mean something else here than in `glm()`
+#'
+#' Where a family has a dispersion, `glm()` divides it by the weights. Only the Gaussian model can.
+#'
+#' @param weights Numeric vector or `NULL`.
+#' @param likelihood A likelihood specification.
+#' @noRd
+check_weights_as_in_glm <- function(weights, likelihood) {
+  has_dispersion <- !is.null(glm_families[[likelihood$family]]$dispersion)
+  if (has_dispersion && !likelihood_traits(likelihood)$gaussian && !all(weights %in% 0:1)) {
+    refuse(
+      "`weights` other than 0 and 1 are not supported for this `family`, because glm() reads them ",
+      "as precisions. If they count repeats, repeat the rows, or use `optimize_latent_gp()`."
+    )
+  }
 }
 
 #' The numbers of trials behind proportions, or `NULL` for plain zeros and ones

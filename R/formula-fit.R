@@ -13,8 +13,8 @@
 #'   binomial for a factor or a two-column response.
 #' @param weights Non-negative numbers: inverse relative variances for a Gaussian response, as in
 #'   [lm()]; numbers of trials for proportions; and otherwise multipliers of the log density, so
-#'   that a weight of 2 counts a row twice. That holds for Gamma responses too, whereas `glm()`
-#'   reads their weights as precisions: scale them to average 1 for similar standard errors.
+#'   that a weight of 2 counts a row twice. Gamma responses, whose weights `glm()` reads as
+#'   precisions, take only 0 and 1.
 #' @param subset,na.action,offset,contrasts As in [glm()].
 #' @param method String: `"auto"`, or a method of [fit_latent_gp()]. Gaussian responses need none.
 #' @param approximation `"auto"`, `"dense"`, `"sparse"`, or a [sparse_approximation()].

@@ -29,8 +29,8 @@
 #'   `R CMD check`, and 1 in a forked child. The BLAS has its own threads. Results do not depend on
 #'   either count beyond rounding.
 #' * `latentgp.memory_limit`: the bytes that one call may plan to use. The default is the machine's
-#'   memory (unlimited on Windows), or R's own [mem.maxVSize()] if that is less. Set it in a
-#'   container that has less memory than its host.
+#'   memory (unlimited on Windows), or R's own [mem.maxVSize()] or `ulimit -v` if less. Set it in
+#'   a container that has less memory than its host.
 #'
 #' @section Limits:
 #' A request past one of these is refused before any work is done.
@@ -40,6 +40,8 @@
 #' | Dense model of n observations | 24 n^2 bytes within the memory limit: 26,000 rows in 16 GB |
 #' | Joint covariance or dense draws at m points | 32 m^2 bytes within the memory limit |
 #' | Sparse model | about 2.6 kB a row at 20 neighbours, plus 64 bytes a row for each unit of rank |
+#' | Kernel matrices that you ask for | 8 bytes an entry within the memory limit |
+#' | Mean with p coefficients | 40 p (n + p) bytes within the memory limit |
 #' | Kernel | 100 levels of nesting, 1,000 parts and a million parameters |
 #' | Gauss-Hermite order | 256 |
 #' | Polynomial degree | 100 |
@@ -74,6 +76,10 @@
 #' * for a sparse model, its `structure` (order, neighbours, pivots and nugget) and the coefficients
 #'   of its `low_rank` part. The sparse factor is not stored, but computed again when needed.
 #'
+#' A fit from [latentgp()] holds such a model as `gp`. Besides its own documented fields, it has the
+#' raw columns behind terms such as `poly()` (`basis_inputs`), and an `outline` of its fields by
+#' which damage is noticed.
+#'
 #' Every later release reads format 1. A dense model holds an n by n factor, so its file is large.
 #' A function given to [basis_mean()] is saved with its environment, as R saves any function.
 #'
@@ -88,6 +94,7 @@
 #' help page lists, the wording of messages, and the path that a search takes may change at any
 #' time. Numbers may change within their stated accuracy.
 #'
+#' @aliases latentgp-package NULL
 #' @keywords internal
 #' @useDynLib latentgp, .registration = TRUE
 "_PACKAGE"

@@ -2,7 +2,6 @@
 % Please edit documentation in R/latentgp-package.R
 \docType{package}
 \name{latentgp-package}
-\alias{latentgp}
 \alias{latentgp-package}
 \title{latentgp: Gaussian-process models for measurements, classes and counts}
 \description{
@@ -39,8 +38,8 @@ default is OpenMP's, up to 8, or 1 where the compiler has no OpenMP. It is at mo
 \verb{R CMD check}, and 1 in a forked child. The BLAS has its own threads. Results do not depend on
 either count beyond rounding.
 \item \code{latentgp.memory_limit}: the bytes that one call may plan to use. The default is the machine's
-memory (unlimited on Windows), or R's own \code{\link[=mem.maxVSize]{mem.maxVSize()}} if that is less. Set it in a
-container that has less memory than its host.
+memory (unlimited on Windows), or R's own \code{\link[=mem.maxVSize]{mem.maxVSize()}} or \code{ulimit -v} if less. Set it in
+a container that has less memory than its host.
 }
 }
 
@@ -51,6 +50,8 @@ A request past one of these is refused before any work is done.\tabular{ll}{
    Dense model of n observations \tab 24 n^2 bytes within the memory limit: 26,000 rows in 16 GB \cr
    Joint covariance or dense draws at m points \tab 32 m^2 bytes within the memory limit \cr
    Sparse model \tab about 2.6 kB a row at 20 neighbours, plus 64 bytes a row for each unit of rank \cr
+   Kernel matrices that you ask for \tab 8 bytes an entry within the memory limit \cr
+   Mean with p coefficients \tab 40 p (n + p) bytes within the memory limit \cr
    Kernel \tab 100 levels of nesting, 1,000 parts and a million parameters \cr
    Gauss-Hermite order \tab 256 \cr
    Polynomial degree \tab 100 \cr
@@ -90,6 +91,10 @@ them on a centred, orthogonal basis;
 \item for a sparse model, its \code{structure} (order, neighbours, pivots and nugget) and the coefficients
 of its \code{low_rank} part. The sparse factor is not stored, but computed again when needed.
 }
+
+A fit from \code{\link[=latentgp]{latentgp()}} holds such a model as \code{gp}. Besides its own documented fields, it has the
+raw columns behind terms such as \code{poly()} (\code{basis_inputs}), and an \code{outline} of its fields by
+which damage is noticed.
 
 Every later release reads format 1. A dense model holds an n by n factor, so its file is large.
 A function given to \code{\link[=basis_mean]{basis_mean()}} is saved with its environment, as R saves any function.

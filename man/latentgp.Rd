@@ -33,8 +33,8 @@ binomial for a factor or a two-column response.}
 
 \item{weights}{Non-negative numbers: inverse relative variances for a Gaussian response, as in
 \code{\link[=lm]{lm()}}; numbers of trials for proportions; and otherwise multipliers of the log density, so
-that a weight of 2 counts a row twice. That holds for Gamma responses too, whereas \code{glm()}
-reads their weights as precisions: scale them to average 1 for similar standard errors.}
+that a weight of 2 counts a row twice. Gamma responses, whose weights \code{glm()} reads as
+precisions, take only 0 and 1.}
 
 \item{subset, na.action, offset, contrasts}{As in \code{\link[=glm]{glm()}}.}
 

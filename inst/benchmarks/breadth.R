@@ -55,8 +55,10 @@ refitting_calls <- alist(
 
 free_calls <- alist(
   constructors = list(kernel + linear_kernel(), linear_mean(), poisson_likelihood()),
-  evaluate_kernel = evaluate_kernel(kernel, x, few), kernel_gradient = kernel_gradient(kernel, x, few),
-  kernel_diagonal = kernel_diagonal(kernel, x), prior_draws = sample_gp_prior(few, kernel, n_draws = 100),
+  evaluate_kernel = evaluate_kernel(kernel, x, few),
+  kernel_gradient = kernel_gradient(kernel, x, few),
+  kernel_diagonal = kernel_diagonal(kernel, x),
+  prior_draws = sample_gp_prior(few, kernel, n_draws = 100),
   evaluate_mean = evaluate_mean(linear_mean(1:3), x),
   spectral_start = initialize_spectral_mixture(d$c, d$y),
   evaluate_likelihood = evaluate_likelihood(poisson_likelihood(), d$count, d$y),

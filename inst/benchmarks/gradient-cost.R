@@ -36,8 +36,9 @@ seconds <- vapply(list(fit_spam(12), per_column), function(model) {
 cat(sprintf("gradient: %.3f s with one length scale, %.3f s with 57\n", seconds[1], seconds[2]))
 
 x <- seq(-3, 3, length.out = 30)
+y <- sin(x) > 0
 tiny <- c(
   median_seconds(function() fit_gp(x, sin(x), rbf_kernel(), 0.1), 2000),
-  median_seconds(function() fit_latent_gp(x, sin(x) > 0, rbf_kernel(4), bernoulli_likelihood()), 2000)
+  median_seconds(function() fit_latent_gp(x, y, rbf_kernel(4), bernoulli_likelihood()), 2000)
 )
 cat(sprintf("30 observations: %.2f ms exact, %.2f ms logit\n", 1000 * tiny[1], 1000 * tiny[2]))

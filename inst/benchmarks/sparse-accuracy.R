@@ -1,6 +1,6 @@
 # How close the sparse back end comes to the dense one with automatic sizes, on 3,000 points, for
-# the kinds of model that are hard for Vecchia approximations. With --scaling, it instead times the two
-# models with several terms on 10,000 and 100,000 points.
+# the kinds of model that are hard for Vecchia approximations. With --scaling, it instead times
+# the two models with several terms on 10,000 and 100,000 points.
 #
 #   Rscript inst/benchmarks/sparse-accuracy.R [--scaling]
 
