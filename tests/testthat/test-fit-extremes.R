@@ -128,6 +128,7 @@ test_both_backends("collinear terms are refused by name unless they have a prope
 
 test_both_backends("a large grid is predicted in blocks", {
   skip_if_not(file.exists("/proc/self/status"), "peak memory is read from Linux's /proc")
+  skip_if(nzchar(Sys.getenv("LD_PRELOAD")), "memory checkers hold on to freed memory")
   growth <- in_fresh_process(fit_gp = fit_gp, fit_latent_gp = fit_latent_gp, {
     peak <- function() {
       as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
