@@ -25,6 +25,9 @@
 #' If the best is still overstated, the search is repeated with a tighter bound on the variances,
 #' unless you have set `upper`. Failing that, `$optimization$excess` holds the error, and a
 #' `gaussianprocesses_approximation_warning` is raised. `method = "ep"` does not have this fault.
+#'
+#' With binary responses, a field that is as rough as noise only rescales the coefficients. Under
+#' EP, such an optimum wins only if it is higher than the others by more than 2.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [predict_latent_gp()], [gp_hyperparameter_uncertainty()].

@@ -1,4 +1,5 @@
-# Keeping a search from climbing the error of the Laplace approximation instead of the likelihood.
+# Keeping a search from optima that mislead: the error of the Laplace approximation, or a field that
+# only rescales the link.
 
 #' Search, and again with a tenth of the room for the variances while the optimum is spurious
 #'
@@ -32,6 +33,30 @@ search_below_excess <- function(search, space, upper) {
 }
 
 no_excess <- list(excess = 0, spurious = FALSE)
+
+#' What to take off an optimum's value when it is ranked
+#'
+#' One yes or no at each point cannot tell a field that acts as noise from a flatter link. EP
+#' follows that ridge to a huge variance, inflating every coefficient for next to no gain. Such an
+#' optimum must pay AIC's price for its variance and range.
+#'
+#' @inheritParams laplace_excess
+#' @return A list like that of `laplace_excess()`.
+#' @noRd
+optimum_excess <- function(objective, space, par) {
+  problem <- objective$session$problem
+  if (problem$method != "ep") {
+    return(laplace_excess(objective, space, par))
+  }
+  if (is.null(problem$kernel) || !is_binary(problem$likelihood, problem$data$trials)) {
+    return(no_excess)
+  }
+  prior <- mean(kernel_diagonal(problem_at(problem, space, par)$kernel, problem$x))
+  marginals <- .Call(ffi_session_marginals, objective$session$handle)
+  given_others <- mean(marginals$variance / marginals$inverse_diagonal)
+  acts_as_noise <- isTRUE(prior > 1 && given_others > 0.85 * prior)
+  list(excess = 2 * acts_as_noise, spurious = FALSE)
+}
 
 #' By how much the Laplace approximation overstates the value at a point
 #'

@@ -125,6 +125,9 @@ overstated one by its corrected value.
 If the best is still overstated, the search is repeated with a tighter bound on the variances,
 unless you have set \code{upper}. Failing that, \verb{$optimization$excess} holds the error, and a
 \code{gaussianprocesses_approximation_warning} is raised. \code{method = "ep"} does not have this fault.
+
+With binary responses, a field that is as rough as noise only rescales the coefficients. Under
+EP, such an optimum wins only if it is higher than the others by more than 2.
 }
 
 \section{Stability}{

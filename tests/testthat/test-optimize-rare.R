@@ -38,3 +38,14 @@ test_that("weights do not hide a spurious optimum", {
   predicted <- mean(predict(model, x[, 2:1])$response_mean)
   expect_equal(predicted / weighted.mean(y, weights), 1, tolerance = 1 / 3)
 })
+
+test_that("a binary field that acts as noise does not inflate the coefficients", {
+  for (seed in c(4, 7, 12, 25)) {
+    set.seed(seed)
+    d <- data.frame(a = runif(120), b = runif(120), z = rnorm(120))
+    d$y <- rbinom(120, 1, plogis(0.32 * d$z + 0.5 * sin(5 * d$a)))
+    fit <- suppressWarnings(latentgp(y ~ z + gp(a, b), d, binomial()))
+    # The true field is weak, so leaving it out changes the slope little.
+    expect_equal(coef(fit)[["z"]], coef(glm(y ~ z, binomial, d))[["z"]], tolerance = 0.25)
+  }
+})
