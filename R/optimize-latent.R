@@ -27,7 +27,8 @@
 #' `gaussianprocesses_approximation_warning` is raised. `method = "ep"` does not have this fault.
 #'
 #' With binary responses, a field that is as rough as noise only rescales the coefficients. Under
-#' EP, such an optimum wins only if it is higher than the others by more than 2.
+#' EP, such an optimum wins only if it is higher than the others by more than 2. If it still wins
+#' with a large variance, the search is repeated with the variances bounded by 1.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [predict_latent_gp()], [gp_hyperparameter_uncertainty()].

@@ -1,7 +1,7 @@
 # Keeping a search from optima that mislead: the error of the Laplace approximation, or a field that
 # only rescales the link.
 
-#' Search, and again with a tenth of the room for the variances while the optimum is spurious
+#' Search, and again with less room for the variances while the optimum misleads
 #'
 #' @param search Function of a space, which gives the model at its optimum.
 #' @param space List from `search_space()`.
@@ -15,10 +15,17 @@ search_below_excess <- function(search, space, upper) {
     model <- search(space)
     excess <- model$optimization$excess
     found <- to_standard(space, model$optimization$optimized_parameters)
-    lowered <- movable & found > space$to
-    if (excess == 0 || !any(lowered)) break
-    tenths <- ceiling((space$upper - found) / log(10) + 0.1)
-    space$upper[lowered] <- pmax(space$upper - tenths * log(10), space$to)[lowered]
+    if (model$optimization$acts_as_noise) {
+      # Up to a variance of 1, such a field changes the coefficients little.
+      bound <- pmax(-log(space$scale), space$lower + 1)
+      lowered <- movable & space$unit == "variance" & found > bound + 1
+    } else {
+      tenths <- ceiling((space$upper - found) / log(10) + 0.1)
+      bound <- pmax(space$upper - tenths * log(10), space$to)
+      lowered <- excess > 0 & movable & found > space$to
+    }
+    if (!any(lowered)) break
+    space$upper[lowered] <- bound[lowered]
     space$given <- pmin(space$given, space$upper)
   }
   if (excess > 0) {
@@ -55,7 +62,7 @@ optimum_excess <- function(objective, space, par) {
   marginals <- .Call(ffi_session_marginals, objective$session$handle)
   given_others <- mean(marginals$variance / marginals$inverse_diagonal)
   acts_as_noise <- isTRUE(prior > 1 && given_others > 0.85 * prior)
-  list(excess = 2 * acts_as_noise, spurious = FALSE)
+  list(excess = 2 * acts_as_noise, spurious = FALSE, acts_as_noise = acts_as_noise)
 }
 
 #' By how much the Laplace approximation overstates the value at a point

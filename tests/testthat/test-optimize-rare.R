@@ -40,12 +40,18 @@ test_that("weights do not hide a spurious optimum", {
 })
 
 test_that("a binary field that acts as noise does not inflate the coefficients", {
-  for (seed in c(4, 7, 12, 25)) {
+  learn <- function(seed) {
     set.seed(seed)
     d <- data.frame(a = runif(120), b = runif(120), z = rnorm(120))
     d$y <- rbinom(120, 1, plogis(0.32 * d$z + 0.5 * sin(5 * d$a)))
     fit <- suppressWarnings(latentgp(y ~ z + gp(a, b), d, binomial()))
-    # The true field is weak, so leaving it out changes the slope little.
-    expect_equal(coef(fit)[["z"]], coef(glm(y ~ z, binomial, d))[["z"]], tolerance = 0.25)
+    c(
+      ratio = coef(fit)[["z"]] / coef(glm(y ~ z, binomial, d))[["z"]],
+      variance = kernel_parameters(fit$gp$kernel, flatten = TRUE)[[1]]
+    )
   }
+  # The true field is weak, so leaving it out changes the slope little. On the ridge it is tenfold.
+  for (seed in c(4, 7, 12, 25)) expect_equal(learn(seed)[["ratio"]], 1, tolerance = 0.25)
+  # Here every start ends on the ridge, or the ridge is the highest by over 2.
+  for (seed in c(62, 63, 83)) expect_true(all(learn(seed) < c(2, 1.01)))
 })
