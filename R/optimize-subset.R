@@ -29,21 +29,3 @@ subset_problem <- function(problem, rows) {
   problem$design$columns <- columns[latent, , drop = FALSE]
   with_layer(problem, !is.null(problem$layer))
 }
-
-#' The same problem on some of the levels of its largest grouping
-#'
-#' A sparse model gives each compact group a dense column, and a few levels show their variance.
-#'
-#' @inheritParams subset_problem
-#' @param most Whole number of levels to keep.
-#' @noRd
-with_few_groups <- function(problem, most) {
-  sample <- problem$x[spread_positions(nrow(problem$x), 5000L), , drop = FALSE]
-  terms <- split_terms(problem$kernel, sample)
-  levels <- vapply(terms$exact, function(block) nrow(block$pivots), 1L)
-  if (!any(levels > 1.5 * most)) {
-    return(problem)
-  }
-  groups <- distinct_rows(problem$x, terms$reads[, terms$exact[[which.max(levels)]]$term])
-  subset_problem(problem, which(groups$kind %in% spread_positions(length(groups$first), most)))
-}
