@@ -43,8 +43,9 @@ check_fit <- function(object, name = "object") {
     refuse("`", name, "` must come from `latentgp()`, but it is ", describe(object), ".")
   }
   outline <- object[["outline"]]
-  if (!identical(object[["schema_version"]], schema_version) || !is_plain_list(outline) ||
-        !has_distinct_names(names(outline))) {
+  is_old <- identical(object[["schema_version"]], 1L)
+  if (!is_old && !identical(object[["schema_version"]], schema_version) ||
+        !is_plain_list(outline) || !has_distinct_names(names(outline))) {
     refuse_format(object, name, "is damaged, or in another format. Fit the model again.")
   }
   if (inherits(object[["formula"]], "terms")) refuse_stepping()
@@ -54,6 +55,6 @@ check_fit <- function(object, name = "object") {
   refuse_damage(object, name, c(
     parts[!vapply(parts, is_sound, NA)], if (!is.call(object[["call"]])) "call"
   ))
-  check_model(object[["gp"]], name = name)
+  object$gp <- check_model(object[["gp"]], name = name)
   object
 }

@@ -13,14 +13,15 @@ check_model <- function(model, kind = "any", name = "model", fields = NULL) {
   sources <- c(model = "`fit_gp()`", latent_model = "`fit_latent_gp()`")[classes]
   check_class(model, name, classes, paste(paste(sources, collapse = ", "), "or an optimiser"))
   found <- model[["schema_version"]]
-  if (!identical(model[["package"]], "latentgp") || !identical(found, schema_version)) {
+  is_old <- identical(found, 1L)
+  if (!identical(model[["package"]], "latentgp") || !is_old && !identical(found, schema_version)) {
     refuse_format(model, name, paste0(
-      "was not saved by latentgp in format ", schema_version, " (its `schema_version` is ",
+      "was not saved by latentgp in a format up to ", schema_version, " (its `schema_version` is ",
       describe(found), "). Update latentgp, or fit the model again."
     ))
   }
   refuse_damage(model, name, damaged_fields(model, fields))
-  model
+  if (is_old && is.null(fields)) migrate_model(model) else model
 }
 
 #' @inheritParams check_model
@@ -40,7 +41,7 @@ refuse_damage <- function(model, name, damaged) {
 refuse_format <- function(model, name, problem) {
   stop_gp(
     "model_format", paste0("`", name, "` ", problem),
-    found_schema = model[["schema_version"]], supported_schemas = schema_version,
+    found_schema = model[["schema_version"]], supported_schemas = seq_len(schema_version),
     package_version = model[["package_version"]]
   )
 }

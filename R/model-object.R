@@ -1,6 +1,6 @@
 # The saved form of a model, and the way from it back to a session.
 
-schema_version <- 1L
+schema_version <- 2L
 
 #' @param class String.
 #' @param problem List from `new_problem()`.

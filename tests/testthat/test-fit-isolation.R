@@ -19,7 +19,7 @@ test_both_backends("another format is refused, with the versions", {
     predict(modifyList(model, list(schema_version = 99L)), 1), "99", "model_format"
   )
   expect_identical(error$found_schema, 99L)
-  expect_identical(error$supported_schemas, 1L)
+  expect_identical(error$supported_schemas, 1:2)
   expect_gp_error(print(modifyList(model, list(package = NULL))), kind = "model_format")
 })
 

@@ -122,7 +122,7 @@ test_that("misspelt and meaningless requests are errors", {
   expect_gp_error(predict(fit, exclude = "gp(z)"), "`gp\\(x\\)`.*`gp\\(z\\)`")
   expect_gp_error(predict(fit, 1:3), "`newdata` must be a data frame")
   expect_gp_error(predict(fit, exceed = 1:2), "`exceed`")
-  fit$schema_version <- 2L
+  fit$schema_version <- 99L
   expect_gp_error(predict(fit), "another format", "model_format")
 })
 
