@@ -13,6 +13,7 @@
 #'   * `"frequency"` (real, in cycles), `"steepness"`: one over the inputs.
 #'   * `"squared_frequency"`: one over the squared inputs.
 #'   * `"dimensionless"`, `"smoothness"`: neither.
+#'   * `"loading"`, `"log_stretch"`, `"fisher_z"`: neither, and real.
 #' * `columns`: list of the input columns concerned: its own for one of several per-column values,
 #'   and otherwise all that its node reads. Elements are `NULL` if the argument `columns` is.
 #' * `leaf`: the number of its node, counting depth first.
@@ -46,7 +47,8 @@ node_rows <- function(node, id) {
   if (any(indexed)) {
     index <- sequence(counts)[indexed]
     path[indexed] <- paste0(path[indexed], "[", index, "]")
-    if (!is.null(node$columns)) columns[indexed] <- as.list(node$columns[index])
+    position <- index + entry$skipped[of][indexed]
+    if (!is.null(node$columns)) columns[indexed] <- as.list(node$columns[position])
   }
   unit <- entry$unit[of]
   list(

@@ -9,8 +9,8 @@ kernel_cache <- new.env(parent = emptyenv())
 #' The table of kernel types
 #'
 #' @return List by type. Each entry has `label`, `children` (their number; `NA` for two or more),
-#'   `additive`, `own_column`, `prefixes` (for the paths of a fixed number of children), and the
-#'   parameters' `names`, `unit`, `positive` and `per_column`.
+#'   `additive`, `own_column`, `radial`, `prefixes` (for the paths of a fixed number of children),
+#'   and the parameters' `names`, `unit`, `positive`, `per_column` and `skipped`.
 #' @noRd
 kernel_types <- function() {
   if (is.null(kernel_cache$types)) {
@@ -21,6 +21,7 @@ kernel_types <- function() {
       list(label = "SelectDimensions", children = 1L, prefixes = "")
     )
     types$scale$prefixes <- "kernel."
+    types$anisotropy$prefixes <- "kernel."
     types$changepoint$prefixes <- c("before.", "after.")
     kernel_cache$types <- types
   }
@@ -185,7 +186,7 @@ check_node_parameters <- function(parameters, entry, width, prefix, name) {
       problem <- paste0("`", entry$names[p], "` is ", describe(value))
       refuse_damaged_kernel(prefix, name, problem)
     }
-    if (count > 1L && width > 0L && count != width) {
+    if (count > 1L && width > 0L && count != width - entry$skipped[p]) {
       refuse(
         "`", prefix, entry$names[p], "` has ", count, " values, but that part of `", name,
         "` receives ", width, " input column(s). Give one value, or one for each column."

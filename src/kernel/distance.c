@@ -1,7 +1,19 @@
 #include "kernel/distance.h"
+#include "kernel/anisotropy.h"
 #include "kernel/embed.h"
 
 #include <float.h>
+
+VECTORIZED static void deposit_variance(const node *self, const double *value, const double *weight,
+                                        const derivative_sink *sink) {
+  deposit(sink, self->parameters[VARIANCE].first, weight, value);
+}
+
+void differentiate_variance(const node *self, const pair_batch *batch, const double *value,
+                            const double *weight, const derivative_sink *sink) {
+  (void)batch;
+  deposit_variance(self, value, weight, sink);
+}
 
 void prepare_inverse_lengths(const node *self) {
   for (int d = 0; d < self->column_count; d++)
@@ -45,7 +57,10 @@ VECTORIZED static void sum_squares_vectorized(const node *self, const pair_batch
 }
 
 void squared_distances(const node *self, const pair_batch *batch, double *restrict squared) {
-  sum_squares_vectorized(self, batch, squared);
+  if (self->anisotropy)
+    anisotropic_distances(self, batch, squared);
+  else
+    sum_squares_vectorized(self, batch, squared);
 }
 
 /* Clamping each part would double the cost, so it is done only in a batch that needs it. */
@@ -83,9 +98,14 @@ VECTORIZED static void deposit_vectorized(const node *self, const pair_batch *ba
 void deposit_distances(const node *self, const pair_batch *batch, parameter lengths,
                        const double *squared, const double *weight, const derivative_sink *sink) {
   deposit_vectorized(self, batch, lengths, squared, weight, sink);
+  if (self->anisotropy) deposit_anisotropy(self, batch, weight, sink);
 }
 
 void embed_distance(const node *self, embedding *space, double share, double curvature) {
+  if (self->anisotropy) {
+    embed_anisotropic(self, space, sqrt(share * curvature));
+    return;
+  }
   for (int d = 0; d < self->column_count; d++)
     embed_column(space, self->columns[d], sqrt(share * curvature) * self->prepared[d]);
 }

@@ -11,6 +11,10 @@ enum { VARIANCE, LENGTH_SCALE };
 #define LENGTH_SCALE_PARAMETER                                                                     \
   { .name = "length_scale", .unit = "length", .per_column = true }
 
+/* The derivatives of a leaf whose only parameter is its variance. */
+void differentiate_variance(const node *self, const pair_batch *batch, const double *value,
+                            const double *weight, const derivative_sink *sink);
+
 /* Sets the inverse lengths from the parameter LENGTH_SCALE. */
 void prepare_inverse_lengths(const node *self);
 

@@ -51,17 +51,35 @@ void embed_step(embedding *space, int column, double location, double steepness,
   for (idx_t i = 0; i < space->x.n; i++) out[i] = height / (1 + exp(steepness * (location - x[i])));
 }
 
-/* Each group goes to a pseudo-random place in a cube. Among other terms, the mean squared distance
- * is near 2 * share, as the correlation asks; as the share nears 1, groups move far apart.
- * A nugget, which is a term on columns that others vary in, lowers the correlation of nearly all
- * pairs alike. It would only blur their ranking, and is left out. */
-void embed_groups(embedding *space, const int *columns, int count, double share) {
+void embed_log_time(embedding *space, int column, double scale) {
+  space->columns[column].smooth = true;
+  double *out = add_dimensions(space, 1);
+  if (!out) return;
+  const double *x = input_column(space, column);
+  for (idx_t i = 0; i < space->x.n; i++) out[i] = scale * copysign(log1p(fabs(x[i])), x[i]);
+}
+
+void embed_combination(embedding *space, const int columns[2], double first, double second) {
+  space->columns[columns[0]].smooth = space->columns[columns[1]].smooth = true;
+  double *out = add_dimensions(space, 1);
+  if (!out) return;
+  const double weights[2] = {within(first, 1e300), within(second, 1e300)};
+  for (idx_t i = 0; i < space->x.n; i++) {
+    out[i] = 0;
+    for (int d = 0; d < 2; d++) {
+      const double x = input_column(space, columns[d])[i] - space->columns[columns[d]].centre;
+      out[i] += within(within(x, 1e300) * weights[d], EDGE);
+    }
+  }
+}
+
+/* Each level goes to a pseudo-random place in a cube, where the mean squared distance between two
+ * places is DIMENSIONS * side^2 / 6. */
+void embed_levels(embedding *space, const int *columns, int count, double distance) {
   enum { DIMENSIONS = 3 };
-  for (int d = 0; d < count; d++)
-    if (space->among_terms && space->columns[columns[d]].smooth) return;
   double *out = add_dimensions(space, DIMENSIONS);
   if (!out) return;
-  const double side = sqrt(12. / DIMENSIONS * share / fmax(1 - share, 1e-12));
+  const double side = fmin(sqrt(6. / DIMENSIONS) * distance, EDGE);
   for (idx_t i = 0; i < space->x.n; i++) {
     uint64_t hash = 0;
     for (int d = 0; d < count; d++) /* adding 0 turns -0 into 0 */
@@ -71,6 +89,16 @@ void embed_groups(embedding *space, const int *columns, int count, double share)
       out[i + d * space->x.n] = side * uniform_from_bits(hash);
     }
   }
+}
+
+/* Among other terms, the mean squared distance is near 2 * share, as the correlation asks; as the
+ * share nears 1, groups move far apart. A nugget, which is a term on columns that others vary in,
+ * lowers the correlation of nearly all pairs alike. It would only blur their ranking, and is left
+ * out. */
+void embed_groups(embedding *space, const int *columns, int count, double share) {
+  for (int d = 0; d < count; d++)
+    if (space->among_terms && space->columns[columns[d]].smooth) return;
+  embed_levels(space, columns, count, sqrt(2 * share / fmax(1 - share, 1e-12)));
 }
 
 static void add_scaled_column(embedding *space, int column) {

@@ -167,6 +167,7 @@ const kernel_type matern_type = {
     .parameters = {VARIANCE_PARAMETER,
                    LENGTH_SCALE_PARAMETER,
                    {.name = "smoothness", .unit = "smoothness"}},
+    .radial = true,
     .arrays = MATERN_ARRAYS,
     .prepared = sizeof(matern_table) / sizeof(double),
     .prepared_per_column = 1,

@@ -13,11 +13,14 @@ typedef struct node node;
 typedef struct pair_batch pair_batch;           /* batch.h */
 typedef struct derivative_sink derivative_sink; /* batch.h */
 typedef struct embedding embedding;             /* embed.h */
+typedef struct graph graph;                     /* graph.h */
 
-/* `unit` is from the list in R/kernel-parameters.R. A parameter is positive unless it is `real`. */
+/* `unit` is from the list in R/kernel-parameters.R. A parameter is positive unless it is `real`.
+ * One that is `per_column` has a value for all columns, or one for each but the first `skipped`. */
 typedef struct {
   const char *name, *unit;
   bool real, per_column;
+  int skipped;
 } parameter_type;
 
 typedef struct {
@@ -28,6 +31,10 @@ typedef struct {
   bool additive;
   /* Whether a node with children reads one column itself, named by the field `column` in R. */
   bool own_column;
+  /* The number of columns that a leaf must read, or TWO_OR_MORE; 0 if any number will do. */
+  int width;
+  /* Whether a leaf has the field `graph` in R, and whether it is a function of scaled distance. */
+  bool has_graph, radial;
   /* Batch-sized arrays that evaluate() may leave for differentiate(): see node_array(). */
   int arrays, arrays_per_column;
   /* Numbers that prepare() derives from the parameters whenever they change. */
@@ -36,6 +43,9 @@ typedef struct {
   double nanoseconds, nanoseconds_per_column;
 
   void (*prepare)(const node *self); /* optional */
+  /* Optional: costly preparation, put off until a traversal is about to evaluate the node. It runs
+   * outside the threads, so it may allocate and fail. */
+  void (*tabulate)(const node *self, arena *memory, bool with_derivatives);
   void (*evaluate)(const node *self, const pair_batch *batch, double *restrict value);
   /* After evaluate(): deposits weight * d value / d coordinate for each parameter. */
   void (*differentiate)(const node *self, const pair_batch *batch, const double *value,
@@ -62,6 +72,9 @@ struct node {
   int child_count;
   double *prepared;
   idx_t first_array;
+  graph *graph;
+  /* Of a radial leaf: the node above it that turns and stretches its two columns, if any. */
+  const node *anisotropy;
 };
 
 struct kernel {
@@ -76,8 +89,9 @@ struct kernel {
 /* Ends with NULL. */
 extern const kernel_type *const kernel_types[];
 extern const kernel_type rbf_type, matern12_type, matern32_type, matern52_type, matern_type,
-    rational_quadratic_type, periodic_type, spectral_type, linear_type, white_noise_type, sum_type,
-    product_type, scale_type, changepoint_type;
+    rational_quadratic_type, periodic_type, spectral_type, linear_type, white_noise_type,
+    projection_type, exchangeable_type, autoregressive_type, random_walk_type, graph_type,
+    leroux_type, sum_type, product_type, scale_type, changepoint_type, anisotropy_type;
 
 /* NULL if no type has this name. */
 const kernel_type *find_kernel_type(const char *name);

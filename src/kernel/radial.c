@@ -5,7 +5,7 @@
 enum { SQUARED, SAVED, RADIAL_ARRAYS };
 
 #define RADIAL_TYPE                                                                                \
-  .arrays = RADIAL_ARRAYS, .prepared_per_column = 1, .nanoseconds = 1,                             \
+  .radial = true, .arrays = RADIAL_ARRAYS, .prepared_per_column = 1, .nanoseconds = 1,             \
   .nanoseconds_per_column = 0.06, .prepare = prepare_inverse_lengths
 
 INLINE const double *distances(const node *self, const pair_batch *batch) {

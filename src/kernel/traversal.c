@@ -23,8 +23,14 @@ static void run_tasks(void *context, idx_t begin, idx_t end, int thread) {
   }
 }
 
+static void tabulate(const node *self, arena *memory, bool with_derivatives) {
+  if (self->type->tabulate) self->type->tabulate(self, memory, with_derivatives);
+  for (int c = 0; c < self->child_count; c++) tabulate(self->children[c], memory, with_derivatives);
+}
+
 void traverse(arena *memory, const traversal *plan) {
   const kernel *k = plan->k;
+  if (plan->tasks > 0) tabulate(k->root, memory, plan->totals > 0);
   const arena_mark mark = arena_save(memory);
   const double nanoseconds = plan->pairs * k->nanoseconds * (plan->totals > 0 ? 2 : 1);
   const int threads = (int)idx_min(threads_for(nanoseconds), idx_max(plan->tasks, 1));

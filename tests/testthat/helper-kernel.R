@@ -41,6 +41,19 @@ matern_correlation <- function(r, nu) {
   ifelse(s == 0, 1, exp((1 - nu) * log(2) - lgamma(nu) + nu * log(s) + log(scaled) - s))
 }
 
+plain_graph_covariance <- function(graph, odds = NULL) {
+  r <- matrix(0, graph$size, graph$size)
+  r[cbind(graph$i, graph$j)] <- r[cbind(graph$j, graph$i)] <- graph$x
+  if (is.null(odds)) MASS::ginv(r) else solve((odds * r + diag(graph$size)) / (1 + odds))
+}
+
+# Coordinates along and across the direction of the longest range, each over its relative range.
+plain_turn <- function(x, p) {
+  angle <- atan2(p$shear, p$stretch) / 2
+  ratio <- exp(sqrt(p$stretch^2 + p$shear^2))
+  cbind(x %*% c(cos(angle), sin(angle)) / ratio, x %*% c(-sin(angle), cos(angle)) * ratio)
+}
+
 # The covariance matrix, straight from the formulas.
 plain_kernel_matrix <- function(kernel, x, y = x) {
   x <- unname(as.matrix(x))
@@ -55,7 +68,17 @@ plain_kernel_matrix <- function(kernel, x, y = x) {
   gate <- function(z, sign) stats::plogis(sign * p$steepness * (z[, kernel$column] - p$location))
   wave <- function(lag, mu, v) exp(-2 * pi^2 * lag^2 * v) * cos(2 * pi * lag * mu)
   cycle <- function(lag, l) exp(-2 * sin(pi * lag / p$period)^2 / l^2)
+  project <- function(z) z %*% c(1, rep_len(p$loading, ncol(z) - 1))
   switch(kernel$type,
+    projection = p$variance * tcrossprod(project(x), project(y)),
+    exchangeable = p$variance *
+      over_columns(`*`, function(lag, l) ifelse(lag == 0, 1, exp(-0.5 / l^2)), p$length_scale),
+    autoregressive = p$variance * Re(as.complex(tanh(p$fisher_z))^abs(lags[[1]])),
+    random_walk = p$variance *
+      (1 + outer(c(x), c(y), function(s, t) ifelse(s * t > 0, pmin(abs(s), abs(t)), 0))),
+    graph = ,
+    leroux = p$variance * plain_graph_covariance(kernel$graph, p$odds)[x, y, drop = FALSE],
+    anisotropy = plain_kernel_matrix(kernel$children[[1]], plain_turn(x, p), plain_turn(y, p)),
     rbf = p$variance * exp(-r^2 / 2),
     matern12 = p$variance * exp(-r),
     matern32 = p$variance * (1 + sqrt(3) * r) * exp(-sqrt(3) * r),
@@ -82,7 +105,8 @@ plain_kernel_gradient <- function(kernel, x, y = x, step = 1e-5) {
   values <- kernel_parameters(kernel, flatten = TRUE)
   lapply(stats::setNames(nm = names(values)), function(path) {
     at <- function(h) {
-      moved <- if (grepl("location|frequency", path)) values[path] + h else values[path] * exp(h)
+      real <- grepl("location|frequency|loading|fisher_z|stretch|shear", path)
+      moved <- if (real) values[path] + h else values[path] * exp(h)
       plain_kernel_matrix(update_kernel_parameters(kernel, moved), x, y)
     }
     (at(step) - at(-step)) / (2 * step)
@@ -104,4 +128,30 @@ run_traversals <- function(kernel, x, y = x, terms = NULL, values = NULL, pairs 
 
 random_points <- function(n, columns) {
   matrix(stats::rnorm(n * columns), n, columns)
+}
+
+expect_traversals_match <- function(kernel, x, y, gradient = plain_kernel_gradient, ...) {
+  run <- run_traversals(kernel, x, y, ...)
+  given <- run$given
+  got <- run$got
+  listed <- cbind(given$rows, given$partners)
+  square <- plain_kernel_matrix(kernel, x)
+  expect_equal(got$upper, square * upper.tri(square, diag = TRUE), tolerance = 1e-10)
+  expect_equal(got$cross, plain_kernel_matrix(kernel, x, y), tolerance = 1e-10)
+  expect_equal(got$pairs, square[listed], tolerance = 1e-10)
+
+  by_square <- gradient(kernel, x, x)
+  by_cross <- gradient(kernel, x, y)
+  weights <- given$upper
+  weights[lower.tri(weights)] <- t(weights)[lower.tri(weights)]
+  expect_each <- function(actual, derivatives, f) {
+    expect_equal(c(actual), c(unname(sapply(derivatives, f))), tolerance = 1e-7)
+  }
+  expect_each(got$by_upper, by_square, function(d) sum(weights * d))
+  expect_each(got$by_cross, by_cross, function(d) sum(given$cross * d))
+  expect_each(got$by_pairs, by_square, function(d) sum(given$pairs * d[listed]))
+  expect_each(got$products, by_square, function(d) d %*% given$v)
+  written <- kernel_gradient(kernel, x, y)
+  expect_named(written, names(by_cross))
+  expect_each(unname(unlist(written)), by_cross, c)
 }

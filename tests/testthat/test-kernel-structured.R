@@ -1,0 +1,79 @@
+# A triangle with a tail, a pair, and an island.
+small_graph <- function() {
+  list(
+    size = 7L, i = c(1:7, 2L, 3L, 3L, 4L, 6L), j = c(1:7, 1L, 1L, 2L, 3L, 5L),
+    x = c(2, 2, 3, 1, 4, 4, 1, -1, -1, -1, -1, -4), component = c(1L, 1L, 1L, 1L, 2L, 2L, 0L)
+  )
+}
+
+test_that("projections and anisotropy match their formulas, with derivatives", {
+  set.seed(1)
+  for (loading in list(c(0.4, -2), 0.3, c(0, 0))) {
+    expect_traversals_match(projection_kernel(2, loading), random_points(70, 3), random_points(3, 3))
+  }
+  x <- random_points(70, 2)[c(1:70, 2), ]
+  radial <- Filter(function(leaf) kernel_types()[[leaf$type]]$radial, random_leaves(2, FALSE))
+  expect_length(radial, 6)
+  for (leaf in radial) expect_traversals_match(anisotropic_kernel(leaf, 0.4, -0.7), x, x[1:3, ])
+  for (stretch in c(0, 5e-4, -2)) {
+    expect_traversals_match(anisotropic_kernel(rbf_kernel(), stretch) * rbf_kernel(), x, x[1:3, ])
+  }
+})
+
+test_that("kernels of levels, times and nodes match their formulas, with derivatives", {
+  skip_if_not_installed("MASS")
+  set.seed(2)
+  codes <- matrix(as.double(sample(7, 140, TRUE)), 70)
+  expect_traversals_match(exchangeable_kernel(2, c(0.7, 2)), codes, codes[1:3, ])
+  nodes <- codes[, 1, drop = FALSE]
+  for (kernel in list(graph_kernel(small_graph(), 2), leroux_kernel(small_graph(), 2, 3))) {
+    expect_traversals_match(kernel, nodes, nodes[1:3, , drop = FALSE])
+    expect_equal(evaluate_kernel(kernel, c(0, 8, 1.5, -1e300), 1:7), matrix(0, 4, 7))
+  }
+  for (z in c(-0.8, 0.3, 4)) {
+    expect_traversals_match(autoregressive_kernel(2, z), nodes, cbind(c(1, 2.5, 12)))
+  }
+  expect_traversals_match(random_walk_kernel(2), nodes - 3, cbind(c(-1, 0, 2.5)))
+  at_zero <- kernel_gradient(autoregressive_kernel(2, 0), 0, 0:2)
+  expect_equal(lapply(at_zero, c), list(variance = c(2, 0, 0), fisher_z = c(0, 2, 0)))
+})
+
+test_that("a graph's table follows its parameters, and is built only where it fits", {
+  skip_if_not_installed("MASS")
+  set.seed(3)
+  nodes <- cbind(as.double(1:7))
+  run <- run_traversals(leroux_kernel(small_graph()), nodes, values = c(2, 5))
+  expect_equal(run$got$cross, 2 * plain_graph_covariance(small_graph(), 5))
+  expect_equal(graph_variances(small_graph()), diag(plain_graph_covariance(small_graph())))
+
+  size <- 1000000L
+  islands <- list(size = size, i = 1:size, j = 1:size, x = rep(1, size), component = integer(size))
+  expect_error(kernel_diagonal(graph_kernel(islands), 1), class = "gaussianprocesses_memory_error")
+  other <- run_traversals(graph_kernel(islands) + rbf_kernel(), nodes, terms = c(0, 1))
+  expect_equal(other$got$cross, plain_kernel_matrix(rbf_kernel(), nodes))
+})
+
+test_that("damaged graphs and misplaced leaves are refused", {
+  damaged <- "gaussianprocesses_model_format_error"
+  changes <- list(list(size = 3L), list(i = 1:12), list(j = rep(7L, 12)), list(component = 1L))
+  for (change in changes) {
+    kernel <- graph_kernel(utils::modifyList(small_graph(), change))
+    expect_error(evaluate_kernel(kernel, 1), class = damaged)
+  }
+  expect_error(evaluate_kernel(projection_kernel(), 1:3), class = damaged)
+  expect_error(evaluate_kernel(random_walk_kernel(), diag(2)), class = damaged)
+  expect_error(evaluate_kernel(anisotropic_kernel(linear_kernel()), diag(2)), class = damaged)
+})
+
+test_that("embeddings rank pairs as correlations do", {
+  set.seed(4)
+  agreement <- function(kernel, x) {
+    correlation <- stats::cov2cor(plain_kernel_matrix(kernel, x))
+    distance <- stats::dist(run_traversals(kernel, x)$got$embedding)
+    stats::cor(c(distance), -correlation[lower.tri(correlation)], method = "spearman")
+  }
+  times <- cbind(stats::runif(30, 0, 20))
+  expect_equal(agreement(anisotropic_kernel(matern32_kernel(), 0.5, 1), random_points(30, 2)), 1)
+  expect_equal(agreement(random_walk_kernel(), times), 1)
+  expect_equal(agreement(autoregressive_kernel(), times), 1)
+})
