@@ -52,6 +52,23 @@ warn_about_separation <- function(names) {
   }
 }
 
+#' Refuse to learn a kernel by integrating over coefficients that have no finite estimate
+#'
+#' The integral diverges, so its approximation reflects only where Newton's method stopped.
+#'
+#' @param problem List from `latent_problem()`.
+#' @noRd
+check_restricted_likelihood <- function(problem) {
+  names <- problem[["glm"]]$unbounded
+  if (length(names) > 0L && is_integrated(problem$design) && !is.null(problem$kernel)) {
+    refuse(
+      "REML and vague priors need finite coefficients, but no finite estimate exists for ",
+      format_names(names), ". Use maximum likelihood, or give the `coefficients` a prior such as ",
+      "`coefficient_prior(0, 4)`."
+    )
+  }
+}
+
 #' Maximize the approximate marginal likelihood over the coefficients alone
 #'
 #' @param session List from `with_session()`.

@@ -83,7 +83,26 @@ exact_problem <- function(x, y, kernel, noise_variance, mean, jitter, derivative
     noise_variance = as.double(noise_variance)
   )
   problem$profile <- problem$design$method == "ml"
-  with_layer(problem, TRUE)
+  with_layer(with_centred_response(problem), TRUE)
+}
+
+#' Move the least-squares fit of the coefficients into the known part of the mean
+#'
+#' Under a flat prior that changes nothing but the rounding. A solve that had to cancel a response
+#' of millions would lose a signal of thousandths.
+#'
+#' @param problem List from `new_problem()` or `model_problem()`.
+#' @return The problem, whose `gamma` is measured from `design$centre`.
+#' @noRd
+with_centred_response <- function(problem) {
+  design <- problem$design
+  if (problem$method == "gaussian" && design$method %in% c("ml", "reml", "vague")) {
+    design$centre <- rough_coefficients(problem)
+    design$offset <- prior_mean(design, design$centre)
+    design$values <- design$values + as.vector(transform_matrix(design$transform) %*% design$centre)
+    problem$design <- design
+  }
+  problem
 }
 
 #' Finish a session as an exact model
@@ -107,6 +126,7 @@ exact_model <- function(session, fit, kernel = session$problem$kernel,
     )
   }
   posterior$latent <- fit$latent
+  if (!is.null(design$centre)) posterior$gamma <- posterior$gamma + design$centre
   new_model("gaussianprocesses_model", problem, fit, posterior, list(
     x = problem$x, y = problem$data$y, derivative = NULL, kernel = kernel, mean = problem$mean,
     mean_fit = mean_fit, noise_variance = noise_variance,

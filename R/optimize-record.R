@@ -26,7 +26,7 @@ search_record <- function(model, problem, space, settings, runs) {
     ),
     list(
       lower = settings$lower, upper = settings$upper, n_starts = length(runs),
-      start_spread = settings$start_spread,
+      start_spread = settings$start_spread, noise_margin = settings$noise_margin,
       initial_parameters = reported_values(problem, space, space$given),
       optimized_parameters = best$parameters, best_start = position
     ),
@@ -178,7 +178,7 @@ explain_bound <- function(i, side, space, settings) {
   paste0("`", space$path[i], "` is at its ", name, " bound (", value, "): ", meaning, ".")
 }
 
-#' Warn about a search that ended unconverged or on a bound
+#' Warn about a search that ended unconverged, on a spurious optimum or on a bound
 #'
 #' @param record List from `search_record()`.
 #' @inheritParams run_search
@@ -190,6 +190,14 @@ warn_about_search <- function(record, space, settings) {
       if (record$convergence == 1L) "Raise `control$maxit`, or steady " else "Steady ",
       "the parameters that the data say little about with `fixed` or `priors`."
     ))
+  }
+  if (record$excess > 0) {
+    warn_gp("approximation", paste0(
+      "The approximation overstates the log marginal likelihood by about ",
+      format_number(record$excess, 2L), " at this optimum, which is probably spurious. Steady the ",
+      "`kernel` or the `likelihood` with `fixed` or `priors`; for classes and counts, use ",
+      "`method = \"ep\"`."
+    ), excess = record$excess)
   }
   reached <- record$at_bound
   if (length(reached) > 0L) {

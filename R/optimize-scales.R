@@ -154,6 +154,12 @@ unit_ranges <- list(
       1 / inputs$size, c(1e-2, 100 / inputs$spacing), c(2, max(4, 1 / inputs$spacing))
     )
   },
+  # The formula interface scales the columns of a projection, so a loading is a ratio of like sizes.
+  loading = function(p, response, inputs, x) parameter_range(1, c(-1e3, 1e3), c(-0.5, 0.5)),
+  # Half the log ratio of two ranges: the bounds allow a ratio of a thousand.
+  log_stretch = function(p, response, inputs, x) parameter_range(1, c(-3.5, 3.5), c(-0.4, 0.4)),
+  # atanh() of a correlation.
+  fisher_z = function(p, response, inputs, x) parameter_range(1, c(-7, 7), c(0, 1.5)),
   smoothness = function(p, response, inputs, x) parameter_range(1, c(0.05, 100), c(0.5, 4)),
   dimensionless = function(p, response, inputs, x) {
     if (is.na(p$least)) {

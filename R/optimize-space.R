@@ -151,6 +151,19 @@ set_bounds <- function(space, least, most, lower, upper) {
   space
 }
 
+#' Move some of the bounds, and with them the starts
+#'
+#' @inheritParams bound_by_path
+#' @param moved Logical vector: the parameters concerned.
+#' @param lower,upper Numeric vectors in standard coordinates.
+#' @noRd
+with_bounds <- function(space, moved, lower = space$lower, upper = space$upper) {
+  space$lower[moved] <- lower[moved]
+  space$upper[moved] <- upper[moved]
+  starts <- c("from", "to", "given")
+  replace(space, starts, lapply(space[starts], clamp, space$lower, space$upper))
+}
+
 #' Expand a bound to one value for each free parameter, `NA` where the default applies
 #'
 #' @param bound The argument, any R object.

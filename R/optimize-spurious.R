@@ -5,7 +5,8 @@
 #' @param search Function of a space, which gives the model at its optimum.
 #' @param space List from `search_space()`.
 #' @param settings List from `search_settings()`.
-#' @return A list of the `model` whose value less its excess is highest, and its `space`.
+#' @return A list of the `model` whose value less its excess is highest, that `merit`, and its
+#'   `space`.
 #' @noRd
 search_below_excess <- function(search, space, settings) {
   best <- list(merit = -Inf)
@@ -18,16 +19,7 @@ search_below_excess <- function(search, space, settings) {
     if (record$excess == 0 || -record$objective <= best$merit) break
     space <- with_less_signal(space, to_standard(space, record$optimized_parameters), settings)
   }
-  excess <- best$model$optimization$excess
-  if (excess > 0) {
-    warn_gp("approximation", paste0(
-      "The approximation overstates the log marginal likelihood by about ",
-      format_number(excess, 2L), " at this optimum, which is probably spurious. Steady the ",
-      "`kernel` or the `likelihood` with `fixed` or `priors`; for classes and counts, use ",
-      "`method = \"ep\"`."
-    ), excess = excess)
-  }
-  best[c("model", "space")]
+  best
 }
 
 #' Shut a point out of a space, by more noise if the likelihood has any, or else by less variance
@@ -43,15 +35,11 @@ with_less_signal <- function(space, par, settings) {
   raised <- space$unit %in% noise_units & is_default("lower") & par < space$to
   lowered <- space$unit %in% amplitude_units & is_default("upper") & par > space$to
   if (any(raised)) {
-    space$from[raised] <- space$lower[raised] <- clamp(par + log(1.5), space$from, space$to)[raised]
+    with_bounds(space, raised, lower = clamp(par + log(1.5), space$from, space$to))
   } else if (any(lowered)) {
     tenths <- ceiling((space$upper - par) / log(10) + 0.1)
-    space$upper[lowered] <- pmax(space$upper - tenths * log(10), space$to)[lowered]
-  } else {
-    return(NULL)
+    with_bounds(space, lowered, upper = pmax(space$upper - tenths * log(10), space$to))
   }
-  space$given <- clamp(space$given, space$lower, space$upper)
-  space
 }
 
 no_excess <- list(excess = 0, spurious = FALSE)

@@ -81,7 +81,7 @@ refine_fully <- function(objective, space, settings, start, information = NULL) 
   fading <- space$positive & is_flat(run) & run$par != bound &
     abs(run$gradient) > pmin(0.1 * (diag(run$information) - 1e-8), 1e-3) & abs(run$gradient) > 1e-14
   amplitude <- space$unit %in% amplitude_units
-  vanished <- amplitude & is_flat(run) & run$par < space$from
+  vanished <- amplitude & is_flat(run) & (run$par < space$from | all(is_flat(run)))
   bound[vanished] <- space$lower[vanished]
   fading <- (vanished | fading & !space$term %in% space$term[vanished]) & run$par != bound
   for (moved in unique(list(fading, fading & vanished, fading & !vanished))) {

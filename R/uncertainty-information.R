@@ -75,7 +75,7 @@ gp_hyperparameter_uncertainty <- function(model, step = 1e-4, interval_level = 0
 #'   named `estimate`, which leaves out the coefficients at the end of `par`.
 #' @noRd
 fitted_search <- function(model) {
-  problem <- model_problem(model)
+  problem <- with_centred_response(model_problem(model))
   problem$glm <- list(gamma = model$posterior$gamma)
   search <- model[["optimization"]]
   fixed <- search[["fixed"]]
