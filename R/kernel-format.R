@@ -1,7 +1,7 @@
 #' Print a kernel
 #'
 #' @param x A kernel, such as [rbf_kernel()].
-#' @param ... Ignored.
+#' @param ... Ignored, with a warning.
 #' @return `format()` gives a character vector of lines, with each part of the kernel indented under
 #'   the part that contains it. `print()` writes them and returns `x` invisibly.
 #' @section Stability:
@@ -10,6 +10,7 @@
 #' print(3 * rbf_kernel(length_scale = c(0.5, 2)) + linear_kernel())
 #' @export
 print.gaussianprocesses_kernel <- function(x, ...) {
+  chkDots(...)
   writeLines(format(x))
   invisible(x)
 }
@@ -17,6 +18,7 @@ print.gaussianprocesses_kernel <- function(x, ...) {
 #' @rdname print.gaussianprocesses_kernel
 #' @export
 format.gaussianprocesses_kernel <- function(x, ...) {
+  chkDots(...)
   kernel_lines(check_kernel(x, name = "x"))
 }
 

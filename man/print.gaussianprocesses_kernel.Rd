@@ -12,7 +12,7 @@
 \arguments{
 \item{x}{A kernel, such as \code{\link[=rbf_kernel]{rbf_kernel()}}.}
 
-\item{...}{Ignored.}
+\item{...}{Ignored, with a warning.}
 }
 \value{
 \code{format()} gives a character vector of lines, with each part of the kernel indented under

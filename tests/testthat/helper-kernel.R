@@ -136,22 +136,22 @@ expect_traversals_match <- function(kernel, x, y, gradient = plain_kernel_gradie
   got <- run$got
   listed <- cbind(given$rows, given$partners)
   square <- plain_kernel_matrix(kernel, x)
-  expect_equal(got$upper, square * upper.tri(square, diag = TRUE), tolerance = 1e-10)
-  expect_equal(got$cross, plain_kernel_matrix(kernel, x, y), tolerance = 1e-10)
-  expect_equal(got$pairs, square[listed], tolerance = 1e-10)
+  testthat::expect_equal(got$upper, square * upper.tri(square, diag = TRUE), tolerance = 1e-10)
+  testthat::expect_equal(got$cross, plain_kernel_matrix(kernel, x, y), tolerance = 1e-10)
+  testthat::expect_equal(got$pairs, square[listed], tolerance = 1e-10)
 
   by_square <- gradient(kernel, x, x)
   by_cross <- gradient(kernel, x, y)
   weights <- given$upper
   weights[lower.tri(weights)] <- t(weights)[lower.tri(weights)]
   expect_each <- function(actual, derivatives, f) {
-    expect_equal(c(actual), c(unname(sapply(derivatives, f))), tolerance = 1e-7)
+    testthat::expect_equal(c(actual), c(unname(sapply(derivatives, f))), tolerance = 1e-7)
   }
   expect_each(got$by_upper, by_square, function(d) sum(weights * d))
   expect_each(got$by_cross, by_cross, function(d) sum(given$cross * d))
   expect_each(got$by_pairs, by_square, function(d) sum(given$pairs * d[listed]))
   expect_each(got$products, by_square, function(d) d %*% given$v)
   written <- kernel_gradient(kernel, x, y)
-  expect_named(written, names(by_cross))
+  testthat::expect_named(written, names(by_cross))
   expect_each(unname(unlist(written)), by_cross, c)
 }

@@ -9,7 +9,8 @@ small_graph <- function() {
 test_that("projections and anisotropy match their formulas, with derivatives", {
   set.seed(1)
   for (loading in list(c(0.4, -2), 0.3, c(0, 0))) {
-    expect_traversals_match(projection_kernel(2, loading), random_points(70, 3), random_points(3, 3))
+    kernel <- projection_kernel(2, loading)
+    expect_traversals_match(kernel, random_points(70, 3), random_points(3, 3))
   }
   x <- random_points(70, 2)[c(1:70, 2), ]
   radial <- Filter(function(leaf) kernel_types()[[leaf$type]]$radial, random_leaves(2, FALSE))
