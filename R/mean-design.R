@@ -44,14 +44,16 @@ mean_design <- function(mean, x, transform = NULL) {
 basis_transform <- function(basis, prior_root) {
   n <- nrow(basis)
   p <- ncol(basis)
-  varies <- .colSums(basis != rep(basis[1L, ], each = n), n, p) > 0
+  # Column by column, because a basis may fill much of the memory.
+  ends <- vapply(seq_len(p), function(j) range(basis[, j]), numeric(2L))
+  varies <- ends[1L, ] < ends[2L, ]
   constant <- which(!varies & basis[1L, ] != 0)[1L]
   center <- if (is.na(constant)) numeric(p) else .colMeans(basis, n, p) * varies
   shift <- diag(p)
   if (!is.na(constant)) shift[constant, ] <- shift[constant, ] - center / basis[1L, constant]
-  stacked <- rbind(basis - rep(center, each = n), if (!is.null(prior_root)) prior_root %*% shift)
-  root <- triangular_root(rbind(stacked, matrix(0, max(0L, p - nrow(stacked)), p)))
-  if (is.null(prior_root)) check_rank(basis, diag(root))
+  below <- if (is.null(prior_root)) matrix(0, max(0L, p - n), p) else prior_root %*% shift
+  root <- triangular_root(rbind(unname(basis - rep(center, each = n)), below))
+  if (is.null(prior_root)) check_rank(basis, ends, diag(root))
   list(center = center, shift = shift, root = root / sqrt(n))
 }
 
@@ -70,12 +72,14 @@ triangular_root <- function(a) {
 #' so that a large offset is not mistaken for a second intercept.
 #'
 #' @param basis Numeric matrix with column names.
+#' @param ends Numeric matrix with two rows: the least and the greatest value of each column.
 #' @param added Numeric vector: the length of each column's part outside the earlier ones.
 #' @noRd
-check_rank <- function(basis, added) {
+check_rank <- function(basis, ends, added) {
   n <- nrow(basis)
-  size <- apply(abs(basis), 2L, max)
-  spread <- apply(abs(basis - rep(colMeans(basis), each = n)), 2L, max)
+  size <- pmax(-ends[1L, ], ends[2L, ])
+  centre <- colMeans(basis)
+  spread <- pmax(centre - ends[1L, ], ends[2L, ] - centre)
   lost <- which(added / sqrt(n) <= pmax(1e-8 * spread, 256 * .Machine$double.eps * size))
   if (length(lost) > 0L) {
     column <- colnames(basis)[lost[1L]]
@@ -91,11 +95,20 @@ check_rank <- function(basis, added) {
   }
 }
 
-#' @param basis Numeric matrix: H at any points.
+#' U = H T at any points
+#'
+#' The centres are multiples of the column that was constant in training, which it need not be here.
+#'
+#' @param basis Numeric matrix: H at those points.
 #' @param transform List from `basis_transform()`.
 #' @noRd
 transform_basis <- function(basis, transform) {
-  t(backsolve(transform$root, t(basis) - transform$center, transpose = TRUE))
+  moves <- transform$shift - diag(ncol(basis))
+  constant <- rowSums(moves != 0) > 0
+  t(backsolve(
+    transform$root, t(basis + basis[, constant, drop = FALSE] %*% moves[constant, , drop = FALSE]),
+    transpose = TRUE
+  ))
 }
 
 #' T, which takes `gamma` to the user's coefficients

@@ -53,3 +53,10 @@ test_that("bad arguments are refused by name", {
     expect_error(coefficient_prior(0, covariance), "covariance", class = refused)
   }
 })
+
+test_that("a column that is constant in training may take other values at new points", {
+  x <- cbind(cars$speed, 2)
+  model <- fit_gp(x, cars$dist, rbf_kernel(1, 1), 200, mean = basis_mean(function(x) x))
+  far <- cbind(100, c(0, 2, 5)) # too far from the data for the kernel to add anything
+  expect_equal(predict(model, far)$mean, c(far %*% coef(model)))
+})
