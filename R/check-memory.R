@@ -15,7 +15,7 @@ check_memory <- function(order, matrices, job, way_out) {
 memory_limit <- function() {
   limit <- getOption("latentgp.memory_limit")
   if (is.null(limit)) {
-    min(.Call(ffi_usable_memory), mem.maxVSize() * 2^20)
+    min(.Call(ffi_usable_memory), container$memory, mem.maxVSize() * 2^20)
   } else {
     check_number(limit, "options(latentgp.memory_limit)", "positive")
   }
@@ -40,8 +40,45 @@ check_bytes <- function(needed, job, way_out) {
 #' @noRd
 check_basis_memory <- function(n, p) {
   check_bytes(
-    8 * 5 * p * (as.double(n) + p), paste("A `mean` with", p, "coefficients at", n, "points"),
+    basis_bytes(n, p), paste("A `mean` with", p, "coefficients at", n, "points"),
     "Use fewer terms."
+  )
+}
+
+#' The most that a fit holds at once for its basis
+#'
+#' Fits need up to 9 copies on R's heap, measured by lowering `mem.maxVSize()`, and C takes more.
+#'
+#' @inheritParams check_basis_memory
+#' @noRd
+basis_bytes <- function(n, p) {
+  8 * 12 * p * (as.double(n) + p)
+}
+
+#' The same for the linear terms of a formula, before their model matrix is built
+#'
+#' @param terms The `terms` of the linear part.
+#' @param frame Model frame.
+#' @noRd
+check_design_memory <- function(terms, frame) {
+  coding <- attr(terms, "factors")
+  if (length(coding) == 0L) {
+    return(invisible())
+  }
+  variables <- frame[vapply(term_variables(terms), variable_name, "")]
+  sizes <- vapply(variables, function(v) if (is.character(v)) length(unique(v)) else nlevels(v), 0L)
+  # A factor has a column for each level where it is coded 2, and one fewer where it is coded 1.
+  widths <- apply(coding, 2L, function(code) {
+    prod(ifelse(sizes > 0L, sizes + code - 2, vapply(variables, NCOL, 0L))[code > 0L])
+  })
+  p <- sum(widths) + 1
+  check_bytes(
+    basis_bytes(nrow(frame), p),
+    paste("A `formula` with", p, "coefficients at", nrow(frame), "rows"),
+    paste0(
+      "`", names(which.max(widths)), "` has the most. A factor with many levels takes far less ",
+      "as a random intercept, `(1 | group)`."
+    )
   )
 }
 

@@ -23,12 +23,17 @@
 #'
 #' @section Options:
 #' * `latentgp.threads`: the number of threads for the package's own code, from 1 to 256. The
-#'   default is the variable `OMP_NUM_THREADS`, or else the number of processors, up to 8. It is at
-#'   most `OMP_THREAD_LIMIT`, at most 2 under `R CMD check`, and 1 in a forked child. The BLAS has
-#'   its own threads. Results do not depend on either count beyond rounding.
+#'   default is the variable `OMP_NUM_THREADS`, or else the number of processors that the machine
+#'   and any container allow, up to 8. It is at most `OMP_THREAD_LIMIT`, at most 2 under
+#'   `R CMD check`, and 1 in a child that was forked after the package was loaded. A child that
+#'   loads the package itself takes the default, so load it before [parallel::mclapply()]. The BLAS
+#'   has its own threads: see [latentgp_parallel]. Results do not depend on either count beyond
+#'   rounding.
 #' * `latentgp.memory_limit`: the bytes that one call may plan to use. The default is the machine's
-#'   memory, or R's own [mem.maxVSize()] or `ulimit -v` if less. Set it in a container that has less
-#'   memory than its host.
+#'   memory, or a container's limit, R's own [mem.maxVSize()] or `ulimit -v` if less.
+#'
+#' A container's limits are those of Linux's control groups (versions 1 and 2), which Docker,
+#' Kubernetes, Slurm and systemd use. They are read when the package is loaded.
 #'
 #' @section Speed:
 #' Dense models are several times faster with a tuned BLAS, such as OpenBLAS or Apple's Accelerate,
@@ -43,7 +48,7 @@
 #' * Sparse model: about 2.6 kB a row at 20 neighbours, plus 64 bytes a row for each unit of rank.
 #' * Nested random intercepts beside a sparse field: 3,000 outer levels, and at most 1e8 / n.
 #' * Kernel matrices that you ask for: 8 bytes an entry within the memory limit.
-#' * Mean with p coefficients: 40 p (n + p) bytes within the memory limit.
+#' * Mean with p coefficients: 96 p (n + p) bytes within the memory limit.
 #' * Kernel: 100 levels of nesting, 1,000 parts and a million parameters.
 #' * Gauss-Hermite order: 256.
 #' * Polynomial degree: 100.
@@ -101,6 +106,16 @@
 #' @aliases latentgp-package NULL
 #' @useDynLib latentgp, .registration = TRUE
 "_PACKAGE"
+
+.onLoad <- function(libname, pkgname) {
+  if (!.Call(ffi_arithmetic_works)) {
+    stop_gp("numerical", paste(
+      "latentgp was compiled with flags that reorder floating-point arithmetic. Remove them, such",
+      "as `-funsafe-math-optimizations`, from `~/.R/Makevars`, and install it again."
+    ))
+  }
+  obey_container()
+}
 
 .onUnload <- function(libpath) {
   .Call(ffi_stop_threads)

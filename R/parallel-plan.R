@@ -6,19 +6,32 @@
 #'
 #' * The folds of [gp_cross_validate()].
 #' * Predictions with variances at 20,000 points or more, from a model with one latent function
-#'   that has at least 200 rows and no more rows than there are points. A model larger than the
-#'   option `future.globals.maxSize` is not sent.
+#'   that has at least 200 rows and no more rows than there are points.
 #'
-#' Results are those of a single process, up to rounding. Workers use no random numbers.
+#' Data or a model larger than the option `future.globals.maxSize` are not sent, and this process
+#' does the work. Results are the same either way, up to rounding. Workers use no random numbers.
 #'
 #' @section Threads:
 #' The workers divide this process's threads (the option `latentgp.threads`) between them, and each
 #' has at least one. If they are separate machines, set that option to their total.
 #'
-#' The BLAS has its own threads, which R cannot change once it has started. Before making the plan,
-#' set the variable that your BLAS reads, as in `Sys.setenv(OPENBLAS_NUM_THREADS = 1)`, and new
-#' workers inherit it. It is `MKL_NUM_THREADS` for Intel's, and `VECLIB_MAXIMUM_THREADS` for
-#' Apple's. R's reference BLAS has one thread. [sessionInfo()] says which you have.
+#' The BLAS has its own threads, and reads their number from a variable when R starts. Set that
+#' before making the plan, as in `Sys.setenv(OMP_NUM_THREADS = 1)`, and new workers inherit it.
+#' [sessionInfo()] says which BLAS you have.
+#'
+#' | BLAS | Variable |
+#' |---|---|
+#' | OpenBLAS with its own threads, as on Debian | `OPENBLAS_NUM_THREADS`, else `OMP_NUM_THREADS` |
+#' | OpenBLAS with OpenMP, as on Fedora | `OMP_NUM_THREADS` only |
+#' | Intel's MKL | `MKL_NUM_THREADS`, else `OMP_NUM_THREADS` |
+#' | Apple's Accelerate | `VECLIB_MAXIMUM_THREADS` |
+#' | R's reference BLAS | none: it has one thread |
+#'
+#' In a process that is already running, `RhpcBLASctl::blas_set_num_threads()` sets the threads of
+#' OpenBLAS and MKL.
+#'
+#' `OMP_PROC_BIND` and `OMP_PLACES` tie R's own thread to one place. The package's other threads
+#' use all the places, but processes that R starts inherit the one, so unset both to use a plan.
 #'
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
@@ -46,9 +59,12 @@ plan_workers <- function() {
 #' @noRd
 plan_lapply <- function(tasks, work, ...) {
   workers <- min(plan_workers(), length(tasks))
-  if (workers <= 1L) {
+  if (workers <= 1L || !may_send(utils::object.size(list(tasks, ...)))) {
     return(lapply(tasks, work, ...))
   }
+  # future measures sizes in its own way, and must not refuse what has just been allowed.
+  before <- options(future.globals.maxSize = Inf)
+  on.exit(options(before))
   settings <- list(
     latentgp.threads = max(1L, .Call(ffi_thread_count) %/% workers),
     latentgp.memory_limit = getOption("latentgp.memory_limit")
@@ -64,6 +80,14 @@ plan_lapply <- function(tasks, work, ...) {
     )
   })
   do.call(c, future::value(futures))
+}
+
+#' Whether the user allows this much to be sent to a worker
+#'
+#' @param bytes Number.
+#' @noRd
+may_send <- function(bytes) {
+  bytes < getOption("future.globals.maxSize", 500 * 2^20) # future's documented default
 }
 
 #' @param arguments List of the arguments of `lapply()`.
@@ -97,6 +121,6 @@ prediction_workers <- function(model, points) {
     return(1L)
   }
   workers <- min(plan_workers(), points %/% 10000L)
-  bytes <- function() utils::object.size(model) + 8 * ncol(model$x) * points / workers
-  if (workers > 1L && bytes() < getOption("future.globals.maxSize", 500 * 2^20)) workers else 1L
+  bytes <- function() utils::object.size(model) + 8 * ncol(model$x) * points
+  if (workers > 1L && may_send(bytes())) workers else 1L
 }

@@ -34,13 +34,18 @@ matrix interface, in which a model is put together from a kernel, a mean and a l
 
 \itemize{
 \item \code{latentgp.threads}: the number of threads for the package's own code, from 1 to 256. The
-default is the variable \code{OMP_NUM_THREADS}, or else the number of processors, up to 8. It is at
-most \code{OMP_THREAD_LIMIT}, at most 2 under \verb{R CMD check}, and 1 in a forked child. The BLAS has
-its own threads. Results do not depend on either count beyond rounding.
+default is the variable \code{OMP_NUM_THREADS}, or else the number of processors that the machine
+and any container allow, up to 8. It is at most \code{OMP_THREAD_LIMIT}, at most 2 under
+\verb{R CMD check}, and 1 in a child that was forked after the package was loaded. A child that
+loads the package itself takes the default, so load it before \code{\link[parallel:mclapply]{parallel::mclapply()}}. The BLAS
+has its own threads: see \link{latentgp_parallel}. Results do not depend on either count beyond
+rounding.
 \item \code{latentgp.memory_limit}: the bytes that one call may plan to use. The default is the machine's
-memory, or R's own \code{\link[=mem.maxVSize]{mem.maxVSize()}} or \code{ulimit -v} if less. Set it in a container that has less
-memory than its host.
+memory, or a container's limit, R's own \code{\link[=mem.maxVSize]{mem.maxVSize()}} or \code{ulimit -v} if less.
 }
+
+A container's limits are those of Linux's control groups (versions 1 and 2), which Docker,
+Kubernetes, Slurm and systemd use. They are read when the package is loaded.
 }
 
 \section{Speed}{
@@ -59,7 +64,7 @@ A request past one of these is refused before any work is done.
 \item Sparse model: about 2.6 kB a row at 20 neighbours, plus 64 bytes a row for each unit of rank.
 \item Nested random intercepts beside a sparse field: 3,000 outer levels, and at most 1e8 / n.
 \item Kernel matrices that you ask for: 8 bytes an entry within the memory limit.
-\item Mean with p coefficients: 40 p (n + p) bytes within the memory limit.
+\item Mean with p coefficients: 96 p (n + p) bytes within the memory limit.
 \item Kernel: 100 levels of nesting, 1,000 parts and a million parameters.
 \item Gauss-Hermite order: 256.
 \item Polynomial degree: 100.

@@ -12,21 +12,34 @@ then run on its workers, which need latentgp installed:
 \itemize{
 \item The folds of \code{\link[=gp_cross_validate]{gp_cross_validate()}}.
 \item Predictions with variances at 20,000 points or more, from a model with one latent function
-that has at least 200 rows and no more rows than there are points. A model larger than the
-option \code{future.globals.maxSize} is not sent.
+that has at least 200 rows and no more rows than there are points.
 }
 
-Results are those of a single process, up to rounding. Workers use no random numbers.
+Data or a model larger than the option \code{future.globals.maxSize} are not sent, and this process
+does the work. Results are the same either way, up to rounding. Workers use no random numbers.
 }
 \section{Threads}{
 
 The workers divide this process's threads (the option \code{latentgp.threads}) between them, and each
 has at least one. If they are separate machines, set that option to their total.
 
-The BLAS has its own threads, which R cannot change once it has started. Before making the plan,
-set the variable that your BLAS reads, as in \code{Sys.setenv(OPENBLAS_NUM_THREADS = 1)}, and new
-workers inherit it. It is \code{MKL_NUM_THREADS} for Intel's, and \code{VECLIB_MAXIMUM_THREADS} for
-Apple's. R's reference BLAS has one thread. \code{\link[=sessionInfo]{sessionInfo()}} says which you have.
+The BLAS has its own threads, and reads their number from a variable when R starts. Set that
+before making the plan, as in \code{Sys.setenv(OMP_NUM_THREADS = 1)}, and new workers inherit it.
+\code{\link[=sessionInfo]{sessionInfo()}} says which BLAS you have.\tabular{ll}{
+   BLAS \tab Variable \cr
+   OpenBLAS with its own threads, as on Debian \tab \code{OPENBLAS_NUM_THREADS}, else \code{OMP_NUM_THREADS} \cr
+   OpenBLAS with OpenMP, as on Fedora \tab \code{OMP_NUM_THREADS} only \cr
+   Intel's MKL \tab \code{MKL_NUM_THREADS}, else \code{OMP_NUM_THREADS} \cr
+   Apple's Accelerate \tab \code{VECLIB_MAXIMUM_THREADS} \cr
+   R's reference BLAS \tab none: it has one thread \cr
+}
+
+
+In a process that is already running, \code{RhpcBLASctl::blas_set_num_threads()} sets the threads of
+OpenBLAS and MKL.
+
+\code{OMP_PROC_BIND} and \code{OMP_PLACES} tie R's own thread to one place. The package's other threads
+use all the places, but processes that R starts inherit the one, so unset both to use a plan.
 }
 
 \section{Stability}{

@@ -22,6 +22,8 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_coefficients, 1),
     ROUTINE(ffi_session_finish, 1),
     ROUTINE(ffi_thread_count, 0),
+    ROUTINE(ffi_set_processor_quota, 1),
+    ROUTINE(ffi_arithmetic_works, 0),
     ROUTINE(ffi_usable_memory, 0),
     ROUTINE(ffi_stop_threads, 0),
     ROUTINE(ffi_kernel_traversals, 2),

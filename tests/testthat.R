@@ -5,6 +5,6 @@ library(latentgp)
 if (identical(Sys.getenv("NOT_CRAN"), "true")) {
   test_check("latentgp")
 } else {
-  slow <- "^(limits|optimize-large|optimize-rare|parallel|sparse-sizes)$"
+  slow <- "^(limits|optimize-large|optimize-rare|parallel|platforms|sparse-sizes)$"
   test_check("latentgp", filter = slow, invert = TRUE)
 }

@@ -25,6 +25,8 @@ SEXP ffi_session_finish(SEXP handle);
 
 /* host.c */
 SEXP ffi_thread_count(void);
+SEXP ffi_set_processor_quota(SEXP processors);
+SEXP ffi_arithmetic_works(void);
 SEXP ffi_usable_memory(void);
 SEXP ffi_stop_threads(void);
 

@@ -2,6 +2,7 @@
 #include "ffi/ffi.h"
 #include "numeric/machine.h"
 #include "numeric/threads.h"
+#include "numeric/vector-math.h"
 
 #include <R_ext/Arith.h>
 #include <R_ext/Random.h>
@@ -51,6 +52,15 @@ void configure_threads(void) {
 SEXP ffi_thread_count(void) {
   configure_threads();
   return Rf_ScalarInteger(threads_for(R_PosInf));
+}
+
+SEXP ffi_set_processor_quota(SEXP processors) {
+  machine_set_quota(Rf_asReal(processors));
+  return R_NilValue;
+}
+
+SEXP ffi_arithmetic_works(void) {
+  return Rf_ScalarLogical(vector_math_works());
 }
 
 SEXP ffi_usable_memory(void) {

@@ -1,4 +1,7 @@
 /* windows.h clashes with R's headers, so this file includes none of them. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for the affinity of threads */
+#endif
 #include "numeric/machine.h"
 
 #include <limits.h>
@@ -10,6 +13,7 @@
 #ifdef _WIN32
 #include <windows.h>
 #else
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #endif
@@ -25,10 +29,16 @@ double machine_memory(void) {
 #endif
 }
 
+static int count_in_variable(const char *name, int otherwise) {
+  const char *text = getenv(name);
+  const long count = text ? strtol(text, NULL, 10) : 0;
+  return count > 0 && count < INT_MAX ? (int)count : otherwise;
+}
+
 #ifdef _OPENMP
 
 /* OpenMP also knows to which processors a scheduler has confined the process. */
-int machine_threads(void) {
+static int offered_threads(void) {
   return omp_get_max_threads();
 }
 
@@ -38,13 +48,7 @@ int machine_thread_limit(void) {
 
 #else /* Apple's compiler has no OpenMP, and our threads do not need it. */
 
-static int count_in_variable(const char *name, int otherwise) {
-  const char *text = getenv(name);
-  const long count = text ? strtol(text, NULL, 10) : 0;
-  return count > 0 && count < INT_MAX ? (int)count : otherwise;
-}
-
-int machine_threads(void) {
+static int offered_threads(void) {
   static int processors; /* kept, because every call from R asks */
 #ifdef _WIN32
   if (processors == 0) processors = (int)GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
@@ -59,3 +63,32 @@ int machine_thread_limit(void) {
 }
 
 #endif
+
+static double quota = INFINITY;
+
+void machine_set_quota(double processors) {
+  quota = processors;
+}
+
+int machine_threads(void) {
+  const int asked = count_in_variable("OMP_NUM_THREADS", 1); /* which may exceed the quota */
+  return (int)fmin(offered_threads(), fmax(ceil(quota), asked));
+}
+
+void machine_unbind(pthread_t thread) {
+#if defined(__linux__) && !defined(__ANDROID__) && defined(_OPENMP) && _OPENMP >= 201511
+  if (omp_get_proc_bind() == omp_proc_bind_false) return;
+  cpu_set_t everywhere;
+  CPU_ZERO(&everywhere);
+  for (int place = 0; place < omp_get_num_places(); place++) {
+    int processors[CPU_SETSIZE];
+    const int count = omp_get_place_num_procs(place);
+    if (count > CPU_SETSIZE) return;
+    omp_get_place_proc_ids(place, processors);
+    for (int i = 0; i < count; i++) CPU_SET((size_t)processors[i], &everywhere);
+  }
+  pthread_setaffinity_np(thread, sizeof everywhere, &everywhere);
+#else
+  (void)thread;
+#endif
+}

@@ -97,7 +97,7 @@ static void start_workers(int count) {
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
   while (worker_count < count &&
          pthread_create(&workers[worker_count], &attributes, work, NULL) == 0)
-    worker_count++;
+    machine_unbind(workers[worker_count++]);
   pthread_attr_destroy(&attributes);
 #ifndef _WIN32
   pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -6,8 +6,17 @@
 
 #include "numeric/threads.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
+
+/* These functions rely on each sum being rounded to a double, in the order written, and the whole
+ * package relies on NaN and Inf. vector_math_works() catches flags that define no macro. */
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
+#error "latentgp needs IEEE arithmetic: remove -ffast-math, -Ofast and the like from ~/.R/Makevars."
+#elif FLT_EVAL_METHOD == 2 || FLT_EVAL_METHOD < 0
+#error "latentgp cannot use x87 arithmetic: add -msse2 -mfpmath=sse to CFLAGS in ~/.R/Makevars."
+#endif
 
 #define TWO_PI 6.283185307179586477
 /* log(2) in two parts; the first times a whole number below 2^20 is exact. */
@@ -61,6 +70,12 @@ INLINE double vector_exp(double x) {
   const double rest = x - power * LOG2_HIGH - power * LOG2_LOW;
   const uint64_t bits = to_bits(1 + (rest + exp_remainder(rest))) + (to_bits(rounded) << 52);
   return from_bits(bits & ~mask_below(x, -708));
+}
+
+/* Whether the compiler kept ROUNDER's rounding. If it did not, the result here is 1. */
+INLINE bool vector_math_works(void) {
+  volatile double x = -0.3;
+  return fabs(vector_exp(x) - exp(x)) < 4 * DBL_EPSILON;
 }
 
 /* Within 1 ulp for finite x >= 2^-1022, exactly 0 at 0, and too small in between. Halving the

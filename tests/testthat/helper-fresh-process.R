@@ -19,3 +19,15 @@ in_fresh_process <- function(code, ..., kilobytes = NULL) {
   system2(command[1L], shQuote(command[-1L]), timeout = 120)
   readRDS(files[["result"]])
 }
+
+# Evaluates code with some environment variables set, or unset where they are NA.
+with_variables <- function(variables, code) {
+  set <- function(values) {
+    Sys.unsetenv(names(values))
+    if (!all(is.na(values))) do.call(Sys.setenv, as.list(values[!is.na(values)]))
+  }
+  before <- Sys.getenv(names(variables), NA, names = TRUE)
+  on.exit(set(before))
+  set(variables)
+  code
+}

@@ -83,18 +83,12 @@ test_that("the thread count obeys the option, the variables, a check and a fork"
   skip_on_os("windows")
   count <- function(variables, option = NULL, forked = FALSE) {
     settings <- c(OMP_NUM_THREADS = NA, OMP_THREAD_LIMIT = NA, "_R_CHECK_PACKAGE_NAME_" = NA)
-    before <- Sys.getenv(names(settings), NA)
-    set_variables <- function(values) {
-      Sys.unsetenv(names(settings))
-      if (!all(is.na(values))) do.call(Sys.setenv, as.list(values[!is.na(values)]))
-    }
-    set_variables(variables)
-    on.exit(set_variables(before))
-    in_fresh_process(option = option, forked = forked, {
+    settings[names(variables)] <- variables
+    with_variables(settings, in_fresh_process(option = option, forked = forked, {
       options(latentgp.threads = option)
       ask <- function() .Call(asNamespace("latentgp")$ffi_thread_count)
       if (forked) parallel::mccollect(parallel::mcparallel(ask()))[[1L]] else ask()
-    })
+    }))
   }
   expect_identical(count(c(OMP_NUM_THREADS = "3")), 3L)
   expect_identical(count(c(OMP_NUM_THREADS = "64")), 8L)

@@ -37,8 +37,8 @@ test_that("two workers share the threads, and give the results of one process", 
 
   # Errors keep their class on the way back.
   expect_gp_error(plan_lapply(list(1, -1), check_count, "size"), "`size`")
-  # A model that the plan would refuse to send is used here.
-  limit <- options(future.globals.maxSize = 1e5)
+  # What the plan would refuse to send is used here.
+  limit <- options(future.globals.maxSize = 1e3)
   on.exit(options(limit), add = TRUE)
-  expect_equal(predict(fits[[1L]], grid, se.fit = TRUE), alone[[1L]][[1L]])
+  expect_equal(work(), alone)
 })
