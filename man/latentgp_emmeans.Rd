@@ -4,17 +4,34 @@
 \alias{latentgp_emmeans}
 \title{Estimated marginal means of formula fits}
 \description{
-The emmeans package works on a fit from \code{\link[=latentgp]{latentgp()}}, for marginal means, trends and contrasts
-of its linear terms. Nothing needs setting up. Standard errors and degrees of freedom are as in
-\code{\link[=summary.latentgp]{summary.latentgp()}}.
+The emmeans package works on a fit from \code{\link[=latentgp]{latentgp()}}, for marginal means, trends and contrasts.
+Nothing needs setting up. Fits with three or more classes are refused.
 }
 \details{
-Every \code{gp()} term and random intercept is held at zero, its prior mean, so \code{type = "response"}
-describes a typical place or group and not the average over them. That holds even for a term that
-shares a variable with the linear terms; use \code{\link[=predict.latentgp]{predict.latentgp()}} to include it. For
-zero-inflated counts the rate is that of the count part, which exceeds the mean of \code{predict()}.
-Fits with three or more classes are refused.
+As for a smooth term of mgcv, the inputs and the \code{by} of each \code{gp()} term are in the reference
+grid. Numbers are at their means unless \code{at} or \code{cov.reduce} says otherwise, and each point of
+the grid has the \code{"link"} prediction of \code{\link[=predict.latentgp]{predict.latentgp()}}. Random terms are held at zero, so
+\code{type = "response"} describes a typical group and not the average over groups.
+
+For zero-inflated counts the rate is the whole mean, extra zeros included. Their probability is
+taken as known.
+
+Contrasts of the linear terms have the standard errors and degrees of freedom of
+\code{\link[=summary.latentgp]{summary.latentgp()}}. The uncertainty of a \code{gp()} term is added wherever it does not cancel.
+\code{weights = "proportional"} and its relatives count each row by its prior weight. \code{nuisance}
+is for grids without a \code{gp()} term.
 }
+\section{Further arguments}{
+
+\code{emmeans()}, \code{emtrends()} and \code{ref_grid()} pass these on:
+\itemize{
+\item \code{exclude_terms}: a character vector of \code{gp()} terms to hold at zero, their prior mean, named as
+for \code{exclude} in \code{\link[=predict.latentgp]{predict.latentgp()}}. Their variables then stay out of the grid. That suits a
+spatial field, whose value at the mean of the coordinates is seldom of interest.
+\item \code{vcov.}: a covariance matrix of the coefficients, or a function of the fit that returns one.
+}
+}
+
 \section{Stability}{
 
 Experimental. See \link{latentgp-package} for the policy.
@@ -23,6 +40,7 @@ Experimental. See \link{latentgp-package} for the policy.
 \examples{
 \dontshow{if (requireNamespace("emmeans", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 growth <- latentgp(weight ~ Diet + gp(Time) + (1 | Chick), ChickWeight, subset = Time \%\% 4 == 0)
+emmeans::emmeans(growth, "Diet", at = list(Time = 16))
 pairs(emmeans::emmeans(growth, "Diet"))
 \dontshow{\}) # examplesIf}
 }

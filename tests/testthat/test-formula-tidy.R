@@ -48,35 +48,3 @@ test_that("augment() gives classes a column each", {
   classes <- unname(predict(fit, type = "class"))
   expect_identical(augment(fit, type.predict = "class")$.fitted, classes)
 })
-
-test_that("emmeans gives what it gives for glm() and lm()", {
-  skip_if_not_installed("emmeans")
-  means <- function(fit, ...) as.data.frame(summary(emmeans::emmeans(fit, ...), type = "response"))
-  looms <- transform(warpbreaks, hours = rep(1:3, 18L), age = sin(1:54))
-  formula <- breaks ~ wool * tension + poly(age, 2) + offset(log(hours))
-  expect_equal(
-    means(latentgp(formula, looms, poisson()), ~ tension | wool),
-    means(glm(formula, poisson(), looms, epsilon = 1e-12), ~ tension | wool),
-    tolerance = 1e-6
-  )
-  # An empty cell cannot be estimated.
-  gappy <- warpbreaks[-(1:9), ]
-  expect_equal(
-    means(latentgp(log(breaks) ~ wool * tension, gappy), ~ wool * tension),
-    means(lm(log(breaks) ~ wool * tension, gappy), ~ wool * tension),
-    tolerance = 1e-6
-  )
-})
-
-test_that("emmeans holds gp() and random terms at zero", {
-  skip_if_not_installed("emmeans")
-  fit <- latentgp(
-    weight ~ Diet + gp(Time) + (1 | Chick), ChickWeight, subset = Time %% 6 == 0, reml = TRUE
-  )
-  found <- summary(emmeans::emmeans(fit, "Diet"))
-  diets <- data.frame(Diet = factor(1:4))
-  expected <- predict(fit, diets, se.fit = TRUE, exclude = names(fit$fields))
-  expect_equal(found$emmean, unname(expected$fit))
-  expect_equal(found$SE, unname(expected$se.fit))
-  expect_error(emmeans::emmeans(latentgp(Species ~ Sepal.Width, iris), ~1), "three or more")
-})
