@@ -114,6 +114,7 @@ factor_health <- function(model) {
 
 #' @export
 print.gaussianprocesses_diagnostics <- function(x, ...) {
+  chkDots(...)
   calibration <- x[["calibration"]]
   numerical <- x[["numerical"]]
   print_block("Gaussian-process diagnostics", c(

@@ -4,17 +4,27 @@
 #'
 #' @param object,x,formula A fit from [latentgp()].
 #' @param complete Flag: whether aliased coefficients are kept, as `NA`.
-#' @param ... For `anova()`, further fits. The other methods take nothing here.
+#' @param REML `NULL`, or a flag: whether the restricted likelihood is wanted. A fit has only the
+#'   likelihood that it was fitted by, and the other is refused.
+#' @param use.fallback Flag, as in [nobs()]. The count is always known, so nothing is guessed.
+#' @param env Environment, which [as.formula()] passes. As for `glm()`, the formula keeps its own.
+#' @param type String: `"prior"` or `"working"`.
+#' @param test String: `"Chisq"` or `"LRT"`, which are the same test.
+#' @param ... For `anova()`, further fits. The other methods refuse anything here, and so
+#'   `model.frame()` and `model.matrix()` take no new `data`.
 #' @return
 #' * `coef()` and `vcov()`: the coefficients of the linear terms, and their covariance at the fitted
 #'   standard deviations and ranges. Tests may widen it: see [summary.latentgp()].
 #' * `logLik()`: the log marginal likelihood. Its degrees of freedom count the estimated
 #'   coefficients and the other parameters that were not held.
 #' * `nobs()`: the number of rows with a positive weight.
-#' * `sigma()`: the square root of the dispersion; for a Gaussian fit, the noise's sd.
+#' * `sigma()`: the square root of the dispersion; for a Gaussian fit, the noise's sd. For
+#'   Student's t it is the scale.
 #' * `terms()` and `model.matrix()` describe the linear terms; `formula()` and `model.frame()`
 #'   describe the whole model.
-#' * `family()`: a [family] object, and `weights()`: the prior weights.
+#' * `family()`: a [family] object.
+#' * `weights()`: the prior weights, or the working weights of `glm()` at `fitted()`. Only the
+#'   Gaussian, binomial, Poisson and gamma families have those.
 #' * `fitted()`: `predict(object, type = "response")`.
 #' * `deviance()`: the sum of the squared deviance residuals. It measures the distance from
 #'   `fitted()`, which a flexible term shrinks, so compare models by `logLik()` instead.
@@ -38,6 +48,7 @@ NULL
 #' @rdname latentgp_methods
 #' @export
 coef.latentgp <- function(object, complete = TRUE, ...) {
+  check_no_dots(...)
   values <- stats::coef(check_fit(object)$gp)
   if (!check_flag(complete, "complete") || !any(object$aliased)) {
     return(values)
@@ -53,6 +64,7 @@ coef.latentgp <- function(object, complete = TRUE, ...) {
 #' @rdname latentgp_methods
 #' @export
 vcov.latentgp <- function(object, complete = TRUE, ...) {
+  check_no_dots(...)
   values <- stats::coef(object, complete = complete)
   rows <- padding_rows(!is.na(values))
   covariance <- stats::vcov(object$gp)[rows, rows, drop = FALSE]
@@ -62,52 +74,80 @@ vcov.latentgp <- function(object, complete = TRUE, ...) {
 
 #' @rdname latentgp_methods
 #' @export
-logLik.latentgp <- function(object, ...) {
-  check_fit(object)$log_likelihood
+logLik.latentgp <- function(object, REML = NULL, ...) { # nolint: object_name_linter.
+  check_no_dots(...)
+  object <- check_fit(object)
+  way_out <- "Fit it again with `update()` and that `reml`."
+  check_likelihood_kind(REML, object$treatment, sum(!object$aliased), way_out)
+  object$log_likelihood
 }
 
 #' @rdname latentgp_methods
 #' @importFrom stats sigma
 #' @export
 sigma.latentgp <- function(object, ...) {
-  sqrt(glm_dispersion(check_fit(object)$likelihood))
+  check_no_dots(...)
+  likelihood <- check_fit(object)$likelihood
+  scale <- likelihood$parameters[["scale"]]
+  if (is.null(scale)) sqrt(glm_dispersion(likelihood)) else scale
 }
 
 #' @rdname latentgp_methods
 #' @export
-nobs.latentgp <- function(object, ...) {
+nobs.latentgp <- function(object, use.fallback = FALSE, ...) { # nolint: object_name_linter.
+  check_no_dots(...)
+  check_flag(use.fallback, "use.fallback")
   length(check_fit(object)$used)
 }
 
 #' @rdname latentgp_methods
 #' @export
-formula.latentgp <- function(x, ...) {
+formula.latentgp <- function(x, env = NULL, ...) {
+  check_no_dots(...)
   check_fit(x, "x")$formula
 }
 
 #' @rdname latentgp_methods
 #' @export
 terms.latentgp <- function(x, ...) {
+  check_no_dots(...)
   check_fit(x, "x")$terms
 }
 
 #' @rdname latentgp_methods
 #' @export
 model.frame.latentgp <- function(formula, ...) {
+  check_no_new_rows(...)
   check_fit(formula, "formula")$model
 }
 
 #' @rdname latentgp_methods
 #' @export
 model.matrix.latentgp <- function(object, ...) {
-  check_no_dots(...)
+  check_no_new_rows(...)
   linear_design(check_fit(object), object$model)
+}
+
+#' Refuse the arguments with which the methods for `glm()` build other rows
+#'
+#' @param ... The user's further arguments.
+#' @noRd
+check_no_new_rows <- function(...) {
+  given <- intersect(...names(), c("data", "subset", "na.action"))
+  if (length(given) > 0L) {
+    refuse(
+      format_names(given), " cannot be given, because only the fitted rows are returned. ",
+      "For other rows, use `predict()` with `newdata`, or `update()`."
+    )
+  }
+  check_no_dots(...)
 }
 
 #' @rdname latentgp_methods
 #' @importFrom stats family gaussian
 #' @export
 family.latentgp <- function(object, ...) {
+  check_no_dots(...)
   likelihood <- check_fit(object)$likelihood
   name <- glm_families[[likelihood$family]]$name
   if (!is.null(name)) {
@@ -126,9 +166,24 @@ family.latentgp <- function(object, ...) {
 #' @rdname latentgp_methods
 #' @importFrom stats weights
 #' @export
-weights.latentgp <- function(object, ...) {
+weights.latentgp <- function(object, type = c("prior", "working"), ...) {
+  check_no_dots(...)
   weights <- stats::setNames(prior_weights(check_fit(object)$response), rownames(object$model))
-  stats::naresid(object$na.action, weights)
+  weights <- stats::naresid(object$na.action, weights)
+  if (check_choice(type, "type", c("prior", "working")) == "prior") {
+    return(weights)
+  }
+  family <- stats::family(object)
+  if (is.null(family$variance)) {
+    refuse(
+      "`type = \"working\"` needs a Gaussian, binomial, Poisson or gamma fit, but this one is ",
+      family$family, ". Use `type = \"prior\"`."
+    )
+  }
+  mean <- stats::fitted(object)
+  variance <- family$variance(mean)
+  # A mean at the edge of its range has neither slope nor variance, and their ratio tends to zero.
+  weights * ifelse(variance == 0, 0, family$mu.eta(family$linkfun(mean))^2 / variance)
 }
 
 #' @rdname latentgp_methods
@@ -142,6 +197,7 @@ fitted.latentgp <- function(object, ...) {
 #' @importFrom stats deviance
 #' @export
 deviance.latentgp <- function(object, ...) {
+  check_no_dots(...)
   sum(stats::residuals(object, "deviance")^2, na.rm = TRUE)
 }
 
@@ -149,6 +205,7 @@ deviance.latentgp <- function(object, ...) {
 #' @importFrom stats df.residual
 #' @export
 df.residual.latentgp <- function(object, ...) {
+  check_no_dots(...)
   model <- check_fit(object)$gp
   spent <- if (is_plain_regression(object)) length(stats::coef(model)) else hat_trace(model)
   response_count(model) - spent
@@ -174,15 +231,15 @@ hat_trace <- function(model) {
 
 #' @rdname latentgp_methods
 #' @export
-anova.latentgp <- function(object, ...) {
+anova.latentgp <- function(object, ..., test = "Chisq") {
+  check_choice(test, "test", c("Chisq", "LRT"))
   fits <- list(object, ...)
   labels <- vapply(as.list(substitute(list(object, ...)))[-1L], function(given) {
     if (is.language(given)) deparse1(given) else "fit"
   }, "")
-  # The test that glm() has to be asked for is the only one here.
-  is_test <- vapply(fits, function(fit) identical(fit, "Chisq") || identical(fit, "LRT"), NA)
-  fits <- Map(check_fit, fits[!is_test], labels[!is_test])
-  labels <- make.unique(unname(labels[!is_test]))
+  do.call(check_no_dots, Filter(Negate(is.list), fits[nzchar(names(fits))]), quote = TRUE)
+  fits <- Map(check_fit, fits, labels)
+  labels <- make.unique(unname(labels))
   if (length(fits) < 2L) {
     refuse("`anova()` compares two or more fits. To test each term of one, use `drop1()`.")
   }
@@ -193,11 +250,11 @@ anova.latentgp <- function(object, ...) {
   likelihoods <- likelihoods[sorted]
   values <- vapply(likelihoods, as.double, 0)
   df <- c(NA, diff(counts[sorted]))
-  test <- likelihood_ratio_test(c(NA, diff(values)), df)
+  ratio <- likelihood_ratio_test(c(NA, diff(values)), df)
   table <- data.frame(
     npar = counts[sorted], AIC = vapply(likelihoods, stats::AIC, 0),
-    BIC = vapply(likelihoods, stats::BIC, 0), logLik = values, Chisq = test$statistic, Df = df,
-    "Pr(>Chisq)" = test$p, row.names = labels[sorted], check.names = FALSE
+    BIC = vapply(likelihoods, stats::BIC, 0), logLik = values, Chisq = ratio$statistic, Df = df,
+    "Pr(>Chisq)" = ratio$p, row.names = labels[sorted], check.names = FALSE
   )
   formulas <- vapply(fits[sorted], function(fit) deparse1(fit$formula), "")
   heading <- c("Likelihood-ratio tests", paste0(labels[sorted], ": ", formulas), "")

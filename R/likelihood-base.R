@@ -94,6 +94,7 @@ likelihood_start <- function(likelihood, data) {
 
 #' @export
 format.gaussianprocesses_likelihood <- function(x, ...) {
+  chkDots(...)
   traits <- likelihood_traits(check_likelihood(x))
   values <- as.double(x$parameters)
   # Odds are stored, so that every parameter is positive, but shown as the probability typed.
@@ -108,6 +109,7 @@ format.gaussianprocesses_likelihood <- function(x, ...) {
 
 #' @export
 print.gaussianprocesses_likelihood <- function(x, ...) {
+  chkDots(...)
   writeLines(format(x))
   invisible(x)
 }

@@ -179,6 +179,7 @@ evaluate_mean <- function(mean, x) {
 #' @rdname gp_means
 #' @export
 format.gaussianprocesses_mean <- function(x, ...) {
+  chkDots(...)
   check_mean(x)
   settings <- c(
     if (!is.null(x$degree)) paste0("degree=", x$degree),
@@ -191,6 +192,7 @@ format.gaussianprocesses_mean <- function(x, ...) {
 #' @rdname gp_means
 #' @export
 print.gaussianprocesses_mean <- function(x, ...) {
+  chkDots(...)
   writeLines(format(x))
   invisible(x)
 }

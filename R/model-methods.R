@@ -8,7 +8,12 @@
 #'   training inputs, with the training noise, exposure and trials.
 #' @param type String: `"response"` for the response less its fitted mean, or `"pearson"` for that
 #'   over its standard deviation.
-#' @param ... For `predict()`, arguments of [predict_gp()] or [predict_latent_gp()].
+#' @param complete Flag. No coefficient of these models is aliased, so both values give all of them.
+#' @param use.fallback Flag, as in [nobs()]. The count is always known, so nothing is guessed.
+#' @param REML `NULL`, or a flag: whether the restricted likelihood is wanted. A model has only the
+#'   likelihood that it was fitted by, and the other is refused.
+#' @param ... For `predict()`, arguments of [predict_gp()] or [predict_latent_gp()]. The other
+#'   methods refuse anything here.
 #' @return
 #' * `predict()`: the result of [predict_gp()] or [predict_latent_gp()].
 #' * `fitted()`: the latent function at the training inputs, on the scale of the link.
@@ -65,6 +70,7 @@ call_predictor <- function(predictor, model, defaults, ...) {
 #' @rdname gp_model_methods
 #' @export
 fitted.gaussianprocesses_model <- function(object, ...) {
+  check_no_dots(...)
   training_latent(check_model(object, name = "object", fields = c("latent", "mode")))
 }
 
@@ -104,7 +110,9 @@ residuals.gaussianprocesses_latent_model <- function(object, type = c("response"
 
 #' @rdname gp_model_methods
 #' @export
-coef.gaussianprocesses_model <- function(object, ...) {
+coef.gaussianprocesses_model <- function(object, complete = TRUE, ...) {
+  check_no_dots(...)
+  check_flag(complete, "complete")
   check_model(object, name = "object", fields = "coefficients")$posterior$coefficients
 }
 
@@ -113,7 +121,9 @@ coef.gaussianprocesses_latent_model <- coef.gaussianprocesses_model
 
 #' @rdname gp_model_methods
 #' @export
-vcov.gaussianprocesses_model <- function(object, ...) {
+vcov.gaussianprocesses_model <- function(object, complete = TRUE, ...) {
+  check_no_dots(...)
+  check_flag(complete, "complete")
   object <- check_model(object, name = "object", fields = c("posterior", "coefficients"))
   posterior <- object$posterior
   names <- names(posterior$coefficients)
@@ -129,7 +139,11 @@ vcov.gaussianprocesses_latent_model <- vcov.gaussianprocesses_model
 #' @rdname gp_model_methods
 #' @importFrom stats nobs
 #' @export
-nobs.gaussianprocesses_model <- function(object, ...) {
+nobs.gaussianprocesses_model <- function(object,
+                                         use.fallback = FALSE, # nolint: object_name_linter.
+                                         ...) {
+  check_no_dots(...)
+  check_flag(use.fallback, "use.fallback")
   check_model(object, name = "object", fields = "n_observations")$n_observations
 }
 
@@ -138,11 +152,13 @@ nobs.gaussianprocesses_latent_model <- nobs.gaussianprocesses_model
 
 #' @rdname gp_model_methods
 #' @export
-logLik.gaussianprocesses_model <- function(object, ...) {
+logLik.gaussianprocesses_model <- function(object, REML = NULL, ...) { # nolint: object_name_linter.
+  check_no_dots(...)
   fields <- c("coefficients", "mean", "optimization", "log_marginal_likelihood", "n_observations")
   object <- check_model(object, name = "object", fields = fields)
   p <- length(object$posterior$coefficients)
   method <- mean_treatment(object$mean, p)$method
+  check_likelihood_kind(REML, method, p, "Fit it again with another `estimate_coefficients()`.")
   searched <- as.character(names(object[["optimization"]]$optimized_parameters))
   structure(
     object$log_marginal_likelihood,
@@ -154,3 +170,20 @@ logLik.gaussianprocesses_model <- function(object, ...) {
 
 #' @export
 logLik.gaussianprocesses_latent_model <- logLik.gaussianprocesses_model
+
+#' Refuse a request for the restricted likelihood of a fit by the full one, or the reverse
+#'
+#' @param reml The argument `REML`, any R object.
+#' @param treatment String: how the fit treats its coefficients.
+#' @param p Whole number of coefficients. Without any, the two likelihoods are one.
+#' @param way_out String that closes the message.
+#' @noRd
+check_likelihood_kind <- function(reml, treatment, p, way_out) {
+  restricted <- treatment %in% c("reml", "vague")
+  if (!is.null(reml) && check_flag(reml, "REML") != restricted && p > 0L) {
+    refuse(
+      "`REML` is ", reml, ", but the model was ", if (!restricted) "not ",
+      "fitted by REML, and has only that fit's likelihood. ", way_out
+    )
+  }
+}

@@ -1,5 +1,6 @@
 #' @export
 print.gaussianprocesses_model <- function(x, ...) {
+  chkDots(...)
   model <- check_model(x, name = "x")
   search <- model[["optimization"]]
   noise <- if (length(model$noise_variance) == 1L) {
@@ -28,6 +29,7 @@ print.gaussianprocesses_model <- function(x, ...) {
 
 #' @export
 print.gaussianprocesses_latent_model <- function(x, ...) {
+  chkDots(...)
   model <- check_model(x, name = "x")
   method <- latent_methods[[model$method]]
   print_model(model, paste0("Latent Gaussian-process model (", method$long, ")"), c(
@@ -87,6 +89,7 @@ search_status <- function(search) {
 #' @rdname gp_model_methods
 #' @export
 summary.gaussianprocesses_model <- function(object, ...) {
+  check_no_dots(...)
   object <- check_model(object, name = "object")
   noise <- object$noise_variance
   new_summary(
@@ -102,6 +105,7 @@ summary.gaussianprocesses_model <- function(object, ...) {
 
 #' @export
 summary.gaussianprocesses_latent_model <- function(object, ...) {
+  check_no_dots(...)
   object <- check_model(object, name = "object")
   method <- latent_methods[[object$method]]
   steps <- stats::setNames(object$laplace[c("iterations", "converged")], method$summary_fields)
@@ -133,6 +137,7 @@ new_summary <- function(model, model_type, numerical, noise = NULL, details = li
 
 #' @export
 print.summary.gaussianprocesses_model <- function(x, ...) {
+  chkDots(...)
   print_block(paste(x$model_type, "model"), c(
     paste0("observations: ", x$n_observations, ", input dimensions: ", x$n_features),
     paste("kernel:", paste(trimws(x$kernel), collapse = " ")),

@@ -79,6 +79,7 @@ new_noise <- function(model, observation_noise_variance, n) {
 
 #' @export
 print.gaussianprocesses_prediction <- function(x, ...) {
+  chkDots(...)
   print_block("Gaussian-process posterior prediction", c(
     paste("prediction points:", length(x$mean)),
     paste0("interval level: ", format_number(100 * x$interval_level), "%"),

@@ -93,6 +93,7 @@ has_exposure <- function(model) {
 
 #' @export
 print.gaussianprocesses_latent_prediction <- function(x, ...) {
+  chkDots(...)
   method <- latent_methods[[attr(x, "method")]]$long
   print_block(paste0("Latent Gaussian-process prediction (", method, ")"), c(
     paste("prediction points:", NROW(x$mean)),

@@ -54,6 +54,7 @@ new_samples <- function(x, distribution, model, draws, seed) {
 
 #' @export
 print.gaussianprocesses_samples <- function(x, ...) {
+  chkDots(...)
   observations <- if (!is.null(x[["observation"]])) {
     paste0(" and ", if (!is.null(x$observation_noise_variance)) "noisy ", "observation draws")
   }

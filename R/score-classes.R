@@ -36,6 +36,7 @@ categorical_scores <- function(observed, probability, n_bins, log_density) {
 
 #' @export
 print.gaussianprocesses_categorical_scores <- function(x, ...) {
+  chkDots(...)
   labels <- c(
     log_loss = "log loss", brier_score = "Brier score", accuracy = "accuracy",
     ece = "expected calibration error of the most probable class"

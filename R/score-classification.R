@@ -101,6 +101,7 @@ calibration_error <- function(reliability) {
 
 #' @export
 print.gaussianprocesses_classification_scores <- function(x, ...) {
+  chkDots(...)
   labels <- c(log_loss = "log loss", brier_score = "Brier score", auc = "ROC AUC")
   print_block(
     sprintf(

@@ -83,6 +83,7 @@ reference_log_score <- function(observed, mean, variance) {
 
 #' @export
 print.gaussianprocesses_scores <- function(x, ...) {
+  chkDots(...)
   labels <- c(log_score = "log score (mean)", crps = "CRPS (mean)", smse = "SMSE", msll = "MSLL")
   print_block(
     sprintf("Predictive scores for %.0f observations", x$summary[["n"]]),

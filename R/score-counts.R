@@ -96,6 +96,7 @@ pointwise_count_scores <- function(likelihood, points, y, uniform) {
 
 #' @export
 print.gaussianprocesses_count_scores <- function(x, ...) {
+  chkDots(...)
   labels <- c(log_score = "log score (mean)", dawid_sebastiani = "Dawid-Sebastiani score (mean)")
   print_block(
     sprintf("Count scores for %.0f observations", x$summary[["n"]]),

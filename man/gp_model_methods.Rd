@@ -24,13 +24,13 @@
 
 \method{residuals}{gaussianprocesses_latent_model}(object, type = c("response", "pearson"), ...)
 
-\method{coef}{gaussianprocesses_model}(object, ...)
+\method{coef}{gaussianprocesses_model}(object, complete = TRUE, ...)
 
-\method{vcov}{gaussianprocesses_model}(object, ...)
+\method{vcov}{gaussianprocesses_model}(object, complete = TRUE, ...)
 
-\method{nobs}{gaussianprocesses_model}(object, ...)
+\method{nobs}{gaussianprocesses_model}(object, use.fallback = FALSE, ...)
 
-\method{logLik}{gaussianprocesses_model}(object, ...)
+\method{logLik}{gaussianprocesses_model}(object, REML = NULL, ...)
 
 \method{summary}{gaussianprocesses_model}(object, ...)
 }
@@ -40,10 +40,18 @@
 \item{newdata}{New inputs, as \code{x} in \code{\link[=predict_gp]{predict_gp()}}. Without them the prediction is at the
 training inputs, with the training noise, exposure and trials.}
 
-\item{...}{For \code{predict()}, arguments of \code{\link[=predict_gp]{predict_gp()}} or \code{\link[=predict_latent_gp]{predict_latent_gp()}}.}
+\item{...}{For \code{predict()}, arguments of \code{\link[=predict_gp]{predict_gp()}} or \code{\link[=predict_latent_gp]{predict_latent_gp()}}. The other
+methods refuse anything here.}
 
 \item{type}{String: \code{"response"} for the response less its fitted mean, or \code{"pearson"} for that
 over its standard deviation.}
+
+\item{complete}{Flag. No coefficient of these models is aliased, so both values give all of them.}
+
+\item{use.fallback}{Flag, as in \code{\link[=nobs]{nobs()}}. The count is always known, so nothing is guessed.}
+
+\item{REML}{\code{NULL}, or a flag: whether the restricted likelihood is wanted. A model has only the
+likelihood that it was fitted by, and the other is refused.}
 }
 \value{
 \itemize{

@@ -23,13 +23,13 @@
 
 \method{vcov}{latentgp}(object, complete = TRUE, ...)
 
-\method{logLik}{latentgp}(object, ...)
+\method{logLik}{latentgp}(object, REML = NULL, ...)
 
 \method{sigma}{latentgp}(object, ...)
 
-\method{nobs}{latentgp}(object, ...)
+\method{nobs}{latentgp}(object, use.fallback = FALSE, ...)
 
-\method{formula}{latentgp}(x, ...)
+\method{formula}{latentgp}(x, env = NULL, ...)
 
 \method{terms}{latentgp}(x, ...)
 
@@ -39,7 +39,7 @@
 
 \method{family}{latentgp}(object, ...)
 
-\method{weights}{latentgp}(object, ...)
+\method{weights}{latentgp}(object, type = c("prior", "working"), ...)
 
 \method{fitted}{latentgp}(object, ...)
 
@@ -47,14 +47,26 @@
 
 \method{df.residual}{latentgp}(object, ...)
 
-\method{anova}{latentgp}(object, ...)
+\method{anova}{latentgp}(object, ..., test = "Chisq")
 }
 \arguments{
 \item{object, x, formula}{A fit from \code{\link[=latentgp]{latentgp()}}.}
 
 \item{complete}{Flag: whether aliased coefficients are kept, as \code{NA}.}
 
-\item{...}{For \code{anova()}, further fits. The other methods take nothing here.}
+\item{...}{For \code{anova()}, further fits. The other methods refuse anything here, and so
+\code{model.frame()} and \code{model.matrix()} take no new \code{data}.}
+
+\item{REML}{\code{NULL}, or a flag: whether the restricted likelihood is wanted. A fit has only the
+likelihood that it was fitted by, and the other is refused.}
+
+\item{use.fallback}{Flag, as in \code{\link[=nobs]{nobs()}}. The count is always known, so nothing is guessed.}
+
+\item{env}{Environment, which \code{\link[=as.formula]{as.formula()}} passes. As for \code{glm()}, the formula keeps its own.}
+
+\item{type}{String: \code{"prior"} or \code{"working"}.}
+
+\item{test}{String: \code{"Chisq"} or \code{"LRT"}, which are the same test.}
 }
 \value{
 \itemize{
@@ -63,10 +75,13 @@ standard deviations and ranges. Tests may widen it: see \code{\link[=summary.lat
 \item \code{logLik()}: the log marginal likelihood. Its degrees of freedom count the estimated
 coefficients and the other parameters that were not held.
 \item \code{nobs()}: the number of rows with a positive weight.
-\item \code{sigma()}: the square root of the dispersion; for a Gaussian fit, the noise's sd.
+\item \code{sigma()}: the square root of the dispersion; for a Gaussian fit, the noise's sd. For
+Student's t it is the scale.
 \item \code{terms()} and \code{model.matrix()} describe the linear terms; \code{formula()} and \code{model.frame()}
 describe the whole model.
-\item \code{family()}: a \link{family} object, and \code{weights()}: the prior weights.
+\item \code{family()}: a \link{family} object.
+\item \code{weights()}: the prior weights, or the working weights of \code{glm()} at \code{fitted()}. Only the
+Gaussian, binomial, Poisson and gamma families have those.
 \item \code{fitted()}: \code{predict(object, type = "response")}.
 \item \code{deviance()}: the sum of the squared deviance residuals. It measures the distance from
 \code{fitted()}, which a flexible term shrinks, so compare models by \code{logLik()} instead.
