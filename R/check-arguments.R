@@ -13,7 +13,13 @@ check_numbers <- function(x, name, sign = "any") {
   if (!is.numeric(x) || length(x) == 0L) {
     refuse("`", name, "` must be one or more numbers, but it is ", describe(x), ".")
   }
-  x <- as.double(x)
+  if (inherits(x, "units")) {
+    refuse(
+      "`", name, "` has a unit, which would be ignored. Convert it to that of the data with ",
+      "`units::set_units()`, and then to plain numbers with `as.numeric()`."
+    )
+  }
+  x <- as.double(bare_numbers(x))
   allowed <- is.finite(x) & switch(sign, any = TRUE, positive = x > 0, "non-negative" = x >= 0)
   if (!all(allowed)) {
     bad <- which(!allowed)[1L]

@@ -1,14 +1,14 @@
 #' Turn inputs into a matrix of doubles, keeping column names
 #'
-#' Dates become days and times become seconds since 1970, as `as.numeric()` has it; time
-#' differences become days. If there are any, the attribute `calendar` says what each column held.
+#' Dates become days and times seconds since 1970; durations and quantities keep their own unit. If
+#' there are any, the attribute `measures` lists what `column_measure()` says of each column.
 #'
 #' @param x The argument: a vector, matrix or data frame of numbers, Dates or times.
 #' @param name String, the argument's name.
 #' @noRd
 as_inputs <- function(x, name = "x") {
   if (missing(x)) refuse_missing(name)
-  calendar <- if (is.object(x)) calendar_kinds(x)
+  measures <- if (is.object(x)) table_measures(x)
   if (is.data.frame(x)) {
     x <- data_frame_inputs(x, name)
   } else if (!is.matrix(x)) {
@@ -27,21 +27,33 @@ as_inputs <- function(x, name = "x") {
       " is ", x[bad[1L], bad[2L]], ". Drop or fill in such rows first."
     )
   }
-  if (!all(is.na(calendar))) attr(x, "calendar") <- calendar
+  if (any(lengths(lapply(measures, `[[`, "unit")) > 0L)) attr(x, "measures") <- measures
   x
 }
 
-#' Which columns hold Dates, and which times
+#' The measure of each column that `as_inputs()` will give
 #'
 #' @inheritParams as_inputs
-#' @return A character vector with an entry per column, `NA` for plain numbers.
 #' @noRd
-calendar_kinds <- function(x) {
-  if (is.data.frame(x)) {
-    return(unlist(lapply(x, calendar_kinds), use.names = FALSE))
+table_measures <- function(x) {
+  if (!is.data.frame(x)) {
+    return(rep(list(column_measure(x)), NCOL(x)))
   }
-  kind <- if (inherits(x, "Date")) "Dates" else if (inherits(x, "POSIXt")) "times" else NA
-  rep(kind, NCOL(x))
+  do.call(c, lapply(unname(as.list(x)), table_measures))
+}
+
+#' The measure of each column of a result of `as_inputs()`
+#'
+#' @param x Numeric matrix. Those of format 1 name their Dates and times in `calendar`.
+#' @noRd
+input_measures <- function(x) {
+  measures <- attr(x, "measures")
+  if (length(measures) == ncol(x)) {
+    return(measures)
+  }
+  lapply(rep_len(c(attr(x, "calendar"), NA), ncol(x)), function(kind) {
+    column_measure(switch(paste(kind), Dates = .Date(0), times = .POSIXct(0), 0))
+  })
 }
 
 #' @param x Data frame.
@@ -54,26 +66,40 @@ data_frame_inputs <- function(x, name) {
     if (width == 0L || NROW(x[[j]]) != nrow(x)) {
       refuse("Column `", names(x)[j], "` of `", name, "` must have one value in each row.")
     }
-    labels <- if (width == 1L) names(x)[j] else paste0(names(x)[j], ".", seq_len(width))
-    matrix(values, nrow(x), width, dimnames = list(NULL, labels))
+    values
   })
-  do.call(cbind, columns)
+  if (length(columns) == 0L) {
+    return(NULL)
+  }
+  names <- flat_names(x)
+  values <- unlist(columns, use.names = FALSE)
+  attributes(values) <- list(dim = c(nrow(x), length(names)), dimnames = list(NULL, names))
+  values
+}
+
+#' The names of a data frame's columns, with one for each column of a matrix in it
+#'
+#' @inheritParams data_frame_inputs
+#' @noRd
+flat_names <- function(x) {
+  widths <- vapply(x, NCOL, 0L)
+  names <- rep(names(x), widths)
+  ifelse(rep(widths, widths) == 1L, names, paste0(names, ".", sequence(widths)))
 }
 
 #' @param x Any R object, to be read as numbers.
 #' @param label String that opens the error message.
 #' @noRd
 input_column <- function(x, label) {
-  if (inherits(x, "difftime")) {
-    return(as.double(x, units = "days"))
-  }
-  if (!(is.numeric(x) || inherits(x, c("Date", "POSIXt"))) || length(dim(x)) > 2L) {
+  is_number <- is.numeric(x) || inherits(x, c("Date", "POSIXt", "difftime", classes_in_seconds))
+  if (!is_number || length(dim(x)) > 2L) {
+    cause <- trimws(text_cause(x))
     refuse(
       label, " must hold numbers, Dates or times, but it is ", describe(x), ". ",
-      "Convert it to numbers first; for numbers read as text, check the decimal mark."
+      if (nzchar(cause)) cause else "Convert it to numbers first."
     )
   }
-  as.double(x)
+  as.double(bare_numbers(x))
 }
 
 #' Turn new inputs into a matrix whose columns are those of the training inputs
@@ -97,16 +123,17 @@ as_new_inputs <- function(x, training, name = "x") {
       "Give one row per point; a single point is a matrix with one row."
     )
   }
-  # Dates count in days and times in seconds, so one is far outside the range of the other.
-  trained_on <- attr(training, "calendar")
-  mixed <- which(attr(x, "calendar") != trained_on)
-  if (length(mixed) > 0L) {
-    column <- mixed[1L]
-    refuse(
-      "Column ", column_label(x, column), " of `", name, "` must hold ", trained_on[column],
-      " to match the other inputs, not ", attr(x, "calendar")[column], ". ",
-      "Convert it with `as.Date()` or `as.POSIXct()`."
-    )
+  own <- input_measures(x)
+  trained <- input_measures(training)
+  for (j in which(vapply(own, `[[`, "", "kind") != "numbers")) {
+    # A model of plain numbers may have been given days or seconds since 1970.
+    if (trained[[j]]$kind == "numbers" && own[[j]]$kind %in% c("Dates", "times")) next
+    if (trained[[j]]$kind == "numbers" && isTRUE(attr(training, "durations_in_days"))) {
+      trained[[j]] <- replace(own[[j]], if (own[[j]]$kind == "durations") "unit", "days")
+    }
+    label <- paste0("Column ", column_label(x, j), " of `", name, "`")
+    x[, j] <- bare_numbers(in_measure(as_measured(x[, j], own[[j]]), trained[[j]], label))
+    attr(x, "measures")[[j]] <- trained[[j]]
   }
   x
 }
@@ -131,7 +158,12 @@ has_distinct_names <- function(names) {
 columns_by_name <- function(x, wanted, name) {
   if (is.data.frame(x)) {
     x <- as.data.frame(x)
-    if (any(vapply(x, NCOL, 1L) > 1L)) x <- data_frame_inputs(x, name)
+    if (any(vapply(x, NCOL, 1L) > 1L)) {
+      split <- function(v) {
+        if (NCOL(v) > 1L) lapply(seq_len(ncol(v)), function(j) v[, j]) else list(v)
+      }
+      x <- list2DF(stats::setNames(do.call(c, lapply(unname(as.list(x)), split)), flat_names(x)))
+    }
   }
   given <- colnames(x)
   unmatched <- wanted[tabulate(match(given, wanted), length(wanted)) != 1L]
@@ -154,6 +186,7 @@ columns_by_name <- function(x, wanted, name) {
 as_response_vector <- function(y, n = NULL, name = "y") {
   if (missing(y)) refuse_missing(name)
   if (is.data.frame(y) && length(y) == 1L) y <- y[[1L]]
+  if (is.atomic(y)) y <- plain_response(y, name)
   if (!is.atomic(y) || length(y) == 0L || length(y) != NROW(y)) {
     refuse("`", name, "` must be a vector with one value per point, but it is ", describe(y), ".")
   }

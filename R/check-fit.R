@@ -56,5 +56,5 @@ check_fit <- function(object, name = "object") {
     parts[!vapply(parts, is_sound, NA)], if (!is.call(object[["call"]])) "call"
   ))
   object$gp <- check_model(object[["gp"]], name = name)
-  object
+  if (is_old) migrate_fit(object) else object
 }

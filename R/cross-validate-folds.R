@@ -24,7 +24,7 @@ assign_folds <- function(model, fit, folds, scheme, by, blocks) {
     random = seq_len(model$n_observations),
     grouped = group_numbers(if (is.null(by)) default_groups(fit) else by),
     spatial = spatial_blocks(
-      if (is.null(by)) default_coordinates(model, fit) else as_inputs(by, "by"),
+      if (is.null(by)) default_coordinates(model, fit) else in_common_unit(as_inputs(by, "by")),
       if (is.null(blocks)) 5 * count else check_count(blocks, "blocks", least = count)
     )
   )
@@ -65,14 +65,17 @@ given_folds <- function(model, fit, folds) {
 #' @noRd
 per_fitted_row <- function(values, name, model, fit) {
   if (inherits(values, "formula") && !is.null(fit)) values <- fitted_variables(fit, values, name)
-  if (!is.atomic(values) && !is.data.frame(values) || length(values) == 0L) {
+  if (!is.atomic(values) && !inherits(values, c("data.frame", "sfc")) || length(values) == 0L) {
     refuse(
       "`", name, "` must hold a value per row", if (!is.null(fit)) " or be a formula",
       ", but it is ", describe(values), "."
     )
   }
-  values <- if (is.null(dim(values))) data.frame(values) else values
+  values <- if (is.null(dim(values))) list2DF(list(values = values)) else values
   values <- plain_data(values, name, colnames(values))
+  values[] <- lapply(values, function(column) {
+    frame_column(column, column_measure(column), paste0("`", name, "`"))
+  })
   if (!is.null(fit)) {
     omitted <- fit$na.action
     if (length(omitted) > 0L && nrow(values) == nrow(fit$model) + length(omitted)) {
@@ -96,8 +99,8 @@ per_fitted_row <- function(values, name, model, fit) {
 #' @noRd
 group_numbers <- function(groups) {
   columns <- do.call(data.frame, unname(as.list(groups)))
-  codes <- vapply(columns, function(values) as.double(match(values, values)), numeric(nrow(groups)))
-  distinct_rows(matrix(codes, nrow(groups)), rep(TRUE, length(columns)))$kind
+  codes <- lapply(columns, function(values) as.double(distinct_values(values)$index))
+  distinct_rows(do.call(cbind, codes), rep(TRUE, length(columns)))$kind
 }
 
 #' @inheritParams assign_folds
@@ -117,7 +120,22 @@ default_coordinates <- function(model, fit) {
   inputs <- vapply(fit$fields, function(field) length(field$names), 0L)
   if (!any(inputs > 0L)) refuse("`by` must give the coordinates, as the model has no `gp()` term.")
   field <- fit$fields[[which.max(pmin(inputs, 2L))]]
-  model$x[, field$columns[seq_len(field$width)], drop = FALSE]
+  # Beside other inputs, the place is what makes a block.
+  model$x[, field$columns[if (is.null(field$sphere)) seq_len(field$width) else 1:3], drop = FALSE]
+}
+
+#' Give coordinates of one kind, such as metres and kilometres, the unit of the first of them
+#'
+#' @param x Numeric matrix from `as_inputs()`.
+#' @noRd
+in_common_unit <- function(x) {
+  measures <- input_measures(x)
+  kinds <- vapply(measures, `[[`, "", "kind")
+  for (j in which(duplicated(kinds) & kinds %in% c("durations", "quantities"))) {
+    values <- as_measured(x[, j], measures[[j]])
+    x[, j] <- bare_numbers(in_measure(values, measures[[match(kinds[j], kinds)]], "`by`"))
+  }
+  x
 }
 
 #' Cut space into boxes, always across the longest side

@@ -10,6 +10,9 @@
 #' @noRd
 fold_recipe <- function(model, refit, settings) {
   search <- if (refit) model$optimization
+  if (is.null(settings[["control"]][["noise_margin"]])) {
+    settings$control$noise_margin <- search[["noise_margin"]]
+  }
   data <- list(x = model$x, y = model_response(model))
   arguments <- c(
     model[c("kernel", "mean")],

@@ -73,6 +73,9 @@ gp_cross_validate <- function(model, folds = 5L, scheme = c("random", "grouped",
   check_settings(settings, c("n_starts", "control"))
   do.call(search_settings, c(list(model$n_observations), settings), quote = TRUE)
   refit <- check_flag(refit, "refit") && !is.null(model[["optimization"]])
+  if (!refit && length(settings) > 0L) {
+    refuse(format_names(names(settings)), " would have no effect, as the folds run no search.")
+  }
   scheme <- check_choice(scheme, "scheme", c("random", "grouped", "spatial"))
   design <- with_seed(seed, assign_folds(model, fit, folds, scheme, by, blocks))
 
@@ -185,6 +188,7 @@ mean_over_units <- function(values, weights, units) {
 
 #' @export
 print.gaussianprocesses_cross_validation <- function(x, digits = 4L, ...) {
+  chkDots(...)
   describing(print_cross_validation(x, check_digits(digits)))
   invisible(x)
 }

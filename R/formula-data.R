@@ -1,14 +1,12 @@
 # The checks that data get on their way into a model frame.
 
-#' Turn `data` into a plain data frame, with sf points as matrices of coordinates
+#' Turn `data` into a plain data frame or list
 #'
 #' @param data The argument, any R object.
 #' @param name String, the argument's name.
 #' @param used Character vector of the variables in use.
-#' @param crs Named list of the reference systems to which to convert geometry columns.
-#' @return A data frame with the attribute `crs`: the system of each such column.
 #' @noRd
-plain_data <- function(data, name, used, crs = list()) {
+plain_data <- function(data, name, used) {
   if (is.environment(data)) data <- mget(intersect(used, names(data)), data)
   if (!is.list(data) && !is.matrix(data) && !is.table(data)) {
     refuse("`", name, "` must be a data frame, but it is ", describe(data), ".")
@@ -18,26 +16,9 @@ plain_data <- function(data, name, used, crs = list()) {
   if (length(repeated) > 0L) {
     refuse("`", name, "` has several columns named ", format_names(repeated), ". Rename them.")
   }
-  for (column in names(data)[vapply(data, inherits, NA, "sfc")]) {
-    points <- data[[column]]
-    data[[column]] <- NULL
-    if (!column %in% used) next
-    if (!inherits(points, "sfc_POINT")) {
-      refuse(
-        "`", column, "` in `", name, "` must hold points. Use `sf::st_centroid()` or ",
-        "`sf::st_point_on_surface()` for other shapes."
-      )
-    }
-    if (is.null(crs[[column]])) crs[[column]] <- sf::st_crs(points)
-    if (sf::st_crs(points) != crs[[column]]) {
-      points <- with_cause(
-        sf::st_transform(points, crs[[column]]),
-        paste0("`", column, "` cannot be put in the reference system of the training data")
-      )
-    }
-    data[[column]] <- unname(sf::st_coordinates(points)[, 1:2, drop = FALSE])
-  }
-  structure(data, crs = crs)
+  # Arithmetic on 64-bit integers drops fractions, so they are converted before a formula sees them.
+  for (j in which(vapply(data, inherits, NA, "integer64"))) data[[j]] <- plain_column(data[[j]])
+  data
 }
 
 #' Build the model frame as `glm()` does
@@ -46,9 +27,12 @@ plain_data <- function(data, name, used, crs = list()) {
 #' @param data Data frame from `plain_data()`, or `NULL`.
 #' @param extras Named list of the unevaluated `weights`, `subset` and `offset`.
 #' @param na_action Function, its name, or `NULL`.
+#' @return A list of the `frame`, and the `measures` of its columns (response first, each with its
+#'   `width`) and of the columns of `data` from which they were computed.
 #' @noRd
 training_frame <- function(whole, data, extras, na_action) {
-  variables <- term_variables(stats::terms(whole))
+  described <- stats::terms(whole)
+  variables <- term_variables(described)
   # A column that is absent may be found as a function, such as `time` or `t`.
   absent <- Filter(function(name) {
     found <- get0(name, environment(whole))
@@ -62,14 +46,11 @@ training_frame <- function(whole, data, extras, na_action) {
     }
     if (is.null(na_action) || !anyNA(frame)) frame else match.fun(na_action)(frame)
   }
-  build <- as.call(c(
-    quote(stats::model.frame), list(quote(whole), data = quote(data)), extras,
-    list(na.action = screen, drop.unused.levels = TRUE)
-  ))
-  frame <- tryCatch(eval(build), error = function(error) {
+  built <- tryCatch(evaluate_frame(described, data, extras, screen), error = function(error) {
     if (inherits(error, "gaussianprocesses_error")) stop(error)
     explain_frame_error(error, c(variables, extras), data, environment(whole))
   })
+  frame <- built$frame
   if (anyNA(frame)) {
     refuse(
       format_names(names(frame)[vapply(frame, anyNA, NA)]), " still has missing values after ",
@@ -79,7 +60,33 @@ training_frame <- function(whole, data, extras, na_action) {
   if (nrow(frame) == 0L) {
     refuse("No rows of `data` are left to fit. Check `subset`, and the missing values.")
   }
-  frame
+  behind <- intersect(unlist(lapply(c(variables, extras), all.vars)), names(data))
+  behind <- lapply(data[setdiff(behind, names(built$measures))], column_measure)
+  list(frame = frame, measures = c(built$measures, behind))
+}
+
+#' Call `model.frame()` on variables that have been made fit for it, such as sf points
+#'
+#' @param described A `terms` object.
+#' @inheritParams training_frame
+#' @noRd
+evaluate_frame <- function(described, data, extras, na_action) {
+  variables <- term_variables(described)
+  values <- eval(attr(described, "variables"), data, environment(described))
+  recipes <- Map(stats::makepredictcall, values, variables)
+  measures <- lapply(values, column_measure)
+  names <- vapply(variables, variable_name, "")
+  if (attr(described, "response") == 1L) plain_response(values[[1L]], names[1L])
+  values <- Map(frame_column, values, measures, paste0("`", names, "`"))
+  attr(described, "predvars") <- as.call(c(quote(list), values))
+  frame <- eval(as.call(c(
+    quote(stats::model.frame), list(quote(described), data = quote(data)), extras,
+    list(na.action = na_action, drop.unused.levels = TRUE)
+  )))
+  attr(attr(frame, "terms"), "predvars") <- as.call(c(quote(list), recipes))
+  measures <- c(measures, lapply(frame[-seq_along(values)], column_measure))
+  measures <- Map(function(column, measure) c(measure, width = NCOL(column)), frame, measures)
+  list(frame = frame, measures = measures)
 }
 
 #' Refuse data whose variables cannot be evaluated, with the likeliest cause
@@ -128,9 +135,11 @@ refuse_absent <- function(absent, data, name) {
 check_offsets <- function(frame) {
   for (name in offset_names(frame)) {
     values <- frame[[name]]
-    if (!is.numeric(values) && !all(is.na(values)) || NCOL(values) != 1L) {
+    is_number <- is.numeric(values) || inherits(values, "difftime")
+    if (!is_number && !all(is.na(values)) || NCOL(values) != 1L) {
       refuse("`", name, "` must be one number per row, but it is ", describe(values), ".")
     }
+    values <- bare_numbers(values)
     bad <- which(is.nan(values) | is.infinite(values))[1L]
     if (!is.na(bad)) {
       refuse(
@@ -147,60 +156,39 @@ offset_names <- function(frame) {
   names(frame)[startsWith(names(frame), "offset(") | names(frame) == "(offset)"]
 }
 
-#' Say why a column of numbers arrived as text
+#' Catch an exposure that was given to a log link without its logarithm
 #'
-#' @param values Any R object.
-#' @return A string that ends in a space; it is empty unless most values look like numbers.
+#' @param frame The model frame.
+#' @param response List from `read_response()`.
 #' @noRd
-text_cause <- function(values) {
-  if (!is.character(values) && !is.factor(values)) {
-    return("")
+check_offsets_logged <- function(frame, response) {
+  if (response$likelihood$link != "log") {
+    return(invisible())
   }
-  text <- unique(as.character(values))
-  text <- text[!is.na(text) & grepl("[^ ]", text, useBytes = TRUE)]
-  is_plain <- !is.na(suppressWarnings(as.double(iconv(text, to = "ASCII", sub = "?"))))
-  # Digits with marks and signs around them, but no letters, and not the intervals of cut().
-  is_numeric <- is_plain | grepl("^[^[(A-Za-z0-9]*[0-9][^A-Za-z/:_-]*$", text, useBytes = TRUE)
-  if (length(text) == 0L || mean(is_numeric) <= 0.5) {
-    return("")
-  }
-  example <- function(which) encodeString(text[which][1L], quote = "\"")
-  commas <- is_numeric & grepl("[0-9],[0-9]", text, useBytes = TRUE)
-  if (any(commas)) {
-    paste0(
-      "It looks like numbers with decimal commas or thousands marks, such as ", example(commas),
-      ": read the file with `read.csv2()` or `dec = \",\"`, or remove the marks. "
+  for (name in offset_names(frame)) {
+    values <- as.double(bare_numbers(frame[[name]]))
+    if (min(values) < 0) next
+    advice <- paste0(
+      "`", name, "` spans ", format_range(values, 3L), ", but an offset is on the scale of the ",
+      "log link. If it is an exposure, give its logarithm, as in `offset(log(hours))`."
     )
-  } else if (!all(is_plain)) {
-    paste0(
-      "It looks like numbers, but ", example(!is_plain), " is not one: correct it, or list it in ",
-      "`na.strings` when reading the file. "
-    )
-  } else {
-    "It looks like numbers: convert it with `as.numeric(as.character())`. "
+    # No two real exposures differ by more than the 16 digits of a double.
+    spread <- max(values) - min(values)
+    if (max(values) > log(.Machine$double.xmax) || spread > -log(.Machine$double.eps)) {
+      refuse(advice)
+    }
+    if (spread > log(100) && !grepl("log|ln", name) && suits_logarithm(values, response$y)) {
+      warn_gp("data", advice, column = name)
+    }
   }
 }
 
-#' Stop numbers that were read as text from becoming a factor unnoticed
+#' Whether responses are nearer to being proportional to some values than to their exponentials
 #'
-#' Whole numbers as text are usually codes, and a factor with few levels or with plain numbers
-#' is usually meant, so those pass.
-#'
-#' @param frame The model frame.
-#' @param variables List of language objects; only plain columns are checked.
+#' @param values,y Non-negative numeric vectors.
 #' @noRd
-check_not_numbers <- function(frame, variables) {
-  for (name in vapply(Filter(is.name, variables), as.character, "")) {
-    values <- frame[[name]]
-    cause <- text_cause(values)
-    if (!nzchar(cause)) next
-    text <- unique(as.character(values))
-    factor_pattern <- if (length(text) > 12L) "^[^0-9]+$|[^0-9.e+-]" else "[0-9],[0-9]"
-    if (any(grepl(if (is.factor(values)) factor_pattern else "[^0-9]", text, useBytes = TRUE))) {
-      refuse(
-        "`", name, "` is ", if (is.factor(values)) "a factor. " else "text. ", cause,
-        "If its values really are categories, wrap it in `factor()` in the formula."
-      )
-    }
-  }
+suits_logarithm <- function(values, y) {
+  counted <- values > 0
+  poisson_fit <- function(offset) sum(y[counted] * (offset - log(sum(exp(offset)))))
+  poisson_fit(log(values[counted])) > poisson_fit(values[counted] - max(values))
 }

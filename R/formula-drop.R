@@ -142,7 +142,10 @@ carried_settings <- function(object, smaller) {
     if (length(values) > 0L) stats::setNames(values, to[match(names(values), from)])
   })
   settings$fixed <- to[from %in% search$fixed]
-  if ("noise_variance" %in% search$fixed) settings$noise_variance <- object$gp$noise_variance
+  if (any(noise_paths %in% search$fixed)) {
+    settings$noise_variance <- glm_dispersion(object$likelihood)
+  }
+  if (!is.null(search[["noise_margin"]])) settings$control <- search["noise_margin"]
   # An empty list turns default priors off.
   c(Filter(length, settings), if (length(settings$priors) == 0L) list(priors = list()))
 }

@@ -38,7 +38,8 @@ NULL
 #' @exportS3Method emmeans::recover_data
 recover_data.latentgp <- function(object, data = NULL, exclude_terms = NULL, ...) {
   # emmeans shows a string as the reason for its refusal, and hides the message of an error.
-  if (has_classes(check_fit(object)$gp)) {
+  object <- check_fit(object)
+  if (has_classes(object$gp)) {
     return("Fits with three or more classes have no marginal means. Use `predict()`.")
   }
   tryCatch(
@@ -50,6 +51,7 @@ recover_data.latentgp <- function(object, data = NULL, exclude_terms = NULL, ...
 #' @exportS3Method emmeans::emm_basis
 emm_basis.latentgp <- function(object, trms, xlev, grid, misc = NULL, exclude_terms = NULL,
                                vcov. = NULL, ...) {
+  object <- check_fit(object)
   for (name in intersect(names(misc$attributes), names(grid))) {
     if (!is.object(grid[[name]])) attributes(grid[[name]]) <- misc$attributes[[name]]
   }

@@ -67,10 +67,11 @@ as_likelihood <- function(family) {
 #'   `"proportion"`, `"factor"`, `"logical"` or `"number"`.
 #' @noRd
 read_response <- function(frame, likelihood) {
-  y <- frame[[1L]]
   name <- names(frame)[1L]
-  if (is.character(y) && is.null(dim(y))) y <- factor(y)
+  y <- plain_response(frame[[1L]], name)
+  if (is.character(y) && is.null(dim(y))) y <- factor(y, alphabetical(unique(y)))
   weights <- stats::model.weights(frame)
+  if (!is_grouping(weights)) weights <- bare_numbers(weights)
   if (!is.null(weights)) weights <- check_numbers(weights, "weights", "non-negative")
   likelihood <- likelihood_for(y, likelihood)
   check_weights_as_in_glm(weights, likelihood)
@@ -94,6 +95,15 @@ read_response <- function(frame, likelihood) {
     data["trials"] <- list(NULL)
   }
   c(list(likelihood = likelihood, form = form), data[c("y", "levels", "trials", "weights")])
+}
+
+#' Sort labels in the same way in every locale, since their order decides which is the success
+#'
+#' @param labels Character vector.
+#' @noRd
+alphabetical <- function(labels) {
+  text <- as_utf8(labels)
+  labels[order(gsub("([A-Z])", "\\L\\1", text, perl = TRUE), text, method = "radix")]
 }
 
 #' @param y The response.

@@ -1,4 +1,4 @@
-# From a field and its data to kernel inputs and a kernel.
+# From a field and its data to its columns of the input matrix.
 
 #' Gaussian-process and random terms in a formula
 #'
@@ -6,14 +6,18 @@
 #' independent function with mean zero, on the scale of the link.
 #'
 #' `gp()` is read, never called. It is not exported, and a `gp()` from another package does no harm.
-#' Its unnamed arguments are its inputs: numbers, Dates (in days), times (in seconds), matrices, or
-#' a column of sf points. `gp(.)` takes all the columns of `data` that the model does not otherwise
-#' use. The named arguments are:
+#' Its unnamed arguments are its inputs: numbers, matrices, Dates (in days), times (in seconds),
+#' durations and quantities of the units package (in their own unit), or sf points with any height.
+#' Separate them by commas: `gp(a + b)` is refused. `gp(.)` takes all the columns of `data` that the
+#' model does not otherwise use, and `gp(. - a)` all but `a`. Inputs that differ only by rounding,
+#' after 12 digits, are the same input. The named arguments are:
 #'
 #' * `kernel`: `"matern32"` (the default), `"exponential"` or `"matern12"`, `"matern52"`,
 #'   `"matern"`, `"rbf"`, `"rational_quadratic"`, `"periodic"`, `"linear"` or `"white_noise"`: see
 #'   [kernels]. Or a kernel object, whose values are a start.
-#' * `ard`: `TRUE` for a range per input, as inputs in different units need.
+#' * `ard`: `TRUE` for a range per input, `FALSE` for one range. Unless you set this, `scale` or
+#'   `length_scale`, inputs get a range each when their classes or units differ, or their standard
+#'   deviations differ more than tenfold. The print-out then says so.
 #' * `scale`: `TRUE` to share one range among inputs that are each divided by their standard
 #'   deviation. It is the default for `gp(.)`.
 #' * `by`: a number multiplies the function, which makes it a varying coefficient. A factor gives
@@ -21,10 +25,15 @@
 #'   linear term too.
 #' * `period`: the function repeats with this period in its one input. `kernel = "periodic"` without
 #'   it estimates the period.
-#' * `distance`: `"greatcircle"` for longitude and latitude in degrees, with the range in
-#'   kilometres. It is the default for sf points in such coordinates.
+#' * `distance`: `"greatcircle"` if the first two inputs are longitude and latitude in degrees, with
+#'   the range in kilometres. It is the default for sf points in such coordinates. Beside inputs
+#'   with ranges of their own, the kernel of the place is multiplied by that of the others.
 #' * `sd`, `length_scale`, `smoothness`: values to hold instead of estimating them. `length_scale`
 #'   is the range. `smoothness` is that of [matern_kernel()].
+#'
+#' Ranges and periods are in the unit of the inputs, which is printed. One that you type with a unit
+#' of its own is converted. In a product of kernels, all variances but one are held, since only
+#' their product matters.
 #'
 #' On the globe and on a cycle, distance is measured along the chord, which keeps every kernel
 #' valid. On the Earth the chord is within 1% of the arc up to 3,000 km.
@@ -45,167 +54,105 @@
 #' @name latentgp_terms
 NULL
 
-# The mean radius of the Earth, in kilometres.
-earth_radius <- 6371.0088
-
-#' The constructors of the kernels that `gp()` knows by name; the first is the default
+#' Complete the fields of a formula from the training data
 #'
+#' @param fields List from `parse_formula()`.
+#' @param frame The model frame.
+#' @param measures Named list from `training_frame()`.
+#' @param paths Character vector: the parameters that `fixed`, `priors` or bounds name.
+#' @return The fields. Each has its own `kernel`, its `width` and its `columns`, and perhaps `notes`
+#'   to print. Those with groups have `levels` from `group_levels()`. A `gp()` term has the
+#'   `measures` of its variables, and what `settle_geometry()` and `settle_kernel()` add.
 #' @noRd
-named_kernels <- function() {
-  list(
-    matern32 = matern32_kernel, matern12 = matern12_kernel, exponential = matern12_kernel,
-    matern52 = matern52_kernel, matern = matern_kernel, rbf = rbf_kernel,
-    rational_quadratic = rational_quadratic_kernel, periodic = periodic_kernel,
-    linear = linear_kernel, white_noise = white_noise_kernel
-  )
+settle_fields <- function(fields, frame, measures, paths) {
+  for (i in seq_along(fields)) {
+    field <- settle_groups(fields[[i]], frame)
+    fields[[i]] <- if (is.null(field$inputs)) {
+      c(field, list(kernel = white_noise_kernel(), width = 1L))
+    } else {
+      field$measures <- measures[vapply(c(field$inputs, field$by), variable_name, "")]
+      settle_gp(field, frame, paste0(field_prefix(fields, i), "length_scale") %in% paths)
+    }
+  }
+  place_fields(fields)
 }
 
-#' Complete a field from the training data
+#' Find a field's groups, which a `by` that is not numeric gives too
 #'
-#' @param field List from `parse_formula()`.
-#' @param frame The model frame.
-#' @return The field, with what `field_inputs()` needs (`levels`, `divisors`, `period`, `sphere`),
-#'   its own `kernel`, the paths `held` within that, its `width`, and its inputs' `names` and
-#'   `unit`.
+#' @param field An element of `fields`.
+#' @inheritParams settle_fields
 #' @noRd
-settle_field <- function(field, frame) {
-  if (!is.null(field$by) && is_grouping(frame[[variable_name(field$by)]])) {
+settle_groups <- function(field, frame) {
+  by <- if (!is.null(field$by)) frame[[variable_name(field$by)]]
+  if (is_grouping(by)) {
     field$groups <- list(field$by)
     field$by <- NULL
-  }
-  if (!is.null(field$groups)) field$levels <- unique(group_keys(field, frame))
-  if (is.null(field$inputs)) {
-    return(c(field, list(kernel = white_noise_kernel(), width = 1L)))
-  }
-  settings <- field$settings
-  x <- raw_inputs(field, frame)
-  kernel <- base_kernel(settings)
-  ard <- !is.null(settings[["ard"]]) && check_flag(settings[["ard"]], "ard") ||
-    length(settings[["length_scale"]]) > 1L
-  field <- settle_geometry(field, x, kernel, ard)
-  typed <- list(
-    variance = if (!is.null(settings[["sd"]])) check_number(settings[["sd"]], "sd", "positive")^2,
-    length_scale = in_input_units(settings[["length_scale"]], "length_scale", field),
-    smoothness = settings[["smoothness"]],
-    period = if (is.null(field[["period"]])) in_input_units(settings[["period"]], "period", field)
-  )
-  typed <- typed[!vapply(typed, is.null, NA)]
-  absent <- setdiff(c(names(typed), if (ard) "length_scale"), names(kernel$parameters))
-  if (length(absent) > 0L) {
-    refuse(
-      "The kernel of `", field$label, "` has no single ", format_names(absent), " to set. ",
-      "Build it with the values that you want, and hold them with `fixed`."
+  } else if (!is.null(by) && looks_like_periods(by)) {
+    name <- variable_name(field$by)
+    field$notes <- paste0(
+      "`", name, "` multiplies ", field$label, " as a number, but looks like years or dates. For ",
+      "a function in each, use `by = factor(", name, ")`."
     )
   }
-  parameters <- utils::modifyList(kernel$parameters, typed)
-  if (ard) {
-    parameters$length_scale <- check_per_point(parameters$length_scale, "length_scale", ncol(x))
-  }
-  if (length(kernel$children) == 0L) kernel <- new_kernel(kernel$type, parameters)
-  paths <- kernel_parameter_table(kernel, field$width)$path
-  field$settings <- NULL
-  c(field, list(kernel = kernel, held = paths[sub("[[].*", "", paths) %in% names(typed)]))
-}
-
-#' @param settings Named list: the evaluated arguments of `gp()`.
-#' @noRd
-base_kernel <- function(settings) {
-  kernel <- settings[["kernel"]]
-  if (is.null(kernel) && !is.null(settings[["smoothness"]])) kernel <- "matern"
-  if (is.null(kernel) || is.character(kernel)) {
-    kernel <- named_kernels()[[check_choice(kernel, "kernel", names(named_kernels()))]]
-  }
-  check_kernel(if (is.function(kernel)) kernel() else kernel)
-}
-
-#' Decide how a field measures distance: in the plane, on a circle or on the globe
-#'
-#' @inheritParams settle_field
-#' @param x Numeric matrix from `raw_inputs()`.
-#' @param kernel The field's kernel.
-#' @param ard Flag: whether each input has its own length scale.
-#' @noRd
-settle_geometry <- function(field, x, kernel, ard) {
-  settings <- field$settings
-  distance <- check_choice(settings[["distance"]], "distance", c("euclidean", "greatcircle"))
-  scaled <- !is.null(settings[["scale"]]) && check_flag(settings[["scale"]], "scale") && !ard
-  cyclic <- !is.null(settings[["period"]]) && is.null(kernel$parameters[["period"]])
-  field$names <- colnames(x)
-  field$width <- ncol(x)
-  field$unit <- unname(c(Dates = "days", times = "seconds")[as.character(attr(x, "calendar"))])
-  field$unit <- rep_len(c(field$unit, NA), ncol(x))
-  if (distance == "greatcircle") {
-    if (any(ncol(x) != 2L, ard, cyclic)) {
-      refuse(
-        "`", field$label, "` measures great-circle distance, so it takes longitude and latitude ",
-        "alone, without `ard` or `period`. Put other inputs in a term of their own."
-      )
-    }
-    field[c("sphere", "width", "unit")] <- list(TRUE, 3L, "km")
-  } else if (cyclic) {
-    if (ncol(x) != 1L) {
-      refuse("`", field$label, "` has a `period`, so it takes one input, not ", ncol(x), ".")
-    }
-    period <- check_number(in_input_units(settings[["period"]], "period", field), "period")
-    field[c("period", "width")] <- list(period, 2L)
-  } else if (scaled) {
-    spread <- apply(x, 2L, stats::sd)
-    field$divisors <- unname(ifelse(is.na(spread) | spread == 0, 1, spread))
-    field$unit <- "input sd"
-  }
+  if (!is.null(field$groups)) field$levels <- group_levels(group_columns(field, frame), field$label)
   field
 }
 
-#' A length or a period as numbers, which count seconds for times and otherwise days
-#'
-#' @param value The argument: `NULL`, numbers or a `difftime`.
-#' @param name String, the argument's name.
-#' @inheritParams settle_field
+#' @param values Vector or matrix that is not text.
 #' @noRd
-in_input_units <- function(value, name, field) {
-  if (inherits(value, "difftime")) {
-    value <- as.double(value, units = if ("seconds" %in% field$unit) "secs" else "days")
-  }
-  if (!is.null(value)) check_numbers(value, name, "positive")
+looks_like_periods <- function(values) {
+  numbers <- bare_numbers(values)
+  inherits(values, c("Date", "POSIXt")) ||
+    min(numbers) >= 1500 && max(numbers) <= 2200 && all(numbers == round(numbers))
 }
 
-#' @param values Any R object.
+#' @inheritParams settle_groups
 #' @noRd
-is_grouping <- function(values) {
-  is.factor(values) || is.character(values) || is.logical(values)
+group_columns <- function(field, frame) {
+  frame[vapply(field$groups, variable_name, "")]
 }
 
-#' One string per row that identifies its group, whatever type holds the labels
-#'
-#' @inheritParams settle_field
+#' @inheritParams settle_groups
+#' @param names_range Flag: whether the user refers to the field's one range by its path.
 #' @noRd
-group_keys <- function(field, frame) {
-  keys <- lapply(field$groups, function(variable) {
-    values <- frame[[variable_name(variable)]]
-    if (NCOL(values) != 1L) refuse("The groups of `", field$label, "` must be single columns.")
-    distinct <- unique(values)
-    labels <- if (is.numeric(values)) sprintf("%.16g", distinct) else as.character(distinct)
-    labels[match(values, distinct)]
-  })
-  if (length(keys) == 1L) keys[[1L]] else do.call(paste, c(keys, sep = "\r"))
+settle_gp <- function(field, frame, names_range) {
+  settings <- field$settings
+  x <- raw_inputs(field, frame)
+  kernel <- base_kernel(settings)
+  field <- settle_geometry(field, x, kernel)
+  is_open <- !names_range && length(kernel$parameters[["length_scale"]]) == 1L &&
+    all(lengths(settings[c("ard", "scale", "length_scale")]) == 0L) && kernel$type != "periodic"
+  cause <- if (is_open) unshared_range_cause(field, x)
+  field$notes <- c(field$notes, sprintf(
+    "The inputs of %s %s, so each has its own range. For one range, set `ard = FALSE`.",
+    field$label, as.character(cause)
+  ))
+  field <- settle_kernel(field, kernel, asks_for_ard(settings) || !is.null(cause))
+  field$settings <- NULL
+  field
 }
 
-#' A field's inputs as the data hold them
+#' A field's inputs as numbers in their own units
 #'
-#' @inheritParams settle_field
+#' @inheritParams settle_groups
 #' @param variables List of language objects.
+#' @param measures Named list of the measures to put them in.
 #' @noRd
-raw_inputs <- function(field, frame, variables = field$inputs) {
+raw_inputs <- function(field, frame, variables = field$inputs, measures = field$measures) {
   columns <- frame[vapply(variables, variable_name, "")]
   for (name in names(columns)) {
-    if (is.logical(columns[[name]])) columns[[name]] <- columns[[name]] + 0
-    if (is_grouping(columns[[name]])) {
-      cause <- trimws(text_cause(columns[[name]]))
+    values <- columns[[name]]
+    if (is.logical(values)) {
+      columns[[name]] <- values + 0
+    } else if (is_grouping(values)) {
+      cause <- trimws(text_cause(values))
       refuse(
         "`", name, "` in `", field$label, "` must hold numbers, Dates or times, but it is ",
-        if (is.factor(columns[[name]])) "a factor. " else "text. ",
+        if (is.factor(values)) "a factor. " else "text. ",
         if (nzchar(cause)) cause else "Dates need `as.Date()`, and a grouping belongs in `by`."
       )
+    } else if (is.object(values) && !is.null(measures[[name]])) {
+      columns[[name]] <- in_measure(values, measures[[name]], paste0("`", name, "`"))
     }
   }
   as_inputs(columns, field$label)
@@ -213,19 +160,15 @@ raw_inputs <- function(field, frame, variables = field$inputs) {
 
 #' The columns of the input matrix that a field reads
 #'
-#' @param field List from `settle_field()`.
+#' @param field An element of the result of `settle_fields()`.
 #' @param frame A model frame without missing values.
 #' @return A numeric matrix: `width` columns for the field's own kernel, then any `by` column. A
 #'   group that is new gets a new code.
 #' @noRd
 field_inputs <- function(field, frame) {
-  x <- if (!is.null(field$inputs)) unname(raw_inputs(field, frame))
-  if (isTRUE(field$sphere)) x <- sphere_points(x, field$label)
-  if (!is.null(field[["period"]])) x <- circle_points(x, field$period)
-  if (!is.null(field$divisors)) x <- x / rep(field$divisors, each = nrow(x))
+  x <- if (!is.null(field$inputs)) embed_inputs(field, raw_inputs(field, frame))
   if (!is.null(field$groups)) {
-    keys <- group_keys(field, frame)
-    return(cbind(x, as.double(match(keys, unique(c(field$levels, keys))))))
+    return(cbind(x, as.double(group_codes(group_columns(field, frame), field$levels))))
   }
   if (is.null(field$by)) {
     return(x)
@@ -235,32 +178,12 @@ field_inputs <- function(field, frame) {
   cbind(x, unname(by))
 }
 
-#' Points in space, in kilometres. A kernel of the chord between them is valid on the sphere.
+#' The names of a field's variables in the model frame
 #'
-#' @param degrees Numeric matrix of longitudes and latitudes.
-#' @param label String, the term's label.
+#' @inheritParams field_inputs
 #' @noRd
-sphere_points <- function(degrees, label) {
-  if (any(abs(degrees[, 1L]) > 360 | abs(degrees[, 2L]) > 90)) {
-    refuse(
-      "`", label, "` needs longitude and then latitude, in degrees, but its inputs span ",
-      format_range(degrees[, 1L]), " and ", format_range(degrees[, 2L]), ". Swap them, or for ",
-      "projected coordinates leave out `distance`."
-    )
-  }
-  east <- degrees[, 1L] %% 360 / 180
-  north <- degrees[, 2L] / 180
-  earth_radius * cbind(cospi(north) * cospi(east), cospi(north) * sinpi(east), sinpi(north))
-}
-
-#' Points on a circle whose circumference is the period, so that lengths keep their units
-#'
-#' @param x Numeric matrix with one column.
-#' @param period Positive number.
-#' @noRd
-circle_points <- function(x, period) {
-  half_turns <- 2 * (x[, 1L] %% period) / period
-  period / (2 * pi) * cbind(cospi(half_turns), sinpi(half_turns))
+field_variables <- function(field) {
+  vapply(c(field$inputs, field$groups, field$by), variable_name, "")
 }
 
 #' @inheritParams field_inputs
@@ -269,9 +192,17 @@ has_by <- function(field) {
   !is.null(field$inputs) && (!is.null(field$by) || !is.null(field$groups))
 }
 
+#' The number of a field's groups, or 0
+#'
+#' @inheritParams field_inputs
+#' @noRd
+level_count <- function(field) {
+  length(field$levels[[1L]])
+}
+
 #' Give each field its `columns` of the input matrix, in which the fields come first
 #'
-#' @param fields List of results of `settle_field()`.
+#' @param fields List of fields that have their `width`.
 #' @noRd
 place_fields <- function(fields) {
   used <- 0L
@@ -280,58 +211,4 @@ place_fields <- function(fields) {
     used <- max(fields[[i]]$columns)
   }
   fields
-}
-
-#' The sum of the fields' kernels, or `NULL` if there are none
-#'
-#' @param fields List from `place_fields()`.
-#' @noRd
-fields_kernel <- function(fields) {
-  if (length(fields) == 0L) {
-    return(NULL)
-  }
-  kernels <- lapply(unname(fields), function(field) {
-    own <- select_dimensions(field$kernel, field$columns[seq_len(field$width)])
-    if (!has_by(field)) {
-      return(own)
-    }
-    by <- if (is.null(field$groups)) linear_kernel() else white_noise_kernel()
-    product_kernel(own, select_dimensions(by, max(field$columns)))
-  })
-  if (length(kernels) == 1L) kernels[[1L]] else do.call(sum_kernel, kernels)
-}
-
-#' Name the parameters of `fields_kernel()` as a user thinks of them
-#'
-#' @inheritParams fields_kernel
-#' @return `NULL`, or a data frame with a row per parameter: its `path`, `term`, `parameter` (such
-#'   as `"sd"` or `"range"`) and `unit`; whether it is `held`; and whether it is `shown`, which the
-#'   unit variance of a `by` factor is not.
-#' @noRd
-field_parameters <- function(fields) {
-  rows <- lapply(seq_along(fields), function(i) {
-    field <- fields[[i]]
-    own <- kernel_parameter_table(field$kernel, field$width)
-    parameter <- sub("variance$", "sd", own$path)
-    is_length <- own$unit == "length"
-    parameter[is_length] <- sub("length_scale", "range", parameter[is_length], fixed = TRUE)
-    unit <- character(length(parameter))
-    for (j in which(own$unit %in% c("length", "period"))) {
-      plain <- length(field$names) == field$width && is.null(field$divisors)
-      units <- unique(if (plain) field$unit[own$columns[[j]]] else field$unit)
-      if (length(units) == 1L && !is.na(units)) unit[j] <- units
-      if (length(field$names) == field$width && endsWith(parameter[j], "]")) {
-        parameter[j] <- paste0(sub("[[].*", "[", parameter[j]), field$names[own$columns[[j]]], "]")
-      }
-    }
-    by <- has_by(field)
-    path <- if (by) c(paste0("kernel1.", own$path), "kernel2.variance") else own$path
-    list2DF(list(
-      path = paste0(if (length(fields) > 1L) paste0("kernel", i, "."), path),
-      term = rep(field$label, length(path)), parameter = c(parameter, if (by) "by"),
-      unit = c(unit, if (by) ""), held = c(own$path %in% field$held, if (by) TRUE),
-      shown = c(rep(TRUE, length(unit)), if (by) FALSE)
-    ))
-  })
-  do.call(rbind, rows)
 }

@@ -23,7 +23,9 @@
 #' @param coefficients `NULL`, or a [coefficient_prior()] for the columns of the model matrix.
 #' @param ... Settings of [optimize_gp()] or [optimize_latent_gp()], such as `control`, `n_starts`,
 #'   `fixed`, `priors`, `lower` and `upper`. A fit's `$parameters` lists the paths that those last
-#'   four use. A starting value outside the bounds moves within them.
+#'   four use. A starting value outside the bounds moves within them. `fixed` may be a vector of
+#'   values named by path; bare paths need their values from a kernel or likelihood object, or
+#'   `noise_variance`. The variance of a [gaussian_likelihood()] serves as `noise_variance`.
 #'
 #' @section Responses:
 #' A binomial response is 0 and 1, logical, a factor whose second level is the success,
@@ -31,9 +33,20 @@
 #' more levels gets [categorical_likelihood()], with coefficients measured from the first level;
 #' `glm()` would instead merge all levels after the first.
 #'
-#' Without `gp()` or random terms, Gaussian, binomial and Poisson fits have the coefficients,
-#' standard errors and likelihood of `glm()`. Coefficients that the data cannot tell apart are `NA`,
-#' as they are there.
+#' Text is read as a factor, in alphabetical order in every locale. A response whose class says more
+#' than its numbers, such as censored times, is refused.
+#'
+#' Without `gp()` or random terms, Gaussian, binomial and Poisson fits have the coefficients and
+#' likelihood of `glm()`. They have its standard errors too, except under the probit and cloglog
+#' links: there they come from the observed information, and `glm()`'s from the expected.
+#' Coefficients that the data cannot tell apart are `NA`, and so are predictions at new data that
+#' would need them.
+#'
+#' @section Classes and units:
+#' A fit remembers the class, unit, time zone and reference system of each column, and converts new
+#' data to match or refuses them. Plain numbers in place of durations or quantities are taken to be
+#' in the fit's unit. Groups and levels are matched by value, so the number 100000 is the level
+#' `"1e+05"`, and a time is the same in any zone.
 #'
 #' @section Automatic choices:
 #' The print-out names what `"auto"` chose.
@@ -46,14 +59,19 @@
 #'   and at most 10,000, if memory allows. Three or more classes are always dense, and a fit that
 #'   would take many minutes must be asked for with `"dense"`: see [categorical_likelihood()].
 #'
+#' A `gp()` whose range falls below the spacing of the data acts as noise. It may take the place of
+#' the residual only if that raises the log likelihood by 3. `control = list(noise_margin = 0)`
+#' gives the plain maximum, which [logLik()] reports either way. See [optimize_gp()].
+#'
 #' Under EP, each standard deviation of a binary model has a weak half-Cauchy prior, without which
 #' the coefficients can be far too large: see [optimize_latent_gp()]. `priors = list()` removes it.
 #' A fit with any such prior prints as "penalized"; [logLik()] leaves the prior out.
 #'
 #' @section Data from files:
 #' A column of numbers that was read as text is refused by name, with the likely cause, such as
-#' decimal commas. Categories that are empty, or differ only by spaces, invisible characters, case,
-#' encoding or the Unicode form of Latin accents, raise a `gaussianprocesses_data_warning`.
+#' decimal commas or dates. Categories that are empty, or differ only by spaces, invisible
+#' characters, case, encoding or Unicode form, raise a `gaussianprocesses_data_warning`. So does an
+#' offset that looks like an exposure without its logarithm.
 #'
 #' @return A list of class `latentgp`, which can be saved with [saveRDS()]:
 #' * `gp`: the model of [optimize_gp()] or [optimize_latent_gp()].
@@ -66,7 +84,8 @@
 #' * `used`: the rows of `model` that have weight, which are the rows of `gp`.
 #' * `fields`: a list for each `gp()` term and random intercept, named by its label.
 #'
-#' Other fields are internal. Like any fit with a formula, it keeps the formula's environment.
+#' Other fields are internal. Of the objects in the function that made it, a fit keeps only those
+#' that its formula names.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [predict.latentgp()], [summary.latentgp()], [latentgp_methods].
@@ -96,7 +115,8 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
   extras <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]
   object <- describe_model(
     formula, if (!missing(data)) data, extras,
-    if (missing(na.action)) getOption("na.action") else na.action, contrasts, likelihood
+    if (missing(na.action)) getOption("na.action") else na.action, contrasts, likelihood,
+    named_paths(list(...))
   )
   object$call <- call
   object$approximation <- choose_approximation(approximation, object)
@@ -104,9 +124,10 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
   treatment <- coefficient_treatment(coefficients, reml)
   design <- linear_design(object, object$model)
   object[c("assign", "contrasts")] <- list(attr(design, "assign"), attr(design, "contrasts"))
-  object <- fit_estimable(object, design, treatment, list(...))
+  held <- settle_held(object, list(...), inherits(family, "gaussianprocesses_likelihood"))
+  object <- fit_estimable(held$object, design, treatment, held$settings)
   object$approximation <- NULL
-  new_fit(object)
+  new_fit(with_needed_objects(object))
 }
 
 #' Everything about a model that needs no fitting
@@ -118,17 +139,20 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
 #' @inheritParams latentgp
 #' @inheritParams training_frame
 #' @inheritParams read_response
+#' @inheritParams settle_fields
 #' @noRd
-describe_model <- function(formula, data, extras, na_action, contrasts, likelihood) {
+describe_model <- function(formula, data, extras, na_action, contrasts, likelihood, paths) {
   reserved <- unlist(lapply(extras[names(extras) != "subset"], all.vars))
   if (!is.null(data)) data <- plain_data(data, "data", c(all.vars(formula), reserved))
   parts <- parse_formula(formula, data, reserved)
-  frame <- training_frame(parts$whole, data, extras, na_action)
+  built <- training_frame(parts$whole, data, extras, na_action)
+  frame <- built$frame
   linear <- linear_terms(parts$linear, attr(frame, "terms"))
   check_not_numbers(frame, c(term_variables(linear), lapply(parts$fields, `[[`, "by")))
-  fields <- place_fields(lapply(parts$fields, settle_field, frame))
+  fields <- settle_fields(parts$fields, frame, built$measures, paths)
   warn_about_labels(frame)
   response <- read_response(frame, likelihood)
+  check_offsets_logged(frame, response)
   xlevels <- stats::.getXlevels(linear, frame)
   for (name in names(xlevels)[lengths(xlevels) < 2L]) {
     refuse("`", name, "` has only one level in the rows to be fitted. Drop it from `formula`.")
@@ -139,7 +163,7 @@ describe_model <- function(formula, data, extras, na_action, contrasts, likeliho
     formula = parts$formula, terms = linear, fields = fields, parameters = field_parameters(fields),
     model = frame, na.action = attr(frame, "na.action"), xlevels = xlevels, contrasts = contrasts,
     likelihood = response$likelihood, response = response[-1L], used = used,
-    offset_call = extras[["offset"]], crs = c(list(), attr(data, "crs")),
+    offset_call = extras[["offset"]], measures = built$measures,
     basis_inputs = basis_inputs(frame, data),
     data_names = intersect(names(data), c(all.vars(parts$whole), reserved))
   )

@@ -6,7 +6,7 @@
 #' @noRd
 warn_about_labels <- function(frame) {
   for (name in names(frame)[vapply(frame, function(v) is.character(v) || is.factor(v), NA)]) {
-    labels <- as_utf8(unique(as.character(unique(frame[[name]]))))
+    labels <- as_utf8(distinct_labels(frame[[name]]))
     # In short codes, such as the genotypes Aa and aa, case means something.
     words <- gsub("([A-Z])|[.]$", "\\L\\1", labels[nchar(labels, "bytes") > 2L], perl = TRUE)
     twins <- lookalike_cause(labels)
@@ -27,11 +27,11 @@ warn_about_labels <- function(frame) {
 #' @return `NULL`, or a sentence.
 #' @noRd
 new_label_cause <- function(values, trained) {
-  if (!is.character(values) && !is.factor(values)) {
+  if (column_measure(values)$kind != "text" || column_measure(trained)$kind != "text") {
     return(NULL)
   }
-  known <- as.character(unique(trained))
-  unseen <- setdiff(as.character(unique(values)), c(known, NA))
+  known <- distinct_labels(trained)
+  unseen <- setdiff(distinct_labels(values), c(known, NA))
   twins <- if (length(unseen) > 0L) lookalike_cause(c(known, unseen), length(known))
   if (!is.null(twins)) paste("Its labels and those of the fit", twins)
 }
@@ -46,17 +46,13 @@ lookalike_cause <- function(labels, known = 0L) {
   labels <- as_utf8(labels)
   is_new <- seq_along(labels) > known
   visible <- visible_text(labels)
-  # Base R cannot compose accents, so each accented Latin letter is masked, in either form.
-  accented <- "[A-Za-z][\u0300-\u036f]+|[\u00c0-\u024f\u1e00-\u1eff]"
-  masked <- gsub(accented, "?", visible, perl = TRUE)
-  is_split <- grepl("[\u0300-\u036f]", visible, perl = TRUE)
   twins <- list(
     "their encoding, such as %s. To merge them, give each file its `fileEncoding`." =
       duplicated(labels),
     "spaces or invisible characters, such as %s. Try `trimws(x, whitespace = \"\\\\h\")`." =
       duplicated(visible),
-    "how accents are stored, such as %s. To merge them, use `stringi::stri_trans_nfc()`." =
-      masked %in% intersect(masked[is_split], masked[!is_split])
+    "how letters or accents are stored, such as %s. Try `utf8::utf8_normalize(x, FALSE, TRUE)`." =
+      duplicated(utf8::utf8_normalize(visible, map_compat = TRUE, remove_ignorable = TRUE))
   )
   for (cause in names(twins)) {
     for (label in labels[twins[[cause]] & is_new]) {
@@ -71,7 +67,10 @@ lookalike_cause <- function(labels, known = 0L) {
 #' @param text Character vector.
 #' @noRd
 as_utf8 <- function(text) {
-  ifelse(validUTF8(text), iconv(text, "UTF-8", "UTF-8"), iconv(text, "latin1", "UTF-8"))
+  invalid <- !validUTF8(text)
+  text[invalid] <- iconv(text[invalid], "latin1", "UTF-8")
+  Encoding(text) <- "UTF-8"
+  text
 }
 
 #' Text without invisible characters or outer spaces, and with one plain space for any other run
@@ -79,5 +78,7 @@ as_utf8 <- function(text) {
 #' @param text Character vector from `as_utf8()`.
 #' @noRd
 visible_text <- function(text) {
-  trimws(gsub("[\\s\\p{Z}]+", " ", gsub("\\p{Cf}", "", text, perl = TRUE), perl = TRUE))
+  odd <- grepl("[^!-~]", text, perl = TRUE, useBytes = TRUE)
+  shown <- gsub("\\p{Cf}", "", text[odd], perl = TRUE)
+  replace(text, odd, trimws(gsub("[\\s\\p{Z}]+", " ", shown, perl = TRUE)))
 }

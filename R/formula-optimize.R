@@ -11,7 +11,16 @@ fit_described <- function(object, design, treatment, settings) {
   optimiser <- if (exact) optimize_gp else optimize_latent_gp
   arguments <- matrix_arguments(object, design, treatment)
   check_settings(settings, setdiff(names(formals(optimiser)), names(arguments)))
-  settings$fixed <- c(settings[["fixed"]], object$parameters$path[object$parameters$held])
+  weights <- object$response$weights[object$used]
+  if (exact && !is.null(weights)) {
+    noise <- c(settings[["noise_variance"]], 1)[[1L]]
+    settings$noise_variance <- check_number(noise, "noise_variance", "non-negative") / weights
+  }
+  fixed <- c(settings[["fixed"]], object$parameters$path[object$parameters$held])
+  settings$fixed <- c(fixed, redundant_variances(arguments$kernel, c(fixed, named_paths(settings))))
+  # A field that acts as noise must make the data 20 times as likely: see `?optimize_gp`.
+  control <- check_control(settings[["control"]])
+  settings$control <- utils::modifyList(list(noise_margin = 3), as.list(control))
   search <- function(arguments) {
     withCallingHandlers(
       do.call(optimiser, c(arguments, settings), quote = TRUE),
@@ -21,7 +30,7 @@ fit_described <- function(object, design, treatment, settings) {
   found <- naming_terms(object, search(arguments))
   object$gp <- found$value
   object$warnings <- found$warnings
-  object$log_likelihood <- stats::logLik(object$gp)
+  object$log_likelihood <- stats::logLik(object$gp) + object$gp$optimization$shortfall
   object$treatment <- sub("fixed", "ml", treatment_method(arguments$mean$coefficients))
   if (!exact) {
     object$likelihood <- object$gp$likelihood
@@ -53,7 +62,6 @@ matrix_arguments <- function(object, design, treatment) {
   )
   y <- response$y[used]
   if (!is.null(response$levels)) y <- decode_classes(y, object$likelihood, response$levels)
-  weights <- response$weights[used]
   c(
     list(
       x = x, y = y, kernel = fields_kernel(object$fields), mean = mean,
@@ -62,10 +70,8 @@ matrix_arguments <- function(object, design, treatment) {
     if (object$method != "exact") {
       list(
         likelihood = object$likelihood, method = object$method, trials = response$trials[used],
-        weights = weights
+        weights = response$weights[used]
       )
-    } else if (!is.null(weights)) {
-      list(noise_variance = 1 / weights)
     }
   )
 }

@@ -130,12 +130,38 @@ fit_notes <- function(object, table) {
   vague <- names[which(table$positive & table[["upper"]] > 1000 * table[["lower"]])]
   rivals <- sum(object$gp$optimization$optima$gap < 2) - 1L
   c(
-    object$warnings, utils::head(bounds, 4L),
+    object$warnings, unlist(lapply(unname(object$fields), `[[`, "notes")), utils::head(bounds, 4L),
     if (length(bounds) > 4L) paste(length(bounds) - 4L, "more parameters are at a limit."),
     if (length(vague) > 0L) {
       paste0("The data say little about the ", toString(vague, 120L), ".")
     },
+    noise_notes(object$gp$optimization, table),
     if (rivals > 0L) "Other parameter values fit almost as well: see `$gp$optimization$optima`.",
-    if (any(object$aliased)) "Coefficients that are NA add nothing to the linear terms before them."
+    if (any(object$aliased)) {
+      paste(
+        "Coefficients that are NA add nothing to the linear terms before them.",
+        "A prediction that would need one is NA."
+      )
+    }
+  )
+}
+
+#' Say which terms act as noise, or would at the maximum of the likelihood
+#'
+#' @param search A model's `optimization`.
+#' @inheritParams fit_notes
+#' @noRd
+noise_notes <- function(search, table) {
+  c(
+    sprintf(
+      "The range of %s is below the spacing of the data, so the term acts as independent noise.",
+      unique(table$term[table$path %in% search[["noise_like"]]])
+    ),
+    if (isTRUE(search[["shortfall"]] > 0.005)) {
+      sprintf(paste(
+        "The likelihood is highest, by %.2f, at a range below the spacing of the data, where a",
+        "field cannot be told from noise. The estimates keep above that spacing."
+      ), search$shortfall)
+    }
   )
 }

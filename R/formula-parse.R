@@ -33,8 +33,9 @@ term_variables <- function(described) {
 #'   `whole`, a formula with every variable that the model frame needs.
 #' @noRd
 parse_formula <- function(formula, data, reserved) {
+  formula[[3L]] <- map_terms(formula[[3L]], without_package)
   described <- with_cause(
-    stats::terms(formula, data = data[!names(data) %in% names(attr(data, "crs"))]),
+    stats::terms(formula, data = data[!vapply(data, inherits, NA, "sfc")]),
     "`formula` cannot be read"
   )
   formula <- stats::formula(described)
@@ -43,7 +44,7 @@ parse_formula <- function(formula, data, reserved) {
     if (!calls_one_of(term, "gp")) {
       return(intercept_fields(term))
     }
-    list(gp_field(term, environment(formula), others, attr(data, "crs")))
+    list(gp_field(term, environment(formula), others, names(data)))
   })
   fields <- do.call(c, c(list(list()), fields))
   fields <- label_fields(fields)
@@ -58,6 +59,30 @@ parse_formula <- function(formula, data, reserved) {
     }
   }
   list(formula = formula, linear = linear, fields = fields, whole = whole)
+}
+
+#' Apply a function to each variable, `gp()` term and bar term on one side of a formula
+#'
+#' @param side Language object.
+#' @param change Function of a language object that returns one.
+#' @noRd
+map_terms <- function(side, change) {
+  if (!calls_one_of(side, setdiff(formula_operators, "|"))) {
+    return(change(side))
+  }
+  as.call(c(side[[1L]], lapply(as.list(side)[-1L], map_terms, change)))
+}
+
+#' Turn `stats::offset(x)` into `offset(x)`: formulas know their special terms only by name
+#'
+#' @param term Language object.
+#' @noRd
+without_package <- function(term) {
+  if (is.call(term) && calls_one_of(term[[1L]], c("::", ":::")) &&
+        as.character(term[[1L]][[3L]]) %in% c("offset", "gp", "s", "te")) {
+    term[[1L]] <- as.name(term[[1L]][[3L]])
+  }
+  term
 }
 
 #' Name the fields, showing settings only where they tell two terms apart
@@ -157,10 +182,10 @@ intercept_fields <- function(term) {
 #' @param term The call.
 #' @param env The formula's environment, in which the settings are evaluated.
 #' @param others Character vector: the columns that `.` stands for.
-#' @param crs Named list from `plain_data()`.
+#' @param columns Character vector: all the columns of the data.
 #' @return A list of the `label`, the expressions `inputs` and `by`, and the `settings`.
 #' @noRd
-gp_field <- function(term, env, others, crs) {
+gp_field <- function(term, env, others, columns) {
   arguments <- as.list(term)[-1L]
   named <- if (is.null(names(arguments))) logical(length(arguments)) else nzchar(names(arguments))
   by <- arguments[["by"]]
@@ -180,20 +205,49 @@ gp_field <- function(term, env, others, crs) {
     paste0("The settings of `", label, "` cannot be evaluated")
   )
   inputs <- unname(arguments[!named])
-  dots <- vapply(inputs, identical, NA, quote(.))
+  lapply(c(inputs, if (calls_one_of(by, "+")) by), check_not_terms, label, columns, env)
+  dots <- vapply(inputs, is_dot, NA)
   if (any(dots)) {
+    unknown <- setdiff(unlist(lapply(inputs[dots], all.vars)), c(".", columns))
+    if (length(unknown) > 0L) refuse("`data` has no column ", format_names(unknown), " to omit.")
     inputs <- c(inputs[!dots], lapply(others, as.name))
     if (is.null(settings[["scale"]])) settings$scale <- TRUE
   }
   if (length(inputs) == 0L || any(lengths(lapply(c(inputs, by), all.vars)) == 0L)) {
     refuse("`", label, "` needs columns of `data` as its inputs, as in `gp(east, north)`.")
   }
-  system <- if (length(inputs) == 1L) crs[[variable_name(inputs[[1L]])]]
-  if (!is.null(system) && is.null(settings[["distance"]]) && isTRUE(sf::st_is_longlat(system))) {
-    settings$distance <- "greatcircle"
-  }
   list(
     label = label, call = term, inputs = lapply(inputs, as_variable),
     by = if (!is.null(by)) as_variable(by), settings = settings
   )
+}
+
+#' Whether an input of `gp()` is `.`, perhaps less some columns
+#'
+#' @param input Language object.
+#' @noRd
+is_dot <- function(input) {
+  identical(input, quote(.)) ||
+    calls_one_of(input, "-") && length(input) == 3L && is.name(input[[3L]]) && is_dot(input[[2L]])
+}
+
+#' Refuse an input such as `a + b`, which means two variables in a formula but one in arithmetic
+#'
+#' @inheritParams is_dot
+#' @param label String, the term's label.
+#' @inheritParams gp_field
+#' @noRd
+check_not_terms <- function(input, label, columns, env) {
+  if (!calls_one_of(input, c("+", "*", ":", "|")) || length(input) != 3L) {
+    return(invisible())
+  }
+  is_column <- function(name) name %in% c(".", columns) || NROW(get0(name, env)) > 1L
+  has_column <- function(side) any(vapply(all.vars(side), is_column, NA))
+  if (has_column(input[[2L]]) && has_column(input[[3L]])) {
+    refuse(
+      "`", label, "` is ambiguous. Write `gp(a, b)` for a function of two inputs, `gp(a) + gp(b)` ",
+      "for one of each, `gp(a, by = b)` for one in each group, or `I(", deparse1(input), ")` for ",
+      "arithmetic."
+    )
+  }
 }

@@ -12,8 +12,9 @@
 #'
 #' @param object A fit from [latentgp()].
 #' @param newdata Data frame with the variables of the formula, those of offsets included; or `NULL`
-#'   for the fitted rows. A row with a missing value gives `NA`. A new level of a random intercept
-#'   is a new group, with the variance of all groups; one of a linear term is refused.
+#'   for the fitted rows. A row with a missing value gives `NA`, as does one that the data cannot
+#'   estimate, such as a cell of an interaction that was never seen. A new level of a random
+#'   intercept is a new group, with the variance of all groups; one of a linear term is refused.
 #' @param type String: `"link"`; `"response"` for the mean, which is a probability for binomial and
 #'   class responses; `"terms"` for each term's part of the link; or `"class"` for the most
 #'   probable.
@@ -29,6 +30,8 @@
 #' @param weights `NULL`, or the weights of new responses, one for all rows or one each: numbers of
 #'   trials for a binomial, and inverse relative variances for a Gaussian. Prediction intervals at
 #'   `newdata` need them if the fit had them.
+#' @param re.form As in lme4, the random terms to keep: `NULL` for all, `NA` or `~ 0` for none, or a
+#'   formula such as `~ (1 | site)`. The others are added to `exclude`; `gp()` terms stay.
 #' @param ... Nothing: a misspelt argument is an error.
 #' @return A named vector. With `interval` or `exceed`, a matrix with the columns `fit`, `lwr`,
 #'   `upr` and `exceedance`, as asked for. With `se.fit`, a list of that `fit`, `se.fit` and
@@ -56,7 +59,8 @@
 predict.latentgp <- function(object, newdata = NULL, type = c("link", "response", "terms", "class"),
                              se.fit = FALSE, # nolint: object_name_linter.
                              interval = c("none", "confidence", "prediction"), level = 0.95,
-                             exclude = NULL, exceed = NULL, weights = NULL, ...) {
+                             exclude = NULL, exceed = NULL, weights = NULL,
+                             re.form = NULL, ...) { # nolint: object_name_linter.
   check_no_dots(...)
   object <- check_fit(object)
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
@@ -64,18 +68,20 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
   request <- list(
     type = check_choice(type, "type", c("link", "response", "terms", "class")),
     se = check_flag(se.fit, "se.fit"), interval = interval, level = check_level(level, "level"),
-    exclude = excluded_terms(object, exclude),
+    exclude = unique(c(excluded_terms(object, exclude), random_terms_outside(object, re.form))),
     df = if (is_linear_model(object)) coefficient_errors(object)$most_df
   )
   request$uncertain <- request$se || interval != "none" || !is.null(exceed)
-  check_request(request, object, exceed)
+  check_request(request, object, exceed, weights)
   inputs <- formula_inputs(object, newdata, request$exclude)
   complete <- inputs$complete
   per_row <- function(values, name, sign) {
     if (!is.null(values)) check_per_point(values, name, length(complete), sign)[complete]
   }
-  request$exceed <- per_row(exceed, "exceed", "any")
-  request$weights <- per_row(weights, "weights", "positive")
+  request$exceed <- per_row(in_unit_of(exceed, object$measures[[1L]], "exceed"), "exceed", "any")
+  request$weights <- per_row(
+    in_unit_of(weights, object$measures[["(weights)"]], "weights"), "weights", "positive"
+  )
   if (interval == "prediction" && is.null(weights)) {
     request$weights <- default_weights(object, newdata)
   }
@@ -84,7 +90,8 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
     inputs$x <- object$gp$x[1L, , drop = FALSE]
     request[c("exceed", "weights")] <- list(if (!is.null(exceed)) 0, 1)
   }
-  request$fitted <- is.null(newdata) && is.null(exclude) && nrow(object$gp$x) == length(complete)
+  request$fitted <- is.null(newdata) && length(request$exclude) == 0L &&
+    nrow(object$gp$x) == length(complete)
   parts <- predicted_parts(object, inputs$x, request)
   rows <- padding_rows(complete)
   padded <- lapply(parts[names(parts) != "constant"], function(part) {
@@ -96,13 +103,48 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
   shape_prediction(padded, request$se, sqrt(glm_dispersion(object$likelihood)))
 }
 
+#' The labels of the random terms that `re.form` leaves out
+#'
+#' @inheritParams predict.latentgp
+#' @param kept The argument `re.form`, any R object.
+#' @noRd
+random_terms_outside <- function(object, kept) {
+  if (is.null(kept)) {
+    return(NULL)
+  }
+  is_random <- vapply(object$fields, function(field) is.null(field$inputs), NA)
+  random <- names(object$fields)[is_random]
+  if (identical(kept, NA)) {
+    return(random)
+  }
+  if (!inherits(kept, "formula")) {
+    refuse("`re.form` must be NULL, NA or a formula like `~ (1 | g)`, not ", describe(kept), ".")
+  }
+  parts <- parse_formula(stats::as.formula(call("~", quote(y), kept[[length(kept)]])), NULL, NULL)
+  named <- c(names(parts$fields), attr(stats::terms(parts$linear), "term.labels"))
+  setdiff(random, match_terms(object, as.character(named), "re.form", random))
+}
+
+#' An argument as plain numbers, in the unit of one of the fit's variables
+#'
+#' @param values The argument, any R object.
+#' @param measure That variable's measure, or `NULL`.
+#' @param name String, the argument's name.
+#' @noRd
+in_unit_of <- function(values, measure, name) {
+  if (is.null(measure) || is.null(column_measure(values)$unit)) {
+    return(values)
+  }
+  bare_numbers(in_measure(values, measure, paste0("`", name, "`")))
+}
+
 #' Refuse combinations of arguments that mean nothing
 #'
 #' @param request List of the checked arguments of `predict.latentgp()`, with the `df` of intervals
 #'   that use the t distribution.
 #' @inheritParams predict.latentgp
 #' @noRd
-check_request <- function(request, object, exceed) {
+check_request <- function(request, object, exceed, weights) {
   traits <- likelihood_traits(object$likelihood)
   type <- request$type
   of_response <- request$interval == "prediction"
@@ -113,6 +155,8 @@ check_request <- function(request, object, exceed) {
       type == "class" && request$uncertain,
     "`interval = \"prediction\"` is for a new response, so it needs `type = \"response\"`." =
       of_response && type != "response" && (type != "link" || !traits$latent_in_response_units),
+    "`weights` are those of new responses, so they need `interval = \"prediction\"`." =
+      !is.null(weights) && !of_response,
     "`exceed` needs `type = \"link\"` or `type = \"response\"`." =
       type == "terms" && !is.null(exceed),
     "Three or more classes have no `type = \"terms\"`, `exceed` or prediction interval." =

@@ -8,6 +8,8 @@
 #' @param seed `NULL` to use R's random stream, or a whole number that leaves it as it was.
 #' @param conditional Flag. `FALSE` draws the `gp()` and random terms afresh for each set, as a
 #'   parametric bootstrap needs. `TRUE` holds them at their estimates.
+#' @param re.form Instead of `conditional`, lme4's way to name what is held: `NA` or `~ 0` for
+#'   nothing, `NULL` for everything, or a formula of random terms such as `~ (1 | site)`.
 #' @param ... Nothing: a misspelt argument is an error.
 #' @return As for [simulate()] of a `glm`: a data frame with a column per set, and the attribute
 #'   `seed`. Each column has the form of the response, be that numbers, proportions, a factor or a
@@ -22,16 +24,23 @@
 #' quantile(colSums(simulate(fit, 200, seed = 1) == 0))
 #' @importFrom stats simulate
 #' @export
-simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE, ...) {
+simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE,
+                              re.form = NA, ...) { # nolint: object_name_linter.
   check_no_dots(...)
   object <- check_fit(object)
   nsim <- check_count(nsim, "nsim")
-  conditional <- check_flag(conditional, "conditional")
+  if (!missing(conditional) && !missing(re.form)) {
+    refuse("Give `conditional` or `re.form`, but not both.")
+  }
+  drawn <- if (!check_flag(conditional, "conditional") && !is.null(re.form)) {
+    smooth <- names(Filter(function(field) !is.null(field$inputs), object$fields))
+    c(smooth, random_terms_outside(object, re.form))
+  }
   check_draws(nsim, nrow(object$model) * latent_functions(object$gp), dense = FALSE)
   if (is.null(seed) && is.null(globalenv()[[".Random.seed"]])) stats::runif(1L)
   state <- globalenv()[[".Random.seed"]]
   if (!is.null(seed)) state <- structure(check_seed(seed), kind = as.list(RNGkind()))
-  draws <- with_seed(seed, simulated_responses(object, simulated_latent(object, nsim, conditional)))
+  draws <- with_seed(seed, simulated_responses(object, simulated_latent(object, nsim, drawn)))
   rows <- stats::setNames(seq_len(nrow(draws)), rownames(object$model))
   rows <- stats::napredict(object$na.action, rows)
   columns <- lapply(seq_len(nsim), function(j) in_response_form(draws[rows, j], object, rows))
@@ -45,19 +54,30 @@ simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE
 #' Latent values for every row of the model frame, stacked by class, with a column per set
 #'
 #' @inheritParams simulate.latentgp
+#' @param drawn Character vector: the labels of the fields to draw afresh.
 #' @noRd
-simulated_latent <- function(object, nsim, conditional) {
+simulated_latent <- function(object, nsim, drawn) {
   model <- object$gp
-  x <- formula_inputs(object)$x
-  if (conditional || is.null(model$kernel)) {
-    mean <- c(stats::predict(replace(object, "na.action", list(NULL))))
-    return(matrix(mean, length(mean), nsim))
+  held_part <- function() {
+    exclude <- if (length(drawn) > 0L) drawn
+    c(stats::predict(replace(object, "na.action", list(NULL)), exclude = exclude))
   }
-  design <- mean_design(model$mean, x, model$posterior$transform)
+  if (length(drawn) == 0L) {
+    return(matrix(held_part(), nrow(object$model) * latent_functions(model), nsim))
+  }
+  x <- formula_inputs(object)$x
+  fresh <- names(object$fields) %in% drawn
+  mean <- if (all(fresh)) {
+    prior_mean(mean_design(model$mean, x, model$posterior$transform), model$posterior$gamma)
+  } else {
+    held_part()
+  }
   kernels <- if (length(object$fields) > 1L) model$kernel$children else list(model$kernel)
   count <- nsim * latent_functions(model)
-  draws <- Map(field_draws, object$fields, kernels, list(x), count, list(model$approximation))
-  prior_mean(design, model$posterior$gamma) + matrix(Reduce(`+`, draws), ncol = nsim)
+  draws <- Map(
+    field_draws, object$fields[fresh], kernels[fresh], list(x), count, list(model$approximation)
+  )
+  mean + matrix(Reduce(`+`, draws), ncol = nsim)
 }
 
 #' Draw one field from its prior, once for each distinct input

@@ -75,7 +75,8 @@ summary.latentgp <- function(object, level = 0.95, ...) {
 confint.latentgp <- function(object, parm, level = 0.95, ...) {
   check_no_dots(...)
   level <- check_level(level, "level")
-  tests <- coefficient_tests(check_fit(object), level)
+  object <- check_fit(object)
+  tests <- coefficient_tests(object, level)
   ends <- cbind(tests$conf.low, tests$conf.high)
   tails <- format(50 * c(1 - level, 1 + level), trim = TRUE, scientific = FALSE, digits = 3L)
   dimnames(ends) <- list(tests$term, paste(tails, "%"))
@@ -137,13 +138,14 @@ description_lines <- function(object) {
     paste("Data:   ", toString(c(
       paste(length(object$used), "observations"),
       if (dropped > 0L) paste(dropped, "dropped for missing values"),
-      sprintf("%d groups in %s", lengths(lapply(groups, `[[`, "levels")), names(groups))
+      sprintf("%d groups in %s", vapply(groups, level_count, 0L), names(groups))
     )))
   )
 }
 
 #' @export
 print.latentgp <- function(x, digits = 4L, ...) {
+  chkDots(...)
   object <- check_fit(x, "x")
   digits <- check_digits(digits)
   writeLines(c("Gaussian-process model", description_lines(object)))
@@ -169,6 +171,10 @@ print.summary.latentgp <- function(x, digits = 4L, ...) {
 #' @noRd
 print_fit_summary <- function(x, digits, ...) {
   force(digits)
+  known <- c(names(formals(stats::printCoefmat)), names(formals(print.default)))
+  settings <- list(...)
+  is_known <- !is.na(charmatch(paste0(names(settings), character(length(settings))), known))
+  do.call(chkDots, settings[!is_known], quote = TRUE)
   writeLines(c("Gaussian-process model", x$description))
   if (length(x$aliased) > 0L) {
     writeLines(c("", "Coefficients:"))

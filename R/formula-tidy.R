@@ -20,18 +20,19 @@ generics::augment
 #' @param conf.int Flag: whether to add the intervals of [confint.latentgp()].
 #' @param conf.level Number between 0 and 1: the probability of each interval.
 #' @param exponentiate Flag: whether to turn coefficients and their intervals into ratios.
-#' @param data `NULL` for the model frame, or the data frame that was fitted.
+#' @param data `NULL` for the model frame, or the data frame that was fitted. Its rows are found by
+#'   their values, so they may be in any order.
 #' @param newdata `NULL`, or a data frame at which to predict instead.
 #' @param type.predict,se_fit,interval The `type`, `se.fit` and `interval` of [predict.latentgp()].
 #' @param type.residuals String: the `type` of [residuals.latentgp()].
-#' @param ... For `augment()`, further arguments of [predict.latentgp()]. The others ignore them,
-#'   because table-making packages pass their own.
+#' @param ... For `augment()`, further arguments of [predict.latentgp()]. The others only warn of
+#'   them, because table-making packages pass their own.
 #' @return A data frame.
 #' * `tidy()`: a row per coefficient, with its `term`, `estimate`, `std.error`, `statistic`, `df`
 #'   (for t tests only) and `p.value`; or a row per `term` and `parameter`, with its `estimate`
 #'   and `unit`. Intervals are `conf.low` and `conf.high`.
-#' * `glance()`: one row of `nobs`, `df`, `logLik`, `AIC`, `BIC`, the residual standard deviation
-#'   `sigma` (Gaussian fits only), `method` and whether the search `converged`.
+#' * `glance()`: one row of `nobs`, `df`, `logLik`, `AIC`, `BIC`, the residual scale `sigma`
+#'   (Gaussian and Student fits only), `method` and whether the search `converged`.
 #' * `augment()`: the data with `.fitted`, and as asked `.lower`, `.upper`, `.exceedance` and
 #'   `.se.fit`. Without `newdata` it has `.resid` too. Rows that the fit dropped hold `NA`. For
 #'   three or more classes these are matrices with a column per class.
@@ -52,11 +53,13 @@ NULL
 #' @export
 tidy.latentgp <- function(x, effects = c("fixed", "parameters"), conf.int = FALSE,
                           conf.level = 0.95, exponentiate = FALSE, ...) {
+  chkDots(...)
   x <- check_fit(x, "x")
   intervals <- check_flag(conf.int, "conf.int")
   level <- check_level(conf.level, "conf.level")
   scale <- if (check_flag(exponentiate, "exponentiate")) exp else identity
   if (check_choice(effects, "effects", c("fixed", "parameters")) == "parameters") {
+    if (exponentiate) refuse("`exponentiate` applies only to `effects = \"fixed\"`.")
     found <- if (intervals) parameter_intervals(x, level) else fitted_parameters(x)
     table <- found[c("term", "parameter", "estimate", "unit")]
     if (intervals) table[c("conf.low", "conf.high")] <- found[c("lower", "upper")]
@@ -71,11 +74,14 @@ tidy.latentgp <- function(x, effects = c("fixed", "parameters"), conf.int = FALS
 #' @rdname latentgp_tidiers
 #' @export
 glance.latentgp <- function(x, ...) {
-  likelihood <- stats::logLik(check_fit(x, "x"))
+  chkDots(...)
+  x <- check_fit(x, "x")
+  likelihood <- stats::logLik(x)
+  has_scale <- likelihood_traits(x$likelihood)$latent_in_response_units
   data.frame(
     nobs = stats::nobs(x), df = attr(likelihood, "df"), logLik = as.double(likelihood),
     AIC = stats::AIC(likelihood), BIC = stats::BIC(likelihood),
-    sigma = if (x$method == "exact") stats::sigma(x) else NA_real_,
+    sigma = if (has_scale) stats::sigma(x) else NA_real_,
     method = x$method, converged = x$gp$optimization$converged
   )
 }
@@ -86,6 +92,7 @@ augment.latentgp <- function(x, data = NULL, newdata = NULL, type.predict = "lin
                              type.residuals = "deviance", se_fit = FALSE, interval = "none",
                              conf.level = 0.95, ...) {
   x <- check_fit(x, "x")
+  if (!is.null(data) && !is.null(newdata)) refuse("Give `data` or `newdata`, but not both.")
   x$na.action <- NULL
   if (missing(type.predict) && identical(interval, "prediction")) type.predict <- "response"
   found <- stats::predict(
@@ -101,7 +108,19 @@ augment.latentgp <- function(x, data = NULL, newdata = NULL, type.predict = "lin
   table <- if (!is.null(newdata)) newdata else if (!is.null(data)) data else x$model
   if (!is.data.frame(table)) table <- with_cause(as.data.frame(table), "`data` cannot be read")
   attr(table, "terms") <- NULL
-  rows <- if (is.null(newdata)) frame_rows(x, table) else seq_len(nrow(table))
+  rows <- if (is.null(data)) seq_len(nrow(table)) else frame_rows(x, table)
+  with_results(table, found, rows)
+}
+
+# nolint end
+
+#' Add predictions and residuals to a table, under broom's names
+#'
+#' @param table Data frame.
+#' @param found Named list of vectors and matrices.
+#' @param rows Integer vector: their row for each row of `table`, or `NA`.
+#' @noRd
+with_results <- function(table, found, rows) {
   labels <- c(
     fit = ".fitted", lwr = ".lower", upr = ".upper", exceedance = ".exceedance",
     se.fit = ".se.fit", resid = ".resid"
@@ -114,20 +133,18 @@ augment.latentgp <- function(x, data = NULL, newdata = NULL, type.predict = "lin
   table
 }
 
-# nolint end
-
 #' The row of a fit's model frame for each row of its data, or `NA`
 #'
 #' @param fit A `latentgp` fit.
 #' @param data Data frame.
 #' @noRd
 frame_rows <- function(fit, data) {
-  rows <- match(rownames(data), rownames(fit$model))
-  if (sum(!is.na(rows)) == nrow(fit$model)) {
-    return(rows)
+  rows <- rows_in_data(fit, data)
+  if (is.null(rows)) {
+    refuse(
+      "`data` must have the rows that were fitted, with the model's variables as they were. Give ",
+      "other rows as `newdata`."
+    )
   }
-  if (nrow(data) != nrow(fit$model)) {
-    refuse("`data` must have the rows that were fitted. Give other rows as `newdata`.")
-  }
-  seq_len(nrow(data))
+  match(seq_len(nrow(data)), rows)
 }

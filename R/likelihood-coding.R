@@ -15,6 +15,7 @@ response_data <- function(likelihood, y, n, exposure = NULL, trials = NULL, weig
                           levels = NULL, name = "y") {
   if (missing(y)) refuse_missing(name)
   traits <- likelihood_traits(likelihood)
+  if (is.matrix(y)) y <- plain_response(y, name)
   if (traits$takes_trials && length(dim(y)) == 2L && ncol(y) == 2L) {
     if (!is.null(trials)) {
       refuse("`trials` must be NULL when `", name, "` has columns of successes and failures.")

@@ -5,7 +5,7 @@
 #' @param x Numeric matrix from `as_inputs()`.
 #' @param isotropic Flag: whether its columns are in one unit.
 #' @param sphere Flag: whether they are longitude and latitude.
-#' @return A list of `x`, the `names` and `calendar` kinds of its columns, and for a map the
+#' @return A list of `x`, the `names` and `measures` of its columns, and for a map the
 #'   `limits` of their absolute values and `asp`: the aspect ratio, or `NA` to fill the panel.
 #' @noRd
 input_space <- function(x, isotropic, sphere = FALSE) {
@@ -19,18 +19,14 @@ input_space <- function(x, isotropic, sphere = FALSE) {
   }
   names <- colnames(x)
   if (is.null(names)) names <- if (ncol(x) == 1L) "x" else paste0("x", seq_len(ncol(x)))
+  measures <- input_measures(x)
+  for (j in which(vapply(measures, `[[`, "", "kind") %in% c("durations", "quantities"))) {
+    names[j] <- paste0(names[j], " (", measures[[j]]$unit, ")")
+  }
   list(
-    x = x, names = names, calendar = rep_len(c(attr(x, "calendar"), NA), ncol(x)), asp = asp,
+    x = x, names = names, measures = measures, asp = asp,
     limits = if (sphere) c(360, 90) else c(Inf, Inf)
   )
-}
-
-#' @param kernel Kernel specification, or `NULL`.
-#' @noRd
-shares_one_range <- function(kernel) {
-  !is.null(kernel) && length(kernel$parameters[["length_scale"]]) <= 1L &&
-    (is.null(kernel[["columns"]]) || length(kernel$columns) > 1L) &&
-    all(vapply(kernel$children, shares_one_range, NA))
 }
 
 #' Turn numbers back into the Dates or times that an axis should show
@@ -40,7 +36,8 @@ shares_one_range <- function(kernel) {
 #' @param column Whole number: their column.
 #' @noRd
 axis_values <- function(values, space, column) {
-  switch(paste(space$calendar[column]), Dates = .Date(values), times = .POSIXct(values), values)
+  measure <- space$measures[[column]]
+  if (measure$kind %in% c("Dates", "times")) as_measured(values, measure) else values
 }
 
 #' @inheritParams axis_values

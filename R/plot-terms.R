@@ -6,11 +6,15 @@
 #' @param fit A `latentgp` fit.
 #' @noRd
 field_space <- function(field, fit) {
-  x <- raw_inputs(field, fit$model[fit$used, field_variables(field), drop = FALSE])
-  if (length(field$inputs) == 1L && !is.null(fit$crs[[variable_name(field$inputs[[1L]])]])) {
-    colnames(x) <- if (isTRUE(field$sphere)) c("Longitude", "Latitude") else c("East", "North")
+  frame <- fit$model[fit$used, field_variables(field), drop = FALSE]
+  x <- raw_inputs(field, frame, measures = NULL)
+  on_sphere <- !is.null(field$sphere)
+  if (length(field$inputs) == 1L && identical(field$measures[[1L]]$kind, "points")) {
+    axes <- c(if (on_sphere) c("Longitude", "Latitude") else c("East", "North"), "Height")
+    colnames(x) <- axes[seq_len(ncol(x))]
   }
-  input_space(x, is.null(field$divisors) && shares_one_range(field$kernel), isTRUE(field$sphere))
+  isotropic <- is.null(field$divisors) && shares_one_range(field$kernel)
+  input_space(x, isotropic, on_sphere && ncol(x) == 2L)
 }
 
 #' One row of a model frame, with each variable at its median or commonest value
@@ -22,14 +26,14 @@ typical_row <- function(fit) {
   for (name in names(frame)) {
     values <- fit$model[[name]]
     row <- if (is_grouping(values)) {
-      which.max(tabulate(match(values, values)))
+      keys <- value_keys(values)
+      which.max(tabulate(match(keys, keys)))
     } else {
-      order(if (is.matrix(values)) values[, 1L] else values)[(NROW(values) + 1L) %/% 2L]
+      numbers <- bare_numbers(if (is.matrix(values)) values[, 1L] else values)
+      order(numbers)[(length(numbers) + 1L) %/% 2L]
     }
     frame[name] <- fit$model[row, name, drop = FALSE]
   }
-  # A lone string would lose the other levels of its factor.
-  for (name in names(fit$xlevels)) frame[[name]] <- factor(frame[[name]], fit$xlevels[[name]])
   frame
 }
 
@@ -43,17 +47,15 @@ frame_at <- function(fit, variables, points) {
   frame <- typical_row(fit)[rep(1L, nrow(points)), , drop = FALSE]
   owner <- rep(variables, vapply(frame[variables], NCOL, 0L))
   for (name in variables) {
-    values <- unname(points[, owner == name])
-    trained <- frame[[name]]
-    if (inherits(trained, c("Date", "POSIXct"))) attributes(values) <- attributes(trained)
-    frame[[name]] <- values
+    frame[[name]] <- as_measured(unname(points[, owner == name]), column_measure(frame[[name]]))
   }
   # Variables computed from these alone, such as poly(x, 2) beside gp(x), move with them.
   recipes <- as.list(attr(attr(fit$model, "terms"), "predvars"))[-1L]
+  numbers <- Filter(function(name) !identical(fit$measures[[name]]$kind, "points"), variables)
   for (i in seq_along(recipes)[-1L]) {
-    if (follows(recipes[[i]], variables) && !names(frame)[i] %in% variables) {
+    if (follows(recipes[[i]], numbers) && !names(frame)[i] %in% variables) {
       values <- eval(recipes[[i]], frame, environment(fit$formula))
-      if (is.numeric(values)) frame[[i]] <- values
+      if (is.numeric(values)) frame[[i]] <- like_training(values, fit, names(frame)[i])
     }
   }
   frame
@@ -76,7 +78,9 @@ follows <- function(recipe, variables) {
 formula_response_panels <- function(fit, smooth, labels, style) {
   if (length(smooth) == 0L) {
     plain <- Filter(function(name) is.numeric(fit$model[[name]]), labels)
-    smooth <- lapply(plain, function(name) list(inputs = list(as.name(name)), label = name))
+    smooth <- lapply(plain, function(name) {
+      list(inputs = list(as.name(name)), label = name, measures = fit$measures[name])
+    })
   }
   smooth <- smooth[!duplicated(lapply(smooth, `[[`, "inputs"))]
   offsets <- offset_names(fit$model)
@@ -113,10 +117,9 @@ term_panels <- function(label, fit, style) {
   }
   if (is.null(field$inputs)) {
     rows <- which(!duplicated(fit$gp$x[, field$columns]))
-    groups <- fit$model[fit$used[rows], field_variables(field), drop = FALSE]
     values <- at(fit$gp$x[rows, , drop = FALSE])
-    names <- do.call(paste, c(unname(as.list(groups)), sep = ":"))
-    return(list(interval_panel(values, names, paste(names(groups), collapse = ":"), label)))
+    names <- level_labels(field$levels, fit$gp$x[rows, field$columns])
+    return(list(interval_panel(values, names, paste(names(field$levels), collapse = ":"), label)))
   }
   evaluate <- field_evaluator(field, fit, at, style)
   function_panels(field_space(field, fit), evaluate, label, style, centred = TRUE)
@@ -137,10 +140,11 @@ field_evaluator <- function(field, fit, at, style) {
       return(normal_parts(latent, band_request(style)))
     }
     # The last column holds a numeric `by`, for which 1 gives the coefficient, or a level's number.
-    codes <- if (is.null(field$groups)) 1L else seq_len(min(length(field$levels), 8L))
+    codes <- if (is.null(field$groups)) 1L else seq_len(min(level_count(field), 8L))
     x <- x[rep(seq_len(nrow(x)), length(codes)), , drop = FALSE]
     x[, max(field$columns)] <- rep(codes, each = nrow(points))
-    lapply(at(x), matrix, ncol = length(codes), dimnames = list(NULL, field$levels[codes]))
+    names <- if (!is.null(field$groups)) level_labels(field$levels, codes)
+    lapply(at(x), matrix, ncol = length(codes), dimnames = list(NULL, names))
   }
 }
 
@@ -185,6 +189,7 @@ linear_panel <- function(label, fit, at) {
     return(interval_panel(values, NULL, "Values", ylab))
   }
   x <- variables[[1L]][rows]
+  if (!inherits(x, c("Date", "POSIXct"))) x <- bare_numbers(x)
   list(
     draw = draw_curves, x = x, fit = cbind(values$fit), lower = cbind(values$lwr),
     upper = cbind(values$upr), xlab = names(variables), ylab = ylab, inputs = as.double(x),
@@ -203,7 +208,7 @@ basis_variable <- function(fit, position, otherwise) {
   if (length(names) != 1L) {
     return(otherwise)
   }
-  formula <- stats::as.formula(call("~", as.name(names)))
+  formula <- stats::as.formula(call("~", as.name(names)), environment(fit$formula))
   tryCatch(
     fitted_variables(fit, formula, "x")[fit$used, , drop = FALSE],
     gaussianprocesses_validation_error = function(error) otherwise

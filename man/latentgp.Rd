@@ -49,7 +49,9 @@ them. Variances are then less biased, but only fits with the same linear terms a
 
 \item{...}{Settings of \code{\link[=optimize_gp]{optimize_gp()}} or \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}, such as \code{control}, \code{n_starts},
 \code{fixed}, \code{priors}, \code{lower} and \code{upper}. A fit's \verb{$parameters} lists the paths that those last
-four use. A starting value outside the bounds moves within them.}
+four use. A starting value outside the bounds moves within them. \code{fixed} may be a vector of
+values named by path; bare paths need their values from a kernel or likelihood object, or
+\code{noise_variance}. The variance of a \code{\link[=gaussian_likelihood]{gaussian_likelihood()}} serves as \code{noise_variance}.}
 }
 \value{
 A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}:
@@ -65,7 +67,8 @@ A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{s
 \item \code{fields}: a list for each \code{gp()} term and random intercept, named by its label.
 }
 
-Other fields are internal. Like any fit with a formula, it keeps the formula's environment.
+Other fields are internal. Of the objects in the function that made it, a fit keeps only those
+that its formula names.
 }
 \description{
 Works like \code{\link[=glm]{glm()}}, with two more kinds of term: \code{gp()} for a smooth function of space, time or
@@ -79,9 +82,22 @@ A binomial response is 0 and 1, logical, a factor whose second level is the succ
 more levels gets \code{\link[=categorical_likelihood]{categorical_likelihood()}}, with coefficients measured from the first level;
 \code{glm()} would instead merge all levels after the first.
 
-Without \code{gp()} or random terms, Gaussian, binomial and Poisson fits have the coefficients,
-standard errors and likelihood of \code{glm()}. Coefficients that the data cannot tell apart are \code{NA},
-as they are there.
+Text is read as a factor, in alphabetical order in every locale. A response whose class says more
+than its numbers, such as censored times, is refused.
+
+Without \code{gp()} or random terms, Gaussian, binomial and Poisson fits have the coefficients and
+likelihood of \code{glm()}. They have its standard errors too, except under the probit and cloglog
+links: there they come from the observed information, and \code{glm()}'s from the expected.
+Coefficients that the data cannot tell apart are \code{NA}, and so are predictions at new data that
+would need them.
+}
+
+\section{Classes and units}{
+
+A fit remembers the class, unit, time zone and reference system of each column, and converts new
+data to match or refuses them. Plain numbers in place of durations or quantities are taken to be
+in the fit's unit. Groups and levels are matched by value, so the number 100000 is the level
+\code{"1e+05"}, and a time is the same in any zone.
 }
 
 \section{Automatic choices}{
@@ -97,6 +113,10 @@ and at most 10,000, if memory allows. Three or more classes are always dense, an
 would take many minutes must be asked for with \code{"dense"}: see \code{\link[=categorical_likelihood]{categorical_likelihood()}}.
 }
 
+A \code{gp()} whose range falls below the spacing of the data acts as noise. It may take the place of
+the residual only if that raises the log likelihood by 3. \code{control = list(noise_margin = 0)}
+gives the plain maximum, which \code{\link[=logLik]{logLik()}} reports either way. See \code{\link[=optimize_gp]{optimize_gp()}}.
+
 Under EP, each standard deviation of a binary model has a weak half-Cauchy prior, without which
 the coefficients can be far too large: see \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}. \code{priors = list()} removes it.
 A fit with any such prior prints as "penalized"; \code{\link[=logLik]{logLik()}} leaves the prior out.
@@ -105,8 +125,9 @@ A fit with any such prior prints as "penalized"; \code{\link[=logLik]{logLik()}}
 \section{Data from files}{
 
 A column of numbers that was read as text is refused by name, with the likely cause, such as
-decimal commas. Categories that are empty, or differ only by spaces, invisible characters, case,
-encoding or the Unicode form of Latin accents, raise a \code{gaussianprocesses_data_warning}.
+decimal commas or dates. Categories that are empty, or differ only by spaces, invisible
+characters, case, encoding or Unicode form, raise a \code{gaussianprocesses_data_warning}. So does an
+offset that looks like an exposure without its logarithm.
 }
 
 \section{Stability}{

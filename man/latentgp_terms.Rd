@@ -9,14 +9,18 @@ independent function with mean zero, on the scale of the link.
 }
 \details{
 \code{gp()} is read, never called. It is not exported, and a \code{gp()} from another package does no harm.
-Its unnamed arguments are its inputs: numbers, Dates (in days), times (in seconds), matrices, or
-a column of sf points. \code{gp(.)} takes all the columns of \code{data} that the model does not otherwise
-use. The named arguments are:
+Its unnamed arguments are its inputs: numbers, matrices, Dates (in days), times (in seconds),
+durations and quantities of the units package (in their own unit), or sf points with any height.
+Separate them by commas: \code{gp(a + b)} is refused. \code{gp(.)} takes all the columns of \code{data} that the
+model does not otherwise use, and \code{gp(. - a)} all but \code{a}. Inputs that differ only by rounding,
+after 12 digits, are the same input. The named arguments are:
 \itemize{
 \item \code{kernel}: \code{"matern32"} (the default), \code{"exponential"} or \code{"matern12"}, \code{"matern52"},
 \code{"matern"}, \code{"rbf"}, \code{"rational_quadratic"}, \code{"periodic"}, \code{"linear"} or \code{"white_noise"}: see
 \link{kernels}. Or a kernel object, whose values are a start.
-\item \code{ard}: \code{TRUE} for a range per input, as inputs in different units need.
+\item \code{ard}: \code{TRUE} for a range per input, \code{FALSE} for one range. Unless you set this, \code{scale} or
+\code{length_scale}, inputs get a range each when their classes or units differ, or their standard
+deviations differ more than tenfold. The print-out then says so.
 \item \code{scale}: \code{TRUE} to share one range among inputs that are each divided by their standard
 deviation. It is the default for \code{gp(.)}.
 \item \code{by}: a number multiplies the function, which makes it a varying coefficient. A factor gives
@@ -24,11 +28,16 @@ each level its own function, with the same standard deviation and range. Add the
 linear term too.
 \item \code{period}: the function repeats with this period in its one input. \code{kernel = "periodic"} without
 it estimates the period.
-\item \code{distance}: \code{"greatcircle"} for longitude and latitude in degrees, with the range in
-kilometres. It is the default for sf points in such coordinates.
+\item \code{distance}: \code{"greatcircle"} if the first two inputs are longitude and latitude in degrees, with
+the range in kilometres. It is the default for sf points in such coordinates. Beside inputs
+with ranges of their own, the kernel of the place is multiplied by that of the others.
 \item \code{sd}, \code{length_scale}, \code{smoothness}: values to hold instead of estimating them. \code{length_scale}
 is the range. \code{smoothness} is that of \code{\link[=matern_kernel]{matern_kernel()}}.
 }
+
+Ranges and periods are in the unit of the inputs, which is printed. One that you type with a unit
+of its own is converted. In a product of kernels, all variances but one are held, since only
+their product matters.
 
 On the globe and on a cycle, distance is measured along the chord, which keeps every kernel
 valid. On the Earth the chord is within 1\% of the arc up to 3,000 km.

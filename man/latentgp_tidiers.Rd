@@ -42,10 +42,11 @@ the standard deviations, ranges and other parameters of \code{\link[=summary.lat
 
 \item{exponentiate}{Flag: whether to turn coefficients and their intervals into ratios.}
 
-\item{...}{For \code{augment()}, further arguments of \code{\link[=predict.latentgp]{predict.latentgp()}}. The others ignore them,
-because table-making packages pass their own.}
+\item{...}{For \code{augment()}, further arguments of \code{\link[=predict.latentgp]{predict.latentgp()}}. The others only warn of
+them, because table-making packages pass their own.}
 
-\item{data}{\code{NULL} for the model frame, or the data frame that was fitted.}
+\item{data}{\code{NULL} for the model frame, or the data frame that was fitted. Its rows are found by
+their values, so they may be in any order.}
 
 \item{newdata}{\code{NULL}, or a data frame at which to predict instead.}
 
@@ -59,8 +60,8 @@ A data frame.
 \item \code{tidy()}: a row per coefficient, with its \code{term}, \code{estimate}, \code{std.error}, \code{statistic}, \code{df}
 (for t tests only) and \code{p.value}; or a row per \code{term} and \code{parameter}, with its \code{estimate}
 and \code{unit}. Intervals are \code{conf.low} and \code{conf.high}.
-\item \code{glance()}: one row of \code{nobs}, \code{df}, \code{logLik}, \code{AIC}, \code{BIC}, the residual standard deviation
-\code{sigma} (Gaussian fits only), \code{method} and whether the search \code{converged}.
+\item \code{glance()}: one row of \code{nobs}, \code{df}, \code{logLik}, \code{AIC}, \code{BIC}, the residual scale \code{sigma}
+(Gaussian and Student fits only), \code{method} and whether the search \code{converged}.
 \item \code{augment()}: the data with \code{.fitted}, and as asked \code{.lower}, \code{.upper}, \code{.exceedance} and
 \code{.se.fit}. Without \code{newdata} it has \code{.resid} too. Rows that the fit dropped hold \code{NA}. For
 three or more classes these are matrices with a column per class.

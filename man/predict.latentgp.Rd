@@ -14,6 +14,7 @@
   exclude = NULL,
   exceed = NULL,
   weights = NULL,
+  re.form = NULL,
   ...
 )
 }
@@ -21,8 +22,9 @@
 \item{object}{A fit from \code{\link[=latentgp]{latentgp()}}.}
 
 \item{newdata}{Data frame with the variables of the formula, those of offsets included; or \code{NULL}
-for the fitted rows. A row with a missing value gives \code{NA}. A new level of a random intercept
-is a new group, with the variance of all groups; one of a linear term is refused.}
+for the fitted rows. A row with a missing value gives \code{NA}, as does one that the data cannot
+estimate, such as a cell of an interaction that was never seen. A new level of a random
+intercept is a new group, with the variance of all groups; one of a linear term is refused.}
 
 \item{type}{String: \code{"link"}; \code{"response"} for the mean, which is a probability for binomial and
 class responses; \code{"terms"} for each term's part of the link; or \code{"class"} for the most
@@ -45,6 +47,9 @@ adds the probability of lying above it: for a new response if \code{interval = "
 \item{weights}{\code{NULL}, or the weights of new responses, one for all rows or one each: numbers of
 trials for a binomial, and inverse relative variances for a Gaussian. Prediction intervals at
 \code{newdata} need them if the fit had them.}
+
+\item{re.form}{As in lme4, the random terms to keep: \code{NULL} for all, \code{NA} or \code{~ 0} for none, or a
+formula such as \code{~ (1 | site)}. The others are added to \code{exclude}; \code{gp()} terms stay.}
 
 \item{...}{Nothing: a misspelt argument is an error.}
 }

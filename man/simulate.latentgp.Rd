@@ -4,7 +4,7 @@
 \alias{simulate.latentgp}
 \title{Simulate responses from a formula fit}
 \usage{
-\method{simulate}{latentgp}(object, nsim = 1, seed = NULL, conditional = FALSE, ...)
+\method{simulate}{latentgp}(object, nsim = 1, seed = NULL, conditional = FALSE, re.form = NA, ...)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=latentgp]{latentgp()}}.}
@@ -15,6 +15,9 @@
 
 \item{conditional}{Flag. \code{FALSE} draws the \code{gp()} and random terms afresh for each set, as a
 parametric bootstrap needs. \code{TRUE} holds them at their estimates.}
+
+\item{re.form}{Instead of \code{conditional}, lme4's way to name what is held: \code{NA} or \code{~ 0} for
+nothing, \code{NULL} for everything, or a formula of random terms such as \code{~ (1 | site)}.}
 
 \item{...}{Nothing: a misspelt argument is an error.}
 }

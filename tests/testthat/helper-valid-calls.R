@@ -93,6 +93,7 @@ model_calls <- alist(
 method_arguments <- list(
   "*" = alist(e2 = kernel), "+" = alist(e2 = kernel), predict = alist(newdata = d),
   sample_gp_posterior = alist(x = x), anova = alist(model), plot = alist(resolution = 10L),
+  update = alist(formula. = . ~ . + lat, evaluate = FALSE),
   predict.latentgp = alist(newdata = d, se.fit = TRUE, interval = "confidence")
 )
 

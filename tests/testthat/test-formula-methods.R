@@ -2,7 +2,7 @@ test_that("update() and anova() compare nested fits", {
   d <- plot_readings()
   full <- latentgp(count ~ z + gp(x) + (1 | plot), d, poisson)
   small <- update(full, . ~ . - z - (1 | plot))
-  expect_equal(formula(small), count ~ gp(x))
+  expect_equal(formula(small), count ~ gp(x), ignore_formula_env = TRUE)
   table <- anova(full, small, test = "Chisq")
   statistic <- 2 * c(logLik(full) - logLik(small))
   expect_equal(rownames(table), c("small", "full"))

@@ -1,0 +1,224 @@
+# The kernel of each field, their sum, and the names that users see for its parameters.
+
+#' The constructors of the kernels that `gp()` knows by name; the first is the default
+#'
+#' @noRd
+named_kernels <- function() {
+  list(
+    matern32 = matern32_kernel, matern12 = matern12_kernel, exponential = matern12_kernel,
+    matern52 = matern52_kernel, matern = matern_kernel, rbf = rbf_kernel,
+    rational_quadratic = rational_quadratic_kernel, periodic = periodic_kernel,
+    linear = linear_kernel, white_noise = white_noise_kernel
+  )
+}
+
+#' @inheritParams is_set
+#' @noRd
+base_kernel <- function(settings) {
+  kernel <- settings[["kernel"]]
+  if (is.null(kernel) && !is.null(settings[["smoothness"]])) kernel <- "matern"
+  if (is.null(kernel) || is.character(kernel)) {
+    kernel <- named_kernels()[[check_choice(kernel, "kernel", names(named_kernels()))]]
+  }
+  check_kernel(if (is.function(kernel)) kernel() else kernel)
+}
+
+#' Put the values typed in `gp()` into a field's kernel
+#'
+#' @param field List from `settle_geometry()`.
+#' @param kernel Kernel from `base_kernel()`.
+#' @param ard Flag: whether each input has its own range.
+#' @return The field, with its `kernel`; the paths `held` within that; whether its other values were
+#'   `given` in a kernel object; and whether it is a product of `place_by_others()`.
+#' @noRd
+settle_kernel <- function(field, kernel, ard) {
+  settings <- field$settings
+  typed <- Filter(Negate(is.null), list(
+    variance = if (!is.null(settings[["sd"]])) check_number(settings[["sd"]], "sd", "positive")^2,
+    length_scale = in_input_units(settings[["length_scale"]], "length_scale", field),
+    smoothness = settings[["smoothness"]],
+    period = if (is.null(field[["period"]])) in_input_units(settings[["period"]], "period", field)
+  ))
+  absent <- setdiff(c(names(typed), if (ard) "length_scale"), names(kernel$parameters))
+  if (length(absent) > 0L) {
+    refuse(
+      "The kernel of `", field$label, "` has no single ", format_names(absent), " to set. ",
+      "Build it with the values that you want, and hold them with `fixed`."
+    )
+  }
+  parameters <- utils::modifyList(kernel$parameters, typed)
+  on_sphere <- !is.null(field$sphere)
+  if (ard) {
+    count <- length(field$names) - on_sphere
+    parameters$length_scale <- check_per_point(parameters$length_scale, "length_scale", count)
+  }
+  field$place_by_others <- ard && on_sphere
+  if (length(kernel$children) == 0L && !field$place_by_others) {
+    kernel <- new_kernel(kernel$type, parameters)
+  }
+  field$kernel <- if (field$place_by_others) {
+    place_by_others(kernel$type, parameters, field)
+  } else if (on_sphere && length(field$names) > 2L) {
+    embedded_kernel(kernel, field)
+  } else {
+    kernel
+  }
+  paths <- kernel_parameter_table(field$kernel, field$width)$path
+  own <- if (field$place_by_others) sub("^kernel[12][.]", "", paths) else paths
+  field$held <- union(
+    paths[sub("[[].*", "", own) %in% names(typed)], if (field$place_by_others) "kernel2.variance"
+  )
+  field$given <- is.list(settings[["kernel"]])
+  field
+}
+
+#' A kernel of the place on the globe, times one of the other inputs with a range for each
+#'
+#' One kernel with a range for each embedded column would differ with the direction on the globe.
+#'
+#' @param type String, the type of both.
+#' @param parameters Named list of their parameters, with a length scale for each input.
+#' @inheritParams settle_kernel
+#' @noRd
+place_by_others <- function(type, parameters, field) {
+  part <- function(columns, ...) {
+    select_dimensions(new_kernel(type, utils::modifyList(parameters, list(...))), columns)
+  }
+  lengths <- parameters$length_scale
+  place <- field$sphere[1L]
+  product_kernel(
+    part(1:3, length_scale = lengths[place]),
+    part(4:field$width, length_scale = lengths[-place], variance = 1)
+  )
+}
+
+#' Point a user's kernel at the embedded columns, where longitude and latitude have become three
+#'
+#' @inheritParams settle_kernel
+#' @noRd
+embedded_kernel <- function(kernel, field) {
+  inputs <- seq_along(field$names)
+  read <- if (kernel$type == "select") pick_columns(kernel$columns, inputs, "", "kernel")
+  if (is.null(read) && is.null(kernel[["column"]]) && length(kernel$children) > 0L) {
+    kernel$children <- lapply(kernel$children, embedded_kernel, field)
+    return(kernel)
+  }
+  reads_place <- field$sphere %in% if (is.null(read)) inputs else read
+  if (any(reads_place) && !(all(reads_place) && shares_one_range(kernel))) {
+    refuse(
+      "The kernel of `", field$label, "` must treat longitude and latitude alike, as distances ",
+      "are on the globe. Select both together, or use `distance = \"euclidean\"`."
+    )
+  }
+  others <- match(setdiff(read, field$sphere), inputs[-field$sphere])
+  if (!is.null(read)) kernel$columns <- c(if (all(reads_place)) 1:3, 3L + others)
+  kernel
+}
+
+#' @param kernel Kernel specification, or `NULL`.
+#' @noRd
+shares_one_range <- function(kernel) {
+  !is.null(kernel) && length(kernel$parameters[["length_scale"]]) <= 1L &&
+    (is.null(kernel[["columns"]]) || length(kernel$columns) > 1L) && is.null(kernel[["column"]]) &&
+    all(vapply(kernel$children, shares_one_range, NA))
+}
+
+#' The sum of the fields' kernels, or `NULL` if there are none
+#'
+#' @param fields List from `place_fields()`.
+#' @noRd
+fields_kernel <- function(fields) {
+  if (length(fields) == 0L) {
+    return(NULL)
+  }
+  kernels <- lapply(unname(fields), function(field) {
+    own <- select_dimensions(field$kernel, field$columns[seq_len(field$width)])
+    if (!has_by(field)) {
+      return(own)
+    }
+    by <- if (is.null(field$groups)) linear_kernel() else white_noise_kernel()
+    product_kernel(own, select_dimensions(by, max(field$columns)))
+  })
+  if (length(kernels) == 1L) kernels[[1L]] else do.call(sum_kernel, kernels)
+}
+
+#' What `fields_kernel()` puts before the paths of one field's own kernel
+#'
+#' @param fields List of fields.
+#' @param i Whole number: that field's position.
+#' @noRd
+field_prefix <- function(fields, i) {
+  paste0("", if (length(fields) > 1L) paste0("kernel", i, "."), if (has_by(fields[[i]])) "kernel1.")
+}
+
+#' Name the parameters of `fields_kernel()` as a user thinks of them
+#'
+#' @inheritParams fields_kernel
+#' @return `NULL`, or a data frame with a row per parameter: its `path`, `term`, `parameter` (such
+#'   as `"sd"` or `"range"`) and `unit`; whether it is `held`; and whether it is `shown`, which the
+#'   unit variance of a `by` factor is not.
+#' @noRd
+field_parameters <- function(fields) {
+  rows <- lapply(seq_along(fields), function(i) {
+    field <- fields[[i]]
+    own <- kernel_parameter_table(field$kernel, field$width)
+    prefix <- field_prefix(fields, i)
+    unit <- vapply(seq_along(own$path), function(j) {
+      units <- unique(field$unit[own$columns[[j]]])
+      if (own$unit[j] %in% c("length", "period") && length(units) == 1L) units else ""
+    }, "")
+    by <- has_by(field)
+    list2DF(list(
+      path = c(paste0(prefix, own$path), if (by) sub("1[.]$", "2.variance", prefix)),
+      term = rep(field$label, length(unit) + by),
+      parameter = c(parameter_names(field, own), if (by) "by"), unit = c(unit, if (by) ""),
+      held = c(own$path %in% field$held, if (by) TRUE),
+      shown = c(!isTRUE(field$place_by_others) | own$path != "kernel2.variance", if (by) FALSE)
+    ))
+  })
+  do.call(rbind, rows)
+}
+
+#' @param field An element of a fit's `fields`.
+#' @param table List from `kernel_parameter_table()` for its own kernel.
+#' @noRd
+parameter_names <- function(field, table) {
+  names <- sub("variance$", "sd", table$path)
+  is_length <- table$unit == "length"
+  names[is_length] <- sub("length_scale", "range", names[is_length], fixed = TRUE)
+  of_inputs <- endsWith(names, "]") & is.null(field[["period"]])
+  if (isTRUE(field$place_by_others)) {
+    names <- sub("^kernel[12][.]", "", names)
+    of_inputs <- names != "sd"
+  }
+  for (j in which(of_inputs)) {
+    axes <- toString(unique(field$axes[table$columns[[j]]]))
+    names[j] <- paste0(sub("[[].*", "", names[j]), "[", axes, "]")
+  }
+  names
+}
+
+#' The variances of a kernel that only repeat another, as all but one factor's do in a product
+#'
+#' @param kernel Kernel that has been checked, or `NULL`.
+#' @param settled Character vector of the paths that are held or have a prior.
+#' @return A character vector of paths. Holding them loses no covariance function.
+#' @noRd
+redundant_variances <- function(kernel, settled) {
+  redundant <- character()
+  # Gives one path that stops a node from taking any size, or nothing if it cannot anyway.
+  size_path <- function(node, prefix) {
+    entry <- kernel_types()[[node$type]]
+    own <- setdiff(paste0(prefix, entry$names)[entry$unit %in% amplitude_units], settled)
+    prefixes <- paste0(prefix, child_prefixes(entry, length(node$children)))
+    parts <- unlist(Map(size_path, node$children, prefixes[seq_along(node$children)]))
+    if (node$type %in% c("product", "scale")) {
+      redundant <<- c(redundant, c(own, parts)[-1L])
+    } else if (length(parts) < length(node$children)) {
+      return(NULL)
+    }
+    utils::head(c(own, parts), 1L)
+  }
+  if (!is.null(kernel)) size_path(kernel, "")
+  redundant
+}

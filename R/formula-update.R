@@ -1,0 +1,135 @@
+#' Change a formula fit and fit it again
+#'
+#' As [update()] does for `glm()`. Inside `gp()`, a dot keeps its meaning of all other columns, and
+#' a variable that leaves the model does not come back through it: `. ~ . - skin` turns `gp(.)` into
+#' `gp(. - skin)`. Subtracting a `gp()` or random term that the model lacks is refused.
+#'
+#' @param object A fit from [latentgp()].
+#' @param formula. Formula of changes, as in [update.formula()].
+#' @param ... Arguments of [latentgp()] to change, by name. `NULL` removes one.
+#' @param evaluate Flag: `FALSE` returns the call.
+#' @return A fit from [latentgp()], or its call.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @examples
+#' fit <- latentgp(Ozone ~ gp(.), airquality[1:4])
+#' update(fit, . ~ . - Solar.R)
+#' @importFrom stats update
+#' @export
+update.latentgp <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
+  object <- check_fit(object)
+  call <- object$call
+  if (!missing(formula.)) call$formula <- updated_formula(object, formula., parent.frame())
+  changes <- as.list(match.call(expand.dots = FALSE)$...)
+  if (length(changes) > 0L && !has_distinct_names(names(changes))) {
+    refuse("The arguments to change must each have their own name, as in `data = other`.")
+  }
+  call <- as.list(call)
+  for (name in names(changes)) call[[name]] <- changes[[name]]
+  call <- as.call(call)
+  if (!check_flag(evaluate, "evaluate")) {
+    return(call)
+  }
+  withCallingHandlers(eval(call, parent.frame()), error = function(error) {
+    if (!inherits(error, "gaussianprocesses_error")) {
+      refuse("The fit's call cannot be run again here: ", conditionMessage(error), ".")
+    }
+  })
+}
+
+#' @inheritParams update.latentgp
+#' @param change The argument `formula.`, any R object.
+#' @param caller The environment from which `update()` was called.
+#' @noRd
+updated_formula <- function(object, change, caller) {
+  change <- with_cause(stats::as.formula(change, caller), "`formula.` cannot be read")
+  if (is.environment(environment(change))) caller <- environment(change)
+  old <- object$formula
+  right <- length(change)
+  # update.formula() would put the old terms in place of the dot of gp(.), so it gets another name.
+  hidden <- function(side) map_terms(side, function(term) rename_in_gp(term, ".", ".columns"))
+  omitted <- unlist(lapply(object$fields, function(field) lapply(dot_inputs(field$call), all.vars)))
+  old[[3L]] <- hidden(map_terms(old[[3L]], function(term) omit_from_dot(term, character())))
+  change[[right]] <- hidden(map_terms(change[[right]], without_package))
+  new <- with_cause(stats::update.formula(old, change), "`formula.` cannot be read")
+  removed <- subtracted_terms(change[[right]])
+  check_removable(removed, old, object)
+  gone <- setdiff(
+    c(omitted, all.vars(old), unlist(lapply(removed, all.vars))), c(".", all.vars(new))
+  )
+  gone <- intersect(gone, c(omitted, object$data_names))
+  new[[3L]] <- map_terms(new[[3L]], function(term) {
+    term <- rename_in_gp(term, ".columns", ".")
+    omit_from_dot(term, union(unlist(lapply(dot_inputs(term), all.vars)), gone))
+  })
+  # The fit kept only the objects that it needed. New terms find theirs where they were typed.
+  kept <- environment(old)
+  is_local <- is.environment(kept) && !identical(kept, topenv(kept))
+  environment(new) <- list2env(if (is_local) as.list(kept, TRUE) else list(), parent = caller)
+  new
+}
+
+#' @param term Language object.
+#' @return A list of the inputs of a `gp()` term that are dots.
+#' @noRd
+dot_inputs <- function(term) {
+  if (calls_one_of(term, "gp")) Filter(is_dot, as.list(term)[-1L])
+}
+
+#' @inheritParams dot_inputs
+#' @param from,to Strings: a symbol, and what replaces it.
+#' @noRd
+rename_in_gp <- function(term, from, to) {
+  if (!calls_one_of(term, "gp")) {
+    return(term)
+  }
+  do.call(substitute, list(term, stats::setNames(list(as.name(to)), from)))
+}
+
+#' Rewrite the dot of a `gp()` term to leave out just some columns
+#'
+#' @inheritParams dot_inputs
+#' @param columns Character vector.
+#' @noRd
+omit_from_dot <- function(term, columns) {
+  if (length(dot_inputs(term)) > 0L) {
+    less <- function(dot, column) call("-", dot, as.name(column))
+    term[[Position(is_dot, as.list(term))]] <- Reduce(less, setdiff(columns, "."), quote(.))
+  }
+  term
+}
+
+#' The terms that follow a minus sign, as a list of language objects
+#'
+#' @param side Language object.
+#' @param negated Flag: whether `side` itself follows one.
+#' @noRd
+subtracted_terms <- function(side, negated = FALSE) {
+  if (!calls_one_of(side, c("+", "-", "("))) {
+    return(if (negated) list(side))
+  }
+  parts <- as.list(side)[-1L]
+  is_last <- seq_along(parts) == length(parts)
+  do.call(c, Map(subtracted_terms, parts, negated | is_last & calls_one_of(side, "-")))
+}
+
+#' Refuse a subtraction that concerns a field, but would leave the model as it is
+#'
+#' @param removed List from `subtracted_terms()`.
+#' @param old The formula to subtract from.
+#' @inheritParams update.latentgp
+#' @noRd
+check_removable <- function(removed, old, object) {
+  present <- vapply(term_variables(stats::terms(old)), variable_name, "")
+  fields <- Filter(is_field_call, term_variables(stats::terms(old)))
+  named <- unlist(lapply(fields, all.vars))
+  for (term in removed) {
+    name <- variable_name(term)
+    if (!name %in% present && (is_field_call(term) || name %in% named)) {
+      refuse(
+        "`formula.` subtracts `", sub(".columns", ".", name, fixed = TRUE), "`, which is not a ",
+        "term of `", deparse1(object$formula), "`. Subtract a whole term, as it is written there."
+      )
+    }
+  }
+}
