@@ -55,6 +55,20 @@ compare_sparse_fits <- function(ours, peer) {
   )
 }
 
+compare_formula_fits <- function(ours, peer, rule) {
+  if (rule == "likelihood") {
+    gap <- ours$log_likelihood - peer$log_likelihood
+    return(verdict(abs(gap) <= 0.01, sprintf("log likelihood %+.3g", gap)))
+  }
+  if (rule == "truth") {
+    excess <- ours$rms_error / peer$rms_error - 1
+    return(verdict(excess <= 0.1, sprintf("error %+.1f%%", 100 * excess)))
+  }
+  gaps <- ours$errors^2 - peer$errors^2
+  error <- stats::sd(gaps) / sqrt(length(gaps))
+  verdict(mean(gaps) <= 2 * error, sprintf("squared error %+.2g (se %.2g)", mean(gaps), error))
+}
+
 # Returns `agrees` (NA if there is nothing to compare), a `note`, and whether the peer's time
 # `counts`. Differences are ours minus the peer's.
 compare_answers <- function(ours, peer, problem) {
@@ -62,6 +76,8 @@ compare_answers <- function(ours, peer, problem) {
     list(agrees = NA, note = c(peer$failure, peer$differs), counts = FALSE)
   } else if (!is.null(ours$failure)) {
     list(agrees = NA, note = "", counts = TRUE)
+  } else if (!is.null(problem$frame)) {
+    compare_formula_fits(ours, peer, problem$rule)
   } else if (is.null(problem$new)) {
     if (problem$sparse) compare_sparse_fits(ours, peer) else compare_fits(ours, peer, problem)
   } else if (problem$sparse) {

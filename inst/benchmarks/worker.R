@@ -8,12 +8,17 @@
 #                               Bernoulli problem;
 #   estimates(model, problem)   a list of `log_likelihood` and, if they were learned, `parameters`.
 # A runner that cannot fit quite the same model says how it differs, in the field `differs`.
+# For formula jobs, link_predictions(model, new) takes the place of predictor(), and returns the
+# mean on the scale of the link at the rows of a data frame. latentgp has a second runner for them.
 
 arguments <- commandArgs(trailingOnly = TRUE)
 directory <- arguments[1L]
 request <- readRDS(arguments[3L])
-source(file.path(directory, "data.R"))
-source(file.path(directory, "runners", paste0(arguments[2L], ".R")))
+runner <- arguments[2L]
+if (runner == "latentgp" && !is.null(request$problem$frame)) runner <- "latentgp-formula"
+for (file in c("data", "jobs", file.path("runners", runner))) {
+  source(file.path(directory, paste0(file, ".R")))
+}
 suppressPackageStartupMessages(library(arguments[2L], character.only = TRUE))
 
 wants_probability <- function(problem) {
@@ -41,11 +46,12 @@ time_work <- function(work, budget) {
   list(value = value, seconds = stats::median(seconds), runs = length(seconds))
 }
 
-peak_megabytes <- function() {
+# `field` is "VmHWM" for the peak, or "VmRSS" for now.
+megabytes <- function(field) {
   if (!file.exists("/proc/self/status")) {
     return(NA_real_)
   }
-  as.numeric(gsub("\\D", "", grep("^VmHWM", readLines("/proc/self/status"), value = TRUE))) / 1024
+  as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE))) / 1024
 }
 
 # Predicts a seeded tenth of the rows (at most 10,000) from the others, at the given parameters.
@@ -58,7 +64,26 @@ predict_held_out <- function(problem, parameters) {
   c(predictor(fitter(rest)(), rest)(), list(y = rest$new$y))
 }
 
+# The errors at a formula job's held-out rows: of the link if its truth is known, else of the mean.
+held_out_errors <- function(model, problem, new) {
+  if (problem$rule == "truth") {
+    return(as.numeric(link_predictions(model, new)) - new$truth)
+  }
+  problem$frame <- problem$frame[!problem$frame$held_out, ]
+  link <- as.numeric(link_predictions(fitter(problem)(), new))
+  response <- eval(problem$formulas$latentgp[[2L]], new)
+  if (is.factor(response)) response <- as.numeric(response) - 1
+  match.fun(problem$family)()$linkinv(link) - response
+}
+
 problem <- request$problem
+request$problem <- NULL
+if (!is.null(problem$frame)) {
+  held_out <- problem$frame[problem$frame[["held_out"]], ]
+  problem$frame <- problem$frame[is_fitted(problem), ]
+}
+invisible(gc())
+start_mb <- megabytes("VmRSS")
 if (is.null(problem$new)) {
   timing <- time_work(fitter(problem), request$budget)
   model <- timing$value
@@ -67,10 +92,14 @@ if (is.null(problem$new)) {
   timing <- time_work(predictor(model, problem), request$budget)
 }
 result <- c(estimates(model, problem), list(
-  seconds = timing$seconds, runs = timing$runs, peak_mb = peak_megabytes(),
-  blas = extSoftVersion()[["BLAS"]], prediction = if (!is.null(problem$new)) timing$value
+  seconds = timing$seconds, runs = timing$runs, start_mb = start_mb, peak_mb = megabytes("VmHWM"),
+  version = format(utils::packageVersion(arguments[2L])), blas = extSoftVersion()[["BLAS"]],
+  prediction = if (!is.null(problem$new)) timing$value
 ))
-if (problem$sparse && is.null(problem$parameters) && is.null(problem$new)) {
+if (isTRUE(problem$rule %in% c("truth", "responses"))) {
+  result$errors <- held_out_errors(model, problem, held_out)
+  result$rms_error <- sqrt(mean(result$errors^2))
+} else if (isTRUE(problem$sparse) && is.null(problem$parameters) && is.null(problem$new)) {
   result$held_out <- predict_held_out(problem, result$parameters)
 }
 saveRDS(result, arguments[4L])
