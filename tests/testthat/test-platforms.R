@@ -85,6 +85,19 @@ test_that("under OMP_PROC_BIND the package's threads are not tied to R's process
   expect_identical(workers, processors("/proc/self/status"))
 })
 
+test_that("a factor with thousands of levels is refused by name under a cap on memory", {
+  skip_if_not(file.exists("/proc/self/status"), "only Linux enforces `ulimit -v`")
+  skip_if(nzchar(Sys.getenv("LD_PRELOAD")), "memory checkers reserve address space")
+  errors <- in_fresh_process(kilobytes = 2e6, lapply(c(8000L, 20000L, 80000L), function(n) {
+    d <- data.frame(y = sin(seq_len(n)), shop = gl(4000L, 1L, n))
+    tryCatch(latentgp(y ~ shop, d), error = identity)
+  }))
+  for (error in errors) {
+    expect_s3_class(error, "gaussianprocesses_memory_error")
+    expect_match(conditionMessage(error), "`shop` has the most")
+  }
+})
+
 test_that("fits and their predictions do not depend on the number of threads", {
   set.seed(1)
   n <- 600L
