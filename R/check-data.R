@@ -2,6 +2,7 @@
 #'
 #' Dates become days and times seconds since 1970; durations and quantities keep their own unit. If
 #' there are any, the attribute `measures` lists what `column_measure()` says of each column.
+#' Values that differ only by rounding become equal.
 #'
 #' @param x The argument: a vector, matrix or data frame of numbers, Dates or times.
 #' @param name String, the argument's name.
@@ -28,7 +29,7 @@ as_inputs <- function(x, name = "x") {
     )
   }
   if (any(lengths(lapply(measures, `[[`, "unit")) > 0L)) attr(x, "measures") <- measures
-  x
+  merge_input_rounding(x)
 }
 
 #' The measure of each column that `as_inputs()` will give
@@ -135,7 +136,7 @@ as_new_inputs <- function(x, training, name = "x") {
     x[, j] <- bare_numbers(in_measure(as_measured(x[, j], own[[j]]), trained[[j]], label))
     attr(x, "measures")[[j]] <- trained[[j]]
   }
-  x
+  snap_to_training(x, training)
 }
 
 #' @param x Numeric matrix.

@@ -1,45 +1,51 @@
 # Inputs that differ only by rounding are the same input. Otherwise a search takes their gap for the
 # spacing of the data, and a kernel of such a short range can tell repeated readings apart.
 
-#' The largest gap between two inputs that counts as rounding
+#' The largest gap from a value to another that counts as rounding
 #'
 #' Text files keep 15 digits and arithmetic loses a few more, so 12 are trusted. Times since 1970
 #' can use more than 12, so the gap must also be negligible beside the mean spacing.
 #'
-#' @param values Numeric vector.
+#' @param at Numeric vector of values.
+#' @param values Numeric vector: all those of their column.
 #' @noRd
-rounding_gap <- function(values) {
-  ends <- c(min(values), max(values))
-  min(1e-12 * max(abs(ends)), 1e-3 * (ends[2L] - ends[1L]) / length(values))
+rounding_gap <- function(at, values) {
+  pmin.int(1e-12 * abs(at), 1e-3 * (max(values) - min(values)) / length(values))
 }
 
-#' Give each cluster of values that spans no more than `gap` its smallest value
+#' Give each cluster of values that spans no more than rounding its smallest value
 #'
 #' @inheritParams rounding_gap
-#' @param gap Non-negative number.
+#' @param gap Function of some of the values that gives their `rounding_gap()`.
 #' @noRd
-merge_rounding <- function(values, gap = rounding_gap(values)) {
-  sorted <- sort.int(values, method = "radix")
+merge_rounding <- function(values, gap = function(at) rounding_gap(at, values)) {
+  sorted <- values[order(values, method = "radix")]
   steps <- sorted[-1L] - sorted[-length(sorted)]
-  if (!any(steps[steps <= gap] > 0)) {
+  is_small <- steps <= gap(sorted[-1L])
+  if (!any(steps[is_small] > 0)) {
     return(values)
   }
-  starts <- c(TRUE, steps > gap)
-  lowest <- sorted[starts]
-  is_tight <- sorted[c(starts[-1L], TRUE)] - lowest <= gap
+  lowest <- sorted[c(TRUE, !is_small)]
+  is_tight <- sorted[c(!is_small, TRUE)] - lowest <= gap(lowest)
   cluster <- findInterval(values, lowest)
   merged <- is_tight[cluster]
   replace(values, merged, lowest[cluster[merged]])
 }
 
+#' The same for each column of a matrix
+#'
+#' Sorting a million rows is slow, so a sample first shows whether a column needs it. Of n rows, 30
+#' sqrt(n) scattered ones hold 450 pairs if every row has a twin, and likely one if 1% have.
+#'
 #' @param x Numeric matrix.
-#' @param columns Integer vector: the columns whose values are merged.
 #' @noRd
-merge_input_rounding <- function(x, columns = seq_len(ncol(x))) {
-  for (j in columns) {
-    values <- x[, j]
-    merged <- merge_rounding(values)
-    if (!identical(merged, values)) x[, j] <- merged
+merge_input_rounding <- function(x) {
+  n <- nrow(x)
+  k <- seq_len(min(n, max(1e4, 30 * sqrt(n))))
+  rows <- if (length(k) == n) k else 1 + floor(n * ((k^2 * (sqrt(5) - 1) / 2) %% 1))
+  for (j in seq_len(ncol(x))) {
+    sample <- x[rows, j]
+    if (!identical(merge_rounding(sample), sample)) x[, j] <- merge_rounding(x[, j])
   }
   x
 }
@@ -51,9 +57,10 @@ merge_input_rounding <- function(x, columns = seq_len(ncol(x))) {
 snap_to_training <- function(x, training) {
   for (j in seq_len(ncol(x))) {
     known <- sort.int(training[, j], method = "radix")
-    gap <- rounding_gap(known)
+    gap <- rounding_gap(x[, j], known)
     nearest <- known[pmax(findInterval(x[, j] + gap, known), 1L)]
-    moved <- abs(nearest - x[, j]) <= gap & !x[, j] %in% known
+    moved <- which(abs(nearest - x[, j]) <= gap & nearest != x[, j])
+    if (length(moved) > 0L) moved <- moved[!x[moved, j] %in% known]
     x[moved, j] <- nearest[moved]
   }
   x

@@ -74,6 +74,7 @@ evaluate_frame <- function(described, data, extras, na_action) {
   variables <- term_variables(described)
   values <- eval(attr(described, "variables"), data, environment(described))
   recipes <- Map(stats::makepredictcall, values, variables)
+  recipes <- lapply(recipes, with_fitted_summaries, data, environment(described))
   measures <- lapply(values, column_measure)
   names <- vapply(variables, variable_name, "")
   if (attr(described, "response") == 1L) plain_response(values[[1L]], names[1L])

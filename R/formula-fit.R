@@ -46,7 +46,8 @@
 #' A fit remembers the class, unit, time zone and reference system of each column, and converts new
 #' data to match or refuses them. Plain numbers in place of durations or quantities are taken to be
 #' in the fit's unit. Groups and levels are matched by value, so the number 100000 is the level
-#' `"1e+05"`, and a time is the same in any zone.
+#' `"1e+05"`, and a time is the same in any zone. In an expression such as `day - min(day)`, means,
+#' quantiles and the like keep their values from the fitted data.
 #'
 #' @section Automatic choices:
 #' The print-out names what `"auto"` chose.
@@ -163,7 +164,8 @@ describe_model <- function(formula, data, extras, na_action, contrasts, likeliho
     formula = parts$formula, terms = linear, fields = fields, parameters = field_parameters(fields),
     model = frame, na.action = attr(frame, "na.action"), xlevels = xlevels, contrasts = contrasts,
     likelihood = response$likelihood, response = response[-1L], used = used,
-    offset_call = extras[["offset"]], measures = built$measures,
+    offset_call = with_fitted_summaries(extras[["offset"]], data, environment(formula)),
+    measures = built$measures,
     basis_inputs = basis_inputs(frame, data),
     data_names = intersect(names(data), c(all.vars(parts$whole), reserved))
   )

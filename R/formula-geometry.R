@@ -155,7 +155,6 @@ embed_inputs <- function(field, x) {
   if (!is.null(field[["period"]])) {
     return(circle_points(x[, 1L], field$period))
   }
-  x <- merge_input_rounding(x)
   if (!is.null(field$sphere)) {
     place <- sphere_points(x[, field$sphere, drop = FALSE], field$label)
     x <- cbind(place, x[, -field$sphere, drop = FALSE])
@@ -196,7 +195,7 @@ circle_points <- function(values, period) {
 #' @param period Positive number.
 #' @noRd
 phases <- function(values, period) {
-  gap <- rounding_gap(values)
+  gap <- rounding_gap(max(abs(values)), values)
   phase <- values %% period
-  merge_rounding(replace(phase, period - phase <= gap, 0), gap)
+  merge_rounding(replace(phase, period - phase <= gap, 0), function(at) gap)
 }

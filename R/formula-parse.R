@@ -34,6 +34,7 @@ term_variables <- function(described) {
 #' @noRd
 parse_formula <- function(formula, data, reserved) {
   formula[[3L]] <- map_terms(formula[[3L]], without_package)
+  check_offsets_added(formula[[3L]])
   described <- with_cause(
     stats::terms(formula, data = data[!vapply(data, inherits, NA, "sfc")]),
     "`formula` cannot be read"
@@ -50,7 +51,7 @@ parse_formula <- function(formula, data, reserved) {
   fields <- label_fields(fields)
 
   linear <- formula
-  kept <- without_fields(formula[[3L]])
+  kept <- without_calls(formula[[3L]], is_field_call)
   linear[[3L]] <- if (is.null(kept)) 1 else kept
   whole <- linear
   for (field in fields) {
@@ -121,20 +122,54 @@ field_calls <- function(described) {
   variables[present]
 }
 
-#' The right side of a formula less its fields, or `NULL` if nothing is left
+#' The right side of a formula less some of its terms, or `NULL` if nothing is left
 #'
 #' @param side Language object.
+#' @param is_dropped Function of a term that returns a flag.
 #' @noRd
-without_fields <- function(side) {
-  if (is_field_call(side)) {
+without_calls <- function(side, is_dropped) {
+  if (is_dropped(side)) {
     return(NULL)
   }
   if (!calls_one_of(side, c("+", "-", "("))) {
     return(side)
   }
-  parts <- lapply(as.list(side)[-1L], without_fields)
+  parts <- lapply(as.list(side)[-1L], without_calls, is_dropped)
   lost <- vapply(parts, is.null, NA)
   if (lost[length(lost)]) parts[[1L]] else as.call(c(side[[1L]], parts[!lost]))
+}
+
+#' The terms that follow a minus sign, as a list of language objects
+#'
+#' @inheritParams without_calls
+#' @param negated Flag: whether `side` itself follows one.
+#' @noRd
+subtracted_terms <- function(side, negated = FALSE) {
+  if (!calls_one_of(side, c("+", "-", "("))) {
+    return(if (negated) list(side))
+  }
+  parts <- as.list(side)[-1L]
+  is_last <- seq_along(parts) == length(parts)
+  do.call(c, Map(subtracted_terms, parts, negated | is_last & calls_one_of(side, "-")))
+}
+
+#' Refuse an offset that is subtracted or crossed, since `terms()` would simply add it
+#'
+#' @inheritParams without_calls
+#' @noRd
+check_offsets_added <- function(side) {
+  is_offset <- function(term) calls_one_of(term, "offset")
+  misplaced <- Filter(is_offset, subtracted_terms(side))
+  map_terms(without_calls(side, is_offset), function(term) {
+    if (is_offset(term)) misplaced <<- c(misplaced, term)
+    term
+  })
+  if (length(misplaced) > 0L) {
+    refuse(
+      "`", deparse1(misplaced[[1L]]), "` in `formula` can only be added. Put any sign or product ",
+      "inside `offset()`."
+    )
+  }
 }
 
 #' Keep arithmetic such as `x / 1000` from being read as formula operators
@@ -238,6 +273,7 @@ is_dot <- function(input) {
 #' @inheritParams gp_field
 #' @noRd
 check_not_terms <- function(input, label, columns, env) {
+  while (calls_one_of(input, "(")) input <- input[[2L]]
   if (!calls_one_of(input, c("+", "*", ":", "|")) || length(input) != 3L) {
     return(invisible())
   }

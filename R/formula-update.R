@@ -54,6 +54,9 @@ updated_formula <- function(object, change, caller) {
   new <- with_cause(stats::update.formula(old, change), "`formula.` cannot be read")
   removed <- subtracted_terms(change[[right]])
   check_removable(removed, old, object)
+  # update.formula() keeps an offset that is subtracted.
+  is_removed <- function(term) calls_one_of(term, "offset") && list(term) %in% removed
+  new[[3L]] <- c(without_calls(new[[3L]], is_removed), 1)[[1L]]
   gone <- setdiff(
     c(omitted, all.vars(old), unlist(lapply(removed, all.vars))), c(".", all.vars(new))
   )
@@ -99,21 +102,7 @@ omit_from_dot <- function(term, columns) {
   term
 }
 
-#' The terms that follow a minus sign, as a list of language objects
-#'
-#' @param side Language object.
-#' @param negated Flag: whether `side` itself follows one.
-#' @noRd
-subtracted_terms <- function(side, negated = FALSE) {
-  if (!calls_one_of(side, c("+", "-", "("))) {
-    return(if (negated) list(side))
-  }
-  parts <- as.list(side)[-1L]
-  is_last <- seq_along(parts) == length(parts)
-  do.call(c, Map(subtracted_terms, parts, negated | is_last & calls_one_of(side, "-")))
-}
-
-#' Refuse a subtraction that concerns a field, but would leave the model as it is
+#' Refuse a subtraction that concerns a field or an offset, but would leave the model as it is
 #'
 #' @param removed List from `subtracted_terms()`.
 #' @param old The formula to subtract from.
@@ -125,7 +114,8 @@ check_removable <- function(removed, old, object) {
   named <- unlist(lapply(fields, all.vars))
   for (term in removed) {
     name <- variable_name(term)
-    if (!name %in% present && (is_field_call(term) || name %in% named)) {
+    matters <- is_field_call(term) || calls_one_of(term, "offset") || name %in% named
+    if (matters && !name %in% present) {
       refuse(
         "`formula.` subtracts `", sub(".columns", ".", name, fixed = TRUE), "`, which is not a ",
         "term of `", deparse1(object$formula), "`. Subtract a whole term, as it is written there."

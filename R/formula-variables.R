@@ -96,8 +96,13 @@ shared_keys <- function(fitted, given) {
   }
   fitted <- as.matrix(bare_numbers(fitted))
   given <- as.matrix(bare_numbers(given))
-  given <- snap_to_training(replace(given, is.na(given), Inf), fitted)
-  lapply(seq_len(ncol(fitted)), function(j) c(fitted[, j], given[, j], use.names = FALSE))
+  lapply(seq_len(ncol(fitted)), function(j) {
+    # A basis such as poly() is recomputed with errors that follow its largest value, not each one.
+    values <- c(fitted[, j], given[, j], use.names = FALSE)
+    known <- is.finite(values)
+    gap <- rounding_gap(max(abs(fitted[, j])), fitted[, j])
+    replace(values, known, merge_rounding(values[known], function(at) gap))
+  })
 }
 
 #' The columns behind variables such as `poly(x, 2)` and `log(x)`, which a model frame does not keep

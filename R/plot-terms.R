@@ -47,7 +47,10 @@ frame_at <- function(fit, variables, points) {
   frame <- typical_row(fit)[rep(1L, nrow(points)), , drop = FALSE]
   owner <- rep(variables, vapply(frame[variables], NCOL, 0L))
   for (name in variables) {
-    frame[[name]] <- as_measured(unname(points[, owner == name]), column_measure(frame[[name]]))
+    values <- unname(points[, owner == name])
+    trained <- frame[[name]]
+    if (!is.null(column_measure(trained)$unit)) attributes(values) <- attributes(trained)
+    frame[[name]] <- values
   }
   # Variables computed from these alone, such as poly(x, 2) beside gp(x), move with them.
   recipes <- as.list(attr(attr(fit$model, "terms"), "predvars"))[-1L]

@@ -97,7 +97,8 @@ would need them.
 A fit remembers the class, unit, time zone and reference system of each column, and converts new
 data to match or refuses them. Plain numbers in place of durations or quantities are taken to be
 in the fit's unit. Groups and levels are matched by value, so the number 100000 is the level
-\code{"1e+05"}, and a time is the same in any zone.
+\code{"1e+05"}, and a time is the same in any zone. In an expression such as \code{day - min(day)}, means,
+quantiles and the like keep their values from the fitted data.
 }
 
 \section{Automatic choices}{

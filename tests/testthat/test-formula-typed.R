@@ -19,7 +19,7 @@ test_that("update() changes what gp(.) covers, and refuses to subtract what is n
 
 test_that("formula operators inside gp() are refused, and arithmetic is not", {
   d <- plot_readings(30)
-  for (formula in c(y ~ gp(x + z), y ~ gp(x * z), y ~ gp(x:z), y ~ gp(x | plot))) {
+  for (formula in c(y ~ gp(x + z), y ~ gp(x * z), y ~ gp(x:z), y ~ gp((x | plot)))) {
     expect_gp_error(latentgp(formula, d), "ambiguous")
   }
   shift <- 3
@@ -33,6 +33,29 @@ test_that("a term means the same with its package's name", {
   d <- plot_readings(30)
   fit <- quiet_fit(count ~ stats::offset(z) + latentgp::gp(x), d, poisson)
   expect_equal(predict(fit, d), predict(quiet_fit(count ~ offset(z) + gp(x), d, poisson)))
+})
+
+test_that("an offset can be subtracted by update(), and otherwise only added", {
+  d <- plot_readings(30)
+  fit <- latentgp(count ~ x + offset(z), d, poisson)
+  expect_equal(coef(update(fit, . ~ . - offset(z))), coef(glm(count ~ x, poisson, d)))
+  for (formula in c(y ~ x - offset(z), y ~ x * offset(z))) {
+    expect_gp_error(latentgp(formula, d), "can only be added")
+  }
+})
+
+test_that("summaries and units inside an expression are those of the fitted rows", {
+  d <- transform(plot_readings(30), start = .POSIXct(0, "UTC"), end = .POSIXct(2e5 * x, "UTC"))
+  formulas <- c(
+    y ~ I((z - mean(z)) / stats::sd(z)), y ~ gp(as.numeric(end - min(end))), y ~ scale(z)[, 1],
+    y ~ as.numeric(end - start), y ~ cut(z, quantile(z), include.lowest = TRUE),
+    y ~ sapply(z, function(x) max(x, 0))
+  )
+  rows <- order(-d$x)[1:2]
+  for (formula in formulas) {
+    fit <- quiet_fit(formula, d, offset = x - max(x))
+    expect_equal(predict(fit, d[rows, ]), predict(fit)[rows])
+  }
 })
 
 test_that("parameters are held at the values given, and never at a default", {

@@ -177,3 +177,13 @@ test_that("inputs that are close but distinct stay so", {
   expect_identical(merge_rounding(bursts), bursts)
   expect_identical(merge_rounding(c(0.1 + 0.2, 1, 0.3)), c(0.3, 1, 0.3))
 })
+
+test_that("the matrix interface merges rounded inputs too, among few rows or many", {
+  x <- rep(1:20, 2) / 7
+  shaken <- function(x, seed) x * (1 + 1e-13 * with_seed(seed, runif(length(x))))
+  model <- function(x) fit_gp(x, cos(1:40), white_noise_kernel(), noise_variance = 0.1)
+  expect_equal(predict_gp(model(shaken(x, 1)), shaken(x, 2))$mean, predict_gp(model(x), x)$mean)
+  for (x in list(rep(1:5e4, 2) / 7, rep(1:5e4, each = 2) / 7)) {
+    expect_length(unique(c(as_inputs(shaken(x, 1)))), 5e4)
+  }
+})
