@@ -72,6 +72,9 @@ test_that("a container's limits on memory and processors are the defaults", {
 
 test_that("under OMP_PROC_BIND the package's threads are not tied to R's processor", {
   skip_if_not(file.exists("/proc/self/task"), "threads are listed in Linux's /proc")
+  library <- getLoadedDLLs()$latentgp[["path"]]
+  calls <- grepRaw("omp_get_max_threads", readBin(library, "raw", file.size(library)), fixed = TRUE)
+  skip_if(length(calls) == 0L, "only a build with OpenMP knows its places")
   processors <- function(status) grep("^Cpus_allowed_list", readLines(status), value = TRUE)
   environment(processors) <- baseenv()
   variables <- c(OMP_PROC_BIND = "true", OMP_NUM_THREADS = "1", OPENBLAS_NUM_THREADS = "1")
