@@ -134,6 +134,24 @@ plugged_columns <- function(problem) {
   if (searched) problem$design$columns else matrix(0, length(problem$design$offset), 0L)
 }
 
+#' Predict from the last fit, without the known part of the mean
+#'
+#' @inheritParams session_fit
+#' @param x Numeric matrix of new points.
+#' @param basis Numeric matrix: the basis of any layer of coefficients there.
+#' @param variance,joint Flags: whether variances, and the whole covariance, are wanted.
+#' @param draws,block Whole numbers: of draws, and of points at a time or 0.
+#' @param reach Whole number from `choose_reach()`.
+#' @param summands `NULL`, or a flag for each summand of the kernel: whether to include it.
+#' @noRd
+session_predict <- function(session, x, basis = NULL, variance = TRUE, joint = FALSE, draws = 0L,
+                            block = 0L, reach = 0L, summands = NULL) {
+  .Call(ffi_session_predict, session$handle, x, basis, list(
+    variance = variance, joint = joint, draws = draws, block = block, reach = reach,
+    summands = summands
+  ))
+}
+
 #' End a session's work, and gather what every model stores
 #'
 #' @inheritParams session_fit
@@ -146,6 +164,8 @@ session_finish <- function(session, fit) {
   if (!is.null(gamma)) {
     root <- .Call(ffi_cholesky, coefficient_information(session), jitter_policy())$factor
   }
+  structure <- session$problem[["sparse"]]
+  if (!is.null(structure)) structure[c("reach", "reach_error")] <- choose_reach(session)
   state <- .Call(ffi_session_finish, session$handle)
   if (is.null(gamma)) {
     gamma <- state$coefficients
@@ -153,7 +173,7 @@ session_finish <- function(session, fit) {
   }
   state$posterior <- c(
     user_coefficients(design, gamma, root),
-    list(gamma = gamma, transform = design$transform, structure = session$problem[["sparse"]]),
+    list(gamma = gamma, transform = design$transform, structure = structure),
     state[c("low_rank", "jitter")]
   )
   state

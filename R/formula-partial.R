@@ -1,8 +1,4 @@
 # The posterior of only some of a fit's terms.
-#
-# Each field's kernel is multiplied by a linear kernel on a column of its own, its gate. All gates
-# are 1 at the training inputs, so the fit is unchanged. A gate of 0 at new points removes the field
-# there, and the ordinary prediction path of any back end then gives the posterior of the rest.
 
 #' The labels of a fit's terms: the linear ones, then the fields
 #'
@@ -58,72 +54,16 @@ match_terms <- function(object, given, name, labels) {
   found
 }
 
-#' Multiply each additive term of a kernel by a gate, keeping the terms apart
-#'
-#' @param kernel Kernel specification.
-#' @param columns Integer vector: the input columns that it receives.
-#' @param gate Whole number: the gate's column.
-#' @noRd
-gated_kernel <- function(kernel, columns, gate) {
-  if (kernel$type == "select") {
-    return(gated_kernel(kernel$children[[1L]], columns[kernel$columns], gate))
-  }
-  if (!kernel_types()[[kernel$type]]$additive) {
-    gate <- select_dimensions(linear_kernel(), gate)
-    return(product_kernel(select_dimensions(kernel, columns), gate))
-  }
-  kernel$children <- lapply(kernel$children, gated_kernel, columns, gate)
-  kernel
-}
-
-#' A fit's model with a gate for each field, after its other input columns
+#' A fit's model, marked so that predictions leave out some fields
 #'
 #' @inheritParams term_labels
-#' @param open Logical vector: the fields that will be predicted.
+#' @param kept Logical vector: the fields that will be predicted.
 #' @noRd
-gated_model <- function(object, open) {
-  warn_about_mixing(object, open)
+partial_model <- function(object, kept) {
   model <- object$gp
-  count <- length(object$fields)
-  columns <- seq_len(ncol(model$x))
-  open_gates <- function(x) cbind(x, matrix(1, nrow(x), count))
-  if (count == 1L) {
-    model$kernel <- gated_kernel(model$kernel, columns, max(columns) + 1L)
-  } else {
-    model$kernel$children <- Map(
-      gated_kernel, model$kernel$children, list(columns), max(columns) + seq_len(count)
-    )
-  }
-  model$x <- open_gates(model$x)
-  for (i in seq_along(model$posterior$structure$blocks)) {
-    block <- model$posterior$structure$blocks[[i]]
-    model$posterior$structure$blocks[[i]]$pivots <- open_gates(block$pivots)
-  }
+  kernels <- if (length(kept) > 1L) model$kernel$children else list(model$kernel)
+  if (!all(kept)) model$predicted_summands <- rep(kept, vapply(kernels, summand_count, 0L))
   model
-}
-
-#' Warn if a sparse fit has to tell apart fields that both lie in Vecchia's part
-#'
-#' That part knows only their sum at a point's neighbours. A low-rank field is separated exactly.
-#'
-#' @inheritParams gated_model
-#' @noRd
-warn_about_mixing <- function(object, open) {
-  structure <- object$gp$posterior$structure
-  if (is.null(structure)) {
-    return(invisible())
-  }
-  mixed <- structure$local
-  for (block in structure$blocks) if (block$share_left < 0.01) mixed <- mixed & !block$term
-  labels <- unique(object$parameters$term[mixed[kernel_parameter_table(object$gp$kernel)$term]])
-  kept <- labels %in% names(object$fields)[open]
-  if (any(kept) && !all(kept)) {
-    warn_gp("approximation", paste0(
-      "The sparse approximation tells ", format_names(labels), " apart only roughly, though their ",
-      "sum is unaffected. To separate them, fit with `approximation = \"dense\"`, or with a ",
-      "larger `rank` in `sparse_approximation()`."
-    ))
-  }
 }
 
 #' The model and the inputs that predict without some terms
@@ -136,12 +76,7 @@ warn_about_mixing <- function(object, open) {
 without_terms <- function(object, x, exclude) {
   dropped <- term_coefficients(object, exclude)
   x[, c(object$gp$mean$columns[dropped], if ("offset" %in% exclude) ncol(x))] <- 0
-  open <- !names(object$fields) %in% exclude
-  if (all(open)) {
-    return(list(model = object$gp, x = x))
-  }
-  gates <- matrix(open, nrow(x), length(open), byrow = TRUE)
-  list(model = gated_model(object, open), x = cbind(x, gates))
+  list(model = partial_model(object, !names(object$fields) %in% exclude), x = x)
 }
 
 #' The posterior of one field alone
@@ -152,12 +87,10 @@ without_terms <- function(object, x, exclude) {
 #' @return A list of `mean` and `variance`.
 #' @noRd
 field_posterior <- function(object, x, label, variance = TRUE) {
-  open <- names(object$fields) == label
-  model <- gated_model(object, open)
-  x <- cbind(x, matrix(open, nrow(x), length(open), TRUE))
+  model <- partial_model(object, names(object$fields) == label)
   # No coefficient acts here, not even the intercept, though their errors still reach the field.
   design <- list(offset = 0, columns = matrix(0, nrow(x), length(model$posterior$gamma)))
-  with_fitted_session(model, integrate = TRUE, function(session) {
+  with_fitted_session(model, integrate = TRUE, means_only = !variance, function(session) {
     session_posterior(session, model, x, variance, design = design)
   })
 }

@@ -3,5 +3,8 @@
 #' @inheritParams graph_kernel
 #' @noRd
 graph_variances <- function(graph) {
-  kernel_diagonal(graph_kernel(graph), seq_len(graph$size))
+  nodes <- matrix(as.double(seq_len(graph$size)))
+  with_prior_session(graph_kernel(graph), nodes, sparse_approximation(0L, 0L), function(session) {
+    session_predict(session, nodes)$variance
+  })
 }

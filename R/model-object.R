@@ -9,6 +9,10 @@ schema_version <- 2L
 #' @param fields Named list of the fields particular to the class.
 #' @noRd
 new_model <- function(class, problem, fit, posterior, fields) {
+  error <- problem$approximation[["error"]]
+  if (!is.null(error)) {
+    problem$approximation$error[1:2] <- pmax(error[1:2], posterior$structure$reach_error)
+  }
   warn_about_sizes(problem$approximation)
   shared <- list(
     approximation = problem$approximation, log_marginal_likelihood = fit$value,

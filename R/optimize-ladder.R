@@ -21,7 +21,7 @@ climb_stand_ins <- function(problem, space, settings) {
   runs <- explore_stand_in(stand_in(problem, space, 250L), space, settings, list())
   sizes <- rough_sizes(problem_at(problem, space, next_start(space, runs)))
   if (!is.null(sizes) && !is_clear_cut(runs, space)) {
-    explored <- stand_in(with_few_groups(problem, 100L), space, 2000L, sizes)
+    explored <- stand_in(problem, space, 2000L, sizes)
     runs <- explore_stand_in(explored, space, settings, runs)
   }
   found <- list(runs = runs)

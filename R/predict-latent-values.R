@@ -58,8 +58,10 @@ session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE,
   block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
   force(design)
   if (has_classes(model)) x <- x[rep(seq_len(nrow(x)), latent_functions(model)), , drop = FALSE]
-  want <- list(variance = variance, joint = joint, draws = draws, block = block)
-  result <- .Call(ffi_session_predict, session$handle, x, design$columns, want)
+  result <- session_predict(
+    session, x, design$columns, variance, joint, draws, block,
+    max(0L, model$posterior$structure[["reach"]]), model[["predicted_summands"]]
+  )
   plugged <- if (is.null(session$problem$layer)) model$posterior$gamma
   result$mean <- result$mean + prior_mean(design, plugged)
   for (part in result) check_computed(part, "The prediction")

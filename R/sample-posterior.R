@@ -24,7 +24,7 @@
 #'   that was fitted with an exposure, it must be given.
 #' @param trials `NULL` (one), a whole number, or one per point: the size of each new binomial. To
 #'   draw responses from a model that was fitted with `trials`, it must be given.
-#' @param ... Passed to methods, which ignore what they do not know.
+#' @param ... Passed to methods, which warn of what they do not know.
 #' @return A list of class `gaussianprocesses_samples`: see [sample_gp_prior()]. A latent model
 #'   whose link is not the identity adds the inverse link of `latent`, times any exposure, as the
 #'   matrix `probability`, `rate` or `conditional_mean`. Under [categorical_likelihood()], `latent`
@@ -58,6 +58,7 @@ sample_gp_posterior.gaussianprocesses_model <- function(
     model, x, n_draws = 1L, type = c("latent", "observation"), observation_noise_variance = NULL,
     seed = NULL, initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10,
     max_attempts = 8L, symmetry_tolerance = sqrt(.Machine$double.eps), ...) {
+  chkDots(...)
   model <- check_model(model, "exact")
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
@@ -84,6 +85,7 @@ sample_gp_posterior.gaussianprocesses_latent_model <- function(
     model, x, n_draws = 1L, type = c("latent", "observation"), seed = NULL, exposure = NULL,
     initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10, max_attempts = 8L,
     symmetry_tolerance = sqrt(.Machine$double.eps), trials = NULL, ...) {
+  chkDots(...)
   model <- check_model(model, "latent")
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance

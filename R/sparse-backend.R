@@ -26,6 +26,7 @@ with_recovery <- function(problem, action, attempts = 4L) {
     sizes <- problem$approximation
     sizes$neighbors <- max(sizes$neighbors, min(sizes$neighbors + 10L, 60L))
     sizes$nugget <- 10 * sizes$nugget
+    sizes$threshold <- if (!is.null(problem$sparse$threshold)) problem$sparse$threshold / 9
     with_recovery(with_sizes(problem, sizes), action, attempts - 1L)
   })
 }
@@ -42,78 +43,49 @@ settle_backend <- function(problem, gamma = rough_coefficients(problem)) {
   if (is.null(problem$approximation)) {
     return(with_guide(problem))
   }
-  terms <- split_terms(problem$kernel, problem$x)
-  if (terms$overlapping) {
-    refuse(
-      "Two groupings are nested, or nearly so, and beside the other terms the smaller has too ",
-      "many levels for a sparse `approximation`. Leave one of them out, or use the dense model."
-    )
-  }
+  weights <- site_weights(problem)
+  terms <- sparse_terms(problem, weights)
   sizes <- problem$approximation
-  sizes$nugget <- choose_nugget(problem)
-  if (is.null(sizes$neighbors) || is.null(sizes$rank)) {
-    sizes <- choose_sizes(problem, terms, sizes, gamma)
+  sizes$nugget <- choose_nugget(problem, terms, weights)
+  checked <- is.null(sizes$neighbors) || is.null(sizes$rank)
+  if (checked) sizes <- choose_sizes(problem, terms, sizes, gamma)
+  problem <- with_sizes(problem, sizes, terms, weights)
+  if (checked && !is.null(sizes[["error"]])) {
+    problem$approximation$error[["log_likelihood"]] <-
+      sizes$error[["log_likelihood"]] + problem$sparse$error / nrow(problem$x)
   }
-  with_sizes(problem, sizes, terms)
+  problem
 }
 
 #' Give a problem a sparse structure
 #'
-#' @inheritParams with_backend
-#' @param sizes An approximation with `neighbors`, `rank` and `nugget`, and perhaps `blocks`.
-#' @param terms List from `split_terms()`.
+#' @inheritParams sparse_structure
 #' @noRd
-with_sizes <- function(problem, sizes, terms = split_terms(problem$kernel, problem$x)) {
+with_sizes <- function(problem, sizes, terms = sparse_terms(problem, weights),
+                       weights = site_weights(problem)) {
   check_bytes(
     sparse_bytes(problem, terms, sizes),
     paste("A sparse model of", nrow(problem$x), "observations"),
     "Give `approximation` fewer `neighbors` or a lower `rank`."
   )
-  blocks <- sizes[["blocks"]]
-  if (is.null(blocks)) blocks <- local_blocks(problem$kernel, problem$x, terms, sizes$rank)
-  sizes$blocks <- NULL
+  problem$sparse <- sparse_structure(problem, terms, sizes, weights)
+  sizes[c("pivots", "threshold")] <- NULL
   problem$approximation <- sizes
-  problem$sparse <- sparse_structure(
-    problem$kernel, problem$x, terms, sizes$neighbors, blocks, sizes$nugget
-  )
   problem
 }
 
-#' Roughly the memory of a sparse fit with its gradient
+#' Roughly the memory of a sparse fit with its gradient, less any fill
 #'
-#' @inheritParams with_sizes
+#' @inheritParams sparse_structure
 #' @noRd
 sparse_bytes <- function(problem, terms, sizes) {
-  locations <- length(terms$distinct$first)
-  width <- min(sizes$neighbors + 1, locations)
-  rank <- min(sizes$rank, locations) + blocks_rank(c(terms$exact, terms$smooth))
-  locations * (width^2 + 90 * width) + nrow(problem$x) * (300 + 64 * rank)
-}
-
-#' A nugget that steadies the factorization, yet is lost in the observations' own noise
-#'
-#' It stays fixed during a search. A nugget makes the approximation overstate the likelihood, so one
-#' that grew with the kernel's variance would draw that variance upwards.
-#'
-#' @inheritParams with_backend
-#' @noRd
-choose_nugget <- function(problem) {
-  rows <- spread_positions(nrow(problem$x), 2000L)
-  precision <- if (problem$method == "gaussian") {
-    if (any(problem$observation < sqrt(.Machine$double.xmin))) {
-      refuse("`noise_variance` must be positive with a sparse `approximation`. Use a small value.")
-    }
-    1 / problem$observation[rows]
-  } else {
-    data <- data_rows(problem$data, rows)
-    terms <- evaluate_likelihood(
-      problem$likelihood, data$y, likelihood_start(problem$likelihood, data),
-      exposure = data$exposure, trials = data$trials
-    )
-    abs(terms$second) * if (is.null(data$weights)) 1 else data$weights
-  }
-  variance <- mean(kernel_diagonal(problem$kernel, problem$x[rows, , drop = FALSE]))
-  clamp(1e-5 / mean(precision), 1e-12 * variance, 1e-6 * variance)
+  counts <- effect_counts(terms)
+  fields <- is_field(terms)
+  width <- 1 + vapply(terms, function(term) max(0, term[["memory"]]), 0)
+  width[fields] <- pmin(sizes$neighbors + 1, width[fields])
+  rank <- min(sizes$rank, sum(counts[fields]))
+  sum(counts * (width^2 + 90 * width)) +
+    nrow(problem$x) * (260 + 64 * rank + length(terms) * (36 + 4 * length(terms)))
 }
 
 #' Coefficients from the model without a kernel, or failing that from least squares
@@ -140,22 +112,40 @@ with_guide <- function(problem) {
   if (problem$method == "gaussian" || !is.null(problem$classes) || nrow(x) < least_guided_rows) {
     return(problem)
   }
-  kernel <- problem$kernel
-  terms <- split_terms(kernel, x)
-  if (blocks_rank(c(terms$exact, terms$smooth)) > nrow(x) / 8) {
-    return(problem)
-  }
-  few_dimensions <- has_few_dimensions(problem, terms)
-  blocks <- local_blocks(kernel, x, terms, if (few_dimensions) 0L else min(nrow(x) %/% 25L, 300L))
-  neighbors <- if (few_dimensions) 15L else 0L
-  problem$guide <- sparse_structure(kernel, x, terms, neighbors, blocks, choose_nugget(problem))
+  problem$guide <- guide_structure(problem)
   problem
 }
 
-#' Whether near neighbours say much about a point
-#'
-#' @inheritParams with_sizes
+#' @inheritParams with_backend
+#' @return A sparse structure, or `NULL` if the terms would make it dear.
 #' @noRd
-has_few_dimensions <- function(problem, terms) {
-  ncol(.Call(ffi_embed, problem$kernel, terms$correlated, problem$x[1L, , drop = FALSE])) <= 4L
+guide_structure <- function(problem) {
+  n <- nrow(problem$x)
+  weights <- site_weights(problem)
+  terms <- sparse_terms(problem, weights)
+  if (sum(effect_counts(terms)) - max(effect_counts(terms)) > n / 8) {
+    return(NULL)
+  }
+  sizes <- if (has_few_dimensions(terms)) {
+    list(neighbors = 15L, rank = 0L)
+  } else {
+    list(neighbors = 0L, rank = min(n %/% 25L, 300L))
+  }
+  sizes$nugget <- choose_nugget(problem, terms, weights)
+  sizes$threshold <- fill_thresholds[1L]
+  sparse_structure(problem, terms, sizes, weights)
+}
+
+#' Whether near neighbours say much about a point, in every field
+#'
+#' @inheritParams is_field
+#' @noRd
+has_few_dimensions <- function(terms) {
+  all(vapply(terms[is_field(terms)], field_dimensions, 0L) <= 4L)
+}
+
+#' @inheritParams core_type
+#' @noRd
+field_dimensions <- function(term) {
+  ncol(.Call(ffi_embed, term$core, term$locations[1L, , drop = FALSE]))
 }

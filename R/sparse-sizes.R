@@ -5,17 +5,25 @@ size_ladders <- list(
   neighbors = c(20L, 30L, 40L, 60L, 90L), rank = c(0L, 64L, 128L, 256L, 500L, 750L)
 )
 most_whole_locations <- 4000L
+# The `posterior_difference()` within which two approximations agree.
+posterior_limits <- c(mean = 0.04, sd = 0.04)
+# Fine enough that the fill plays no part in a comparison of sizes.
+trial_threshold <- 2e-4
 
 #' Grow the sizes left open until a richer approximation agrees
 #'
 #' @inheritParams with_sizes
 #' @inheritParams settle_backend
-#' @return `sizes`, complete, with the `blocks` that were checked, the estimated `error`, and
+#' @return `sizes`, complete, with the `pivots` that were checked, the estimated `error`, and
 #'   whether they stopped `at_limit`.
 #' @noRd
 choose_sizes <- function(problem, terms, sizes, gamma) {
   open <- names(size_ladders)[c(is.null(sizes$neighbors), is.null(sizes$rank))]
   for (name in open) sizes[[name]] <- size_ladders[[name]][1L]
+  if (!any(is_field(terms))) {
+    sizes[c("error", "at_limit")] <- list(c(mean = 0, sd = 0, log_likelihood = 0), FALSE)
+    return(sizes)
+  }
   trial <- size_trial(problem, terms, gamma)
   repeat {
     reference <- trial$fit(richer_sizes(sizes, open), reference = TRUE)
@@ -36,7 +44,7 @@ choose_sizes <- function(problem, terms, sizes, gamma) {
   }
   fit <- trial$fit(sizes)
   error <- fit_difference(fit, reference)
-  sizes$blocks <- fit$blocks
+  sizes$pivots <- fit$pivots
   if (all(is.finite(error))) sizes$error <- error
   sizes$at_limit <- excess(sizes) > 1
   sizes
@@ -83,15 +91,23 @@ richer_sizes <- function(sizes, open) {
 #' @param fit,reference Lists from `trial_fit()`.
 #' @noRd
 fit_difference <- function(fit, reference) {
-  error <- c(mean = Inf, sd = Inf, log_likelihood = Inf)
-  if (!is.null(fit$value) && !is.null(reference$value)) {
-    error[] <- c(
-      sqrt(mean(((fit$latent - reference$latent) / reference$sd)^2)),
-      sqrt(mean((fit$sd / reference$sd - 1)^2)),
-      abs(fit$value - reference$value) / length(fit$sd)
-    )
+  if (is.null(fit$value) || is.null(reference$value)) {
+    return(c(mean = Inf, sd = Inf, log_likelihood = Inf))
   }
-  error
+  c(
+    posterior_difference(fit, reference),
+    log_likelihood = abs(fit$value - reference$value) / length(fit$sd)
+  )
+}
+
+#' Root-mean-square differences: of means in standard deviations, and of those as a share
+#'
+#' @param fit,reference Lists of `latent` and `sd`.
+#' @noRd
+posterior_difference <- function(fit, reference) {
+  # A row whose terms are all multiplied by zero has no variance.
+  size <- function(difference) sqrt(mean((difference / pmax(reference$sd, 1e-150))^2))
+  c(mean = size(fit$latent - reference$latent), sd = size(fit$sd - reference$sd))
 }
 
 #' A part of the data of bounded size, on which sizes can be tried
@@ -101,12 +117,12 @@ fit_difference <- function(fit, reference) {
 #'   which two fits agree.
 #' @noRd
 size_trial <- function(problem, terms, gamma) {
-  whole <- length(terms$distinct$first) <= most_whole_locations
-  rows <- if (whole) seq_len(nrow(problem$x)) else trial_rows(problem, terms)
+  largest <- terms[[which.max(effect_counts(terms) * is_field(terms))]]
+  whole <- nrow(largest$locations) <= most_whole_locations
+  rows <- if (whole) seq_len(nrow(problem$x)) else trial_rows(largest)
   part <- trial_problem(problem, rows, gamma)
-  part_terms <- terms
-  local_columns <- rowSums(terms$reads[, terms$local, drop = FALSE]) > 0
-  part_terms$distinct <- distinct_rows(part$x, local_columns)
+  weights <- site_weights(part)
+  part_terms <- if (whole) terms else sparse_terms(part, weights)
   fits <- list()
   importance <- NULL
   fit <- function(sizes, reference = FALSE) {
@@ -115,38 +131,40 @@ size_trial <- function(problem, terms, gamma) {
     own <- whole || reference
     key <- paste(sizes$neighbors, sizes$rank, own)
     if (is.null(fits[[key]])) {
-      sizes$blocks <- if (own) {
-        local_blocks(part$kernel, part$x, part_terms, sizes$rank, importance)
+      sizes$pivots <- if (own) {
+        choose_pivots(part_terms, sizes$rank, importance)
       } else {
-        local_blocks(problem$kernel, problem$x, terms, sizes$rank)
+        choose_pivots(terms, sizes$rank)
       }
-      found <- trial_fit(with_sizes(part, sizes, part_terms))
+      sizes$threshold <- trial_threshold
+      found <- trial_fit(with_sizes(part, sizes, part_terms, weights))
       if (!is.null(found$value)) {
         importance <<- found$importance
         if (part$method != "gaussian") part$start <<- found$latent
       }
-      fits[[key]] <<- c(found, list(blocks = sizes$blocks))
+      fits[[key]] <<- c(found, list(pivots = sizes$pivots))
     }
     fits[[key]]
   }
-  limits <- c(0.04, 0.04, if (whole) max(0.5 / length(rows), 1e-5) else 2e-3)
+  limits <- c(posterior_limits, if (whole) max(0.5 / length(rows), 1e-5) else 2e-3)
   list(fit = fit, limits = limits)
 }
 
 #' The rows at three compact groups of locations, and at a thin sample of all
 #'
-#' @inheritParams with_sizes
+#' @param term A field from `sparse_terms()`.
 #' @noRd
-trial_rows <- function(problem, terms) {
-  first <- terms$distinct$first
-  space <- t(.Call(ffi_embed, problem$kernel, terms$correlated, problem$x[first, , drop = FALSE]))
-  groups <- lapply(ceiling(length(first) * c(1, 3, 5) / 6), function(centre) {
+trial_rows <- function(term) {
+  count <- nrow(term$locations)
+  space <- t(.Call(ffi_embed, term$core, term$locations))
+  groups <- lapply(ceiling(count * c(1, 3, 5) / 6), function(centre) {
     distance <- colSums((space - space[, centre])^2)
     utils::head(which(distance <= sort.int(distance, partial = 500L)[500L]), 500L)
   })
-  chosen <- logical(length(first))
-  chosen[c(unlist(groups), spread_positions(length(first), 500L))] <- TRUE
-  which(chosen[terms$distinct$kind])
+  chosen <- logical(count)
+  chosen[c(unlist(groups), spread_positions(count, 500L))] <- TRUE
+  if (!is.null(term$support)) chosen <- chosen[term$support[2L, ] + 1L]
+  which(chosen[term$cell + 1L])
 }
 
 #' Some rows of a problem, with the coefficients fixed

@@ -70,6 +70,7 @@ sparse_approximation <- function(neighbors = NULL, rank = NULL) {
 
 #' @export
 format.gaussianprocesses_approximation <- function(x, ...) {
+  chkDots(...)
   size <- function(value) if (is.null(value)) "automatic" else value
   x <- sparse_approximation(x[["neighbors"]], x[["rank"]])
   paste0("SparseApproximation(neighbors=", size(x$neighbors), ", rank=", size(x$rank), ")")
@@ -77,6 +78,7 @@ format.gaussianprocesses_approximation <- function(x, ...) {
 
 #' @export
 print.gaussianprocesses_approximation <- function(x, ...) {
+  chkDots(...)
   writeLines(describing(c(format(x), error_line(x[["error"]]))))
   invisible(x)
 }

@@ -9,18 +9,19 @@ rough_sizes <- function(problem) {
   if (n < 800L || !is.null(problem$classes)) {
     return(NULL)
   }
-  x <- problem$x[spread_positions(n, 5000L), , drop = FALSE]
-  terms <- split_terms(problem$kernel, x)
-  few <- has_few_dimensions(problem, terms)
-  # Neighbours alone would mislead the search about a sum of terms, or a very smooth one.
-  blocks <- local_blocks(problem$kernel, x, terms, 64L)
-  rank <- if (few && length(blocks) == 1L && blocks[[1L]]$share_left > 1e-3) 0L else 64L
-  if (!is.null(problem$approximation)) {
+  terms <- sparse_terms(subset_problem(problem, spread_positions(n, 5000L)))
+  few <- has_few_dimensions(terms)
+  # Neighbours alone would mislead the search about a very smooth field.
+  left <- unlist(lapply(choose_pivots(terms, 64L), `[[`, "share_left"))
+  rank <- if (few && all(left > 1e-3)) 0L else 64L
+  sizes <- if (!is.null(problem$approximation)) {
     sparse_approximation(min(8L, problem$approximation$neighbors), rank)
-  } else if (few && blocks_rank(c(terms$exact, terms$smooth)) <= n / 8) {
+  } else if (few) {
     # The nearer this optimum is to the dense one, the fewer factorizations are left.
     sparse_approximation(if (rank == 0L) 20L else 10L, rank)
   }
+  if (!is.null(sizes)) sizes$threshold <- fill_thresholds[1L]
+  sizes
 }
 
 #' Whether a sparse structure, chosen where a climb began, no longer suits where it ended
@@ -35,38 +36,38 @@ rough_sizes <- function(problem) {
 structure_is_outdated <- function(objective, space, from, to) {
   settled <- objective$session$problem
   structure <- settled[["sparse"]]
-  if (is.null(structure) || to$value - objective$state$first_value < 2 + nrow(settled$x) / 500) {
+  if (is.null(structure)) {
     return(FALSE)
   }
-  automatic <- !is.null(settled$approximation[["at_limit"]])
-  if (automatic && any(abs(to$par - from)[space$positive] > 1)) {
+  now <- problem_at(settled, space, to$par)
+  if (knot_error(now, structure) > 3 * knot_error(settled, structure) + knot_tolerances$one) {
     return(TRUE)
   }
-  pairs <- structure$cliques[c(1L, nrow(structure$cliques)), , drop = FALSE]
-  pairs <- pairs[, spread_positions(ncol(pairs), 500L), drop = FALSE]
-  x <- settled$x[match(pairs[, pairs[1L, ] >= 0L], structure$location), , drop = FALSE]
-  distances <- function(par) {
-    points <- .Call(ffi_embed, problem_at(settled, space, par)$kernel, structure$metric, x)
-    rowSums((points[c(TRUE, FALSE), , drop = FALSE] - points[c(FALSE, TRUE), , drop = FALSE])^2)
+  if (to$value - objective$state$first_value < 2 + nrow(settled$x) / 500) {
+    return(FALSE)
   }
-  stretch <- if (nrow(x) > 0L) log(distances(to$par) / distances(from)) / 2
-  nrow(x) > 0L && isTRUE(stats::mad(stretch, na.rm = TRUE) > 0.15)
+  fields <- Filter(function(term) !term$sorted && !is.null(term$cliques), structure$terms)
+  automatic <- !is.null(settled$approximation[["at_limit"]]) && length(fields) > 0L
+  if ((automatic || !is.null(structure$fill)) && any(abs(to$par - from)[space$positive] > 1)) {
+    return(TRUE)
+  }
+  any(vapply(fields, neighbours_have_changed, NA, settled, now))
 }
 
-#' The same problem on some of the levels of its largest grouping
+#' Whether distances within a field's cliques have changed unevenly
 #'
-#' A sparse model gives each compact group a dense column, and a few levels show their variance.
-#'
-#' @inheritParams subset_problem
-#' @param most Whole number of levels to keep.
+#' @param term A field of a sparse structure.
+#' @param before,after Problems with different parameters.
 #' @noRd
-with_few_groups <- function(problem, most) {
-  sample <- problem$x[spread_positions(nrow(problem$x), 5000L), , drop = FALSE]
-  terms <- split_terms(problem$kernel, sample)
-  levels <- vapply(terms$exact, function(block) nrow(block$pivots), 1L)
-  if (!any(levels > 1.5 * most)) {
-    return(problem)
+neighbours_have_changed <- function(term, before, after) {
+  pairs <- term$cliques[c(1L, nrow(term$cliques)), , drop = FALSE]
+  pairs <- pairs[, spread_positions(ncol(pairs), 500L), drop = FALSE]
+  x <- term$locations[pairs[, pairs[1L, ] >= 0L] + 1L, , drop = FALSE]
+  distances <- function(problem) {
+    core <- kernel_summands(problem$kernel, ncol(problem$x))[[term$summand]]$core
+    points <- .Call(ffi_embed, core, x)
+    rowSums((points[c(TRUE, FALSE), , drop = FALSE] - points[c(FALSE, TRUE), , drop = FALSE])^2)
   }
-  groups <- distinct_rows(problem$x, terms$reads[, terms$exact[[which.max(levels)]]$term])
-  subset_problem(problem, which(groups$kind %in% spread_positions(length(groups$first), most)))
+  length(x) > 0L &&
+    isTRUE(stats::mad(log(distances(after) / distances(before)) / 2, na.rm = TRUE) > 0.15)
 }

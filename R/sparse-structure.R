@@ -1,67 +1,158 @@
-# The choices of a sparse approximation that stay fixed while the kernel's parameters move: the
-# pivots, the locations, their order and their neighbours.
+# The choices of a sparse approximation that stay fixed while the kernel's parameters move: each
+# term's order, neighbours and pivots, and the pattern of the factor.
 
-#' A block of the low-rank part
-#'
-#' @param kernel Kernel specification.
-#' @param term Logical vector that marks one of its additive terms.
-#' @param candidates Numeric matrix of points.
-#' @param most Whole number of pivots.
-#' @param importance Positive numbers, one per candidate, or `NULL`.
-#' @noRd
-pivot_block <- function(kernel, term, candidates, most, importance = NULL) {
-  found <- .Call(ffi_pivots, kernel, term, candidates, most, importance)
-  c(list(term = term, pivots = candidates[found$rows, , drop = FALSE]), found[-1L])
-}
-
-#' Share a rank among the local terms, and choose their pivots
-#'
-#' @inheritParams split_terms
-#' @param terms List from `split_terms()`.
-#' @param rank Whole number.
-#' @param importance Positive numbers, one per row of `x`, or `NULL`.
-#' @noRd
-local_blocks <- function(kernel, x, terms, rank, importance = NULL) {
-  open <- terms$correlated
-  for (block in terms$smooth) open <- open & !block$term
-  if (rank == 0L) {
-    return(terms$smooth)
-  }
-  rows <- terms$distinct$first
-  rows <- rows[spread_positions(length(rows), max(1000L, 8L * rank))]
-  share <- ceiling(rank / sum(open))
-  c(terms$smooth, lapply(which(open), function(term) {
-    pivot_block(kernel, seq_along(open) == term, x[rows, , drop = FALSE], share, importance[rows])
-  }))
-}
-
-#' The number of columns in some blocks
-#'
-#' @param blocks List of results of `pivot_block()`.
-#' @noRd
-blocks_rank <- function(blocks) {
-  sum(vapply(blocks, function(block) nrow(block$pivots), 1L))
-}
+# What C, and later checks, read of a term.
+saved_term_fields <- c(
+  "summand", "columns", "by", "parameters", "scales", "axis", "origin", "step", "radius", "load",
+  "occupied", "locations", "cell", "support", "graph", "cliques", "nugget", "neighbors", "sorted",
+  "pivots", "kind"
+)
 
 #' The list that C reads as a sparse back end
 #'
-#' @inheritParams local_blocks
-#' @param neighbors Whole number.
-#' @param blocks List from `local_blocks()`.
-#' @param nugget Number: variance added to Vecchia's part.
+#' @inheritParams sparse_terms
+#' @inheritParams is_field
+#' @param sizes An approximation with `neighbors`, `rank` and `nugget`. It may also have the
+#'   `pivots` of `choose_pivots()`, and a `threshold` for the fill that needs no check.
+#' @return A list of the `terms`, the fields of `with_pattern()`, and the estimated `error` that the
+#'   pattern and the knots make in the log likelihood.
 #' @noRd
-sparse_structure <- function(kernel, x, terms, neighbors, blocks, nugget) {
-  # A term with no correlation, or little variance left, acts as a nugget: it has no say in who is
-  # near.
-  metric <- terms$correlated
-  left <- vapply(blocks, function(block) block$variance_left, 1)
-  if (length(blocks) < sum(metric)) left <- c(left, Inf)
-  for (block in blocks) if (block$variance_left < max(left) / 10) metric <- metric & !block$term
-  found <- .Call(ffi_cliques, kernel, metric, x[terms$distinct$first, , drop = FALSE], neighbors)
-  position <- replace(found$order, found$order + 1L, seq_along(found$order) - 1L)
-  list(
-    local = terms$local, grouped = terms$grouped, metric = metric, cliques = found$cliques,
-    location = position[terms$distinct$kind], local_rank = blocks_rank(blocks), nugget = nugget,
-    blocks = Filter(function(block) nrow(block$pivots) > 0L, c(blocks, terms$exact))
-  )
+sparse_structure <- function(problem, terms, sizes, weights = site_weights(problem)) {
+  pivots <- sizes[["pivots"]]
+  if (is.null(pivots)) pivots <- choose_pivots(terms, sizes$rank)
+  for (i in seq_along(terms)) {
+    terms[[i]] <- with_cliques(terms[[i]], sizes$neighbors)
+    terms[[i]]$nugget <- term_nugget(terms[[i]], sizes$nugget, problem$x)
+    terms[[i]]$pivots <- pivots[[i]]$points
+  }
+  # C saves the most if the largest term whose rows pick effects comes first.
+  picks <- vapply(terms, function(term) is.null(term$support) && term$kind != "graph", NA) &
+    lengths(lapply(terms, `[[`, "by")) == 0L
+  terms <- terms[order(!picks, !is_field(terms), -effect_counts(terms))]
+  structure <- with_pattern(problem, terms, weights, sizes[["threshold"]])
+  knots <- unlist(lapply(terms, `[[`, "error"))
+  structure$error <- structure$error + sqrt(sum(knots^2))
+  structure$terms <- lapply(structure$terms, function(term) {
+    term[names(term) %in% saved_term_fields]
+  })
+  structure
+}
+
+#' Order a term's effects, and give each its clique
+#'
+#' @inheritParams core_type
+#' @param neighbors Whole number, for a field.
+#' @return The term, with its `cliques`; how new points find `neighbors`, and whether the effects
+#'   are `sorted`; and each effect's `level`: its rank from coarse to fine within its group, or 0.
+#' @noRd
+with_cliques <- function(term, neighbors) {
+  count <- nrow(term$locations)
+  term$sorted <- term$kind != "field"
+  if (term$sorted) {
+    term$level <- integer(count)
+    term$neighbors <- if (term$kind == "graph" || is.null(term$core)) 0L else max(term$memory, 1L)
+    if (term$kind == "graph") {
+      return(term)
+    }
+    earlier <- outer(-term$memory:0L, seq_len(count) - 1L, "+")
+    start <- rep(match(term$group, term$group) - 1L, each = term$memory + 1L)
+    term$cliques <- replace(earlier, earlier < start, -1L)
+    return(term)
+  }
+  found <- if (max(term$group) == 1L) {
+    c(.Call(ffi_cliques, term$core, term$locations, neighbors), list(level = seq_len(count)))
+  } else {
+    grouped_cliques(term, neighbors)
+  }
+  position <- replace(found$order, found$order + 1L, seq_len(count) - 1L)
+  if (is.null(term$support)) {
+    term$cell <- position[term$cell + 1L]
+  } else {
+    term$support[] <- position[term$support + 1L]
+  }
+  term$locations <- term$locations[found$order + 1L, , drop = FALSE]
+  # One more than the locations have, so that a full set stays full.
+  c(term, found[c("cliques", "level")], list(neighbors = neighbors + 1L))
+}
+
+#' The result of `ffi_cliques` for independent groups, whose points take turns
+#'
+#' @inheritParams with_cliques
+#' @noRd
+grouped_cliques <- function(term, neighbors) {
+  sizes <- tabulate(term$group)
+  level <- sequence(sizes)
+  turns <- order(level)
+  position <- replace(turns, turns, seq_along(turns) - 1L)
+  width <- min(neighbors + 1L, max(sizes))
+  cliques <- matrix(-1L, width, length(level))
+  order <- integer(length(level))
+  for (own in split(seq_along(level), term$group)) {
+    found <- .Call(ffi_cliques, term$core, term$locations[own, , drop = FALSE], neighbors)
+    order[position[own] + 1L] <- own[found$order + 1L] - 1L
+    slots <- seq.int(to = width, length.out = nrow(found$cliques))
+    cliques[slots, position[own] + 1L] <- c(-1L, position[own])[found$cliques + 2L]
+  }
+  list(order = order, cliques = cliques, level = level[turns])
+}
+
+#' Share a rank among the fields, and choose their pivots
+#'
+#' @inheritParams is_field
+#' @param rank Whole number.
+#' @param importance Positive numbers, one per row, or `NULL`.
+#' @return For each term, `NULL` or a list of the `points` and the `share_left` of its variance.
+#' @noRd
+choose_pivots <- function(terms, rank, importance = NULL) {
+  share <- as.integer(ceiling(rank / max(sum(is_field(terms)), 1L)))
+  lapply(terms, function(term) {
+    if (term$kind != "field" || share == 0L) {
+      return(NULL)
+    }
+    kept <- spread_positions(nrow(term$locations), max(1000L, 8L * rank))
+    importance <- if (is.null(term$support)) importance[match(kept - 1L, term$cell)]
+    candidates <- term$locations[kept, , drop = FALSE]
+    found <- .Call(ffi_pivots, term$whole, candidates, share, importance)
+    points <- if (length(found$rows) > 0L) candidates[found$rows, , drop = FALSE]
+    list(points = points, share_left = found$share_left)
+  })
+}
+
+#' A nugget that steadies the factorization, yet is lost in the observations' own noise
+#'
+#' It stays fixed during a search. A nugget makes the approximation overstate the likelihood, so one
+#' that grew with the kernel's variance would draw that variance upwards.
+#'
+#' @inheritParams sparse_structure
+#' @noRd
+choose_nugget <- function(problem, terms, weights) {
+  terms <- Filter(function(term) term$kind != "graph" && !is.null(term$core), terms)
+  variance <- max(0, vapply(terms, function(term) {
+    points <- term$locations[spread_positions(nrow(term$locations), 500L), , drop = FALSE]
+    mean(.Call(ffi_kernel_diagonal, term$whole, points)) * multiplier_size(term, problem$x)
+  }, 0))
+  clamp(1e-5 / mean(weights), 1e-12 * variance, 1e-6 * variance)
+}
+
+#' The mean square of what multiplies a term's function
+#'
+#' @inheritParams distinct_effects
+#' @noRd
+multiplier_size <- function(term, x) {
+  size <- if (length(term$by) == 1L) mean(x[, term$by]^2) else 1
+  if (is.finite(log(size))) size else 1
+}
+
+#' A term's share of the nugget. Groups and graphs need none, and a series next to none.
+#'
+#' @inheritParams distinct_effects
+#' @param nugget Number from `choose_nugget()`.
+#' @noRd
+term_nugget <- function(term, nugget, x) {
+  if (term$kind == "graph" || is.null(term$core)) {
+    return(0)
+  }
+  rows_per_knot <- if (is.null(term[["axis"]])) 1 else max(nrow(x) / nrow(term$locations), 1)
+  is_chain <- term$kind == "sorted" && is_series(term)
+  nugget / (multiplier_size(term, x) * rows_per_knot * if (is_chain) 1e3 else 1)
 }

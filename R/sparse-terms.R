@@ -1,168 +1,157 @@
-# Which part of a sparse approximation carries each additive term of the kernel.
+# The effects of each summand of a kernel, and their map to the rows.
+#
+# A term is a result of `describe_summand()` with these added:
+# * `locations`: a matrix of its `columns` with a row per effect, and the `group` of each.
+# * `cell` for each row, counting from 0. If a row has several effects, a column of `support` lists
+#   those of each cell; otherwise a cell is an effect.
+# * `kind`: "graph"; "sorted" if each effect depends on the `memory` effects before it and no
+#   others; or "field" if Vecchia's approximation has to do.
+# * On knots, the fields of `with_knots()`.
 
-# A term on at most this many distinct rows, such as a random intercept, is kept exactly as columns
-# of the low-rank part, as long as those have at most so many entries.
-most_exact_levels <- 1000L
-most_exact_entries <- 1e8
+# How many earlier inputs tell all that the past says about the next. The exponential kernels are
+# Markov chains. For the smoother two, the weight of an input falls by a factor of 3.7 and 2.3 with
+# each step, so what these leave out is below 1e-14 of a variance.
+series_memory <- c(
+  matern12 = 1L, autoregressive = 1L, random_walk = 1L, matern32 = 12L, matern52 = 20L
+)
 
-# Above this many levels, scattered groups are cheaper in a layer of their own, and as accurate.
-least_layer_levels <- 100L
+# Groups this small are held whole. It costs no more than the fewest neighbours do, and along one
+# input, where nearest neighbours do worst, little more.
+most_whole_points <- c(field = 21L, line = 64L)
 
-# A layer takes a group's members to be otherwise independent, so few may share a second group.
-# If more do, columns are the only right way, and are allowed more levels than usual.
-most_layer_overlap <- 0.01
-most_overlapping_levels <- 3000L
-
-#' Split a kernel into terms of finite rank, large groupings, and the local terms of Vecchia's part
+#' The terms of a problem, for its kernel's current parameters
 #'
-#' @param kernel Kernel specification.
-#' @param x Numeric matrix of training inputs.
-#' @return A list: the columns that each term `reads`; flags for the `grouped` terms, the `local`
-#'   ones, and those of the latter that are `correlated` between distinct rows; the `exact` blocks
-#'   of the others, and the `smooth` blocks that nearly span a local term; the `distinct` rows
-#'   of the local terms; and whether a grouped term is `overlapping` with another grouping.
+#' @param problem List from `new_problem()`, with a kernel.
+#' @param weights Numeric vector from `site_weights()`.
 #' @noRd
-split_terms <- function(kernel, x) {
-  reads <- .Call(ffi_term_columns, kernel, ncol(x))
-  terms <- seq_len(ncol(reads))
-  distinct <- lapply(terms, function(term) distinct_rows(x, reads[, term]))
-  levels <- vapply(distinct, function(rows) length(rows$first), 1L)
-  apart <- colSums(reads & reads[, which.max(levels)]) == 0 & levels < max(levels)
-  few <- levels <= min(most_exact_levels, most_exact_entries / nrow(x)) &
-    (apart | levels <= max(levels) / 2)
-  pivots <- function(term, most) {
-    pivot_block(kernel, terms == term, x[distinct[[term]]$first, , drop = FALSE], most)
-  }
-  is_spanned <- function(block) isTRUE(block$share_left < 1e-13)
-  # A linear kernel has no more rank than columns, however many distinct rows it sees.
-  blocks <- lapply(terms, function(term) {
-    if (length(terms) > 1L && !few[term]) pivots(term, min(sum(reads[, term]), 64L))
+sparse_terms <- function(problem, weights = site_weights(problem)) {
+  summands <- kernel_summands(problem$kernel, ncol(problem$x))
+  inputs <- Filter(length, lapply(summands, function(term) if (!is_graph(term)) term$inputs))
+  # Functions of one and the same input have a banded posterior, so fine knots cost little.
+  tolerance <- knot_tolerances[[if (length(unique(inputs)) > 1L) "several" else "one"]]
+  # Without neighbours, the user asks for the low-rank part alone.
+  plain <- identical(problem$approximation[["neighbors"]], 0L)
+  lapply(summands, function(term) {
+    if (is_graph(term)) {
+      return(graph_effects(term, problem$x))
+    }
+    group <- row_groups(problem$x, term$groups)
+    knots <- if (!plain) with_knots(term, problem$x, group, weights, tolerance)
+    with_kind(if (is.null(knots)) distinct_effects(term, problem$x, group) else knots, plain)
   })
-  placed <- place_groupings(kernel, x, reads, distinct, few, !vapply(blocks, is_spanned, NA))
-  few <- placed$few
-  grouped <- placed$grouped
-  blocks[few & !grouped] <- Map(pivots, terms[few & !grouped], levels[few & !grouped])
-  local <- !grouped & !vapply(blocks, is_spanned, NA)
-  # A smooth term on few rows runs out of variance before it runs out of rows.
-  smooth <- which(local & few)
-  if (!any(local)) local[which.max(levels)] <- TRUE
-  correlated <- local
-  for (term in which(local & !few & sum(local) > 1L)) {
-    candidates <- x[distinct[[term]]$first, , drop = FALSE]
-    correlated[term] <- is_correlated(kernel, blocks[[term]], candidates)
+}
+
+#' How much each observation says about its latent value, roughly and without a fit
+#'
+#' @inheritParams sparse_terms
+#' @noRd
+site_weights <- function(problem) {
+  if (problem$method == "gaussian") {
+    if (min(problem$observation) < sqrt(.Machine$double.xmin)) {
+      refuse("`noise_variance` must be positive with a sparse `approximation`. Use a small value.")
+    }
+    return(1 / problem$observation)
   }
-  columns <- rowSums(reads[, local, drop = FALSE]) > 0
-  same <- which(colSums(reads != columns) == 0)[1L]
-  list(
-    reads = reads, grouped = grouped, overlapping = placed$overlapping, local = local,
-    correlated = if (any(correlated)) correlated else local,
-    exact = blocks[!local & !grouped], smooth = blocks[smooth],
-    distinct = if (is.na(same)) distinct_rows(x, columns) else distinct[[same]]
+  start <- likelihood_start(problem$likelihood, problem$data)
+  abs(.Call(ffi_likelihood_terms, problem$likelihood, problem$data, start)$second)
+}
+
+#' The type of a term's core if that is one factor, and otherwise `""`
+#'
+#' @param term List from `describe_summand()`.
+#' @noRd
+core_type <- function(term) {
+  if (length(term$factors) == 1L) term$factors[[1L]]$kernel$type else ""
+}
+
+#' @inheritParams core_type
+#' @noRd
+is_graph <- function(term) {
+  core_type(term) %in% c("graph", "leroux") && length(term$groups) == 0L
+}
+
+#' @inheritParams core_type
+#' @noRd
+is_series <- function(term) {
+  length(term$inputs) == 1L && core_type(term) %in% names(series_memory)
+}
+
+#' @param terms List from `sparse_terms()`.
+#' @noRd
+is_field <- function(terms) {
+  vapply(terms, `[[`, "", "kind") == "field"
+}
+
+#' @inheritParams is_field
+#' @noRd
+effect_counts <- function(terms) {
+  vapply(terms, function(term) nrow(term$locations), 0L)
+}
+
+#' As `distinct_rows()`, where no columns make one group
+#'
+#' @param x Numeric matrix.
+#' @param columns Integer vector.
+#' @noRd
+row_groups <- function(x, columns) {
+  if (length(columns) == 0L) {
+    return(list(first = 1L, kind = 1L))
+  }
+  distinct_rows(x, seq_len(ncol(x)) %in% columns)
+}
+
+#' Give a term an effect at each distinct input, or one for each column of `by` there
+#'
+#' @inheritParams core_type
+#' @inheritParams row_groups
+#' @param group List from `row_groups()`.
+#' @noRd
+distinct_effects <- function(term, x, group) {
+  points <- group
+  if (length(term$inputs) > 0L) {
+    keys <- cbind(if (length(term$groups) > 0L) group$kind, x[, term$inputs, drop = FALSE])
+    points <- distinct_rows(keys, rep(TRUE, ncol(keys)))
+  }
+  width <- max(length(term$by), 1L)
+  rows <- rep(points$first, each = width)
+  term$locations <- unname(x[rows, term$columns, drop = FALSE])
+  term$locations[, match(term$by, term$columns)] <- diag(width)[rep_len(1:width, length(rows)), ]
+  term$group <- rep_len(group$kind, nrow(x))[rows]
+  term$cell <- rep_len(points$kind - 1L, nrow(x))
+  term$support <- if (width > 1L) matrix(seq_along(rows) - 1L, width)
+  term
+}
+
+#' @inheritParams core_type
+#' @param plain Flag: whether every term with a core is to be a field.
+#' @noRd
+with_kind <- function(term, plain) {
+  largest <- max(tabulate(term$group))
+  on_line <- length(term$inputs) == 1L || !is.null(term[["axis"]])
+  whole <- largest <= most_whole_points[[if (on_line) "line" else "field"]]
+  term$memory <- largest - 1L
+  if (is_series(term)) term$memory <- min(term$memory, series_memory[[core_type(term)]])
+  exact <- is.null(term$core) || !plain && (whole || is_series(term))
+  term$kind <- if (exact) "sorted" else "field"
+  term
+}
+
+#' Give a term an effect for each node of its graph, observed or not
+#'
+#' @inheritParams distinct_effects
+#' @noRd
+graph_effects <- function(term, x) {
+  factor <- term$factors[[1L]]
+  graph <- factor$kernel$graph
+  node <- match(x[, term$inputs], seq_len(graph$size))
+  if (anyNA(node)) refuse("Row ", which(is.na(node))[1L], " of `x` is not a node of the graph.")
+  term$locations <- matrix(1, graph$size, length(term$columns))
+  term$locations[, term$columns == term$inputs] <- seq_len(graph$size)
+  sorted <- order(graph$i, graph$i != graph$j)
+  term$graph <- list(
+    counts = tabulate(graph$i, graph$size), partners = graph$j[sorted] - 1L,
+    values = graph$x[sorted], component = graph$component,
+    odds = if (factor$kernel$type == "leroux") factor$parameters[2L] else 0L
   )
-}
-
-#' Choose the random intercepts that get a layer
-#'
-#' @inheritParams split_terms
-#' @param reads Logical matrix: the columns that each term reads.
-#' @param distinct List with the `distinct_rows()` of each term.
-#' @param few,local Logical vectors that mark the terms with few enough levels to be columns, and
-#'   those that are not already of finite rank.
-#' @return A list of `grouped` and `overlapping` for `split_terms()`, and `few`, perhaps with more.
-#' @noRd
-place_groupings <- function(kernel, x, reads, distinct, few, local) {
-  terms <- seq_along(distinct)
-  levels <- vapply(distinct, function(rows) length(rows$first), 1L)
-  grouped <- overlapping <- logical(length(terms))
-  for (term in intersect(order(levels), which(levels > least_layer_levels))) {
-    others <- local & !few & !grouped & terms != term
-    # Columns are exact however the members lie, and neighbours can follow only close ones.
-    least <- if (few[term]) max(levels) / 10 else 10
-    grouped[term] <- any(others) && is_random_intercept(kernel, terms == term, x, reads[, term]) &&
-      points_between_members(kernel, others, x, distinct[[term]]) > least
-    if (!grouped[term]) next
-    rivals <- local & terms != term & (grouped | !few | levels > levels[term])
-    overlapping[term] <- overlaps_any(kernel, x, reads, term, rivals, others | grouped)
-    # The smaller of the two becomes columns if it can. Vecchia's part would do worse by it.
-    affordable <- levels[term] <= min(most_overlapping_levels, most_exact_entries / nrow(x))
-    if (overlapping[term] && affordable) {
-      few[term] <- TRUE
-      grouped[term] <- FALSE
-    }
-  }
-  list(grouped = grouped, few = few, overlapping = any(overlapping & grouped))
-}
-
-#' Whether a term's pivots explain more than themselves; those of white noise do not
-#'
-#' @inheritParams pivot_block
-#' @param block List from `pivot_block()` on the same candidates.
-#' @noRd
-is_correlated <- function(kernel, block, candidates) {
-  whole <- pivot_block(kernel, block$term, candidates, 0L)$variance_left
-  explained <- 1 - block$variance_left / whole
-  isTRUE(explained * nrow(candidates) > (1 + 1e-4) * nrow(block$pivots))
-}
-
-#' Whether a term's correlation vanishes at the least change in any column that it reads
-#'
-#' @inheritParams pivot_block
-#' @inheritParams split_terms
-#' @param read Logical vector that marks those columns.
-#' @noRd
-is_random_intercept <- function(kernel, term, x, read) {
-  all(vapply(which(read), function(column) {
-    pair <- x[c(1L, 1L), , drop = FALSE]
-    pair[2L, column] <- pair[1L, column] + 1e-13 * max(abs(x[, column]))
-    pivot_block(kernel, term, pair, 1L)$share_left > 0.99
-  }, NA))
-}
-
-#' How scattered the wider groups are: the number of rows nearer to a member than its fellow is
-#'
-#' @inheritParams split_terms
-#' @param metric Logical vector that marks the terms by which nearness is measured.
-#' @param groups List from `distinct_rows()`.
-#' @noRd
-points_between_members <- function(kernel, metric, x, groups) {
-  fellow <- groups$first[groups$kind]
-  members <- which(fellow != seq_len(nrow(x)))
-  space <- t(.Call(ffi_embed, kernel, metric, x))
-  between <- vapply(members[spread_positions(length(members), 15L)], function(row) {
-    distance <- colSums((space - space[, row])^2)
-    sum(distance > 0 & distance < distance[fellow[row]])
-  }, 1L)
-  stats::quantile(c(between, 0L), 0.75, names = FALSE)
-}
-
-#' Whether a grouping overlaps another too much for a layer
-#'
-#' @inheritParams place_groupings
-#' @param term Whole number: the grouping's position among the terms.
-#' @param rivals Logical vector that marks the terms to compare it with.
-#' @param inside Logical vector that marks the layers and Vecchia's part. Rows that are equal in all
-#'   of those act as one.
-#' @noRd
-overlaps_any <- function(kernel, x, reads, term, rivals, inside) {
-  any(vapply(which(rivals), function(rival) {
-    marked <- seq_along(rivals) == rival
-    if (!is_random_intercept(kernel, marked, x, reads[, rival])) {
-      return(FALSE)
-    }
-    cells <- x[distinct_rows(x, rowSums(reads[, inside | marked]) > 0)$first, , drop = FALSE]
-    group_overlap(cells, reads[, term], reads[, rival]) > most_layer_overlap
-  }, NA))
-}
-
-#' The share of one grouping's pairs of members that the other also pairs, beyond chance
-#'
-#' It is 0 for groupings that are crossed at random, and near 1 if either is nested in the other.
-#'
-#' @inheritParams split_terms
-#' @param one,other Logical vectors that mark the columns of each grouping.
-#' @noRd
-group_overlap <- function(x, one, other) {
-  pairs <- function(read) sum(choose(tabulate(distinct_rows(x, read)$kind), 2))
-  each <- c(pairs(one), pairs(other))
-  (pairs(one | other) - prod(each) / choose(nrow(x), 2)) / max(min(each), 1)
+  c(term, list(cell = node - 1L, kind = "graph"))
 }

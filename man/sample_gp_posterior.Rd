@@ -48,7 +48,7 @@ missing or infinite values are refused.}
 
 \item{n_draws}{Whole number of functions to draw.}
 
-\item{...}{Passed to methods, which ignore what they do not know.}
+\item{...}{Passed to methods, which warn of what they do not know.}
 
 \item{type}{String: \code{"latent"}, or \code{"observation"} to draw responses as well.}
 

@@ -44,10 +44,11 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_close, 1),
     ROUTINE(ffi_session_open, 2),
     ROUTINE(ffi_class_probabilities, 4),
-    ROUTINE(ffi_term_columns, 2),
-    ROUTINE(ffi_embed, 3),
-    ROUTINE(ffi_pivots, 5),
-    ROUTINE(ffi_cliques, 4),
+    ROUTINE(ffi_embed, 2),
+    ROUTINE(ffi_pivots, 4),
+    ROUTINE(ffi_cliques, 3),
+    ROUTINE(ffi_exact_places, 5),
+    ROUTINE(ffi_threshold_fill, 6),
     {NULL, NULL, 0},
 };
 

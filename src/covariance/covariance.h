@@ -1,8 +1,9 @@
 /* The prior covariance K of the latent vector, as inference sees it.
  *
- * Vectors have length `size`: the n latent values, then the coefficients of any Woodbury layers,
- * which are latent values that nothing observes. They travel in pairs (f, a) with f = K a, so that
- * the prior quadratic form is f'a and K is never inverted. Several vectors are adjacent columns.
+ * Vectors have length `size`: the n latent values, then any effects of a sparse back end and the
+ * coefficients of any Woodbury layers, which are latent values that nothing observes. They travel
+ * in pairs (f, a) with f = K a, so that the prior quadratic form is f'a and K is never inverted.
+ * Several vectors are adjacent columns.
  *
  * With site precisions W, write B = I + W^1/2 K W^1/2 and P = (K + W^-1)^-1. */
 #ifndef LATENTGP_COVARIANCE_H
@@ -30,14 +31,6 @@ typedef enum {
   PRECONDITIONER_RENEWED
 } preconditioner_state;
 
-/* Asks Vecchia's part for each new point's posterior covariance with a weighted sum of the values
- * at nearby locations. weight() is called from several threads. */
-typedef struct {
-  double (*weight)(const void *context, idx_t point, int32_t location);
-  const void *context;
-  double *covariance;
-} covariance_request;
-
 /* What to compute at new points; unwanted results are NULL. */
 typedef struct {
   points x;
@@ -51,8 +44,15 @@ typedef struct {
   double *between_classes, *from_coefficients;
   idx_t n_draws;
   double *draws; /* x.n x n_draws, with mean zero; not offered by the dense back end */
-  const covariance_request *linked; /* needs `variance` */
+  /* To predict only some of the kernel's terms: a flag for each, and their sum. Otherwise NULL. */
+  const bool *summands;
+  const kernel *part;
+  int reach; /* how many coarser neighbours a point takes in a sparse field, besides the nearest */
 } prediction;
+
+static inline const kernel *predicted_kernel(const prediction *request, const kernel *whole) {
+  return request->part ? request->part : whole;
+}
 
 typedef struct predictor {
   void (*predict)(struct predictor *self, const prediction *out);
@@ -88,9 +88,10 @@ struct covariance {
   const covariance_methods *methods;
   arena *memory;
   idx_t n, size;
-  idx_t classes;  /* how many latent functions W couples at each point; 0 if W is diagonal */
-  bool exact;     /* step() solves the system of the latest sites, up to rounding */
-  int cg_budget;  /* iterations of conjugate gradients that cost as much as factorizing */
+  idx_t classes; /* how many latent functions W couples at each point; 0 if W is diagonal */
+  bool exact;    /* step() solves the system of the latest sites, up to rounding */
+  bool needs_f;  /* solve() finds f anyway, and predictor() reads it; otherwise that reads only a */
+  int cg_budget; /* iterations of conjugate gradients that cost as much as factorizing; may be 0 */
   int cg_history; /* directions to keep: 1 is enough for a symmetric preconditioner */
   double log_det; /* log|B|, or log|K + noise| */
   jitter_used jitter;

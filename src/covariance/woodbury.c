@@ -117,7 +117,7 @@ static void factorize(covariance *base, sites at) {
   self->inner->methods->factorize(self->inner, at);
   take_inner_state(self);
   self->at = at;
-  solve_basis(self, !base->exact);
+  solve_basis(self, !base->exact || base->needs_f);
   fill_m(self);
   const idx_t p = self->basis.p;
   const arena_mark mark = arena_save(base->memory);
@@ -299,7 +299,7 @@ static predictor *new_predictor(covariance *base, idx_t k, const double *f, cons
   mat_multiply("NN", n, k, p, -1, prior->basis.u, n, f + inner, base->size, 1, inner_f, inner);
   mat_copy(inner, k, a, base->size, inner_a, inner);
   vec_copy(inner * (count - k), prior->z, inner_a + inner * k);
-  if (prior->has_e) { /* an exact back end predicts from `a` alone */
+  if (prior->has_e) { /* always, if the inner back end `needs_f` */
     vec_copy(inner * p, prior->e, inner_f + inner * k);
     subtract_from_basis(prior, inner_f + inner * k);
   }

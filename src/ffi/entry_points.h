@@ -63,9 +63,10 @@ SEXP ffi_session_open(SEXP handle, SEXP problem);
 SEXP ffi_class_probabilities(SEXP mean, SEXP spread, SEXP nodes, SEXP tail);
 
 /* sparse.c */
-SEXP ffi_term_columns(SEXP spec, SEXP columns);
-SEXP ffi_embed(SEXP spec, SEXP terms, SEXP x);
-SEXP ffi_pivots(SEXP spec, SEXP terms, SEXP x, SEXP most, SEXP importance);
-SEXP ffi_cliques(SEXP spec, SEXP terms, SEXP x, SEXP neighbours);
+SEXP ffi_embed(SEXP spec, SEXP x);
+SEXP ffi_pivots(SEXP spec, SEXP x, SEXP most, SEXP importance);
+SEXP ffi_cliques(SEXP spec, SEXP x, SEXP neighbours);
+SEXP ffi_exact_places(SEXP spec, SEXP x, SEXP structure, SEXP good_enough, SEXP most);
+SEXP ffi_threshold_fill(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP threshold, SEXP most);
 
 #endif

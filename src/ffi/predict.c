@@ -1,18 +1,26 @@
 #include "ffi/session.h"
 
+#include "ffi/sparse.h"
 #include "inference/predict.h"
 #include "numeric/linalg.h"
 
 #include <limits.h>
 
 /* `basis` is the layer's basis at `x`. `want` holds the flags `variance` and `joint`, and the
- * counts `draws` and `block`. */
+ * counts `draws`, `block` and `reach`, and perhaps flags for the `summands` of the kernel to
+ * predict. */
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
   session *s = enter_fitted_session(handle);
   prediction request = {.x = read_points(x, s->x.columns, "x")};
   const idx_t m = s->new_points = request.x.n, p = session_coefficients(s);
   if (p > 0) s->new_basis = read_doubles(basis, m * p, "basis");
   const bool joint = read_flag(list_field(want, "joint"), "include_covariance");
+  SEXP summands = list_field(want, "summands");
+  if (!Rf_isNull(summands) && s->kernel) {
+    request.summands = read_marks(&s->memory, s->kernel, summands);
+    request.part = kernel_terms(&s->memory, s->kernel, request.summands);
+  }
+  request.reach = read_count(list_field(want, "reach"), 0, MOST_NEIGHBOURS, "reach");
   request.n_draws = read_count(list_field(want, "draws"), 0, INT_MAX, "n_draws");
 
   SEXP out =

@@ -44,7 +44,7 @@ static void factorize(newton *state) {
 static double find_step(newton *state, const local_model *at, cg_goal goal) {
   covariance *prior = state->prior;
   goal.max_iterations = prior->cg_budget;
-  const bool solved = !state->factorized &&
+  const bool solved = !state->factorized && prior->cg_budget > 0 &&
                       prior->methods->precondition(prior, at->weights) != NO_PRECONDITIONER &&
                       cg_solve(prior, at->curvature, 1, state->g, state->df, state->da, goal);
   if (!solved) {

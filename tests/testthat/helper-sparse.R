@@ -32,3 +32,50 @@ posterior_distance <- function(model, dense, x) {
     sd = sqrt(mean((ours$latent_sd / exact$latent_sd - 1)^2))
   )
 }
+
+on_columns <- function(columns, kernel) select_dimensions(kernel, columns)
+intercepts <- function(column, variance = 1) on_columns(column, white_noise_kernel(variance))
+
+# Columns for every kind of term: two coordinates, 40 groups, 90 areas, a covariate, ones, six
+# years, and the first coordinate on a circle.
+term_points <- function(n) {
+  east <- stats::runif(n)
+  cbind(
+    east, stats::runif(n), sample(40, n, TRUE), sample(90, n, TRUE), stats::rnorm(n), 1,
+    sample(6, n, TRUE), cospi(2 * east) / (2 * pi), sinpi(2 * east) / (2 * pi),
+    deparse.level = 0
+  )
+}
+
+# Training rows, new places, new groups, a future year, and points beyond the data.
+new_term_points <- function(x) {
+  new <- term_points(40)
+  new[1:10, 3] <- 41:42
+  new[6:15, 7] <- 7
+  new[1:5, 1] <- 1 + 1:5 / 50
+  rbind(new, x[1:5, ])
+}
+
+# A lattice of 9 by 9 areas, a chain of 8, and an island.
+area_graph <- function(constrained = TRUE) {
+  edges <- rbind(cbind(2:81, 1:80)[1:80 %% 9 != 0, ], cbind(10:81, 1:72), cbind(83:89, 82:88))
+  list(
+    size = 90L, i = c(1:90, edges[, 1]), j = c(1:90, edges[, 2]),
+    x = c(pmax(tabulate(edges, 90), 1), rep(-1, nrow(edges))),
+    component = constrained * rep(c(1L, 2L, 0L), c(81, 8, 1))
+  )
+}
+
+# A model's gradient by central differences, with its sparse structure held.
+held_gradient <- function(model) {
+  problem <- model_problem(model)
+  table <- kernel_parameter_table(model$kernel)
+  count <- length(table$value)
+  with_session(problem, function(session) {
+    central_differences(function(change) {
+      own <- change[seq_len(count)]
+      values <- ifelse(table$positive, table$value * exp(own), table$value + own)
+      session_fit(session, values, problem$observation * exp(sum(change[-seq_len(count)])))$value
+    }, numeric(count + (length(problem$observation) > 0)))
+  })
+}

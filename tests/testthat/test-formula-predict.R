@@ -62,12 +62,6 @@ test_that("predictions without new data are those at the training data", {
   }
 })
 
-test_that("a sparse fit warns when it cannot separate two terms", {
-  fit <- quiet_fit(y ~ gp(x) + gp(z), plot_readings(), approximation = sparse_approximation(10, 0))
-  expect_warning(predict(fit, exclude = "gp(z)"), class = "gaussianprocesses_approximation_warning")
-  expect_silent(predict(fit, exclude = c("gp(x)", "gp(z)")))
-})
-
 test_that("intervals and exceedance probabilities follow from the latent posterior", {
   d <- plot_readings()
   fit <- latentgp(count ~ z + gp(x), d, poisson)

@@ -45,7 +45,9 @@ test_that("a graph's table follows its parameters, and is built only where it fi
   nodes <- cbind(as.double(1:7))
   run <- run_traversals(leroux_kernel(small_graph()), nodes, values = c(2, 5))
   expect_equal(run$got$cross, 2 * plain_graph_covariance(small_graph(), 5))
-  expect_equal(graph_variances(small_graph()), diag(plain_graph_covariance(small_graph())))
+  # The sparse back end leaves six digits to a set of nodes that nothing observes.
+  expected <- diag(plain_graph_covariance(small_graph()))
+  expect_equal(graph_variances(small_graph()), expected, tolerance = 1e-6)
 
   size <- 1000000L
   islands <- list(size = size, i = 1:size, j = 1:size, x = rep(1, size), component = integer(size))

@@ -34,7 +34,7 @@ test_that("posterior draws have the predicted moments, and noise is added afterw
     expect_equal(samples$observation, latent + sqrt(1:3) * rnorm(15))
     expect_identical(sample_gp_posterior(model, new, 5, seed = 2)$latent, samples$latent)
   }
-  noisy <- sample_gp_posterior(model, new, type = "obs", unknown = 1)
+  expect_warning(noisy <- sample_gp_posterior(model, new, type = "obs", unknown = 1), "unknown")
   expect_identical(noisy$observation_noise_variance, rep(0.1, 3))
 })
 
@@ -127,7 +127,7 @@ test_that("impossible draws are refused", {
 })
 
 test_both_backends("draws that overflow are refused", {
-  model <- fit_gp(1:9, sin(1:9), rbf_kernel() + linear_kernel(), 0.1)
+  model <- fit_gp(1:9, 1e10 * 1:9, rbf_kernel() + linear_kernel(), 0.1)
   far <- 1:3 * 1e300
   expect_error(sample_gp_posterior(model, far), class = "gaussianprocesses_numerical_error")
 })

@@ -40,10 +40,10 @@ test_that("with few neighbours its means are those of Vecchia's covariance", {
   y <- rnorm(80)
   kernel <- matern12_kernel(2, 0.3)
   model <- fit_gp(x, y, kernel, 0.4, approximation = sparse_approximation(4, 0))
-  structure <- model$posterior$structure
-  rows <- order(structure$location)
-  k <- plain_kernel_matrix(kernel, x[rows, ]) + diag(structure$nugget, 80)
-  k <- plain_vecchia(k, structure$cliques)
+  field <- model$posterior$structure$terms[[1]]
+  rows <- order(field$cell)
+  k <- plain_kernel_matrix(kernel, x[rows, ]) + diag(field$nugget, 80)
+  k <- plain_vecchia(k, field$cliques)
   # The solve stops within 1e-6 of the answer's own size.
   expect_equal(fitted(model)[rows], drop(k %*% solve(k + diag(0.4, 80), y[rows])), tolerance = 1e-5)
   expect_null(model$cholesky)
@@ -51,15 +51,15 @@ test_that("with few neighbours its means are those of Vecchia's covariance", {
 
 test_that("points are ordered coarse to fine, and conditioned on their nearest earlier ones", {
   set.seed(3)
-  for (columns in c(1, 2, 6)) {
+  for (columns in c(2, 3, 6)) {
     x <- matrix(runif(300 * columns), 300)
     scales <- seq_len(columns)
     sizes <- sparse_approximation(7, 0)
     model <- fit_gp(x, rnorm(300), rbf_kernel(1, scales / 20), 1, approximation = sizes)
-    structure <- model$posterior$structure
-    distance <- as.matrix(dist(t(t(x) / scales)[order(structure$location), , drop = FALSE]))
+    field <- model$posterior$structure$terms[[1]]
+    distance <- as.matrix(dist(t(t(x) / scales)[order(field$cell), , drop = FALSE]))
     nearest <- vapply(8:300, function(i) sort(order(distance[i, 1:(i - 1)])[1:7]), 1:7)
-    expect_identical(structure$cliques[1:7, 8:300] + 1L, nearest)
+    expect_identical(field$cliques[1:7, 8:300] + 1L, nearest)
     shortfall <- vapply(2:300, function(i) {
       gaps <- apply(distance[i:300, 1:(i - 1), drop = FALSE], 1, min)
       gaps[[1]] / max(gaps)
@@ -86,17 +86,8 @@ test_that("gradients agree with finite differences while the structure is held",
         fit_latent_gp(x, y, kernel, negative_binomial_likelihood(5), vague, approximation = sizes)
       )
       for (model in models) {
-        problem <- model_problem(model)
-        values <- kernel_parameters(kernel, flatten = TRUE)
-        differences <- with_session(problem, function(session) {
-          central_differences(function(change) {
-            scale <- exp(change)
-            observation <- problem$observation * scale[length(scale)]
-            session_fit(session, values * scale[seq_along(values)], observation)$value
-          }, numeric(length(values) + 1))
-        })
         gradient <- unname(log_marginal_likelihood_gradient(model))
-        expect_equal(gradient, differences, tolerance = 2e-5)
+        expect_equal(gradient, held_gradient(model), tolerance = 2e-5)
       }
     }
   }
@@ -146,20 +137,36 @@ test_that("results depend on neither row order, threads, blocks nor the random s
 
 test_that("a damaged structure is refused before it is used", {
   set.seed(7)
-  x <- sparse_points(40)
-  model <- fit_gp(x, rnorm(40), rbf_kernel(), 1, approximation = sparse_approximation(5, 3))
+  x <- term_points(300)
+  kernel <- on_columns(1:2, rbf_kernel()) + on_columns(5, matern32_kernel(1, 5)) +
+    on_columns(4, graph_kernel(area_graph()))
+  model <- fit_gp(x, rnorm(300), kernel, 1, approximation = sparse_approximation(5, 3))
   structure <- model$posterior$structure
-  damages <- list(
-    location = structure$location + 1L, location = 0L * structure$location,
-    location = structure$location[-1], cliques = structure$cliques[6:1, ],
-    cliques = replace(structure$cliques, 100, NA), cliques = structure$cliques[, -1],
-    local_rank = 4L, local = FALSE, blocks = list(list()), nugget = NaN, grouped = TRUE,
-    grouped = c(FALSE, TRUE)
+  field <- structure$terms[[1]]
+  of <- function(name) which(vapply(structure$terms, function(term) !is.null(term[[name]]), NA))
+  graph <- structure$terms[[of("graph")]]$graph
+  damage <- function(term, name, value) {
+    structure$terms[[term]][[name]] <- value
+    structure
+  }
+  damaged <- list(
+    damage(1, "cell", field$cell + 1L), damage(1, "cell", 0L * field$cell),
+    damage(1, "cell", field$cell[-1]), damage(1, "cliques", field$cliques[6:1, ]),
+    damage(1, "cliques", replace(field$cliques, 100, NA)),
+    damage(1, "cliques", field$cliques[, -1]),
+    damage(1, "summand", 4L), damage(1, "columns", 1L), damage(1, "by", 7L),
+    damage(1, "scales", 99L), damage(1, "pivots", 1), damage(1, "nugget", NaN),
+    damage(of("axis"), "support", 1:4 * 1000L), damage(of("axis"), "step", 0),
+    damage(of("graph"), "graph", replace(graph, "partners", list(rev(graph$partners)))),
+    damage(of("graph"), "graph", replace(graph, "odds", 99L)),
+    replace(structure, "place", list(0L * structure$place)),
+    replace(structure, "place", list(NULL)),
+    replace(structure, "terms", list(structure$terms[-1])),
+    replace(structure, "fill", list(list(counts = 1L + 0L * structure$place, partners = 0L)))
   )
-  for (i in seq_along(damages)) {
-    broken <- model
-    broken$posterior$structure[[names(damages)[i]]] <- damages[[i]]
-    expect_error(predict(broken, x), class = "gaussianprocesses_model_format_error")
+  for (broken in damaged) {
+    model$posterior$structure <- broken
+    expect_error(predict(model, x), class = "gaussianprocesses_model_format_error")
   }
 })
 

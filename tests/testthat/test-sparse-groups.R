@@ -9,7 +9,6 @@ grouped_points <- function(n, levels, home = 1) {
   x[n - 10:19, ] <- x[11:20, ]
   unname(x)
 }
-intercepts <- function(column, variance) select_dimensions(white_noise_kernel(variance), column)
 field <- select_dimensions(matern32_kernel(1, 0.2), 1:2)
 
 # Training rows, points beside them, known groups elsewhere, and a new group.
@@ -18,7 +17,7 @@ new_points <- function(x) {
   rbind(x[1:20, ], beside, cbind(matrix(runif(40), 20), c(1:15, rep(-1, 5)), 1))
 }
 
-test_that("scattered groups get a layer, which agrees with the dense model", {
+test_that("scattered groups beside a field agree with the dense model", {
   set.seed(1)
   x <- grouped_points(700, 250)
   new <- new_points(x)
@@ -32,7 +31,6 @@ test_that("scattered groups get a layer, which agrees with the dense model", {
   for (fit in fits) {
     sparse <- fit(approximation = sparse_approximation())
     dense <- fit()
-    expect_identical(sparse$posterior$structure$grouped, c(FALSE, TRUE))
     # The accuracy that every other kind of sparse model is held to.
     expect_true(all(posterior_distance(sparse, dense, new) < c(1, 0.05, 0.05)))
     expect_equal(loo_gp(sparse)$mean, loo_gp(dense)$mean, tolerance = 0.02)
@@ -44,13 +42,12 @@ test_that("scattered groups get a layer, which agrees with the dense model", {
   expect_lt(max(abs(cor(t(draws)) - cov2cor(joint(sparse)))), 0.08)
 })
 
-test_that("the layer is exact when the other values are independent", {
+test_that("groups beside a field are exact when the other values are independent", {
   set.seed(2)
   x <- grouped_points(400, 150)[1:380, ]
   kernel <- select_dimensions(matern12_kernel(1, 1e-6), 1:2) + intercepts(3, 2)
   y <- rnorm(380)
   sparse <- fit_gp(x, y, kernel, 0.01, approximation = sparse_approximation(5, 0))
-  expect_true(any(sparse$posterior$structure$grouped))
   expect_lt(max(posterior_distance(sparse, fit_gp(x, y, kernel, 0.01), x)), 1e-3)
 })
 
@@ -64,7 +61,6 @@ test_that("two crossed groupings beside a field have the gradient of their likel
     jitter_policy(), sparse_approximation(30, 20)
   )
   with_backend(problem, function(session) {
-    expect_identical(session$problem$sparse$grouped, c(FALSE, TRUE, TRUE))
     at <- log(unlist(kernel_parameters(kernel, flatten = TRUE)))
     value <- function(par) session_fit(session, exp(unname(par)))$value
     expected <- difference_gradient(value, at, 1e-3)
@@ -75,7 +71,7 @@ test_that("two crossed groupings beside a field have the gradient of their likel
   expect_true(all(posterior_distance(sparse, fit(), x) < c(1, 0.05, 0.05)))
 })
 
-test_that("of two groupings that are nested or nearly alike, only the larger gets a layer", {
+test_that("two groupings beside a field may be nested or nearly alike", {
   set.seed(6)
   x <- grouped_points(600, 120)
   kernel <- field + intercepts(3, 0.4) + intercepts(4, 0.4)
@@ -85,36 +81,23 @@ test_that("of two groupings that are nested or nearly alike, only the larger get
     x[, 4] <- second
     y <- log1p(simulated_counts(x, kernel))
     sparse <- fit_gp(x, y, kernel, 0.1, approximation = sparse_approximation())
-    expect_identical(sparse$posterior$structure$grouped, c(FALSE, FALSE, TRUE))
     expect_true(all(posterior_distance(sparse, fit_gp(x, y, kernel, 0.1), x) < c(1, 0.05, 0.05)))
   }
 })
 
-test_that("the smaller of two nested groupings is exact up to a limit, and then refused", {
+test_that("many nested or compact groups beside a field take a thresholded factor", {
   skip_on_cran()
   set.seed(7)
   kernel <- field + intercepts(3, 0.4) + intercepts(4, 0.4)
-  nested <- function(n, levels) {
-    x <- grouped_points(n, levels)
-    cbind(x[, 1:3], 2 * x[, 3] + rbinom(n, 1, 0.5))
+  for (home in c(1, 0.01)) {
+    x <- grouped_points(2100, 700, home)
+    x[, 4] <- 2 * x[, 3] + rbinom(2100, 1, 0.5)
+    y <- log1p(simulated_counts(x, kernel))
+    sparse <- fit_gp(x, y, kernel, 0.1, approximation = sparse_approximation())
+    expect_gt(length(sparse$posterior$structure$fill$partners), 0)
+    distance <- posterior_distance(sparse, fit_gp(x, y, kernel, 0.1), new_points(x))
+    expect_true(all(distance < c(1, 0.05, 0.05)))
   }
-  x <- nested(2400, 1020)
-  y <- log1p(simulated_counts(x, kernel))
-  sparse <- fit_gp(x, y, kernel, 0.1, approximation = sparse_approximation(30, 64))
-  expect_true(all(posterior_distance(sparse, fit_gp(x, y, kernel, 0.1), x) < c(1, 0.05, 0.05)))
-  expect_error(
-    fit_gp(nested(9000, 3100), rnorm(9000), kernel, 0.1, approximation = sparse_approximation()),
-    "nested",
-    class = "gaussianprocesses_validation_error"
-  )
-})
-
-test_that("compact groups and smooth terms get no layer", {
-  set.seed(4)
-  compact <- grouped_points(600, 200, home = 0.01)
-  expect_false(any(split_terms(field + intercepts(3, 1), compact)$grouped))
-  short <- select_dimensions(matern32_kernel(1, 0.01), 3)
-  expect_false(any(split_terms(field + short, grouped_points(600, 200))$grouped))
 })
 
 test_that("precise data keep the likelihood smooth under groups, a high rank and an intercept", {

@@ -17,19 +17,20 @@ static void predict(predictor *base, const prediction *out) {
   const dense *prior = self->prior;
   arena *memory = prior->base.memory;
   const idx_t n = prior->base.n, m = out->x.n;
+  const kernel *k = predicted_kernel(out, prior->kernel);
   const arena_mark mark = arena_save(memory);
   double *cross = arena_doubles(memory, m * n);
-  kernel_fill_cross(memory, prior->kernel, out->x, prior->x, cross);
+  kernel_fill_cross(memory, k, out->x, prior->x, cross);
   mat_multiply("NN", m, self->count, n, 1, cross, m, self->a, n, 0, out->values, m);
   if (out->variance) {
     for (idx_t j = 0; !prior->has_noise && j < n; j++)
       for (idx_t i = 0; i < m; i++) cross[i + j * m] *= prior->scale[j];
     whiten_rows(prior->factor, m, cross, m);
-    kernel_fill_diagonal(memory, prior->kernel, out->x, out->variance);
+    kernel_fill_diagonal(memory, k, out->x, out->variance);
     add_row_products(m, n, -1, cross, cross, m, out->variance);
   }
   if (out->joint) {
-    kernel_fill_upper(memory, prior->kernel, out->x, out->joint);
+    kernel_fill_upper(memory, k, out->x, out->joint);
     symmetric_add_square(m, n, -1, cross, out->joint);
   }
   arena_release(memory, mark);

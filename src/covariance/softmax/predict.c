@@ -65,7 +65,7 @@ static void fill_joint(const softmax_prior *prior, points x, const double *cross
   const idx_t m = prior->x.n, rows = out->x.n;
   double *own = arena_doubles(prior->base.memory, x.n * x.n);
   double *products = class_products(prior, x, cross);
-  kernel_fill_cross(prior->base.memory, prior->kernel, x, x, own);
+  kernel_fill_cross(prior->base.memory, predicted_kernel(out, prior->kernel), x, x, own);
   vec_zero(rows * rows, out->joint);
   for (idx_t first = 0; first < rows; first += x.n) {
     double *block = out->joint + first * (rows + 1);
@@ -84,7 +84,7 @@ static void fill_between_classes(const softmax_prior *prior, points x, const dou
   double *products = class_products(prior, x, cross);
   for (idx_t c = 0; c < classes; c++) {
     double *variance = out->between_classes + c * (rows + x.n);
-    kernel_fill_diagonal(prior->base.memory, prior->kernel, x, variance);
+    kernel_fill_diagonal(prior->base.memory, predicted_kernel(out, prior->kernel), x, variance);
     for (idx_t j = 0; j < m; j++)
       add_row_products(x.n, 1, -1, products + c * x.n + j * rows, cross + j * x.n, 0, variance);
   }
@@ -101,7 +101,7 @@ static void predict(predictor *base, const prediction *out) {
   const points x = points_slice(out->x, 0, out->x.n / classes);
   const arena_mark mark = arena_save(memory);
   double *cross = arena_doubles(memory, x.n * m);
-  kernel_fill_cross(memory, prior->kernel, x, prior->x, cross);
+  kernel_fill_cross(memory, predicted_kernel(out, prior->kernel), x, prior->x, cross);
   mat_multiply("NN", x.n, classes * self->count, m, 1, cross, x.n, self->a, m, 0, out->values, x.n);
   if (out->joint) fill_joint(prior, x, cross, out);
   if (out->between_classes) fill_between_classes(prior, x, cross, out);

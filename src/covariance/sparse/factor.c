@@ -1,123 +1,64 @@
-/* Building the prior, and factorizing A. */
+/* Creating the sparse back end, and factorizing A. */
 #include "covariance/sparse/state.h"
 
 #include "covariance/woodbury.h"
 
-#include <float.h>
 #include <math.h>
 
-enum { ROWS_AT_ONCE = 256, CG_BUDGET = 50 };
+enum { CG_BUDGET = 50 };
 /* A factor still preconditions well until W or the prior has moved by this share, or some pivot
  * by this factor. */
 static const double STALE_SHARE = 0.25, STALE_FACTOR = 3;
 
-typedef struct {
-  residual_process process;
-  pair_list pairs;
-  double *out;
-} residual_job;
-
-static void subtract_low_rank(void *context, idx_t begin, idx_t end, int thread) {
-  (void)thread;
-  const residual_job *job = context;
-  const idx_t rank = job->process.rank, *start = job->pairs.start;
-  const double *u = job->process.u;
-  for (idx_t i = begin; i < end; i++) {
-    job->out[start[i]] += job->process.nugget;
-    for (idx_t e = start[i]; rank > 0 && e < start[i + 1]; e++)
-      job->out[e] -= vec_dot(rank, u + i * rank, u + job->pairs.partner[e] * rank);
+/* Sets U and the nuggets, which are all that predicting a mean needs. */
+static void update(covariance *base) {
+  sparse *self = (sparse *)base;
+  self->has_precision = base->exact = false;
+  for (int t = 0; t < self->structure.count; t++) {
+    term_update(self->terms[t]);
+    term_basis(self->terms[t], self->u + self->terms[t]->first_column * base->n);
   }
 }
 
-void residual_fill(arena *memory, residual_process process, pair_list pairs, double *out) {
-  kernel_fill_pairs(memory, process.kernel, process.x, pairs, out);
-  const double nanoseconds = 0.2 * (double)(pairs.start[pairs.rows] * process.rank);
-  parallel_for(threads_for(nanoseconds), pairs.rows, ROWS_AT_ONCE, nanoseconds, subtract_low_rank,
-               &(residual_job){process, pairs, out});
+/* Per effect: the diagonal of Z'WZ, and the innovation precision. */
+static void measure_effects(const sparse *self, const double *weights, double *data,
+                            double *prior) {
+  vec_zero(self->effects, data);
+  for (int t = 0; t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    const row_map map = own->structure.map;
+    vec_copy(own->size, own->innovation, prior + own->first);
+    for (idx_t i = 0; own->size > 0 && i < map.n; i++)
+      for (int a = 0; a < map.width; a++) {
+        const double z = map_weight(&map, i, a);
+        data[own->first + map_effect(&map, i, a)] += weights[i] * z * z;
+      }
+  }
 }
 
-residual_process local_residual(const sparse *self) {
-  return (residual_process){self->structure.local, self->locations, self->structure.local_rank,
-                            self->local_u, self->nugget};
-}
-
-/* Sets U and the nugget, which are all that predicting a mean needs. */
-static void update(covariance *base) {
-  sparse *self = (sparse *)base;
-  arena *memory = base->memory;
-  const idx_t count = self->locations.n, rank = self->structure.local_rank;
-  self->has_precision = false;
-  low_rank_update(memory, self->structure.part);
-  low_rank_basis(memory, self->structure.part, self->x, self->u);
-  for (idx_t i = 0; i < count; i++)
-    for (idx_t j = 0; j < rank; j++)
-      self->local_u[i * rank + j] = self->u[self->representative[i] + j * self->x.n];
-  const arena_mark mark = arena_save(memory);
-  double *variance = arena_doubles(memory, count), total = 0;
-  kernel_fill_diagonal(memory, self->structure.local, self->locations, variance);
-  for (idx_t i = 0; i < count; i++) total += variance[i];
-  arena_release(memory, mark);
-  if (!isfinite(total))
-    host_fail("numerical", "The covariance overflows. Give the `kernel` a smaller variance.");
-  self->nugget = fmax(self->structure.nugget + NUGGET_GUARD * total / (double)count, sqrt(DBL_MIN));
-}
-
-static void build_pattern(sparse *self) {
-  arena *memory = self->base.memory;
-  const cliques sets = self->structure.sets;
-  const arena_mark mark = arena_save(memory);
-  self->graph = pattern_build(memory, arena_keep, sets.count, sets);
-  arena_release(memory, mark);
-  self->precision = arena_keep_doubles(memory, pattern_size(&self->graph));
-  self->factor = arena_keep_doubles(memory, pattern_size(&self->graph));
-  self->work = arena_keep_doubles(memory, pattern_size(&self->graph));
-  self->columns = arena_keep_doubles(memory, sets.count * sets.width);
-}
-
-static void build_columns(sparse *self) {
-  if (!self->columns) build_pattern(self);
-  self->work_is_inverse = false;
-  residual_fill(self->base.memory, local_residual(self), self->graph.pairs, self->work);
-  vecchia_columns(self->base.memory, &self->graph, self->work, self->nugget, self->columns);
-}
-
-void sparse_build_prior(sparse *self) {
-  update(&self->base);
-  build_columns(self);
-}
-
-static void need_precision(sparse *self) {
-  if (self->has_precision) return;
-  build_columns(self);
-  pattern_outer_products(&self->graph, self->columns, self->columns, self->precision);
-  self->has_precision = true;
-}
-
-/* The precision of a location given those before it. */
-static double innovation_precision(const sparse *self, idx_t i) {
-  const double root = self->columns[(i + 1) * self->graph.sets.width - 1];
-  return root * root;
+static double sum_of_logs(idx_t n, const double *values) {
+  double total = 0, own = 0;
+  for (idx_t i = 0; i < n; i++) {
+    if (i == 0 || values[i] != values[i - 1]) own = log(values[i]);
+    total += own;
+  }
+  return total;
 }
 
 static bool try_factorize(covariance *base, sites at) {
   sparse *self = (sparse *)base;
-  need_precision(self);
-  const pair_list pairs = self->graph.pairs;
-  self->has_factor = self->work_is_inverse = false;
-  double log_det = 0, *least = self->least_pivots;
-  for (idx_t i = 0; i < base->n; i++) {
-    self->weights[i] = site_weight(at, i);
-    if (at.noise) log_det += log(at.noise[i]);
-  }
-  self->has_noise = at.noise != NULL;
-  sparse_sum_by_location(self, 1, self->weights, base->n, 1, self->factored_weights);
-  vec_copy(pattern_size(&self->graph), self->precision, self->factor);
-  for (idx_t i = 0; i < pairs.rows; i++) {
-    self->factor[pairs.start[i]] += self->factored_weights[i];
-    least[i] = innovation_precision(self, i) + self->factored_weights[i];
-    log_det -= log(innovation_precision(self, i));
-  }
-  base->log_det = log_det + incomplete_factorize(base->memory, pairs, least, self->factor);
+  base->exact = false;
+  sparse_assemble(self, at);
+  if (!self->pattern.exact || (self->structure.iterates && !at.noise))
+    measure_effects(self, self->weights, self->factored_weights, self->factored_prior);
+  const arena_mark mark = arena_save(base->memory);
+  double *least = arena_doubles(base->memory, self->effects);
+  sparse_least_pivots(self, least);
+  base->log_det = incomplete_factorize(base->memory, &self->pattern, least, self->factor);
+  arena_release(base->memory, mark);
+  if (isfinite(base->log_det)) base->log_det += sparse_constrain(self);
+  for (int t = 0; t < self->structure.count; t++) base->log_det -= self->terms[t]->log_det;
+  if (at.noise) base->log_det += sum_of_logs(base->n, at.noise);
   return self->has_factor = isfinite(base->log_det);
 }
 
@@ -126,31 +67,33 @@ static void factorize(covariance *base, sites at) {
   if (!try_factorize(base, at))
     host_fail("numerical", "The sparse factorization broke down. Use a rougher `kernel`, or give "
                            "`approximation` a higher `rank`.");
+  base->exact = ((sparse *)base)->pattern.exact;
 }
 
 static bool factor_is_stale(const sparse *self, const double *weights) {
   const arena_mark mark = arena_save(self->base.memory);
-  double *summed = arena_doubles(self->base.memory, self->locations.n), moved = 0, total = 0,
-         prior_moved = 0;
-  sparse_sum_by_location(self, 1, weights, self->base.n, 1, summed);
+  double *data = arena_doubles(self->base.memory, 2 * self->effects), *prior = data + self->effects;
+  double moved = 0, total = 0, prior_moved = 0;
+  measure_effects(self, weights, data, prior);
   bool stale = false;
-  for (idx_t i = 0; i < self->locations.n; i++) {
-    const double prior = innovation_precision(self, i), now = prior + summed[i];
-    const double old = self->least_pivots[i];
+  for (idx_t i = 0; i < self->effects; i++) {
+    const double now = prior[i] + data[i],
+                 old = self->factored_prior[i] + self->factored_weights[i];
     stale |= now > STALE_FACTOR * old || old > STALE_FACTOR * now;
-    moved += fabs(summed[i] - self->factored_weights[i]);
-    total += summed[i];
-    prior_moved += fabs(old - self->factored_weights[i] - prior) / now;
+    moved += fabs(data[i] - self->factored_weights[i]);
+    total += data[i];
+    prior_moved += fabs(self->factored_prior[i] - prior[i]) / now;
   }
   arena_release(self->base.memory, mark);
-  return stale || moved > STALE_SHARE * total ||
-         prior_moved > STALE_SHARE * (double)self->locations.n;
+  return stale || moved > STALE_SHARE * total || prior_moved > STALE_SHARE * (double)self->effects;
 }
 
 static preconditioner_state precondition(covariance *base, const double *weights) {
   sparse *self = (sparse *)base;
-  need_precision(self);
-  if (self->has_factor && !factor_is_stale(self, weights)) {
+  sparse_need_precision(self);
+  base->exact = false;
+  if (self->has_factor && self->structure.iterates && !self->has_noise &&
+      !factor_is_stale(self, weights)) {
     vec_copy(base->n, weights, self->weights);
     return PRECONDITIONER_KEPT;
   }
@@ -163,46 +106,54 @@ static const covariance_methods methods = {
     sparse_solve,    sparse_marginals, sparse_gradient, sparse_derivative_products,
     sparse_predictor};
 
-static void find_locations(sparse *self) {
-  arena *memory = self->base.memory;
-  const idx_t count = self->structure.sets.count;
-  self->representative = arena_keep(memory, 2 * count, sizeof(int32_t));
-  self->multiplicity = self->representative + count;
-  for (idx_t i = 0; i < count; i++) self->multiplicity[i] = 0;
-  for (idx_t i = 0; i < self->x.n; i++) {
-    const int32_t location = self->structure.location[i];
-    if (self->multiplicity[location]++ == 0) self->representative[location] = (int32_t)i;
-  }
-  for (idx_t i = 0; i < count; i++)
+static void find_leader(sparse *self) {
+  const term *first = self->terms[0];
+  const row_map map = first->structure.map;
+  if (map.weights || has_graph(first)) return;
+  self->left_out = first->size;
+  self->representative = arena_keep(self->base.memory, 2 * first->size, sizeof(int32_t));
+  self->multiplicity = self->representative + first->size;
+  for (idx_t i = 0; i < first->size; i++) self->multiplicity[i] = 0;
+  for (idx_t i = 0; first->size > 0 && i < map.n; i++)
+    if (self->multiplicity[map.cell[i]]++ == 0) self->representative[map.cell[i]] = (int32_t)i;
+  for (idx_t i = 0; i < first->size; i++)
     if (self->multiplicity[i] == 0)
       host_fail("model_format", "The sparse structure of `model` is damaged. Fit it again.");
-  self->locations = points_gather(self->x, count, self->representative,
-                                  arena_keep_doubles(memory, count * self->x.columns));
 }
 
-static void basis_rows(const void *context, const prediction *request, double *out) {
-  const sparse *self = context;
-  low_rank_basis(self->base.memory, self->structure.part, request->x, out);
-}
-
-covariance *sparse_covariance(arena *memory, kernel *k, points x, sparse_structure structure) {
-  const idx_t n = x.n, count = structure.sets.count, rank = structure.part.rank;
+sparse *sparse_create(arena *memory, kernel *k, points x, sparse_structure structure) {
+  const idx_t n = x.n;
   sparse *self = arena_keep(memory, 1, sizeof *self);
-  *self = (sparse){.base = {&methods, memory, n, n, .cg_budget = CG_BUDGET, .cg_history = 1},
+  *self = (sparse){.base = {&methods, memory, n, .needs_f = true,
+                            .cg_budget = structure.iterates ? CG_BUDGET : 0, .cg_history = 1},
                    .kernel = k,
-                   .x = x,
-                   .structure = structure};
-  find_locations(self);
+                   .structure = structure,
+                   .terms = arena_keep(memory, structure.count, sizeof(term *))};
+  for (int t = 0; t < structure.count; t++) {
+    term_structure own = structure.terms[t];
+    map_weigh(memory, &own.map, &own.rule, x, own.locations);
+    term *created = self->terms[t] = term_create(memory, own);
+    created->first = self->effects;
+    created->first_column = self->rank;
+    self->effects += created->size;
+    self->rank += created->rank;
+    self->constraints += own.graph.components;
+  }
+  find_leader(self);
+  self->base.size = n + self->effects - self->left_out;
   self->weights = arena_keep_doubles(memory, n);
-  self->factored_weights = arena_keep_doubles(memory, count);
-  self->least_pivots = arena_keep_doubles(memory, count);
-  self->u = arena_keep_doubles(memory, n * rank);
-  self->u_adjoint = arena_keep_doubles(memory, n * rank);
-  self->local_u = arena_keep_doubles(memory, count * structure.local_rank);
-  covariance *outer = &self->base;
-  for (int g = 0; g < structure.n_groupings; g++)
-    outer = groups_covariance(outer, structure.groupings[g], x, structure.location);
-  if (rank == 0) return outer;
+  self->summed_weights = arena_keep_doubles(memory, n);
+  self->factored_weights = arena_keep_doubles(memory, self->effects);
+  self->factored_prior = arena_keep_doubles(memory, self->effects);
+  self->correction = arena_keep_doubles(memory, self->effects * self->constraints);
+  self->u = arena_keep_doubles(memory, n * self->rank);
+  self->u_adjoint = arena_keep_doubles(memory, n * self->rank);
+  return self;
+}
+
+covariance *sparse_covariance(sparse *self) {
+  if (self->rank == 0) return &self->base;
   return woodbury_covariance(
-      outer, (woodbury_basis){rank, self->u, NULL, self->u_adjoint, basis_rows, self});
+      &self->base,
+      (woodbury_basis){self->rank, self->u, NULL, self->u_adjoint, sparse_new_basis, self});
 }

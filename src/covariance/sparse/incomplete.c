@@ -3,11 +3,12 @@
 #include "covariance/sparse/incomplete.h"
 
 #include "covariance/sparse/lanes.h"
+#include "numeric/linalg.h"
+#include "numeric/triangle.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { BETWEEN_INTERRUPTS = 8192, WORD = 64, AHEAD = 4, SOLVE_AHEAD = 2 * AHEAD };
+enum { BETWEEN_INTERRUPTS = 1024, AHEAD = 4, SOLVE_AHEAD = 2 * AHEAD };
 
 /* Starts loading a row, if there is one. Waiting for rows would take longer than sweeping them. */
 INLINE void prefetch_row(pair_list pairs, const double *values, idx_t i) {
@@ -24,12 +25,44 @@ INLINE void prefetch_partner(pair_list pairs, const double *values, idx_t e) {
   if (e + AHEAD < pairs.start[pairs.rows]) prefetch_row(pairs, values, pairs.partner[e + AHEAD]);
 }
 
-double incomplete_factorize(arena *memory, pair_list pairs, const double *least, double *values) {
+/* The end of row i's partners among the full rows, which come first. */
+static idx_t dense_partners_end(const factor_pattern *pattern, idx_t i) {
+  idx_t e = pattern->pairs.start[i] + 1;
+  while (e < pattern->pairs.start[i + 1] && pattern->pairs.partner[e] < pattern->dense) e++;
+  return e;
+}
+
+/* Column c of LAPACK's lower triangle is row count - 1 - c, backwards. */
+INLINE idx_t dense_slot(const factor_pattern *pattern, idx_t r, idx_t c) {
+  return pattern->pairs.start[pattern->dense - 1 - c] + (r == c ? 0 : pattern->dense - r);
+}
+
+static double factorize_dense(arena *memory, const factor_pattern *pattern, const double *least,
+                              double *values) {
+  const idx_t count = pattern->dense;
+  double *lower = arena_doubles(memory, count * count), log_det = 0;
+  for (idx_t c = 0; c < count; c++)
+    for (idx_t r = c; r < count; r++) lower[r + c * count] = values[dense_slot(pattern, r, c)];
+  if (!cholesky_lower(count, lower)) return NAN;
+  for (idx_t c = 0; c < count; c++) {
+    const double root = lower[c + c * count], inverse = 1 / root;
+    if (!(root * root > least[count - 1 - c] / 2)) return NAN;
+    log_det += 2 * log(root);
+    values[dense_slot(pattern, c, c)] = inverse * inverse;
+    for (idx_t r = c + 1; r < count; r++)
+      values[dense_slot(pattern, r, c)] = inverse * lower[r + c * count];
+  }
+  return log_det;
+}
+
+double incomplete_factorize(arena *memory, const factor_pattern *pattern, const double *least,
+                            double *values) {
   const arena_mark mark = arena_save(memory);
+  const pair_list pairs = pattern->pairs;
   const idx_t *start = pairs.start;
   const int32_t *partner = pairs.partner;
   double *restrict spread = arena_zeros(memory, pairs.rows), log_det = 0;
-  for (idx_t i = pairs.rows - 1; i >= 0; i--) {
+  for (idx_t i = pairs.rows - 1; i >= pattern->dense; i--) {
     prefetch_row(pairs, values, i - 2);
     const double pivot = values[start[i]];
     if (!(pivot > least[i] / 2)) {
@@ -38,17 +71,26 @@ double incomplete_factorize(arena *memory, pair_list pairs, const double *least,
     }
     log_det += log(pivot);
     const double inverse = values[start[i]] = 1 / pivot;
-    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = values[e];
-    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
+    const idx_t first = start[i] + 1, sparse = dense_partners_end(pattern, i);
+    for (idx_t e = first; e < start[i + 1]; e++) spread[partner[e]] = values[e];
+    for (idx_t e = sparse - 1; e >= first; e--) { /* a full row needs no sweep */
+      const double ratio = values[e] * inverse;
+      double *restrict row = values + start[partner[e]] + 1;
+      row[-1] -= ratio * values[e];
+      for (idx_t k = first; k < e; k++) row[partner[k]] -= ratio * values[k];
+      values[e] = ratio;
+    }
+    for (idx_t e = sparse; e < start[i + 1]; e++) {
       prefetch_partner(pairs, values, e);
       const double ratio = values[e] *= inverse;
       const idx_t end = start[partner[e] + 1];
 #pragma GCC unroll 4
       for (idx_t k = start[partner[e]]; k < end; k++) values[k] -= ratio * spread[partner[k]];
     }
-    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = 0;
+    for (idx_t e = first; e < start[i + 1]; e++) spread[partner[e]] = 0;
     if (i % BETWEEN_INTERRUPTS == 0) host_check_interrupt();
   }
+  if (!isnan(log_det)) log_det += factorize_dense(memory, pattern, least, values);
   arena_release(memory, mark);
   return log_det;
 }
@@ -82,21 +124,52 @@ void incomplete_solve(pair_list pairs, const double *factor, int lanes, double *
   any_solve(pairs, factor, lanes, x);
 }
 
+static void invert_dense(arena *memory, const factor_pattern *pattern, const double *factor,
+                         double *inverse) {
+  const idx_t count = pattern->dense;
+  double *square = arena_doubles(memory, count * count);
+  for (idx_t c = 0; c < count; c++) {
+    const double root = square[c + c * count] = 1 / sqrt(factor[dense_slot(pattern, c, c)]);
+    for (idx_t r = c + 1; r < count; r++)
+      square[r + c * count] = root * factor[dense_slot(pattern, r, c)];
+  }
+  invert_lower(count, square);
+  triangle_copy(count, square, LOWER, NULL, square, UPPER);
+  square_upper(count, square);
+  triangle_copy(count, square, UPPER, NULL, square, LOWER);
+  for (idx_t c = 0; c < count; c++)
+    for (idx_t r = c; r < count; r++) inverse[dense_slot(pattern, r, c)] = square[r + c * count];
+}
+
 /* Takahashi's recurrence, S_i = -S t_i and S_ii = 1 / D_i - S_i' t_i, with zeros off the pattern.
  * It is the factorization run in reverse. */
-void incomplete_inverse(arena *memory, pair_list pairs, const double *factor, double *inverse) {
+void incomplete_inverse(arena *memory, const factor_pattern *pattern, const double *factor,
+                        double *inverse) {
   const arena_mark mark = arena_save(memory);
+  const pair_list pairs = pattern->pairs;
   const idx_t *start = pairs.start;
   const int32_t *partner = pairs.partner;
   struct {
     double ratio, sum; /* t_i and S t_i; sums outside row i are never read */
   } *restrict spread = (void *)arena_zeros(memory, 2 * pairs.rows);
-  for (idx_t i = 0; i < pairs.rows; i++) {
-    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
-      spread[partner[e]].ratio = factor[e];
-      spread[partner[e]].sum = 0;
+  double *restrict sums = arena_doubles(memory, pattern->dense);
+  if (pattern->dense > 0) invert_dense(memory, pattern, factor, inverse);
+  for (idx_t i = pattern->dense; i < pairs.rows; i++) {
+    const idx_t own = start[i] + 1, sparse = dense_partners_end(pattern, i);
+    for (idx_t e = own; e < sparse; e++) {
+      const double *row = inverse + start[partner[e]] + 1, ratio = factor[e];
+      double sum = row[-1] * ratio;
+      for (idx_t k = own; k < e; k++) {
+        sum += row[partner[k]] * factor[k];
+        sums[k - own] += row[partner[k]] * ratio;
+      }
+      sums[e - own] = sum;
     }
-    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
+    for (idx_t e = own; e < start[i + 1]; e++) {
+      spread[partner[e]].ratio = factor[e];
+      spread[partner[e]].sum = e < sparse ? sums[e - own] : 0;
+    }
+    for (idx_t e = sparse; e < start[i + 1]; e++) {
       prefetch_partner(pairs, inverse, e);
       const idx_t first = start[partner[e]], end = start[partner[e] + 1];
       const double ratio = factor[e];
@@ -118,51 +191,4 @@ void incomplete_inverse(arena *memory, pair_list pairs, const double *factor, do
     if (i % BETWEEN_INTERRUPTS == 0) host_check_interrupt();
   }
   arena_release(memory, mark);
-}
-
-sparse_vector sparse_vector_new(arena *memory, idx_t n) {
-  const idx_t bits = n / WORD + 1, total = bits + bits / WORD + 1;
-  uint64_t *flags = arena_alloc(memory, total, sizeof *flags);
-  memset(flags, 0, (size_t)total * sizeof *flags);
-  return (sparse_vector){arena_zeros(memory, n), flags, flags + bits};
-}
-
-INLINE void add_entries(sparse_vector v, idx_t count, const int32_t *index, const double *value,
-                        double factor) {
-  for (idx_t k = 0; k < count; k++) {
-    const uint32_t i = (uint32_t)index[k];
-    if (v.x[i] == 0) {
-      v.bits[i / WORD] |= UINT64_C(1) << i % WORD;
-      v.words[i / WORD / WORD] |= UINT64_C(1) << i / WORD % WORD;
-    }
-    v.x[i] += factor * value[k];
-  }
-}
-
-/* Clears the highest set bit, and returns its place. */
-INLINE idx_t take_highest(uint64_t *word) {
-  const int place = WORD - 1 - __builtin_clzll(*word);
-  *word ^= UINT64_C(1) << place;
-  return place;
-}
-
-double incomplete_quadratic(pair_list pairs, const double *factor, idx_t count,
-                            const int32_t *index, const double *b, double known, double drop,
-                            sparse_vector scratch) {
-  double total = known;
-  add_entries(scratch, count, index, b, 1);
-  for (idx_t top = pairs.rows / WORD / WORD; top >= 0; top--)
-    while (scratch.words[top]) {
-      const idx_t word = top * WORD + take_highest(&scratch.words[top]);
-      while (scratch.bits[word]) {
-        const idx_t i = word * WORD + take_highest(&scratch.bits[word]), first = pairs.start[i] + 1;
-        const double value = scratch.x[i], added = value * value * factor[first - 1];
-        scratch.x[i] = 0;
-        total += added;
-        if (added > drop * total)
-          add_entries(scratch, pairs.start[i + 1] - first, pairs.partner + first, factor + first,
-                      -value);
-      }
-    }
-  return total;
 }

@@ -1,108 +1,141 @@
-/* Joint predictions. The new points extend Vecchia's order, each conditioned on the nearest among
- * the locations and the earlier new points, so that a draw takes linear time. */
+/* Joint predictions. Each term is extended to its new anchors, so that a draw takes linear time. */
 #include "covariance/sparse/state.h"
 
 #include "covariance/conjugate.h"
+#include "covariance/sparse/vecchia.h"
 #include "numeric/triangle.h"
 
 #include <math.h>
 
 typedef struct {
   sparse *prior;
-  const int32_t *order; /* the rows of the request, coarse to fine */
-  cliques sets;
-  const double *columns;
-  double *x; /* LANES interleaved vectors over the locations and then the new points */
-} extension;
+  idx_t n;                    /* of points */
+  term_extension *extensions; /* per term; empty if it is not predicted */
+  /* LANES interleaved vectors: of all effects, and per term over its locations and new anchors. */
+  double *effects, **x;
+} joint_model;
 
-static extension extend(sparse *self, points x) {
-  arena *memory = self->base.memory;
-  const kernel *metric = self->structure.metric;
-  const idx_t count = self->locations.n, total = count + x.n;
-  const int width = new_clique_width(self), dims = kernel_embedding_size(metric);
-  int32_t *order = arena_alloc(memory, x.n * (1 + width), sizeof *order), *member = order + x.n;
-  const points placed = {embedded(memory, metric, self->locations, x), x.n, x.n, dims};
-  order_coarse_to_fine(memory, placed, order);
-  const points ordered = points_gather(x, x.n, order, arena_doubles(memory, x.n * x.columns));
-  const arena_mark mark = arena_save(memory);
-  double *space = arena_doubles(memory, total * dims);
-  mat_copy(count, dims, embedded(memory, metric, self->locations, self->locations), count, space,
-           total);
-  const points moved = points_gather(placed, x.n, order, arena_doubles(memory, x.n * dims));
-  mat_copy(x.n, dims, moved.x, x.n, space + count, total);
-  condition_on_earlier(memory, total, dims, space, count, width, member);
-  arena_release(memory, mark);
-  const cliques sets = {x.n, width, member};
-  const double *columns = sparse_new_columns(self, ordered, sets, sparse_unnumbered(self));
-  return (extension){self, order, sets, columns, arena_doubles(memory, total * LANES)};
+static idx_t extended_length(const joint_model *joint, int t) {
+  return LANES * (joint->prior->terms[t]->structure.locations.n + joint->extensions[t].sets.count);
 }
 
-/* Applies A^-1 at the locations, carries the result through the new points, and writes k columns.
- */
-static void solve_and_simulate(const extension *joint, idx_t k, double *out) {
+static joint_model extend(sparse *self, const prediction *out) {
+  arena *memory = self->base.memory;
+  const int count = self->structure.count;
+  const joint_model joint = {self, out->x.n, arena_alloc(memory, count, sizeof(term_extension)),
+                             arena_doubles(memory, self->effects * LANES),
+                             arena_alloc(memory, count, sizeof(double *))};
+  for (int t = 0; t < count; t++) {
+    const bool wanted = is_predicted(out, self->terms[t]);
+    joint.extensions[t] =
+        wanted ? term_extend(self->searches + t, out->x, out->reach) : (term_extension){0};
+    joint.x[t] = arena_zeros(memory, extended_length(&joint, t));
+  }
+  return joint;
+}
+
+/* Applies A^-1 to `effects`, and to Z' times k columns of n `rows` unless that is NULL. */
+static void solve(const joint_model *joint, idx_t k, const double *rows) {
   sparse *self = joint->prior;
-  const idx_t n = self->base.n, count = self->locations.n, m = joint->sets.count;
+  const idx_t n = self->base.n, size = self->base.size;
   const arena_mark mark = arena_save(self->base.memory);
-  double *g = arena_zeros(self->base.memory, 3 * n * k), *f = g + n * k;
-  for (idx_t i = 0; i < count; i++)
-    for (idx_t j = 0; j < k; j++) g[self->representative[i] + j * n] = joint->x[i * LANES + j];
-  cg_solve(&self->base, self->weights, k, g, f, f + n * k, CG_ACCURATE);
-  for (idx_t i = 0; i < count; i++)
-    for (idx_t j = 0; j < k; j++) joint->x[i * LANES + j] = f[self->representative[i] + j * n];
-  vecchia_solve_transposed(joint->sets, joint->columns, LANES, joint->x);
-  for (idx_t i = 0; i < m; i++)
-    for (idx_t j = 0; j < k; j++) out[joint->order[i] + j * m] = joint->x[(count + i) * LANES + j];
+  double *g = arena_doubles(self->base.memory, 3 * size * k), *f = g + size * k;
+  sparse_write_gradient(self, k, LANES, joint->effects, g);
+  for (idx_t j = 0; rows && j < k; j++) vec_add_scaled(n, 1, rows + j * n, g + j * size);
+  if (self->base.exact)
+    sparse_step(&self->base, k, g, f, f + size * k);
+  else
+    cg_solve(&self->base, self->weights, k, g, f, f + size * k, CG_ACCURATE);
+  sparse_read_effects(self, k, f, LANES, joint->effects);
   arena_release(self->base.memory, mark);
 }
 
-/* L z + W^1/2 z' has covariance A, so A^-1 times it has covariance A^-1. */
-static void write_noise(const extension *joint, idx_t lane, double *normal) {
-  const sparse *self = joint->prior;
-  const cliques sets = self->graph.sets;
-  double *x = joint->x + lane;
-  host_draw_normal(2 * sets.count + joint->sets.count, normal);
-  for (idx_t c = 0; c < sets.count; c++) {
-    x[c * LANES] = sqrt(self->factored_weights[c]) * normal[sets.count + c];
-    for (idx_t e = c * sets.width + clique_padding(sets, c); e < (c + 1) * sets.width; e++)
-      x[(idx_t)sets.member[e] * LANES] += self->columns[e] * normal[c];
+/* Carries the effects through the new anchors, whose own parts are in place, and writes k columns.
+ */
+static void simulate(const joint_model *joint, idx_t k, double *out) {
+  vec_zero(joint->n * k, out);
+  for (int t = 0; t < joint->prior->structure.count; t++) {
+    const term *own = joint->prior->terms[t];
+    const term_extension added = joint->extensions[t];
+    double *x = joint->x[t];
+    vec_zero(own->structure.locations.n * LANES, x);
+    vec_copy(own->size * LANES, joint->effects + own->first * LANES, x);
+    vecchia_solve_transposed(added.sets, added.columns, LANES, x);
+    for (idx_t e = 0; e < joint->n * added.map.width; e++)
+      for (idx_t j = 0; j < k; j++)
+        out[e / added.map.width + j * joint->n] +=
+            added.map.weight[e] * x[(idx_t)added.map.effect[e] * LANES + j];
   }
-  for (idx_t i = 0; i < joint->sets.count; i++)
-    x[(sets.count + i) * LANES] = normal[2 * sets.count + i];
 }
 
-static void draw(const extension *joint, const prediction *out) {
-  const idx_t m = out->x.n, count = joint->prior->locations.n;
-  double *normal = arena_doubles(joint->prior->base.memory, 2 * count + m);
-  vec_zero((count + m) * LANES, joint->x);
+/* Q^1/2 z + Z'W^1/2 z' has covariance A, so A^-1 times it has covariance A^-1. */
+static void write_noise(const joint_model *joint, idx_t lane, double *rows) {
+  const sparse *self = joint->prior;
+  host_draw_normal(self->base.n, rows);
+  for (idx_t i = 0; i < self->base.n; i++) rows[i] *= sqrt(self->weights[i]);
+  for (int t = 0; t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    const idx_t added = joint->extensions[t].sets.count;
+    const arena_mark mark = arena_save(self->base.memory);
+    double *normal = arena_doubles(self->base.memory, own->size + added);
+    host_draw_normal(own->size + added, normal);
+    if (own->size > 0)
+      own->methods->add_noise(own, normal, joint->effects + own->first * LANES + lane);
+    mat_copy(1, added, normal + own->size, 1,
+             joint->x[t] + own->structure.locations.n * LANES + lane, LANES);
+    arena_release(self->base.memory, mark);
+  }
+}
+
+static void draw(const joint_model *joint, const prediction *out) {
+  const sparse *self = joint->prior;
+  double *rows = arena_doubles(self->base.memory, self->base.n * idx_min(LANES, out->n_draws));
   for (idx_t first = 0; first < out->n_draws; first += LANES) {
     const idx_t k = idx_min(LANES, out->n_draws - first);
-    for (idx_t j = 0; j < k; j++) write_noise(joint, j, normal);
-    solve_and_simulate(joint, k, out->draws + first * m);
+    vec_zero(self->effects * LANES, joint->effects);
+    for (idx_t j = 0; j < k; j++) write_noise(joint, j, rows + j * self->base.n);
+    solve(joint, k, rows);
+    simulate(joint, k, out->draws + first * joint->n);
     host_check_interrupt();
+  }
+}
+
+/* The transpose of simulate(), applied to the k points from `first` on. */
+static void trace_back(const joint_model *joint, idx_t first, idx_t k) {
+  for (int t = 0; t < joint->prior->structure.count; t++) {
+    const term *own = joint->prior->terms[t];
+    const term_extension added = joint->extensions[t];
+    double *x = joint->x[t];
+    vec_zero(extended_length(joint, t), x);
+    for (idx_t j = 0; j < k; j++)
+      for (idx_t e = (first + j) * added.map.width; e < (first + j + 1) * added.map.width; e++)
+        x[(idx_t)added.map.effect[e] * LANES + j] += added.map.weight[e];
+    vecchia_solve(added.sets, added.columns, LANES, x);
+    vec_copy(own->size * LANES, x, joint->effects + own->first * LANES);
   }
 }
 
 /* The correlations of the joint model, with the variances that each point gets on its own. */
-static void fill_covariance(const extension *joint, const prediction *out) {
-  const idx_t m = out->x.n, count = joint->prior->locations.n;
+static void fill_covariance(const joint_model *joint, const prediction *out) {
+  const idx_t m = joint->n;
   for (idx_t first = 0; first < m; first += LANES) {
     const idx_t k = idx_min(LANES, m - first);
-    vec_zero((count + m) * LANES, joint->x);
-    for (idx_t i = 0; i < m; i++)
-      if (joint->order[i] >= first && joint->order[i] < first + k)
-        joint->x[(count + i) * LANES + joint->order[i] - first] = 1;
-    vecchia_solve(joint->sets, joint->columns, LANES, joint->x);
-    solve_and_simulate(joint, k, out->joint + first * m);
+    trace_back(joint, first, k);
+    solve(joint, k, NULL);
+    simulate(joint, k, out->joint + first * m);
     host_check_interrupt();
   }
   double *scale = arena_doubles(joint->prior->base.memory, m);
-  for (idx_t i = 0; i < m; i++) scale[i] = sqrt(out->variance[i] / out->joint[i + i * m]);
+  for (idx_t i = 0; i < m; i++) {
+    const double own = out->joint[i + i * m];
+    scale[i] = own > 0 ? sqrt(out->variance[i] / own) : 0;
+  }
   triangle_copy(m, out->joint, UPPER, scale, out->joint, UPPER);
 }
 
 void sparse_predict_jointly(sparse *self, const prediction *out) {
   const arena_mark mark = arena_save(self->base.memory);
-  const extension joint = extend(self, out->x);
+  const joint_model joint = extend(self, out);
   if (out->joint) fill_covariance(&joint, out);
   if (out->draws) draw(&joint, out);
   arena_release(self->base.memory, mark);

@@ -7,6 +7,10 @@
 
 enum { LANES = 8 };
 
+static inline int lanes_for(idx_t vectors) {
+  return vectors == 1 ? 1 : LANES;
+}
+
 /* sum += the sum over k of value[k] x[index[k]] */
 INLINE void gather_sum(idx_t count, const int32_t *index, const double *value, const double *x,
                        double *sum, int lanes) {

@@ -63,16 +63,14 @@ idx_t pivoted_cholesky(arena *memory, const kernel *term, points x, const double
 }
 
 idx_t choose_pivots(arena *memory, const kernel *term, points x, const double *importance,
-                    idx_t most, int32_t *chosen, double left[2]) {
+                    idx_t most, int32_t *chosen, double *share_left) {
   const arena_mark mark = arena_save(memory);
   const idx_t n = x.n;
   double *remaining = arena_doubles(memory, n), *u = arena_doubles(memory, n * most);
   kernel_fill_diagonal(memory, term, x, remaining);
   const double scale = largest(n, remaining);
   const idx_t taken = pivoted_cholesky(memory, term, x, importance, most, chosen, u, remaining);
-  left[0] = 0;
-  for (idx_t i = 0; i < n; i++) left[0] += fmax(remaining[i], 0) / (double)n;
-  left[1] = scale > 0 ? largest(n, remaining) / scale : 0;
+  *share_left = scale > 0 ? largest(n, remaining) / scale : 0;
   arena_release(memory, mark);
   return taken;
 }

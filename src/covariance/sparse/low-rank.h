@@ -19,9 +19,9 @@ typedef struct {
 
 /* Chooses up to `most` rows of `x` by a pivoted Cholesky factorization, and returns how many.
  * Rows of greater `importance` (positive, or NULL for equal) are preferred.
- * `left` receives the mean variance that they leave, and the largest over the largest before. */
+ * `share_left` receives the largest variance that they leave, over the largest before. */
 idx_t choose_pivots(arena *memory, const kernel *term, points x, const double *importance,
-                    idx_t most, int32_t *chosen, double left[2]);
+                    idx_t most, int32_t *chosen, double *share_left);
 
 /* The factorization behind that choice. It writes U (x.n x most), and takes the diagonal of U U'
  * from `remaining`, which must start as the diagonal of K. */

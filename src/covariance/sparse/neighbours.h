@@ -35,14 +35,32 @@ void break_ties(idx_t n, int dims, double *space);
  * farthest from all before it. */
 void order_coarse_to_fine(arena *memory, points x, int32_t *order);
 
-/* Conditions each of the points from `first` on, of n that are embedded in `dims` columns, on its
- * nearest earlier ones. */
-void condition_on_earlier(arena *memory, idx_t n, int dims, const double *space, idx_t first,
-                          int width, int32_t *member);
+/* Conditions each of n points, embedded in `dims` columns, on its nearest earlier ones. */
+void condition_on_earlier(arena *memory, idx_t n, int dims, const double *space, int width,
+                          int32_t *member);
 
-/* Conditions each of `count` embedded points on the nearest of the tree's, and numbers them from
- * tree->n on. */
-void condition_on_tree(arena *memory, const kd_tree *tree, idx_t count, const double *space,
-                       int width, int32_t *member);
+/* Which of some points a new one is conditioned on. If they are `sorted`, it is the nearest with
+ * `count` on each side. If they run from coarse to fine, it is the `count` nearest, and `reach`
+ * more from ever coarser levels: in a gap, the nearest may all lie on one side and close together.
+ */
+typedef struct {
+  int count, reach;
+  bool sorted;
+} neighbour_rule;
+
+static inline int rule_neighbours(neighbour_rule rule) {
+  return rule.sorted ? 2 * rule.count + 1 : rule.count + rule.reach;
+}
+
+/* A tree whose ranks are the rows' numbers. */
+kd_tree ranked_tree(arena *memory, idx_t n, int dims, const double *space);
+
+/* Conditions each of `count` embedded points on those of the tree, and numbers them from tree->n
+ * on. The cliques may be wider than the rule needs. */
+void condition_on_tree(arena *memory, const kd_tree *tree, neighbour_rule rule, idx_t count,
+                       const double *space, int width, int32_t *member);
+
+/* Puts a clique's members in rising order, after any -1s. */
+void sort_clique(int width, int32_t *clique);
 
 #endif

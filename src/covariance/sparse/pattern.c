@@ -110,7 +110,7 @@ pattern pattern_build(arena *memory, allocator *allocate, idx_t n, cliques sets)
 void pattern_outer_products(const pattern *p, const double *left, const double *right,
                             double *matrix) {
   const int width = p->sets.width;
-  vec_zero(pattern_size(p), matrix);
+  vec_zero(pair_count(p->pairs), matrix);
   for (idx_t c = 0; c < p->sets.count; c++, left += width, right += width) {
     if (c % BETWEEN_INTERRUPTS == 0) host_check_interrupt();
     prefetch_clique(p, matrix, c + 2);

@@ -4,6 +4,7 @@
 #ifndef LATENTGP_PATTERN_H
 #define LATENTGP_PATTERN_H
 
+#include "covariance/sparse/elimination.h"
 #include "covariance/sparse/neighbours.h"
 #include "numeric/threads.h"
 
@@ -19,9 +20,6 @@ typedef void *allocator(arena *memory, idx_t count, size_t size);
 /* For cliques among n points. `allocate` is arena_alloc or arena_keep. */
 pattern pattern_build(arena *memory, allocator *allocate, idx_t n, cliques sets);
 
-static inline idx_t pattern_size(const pattern *p) {
-  return p->pairs.start[p->pairs.rows];
-}
 static inline idx_t triangular(idx_t row) {
   return row * (row + 1) / 2;
 }

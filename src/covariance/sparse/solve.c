@@ -1,36 +1,95 @@
-/* Solving with A, between vectors per observation and vectors per location. */
+/* Solving with A, between the vectors of inference and interleaved vectors of all effects. */
 #include "covariance/sparse/state.h"
 
 #include "covariance/conjugate.h"
 
-void sparse_sum_by_location(const sparse *self, idx_t k, const double *columns, idx_t ld, int lanes,
-                            double *out) {
-  vec_zero(self->locations.n * lanes, out);
-  for (idx_t i = 0; i < self->base.n; i++) {
-    double *target = out + (idx_t)self->structure.location[i] * lanes;
-    for (idx_t j = 0; j < k; j++) target[j] += columns[i + j * ld];
+/* The number of the first term whose effects the vectors hold. */
+static int first_held(const sparse *self) {
+  return self->left_out > 0;
+}
+
+/* effects += the effects' part of k vectors */
+static void add_held(const sparse *self, idx_t k, const double *vectors, int lanes,
+                     double *effects) {
+  vectors += self->base.n - self->left_out;
+  for (idx_t i = self->left_out; i < self->effects; i++)
+    for (idx_t j = 0; j < k; j++) effects[i * lanes + j] += vectors[i + j * self->base.size];
+}
+
+/* The effects' part of k vectors = scale * effects */
+static void write_held(const sparse *self, idx_t k, int lanes, double scale, const double *effects,
+                       double *vectors) {
+  vectors += self->base.n - self->left_out;
+  for (idx_t i = self->left_out; i < self->effects; i++)
+    for (idx_t j = 0; j < k; j++) vectors[i + j * self->base.size] = scale * effects[i * lanes + j];
+}
+
+void sparse_read_effects(const sparse *self, idx_t k, const double *f, int lanes, double *effects) {
+  vec_zero(self->effects * lanes, effects);
+  add_held(self, k, f, lanes, effects);
+  for (idx_t i = 0; i < self->left_out; i++) {
+    const idx_t row = self->representative[i];
+    double *own = effects + i * lanes;
+    for (idx_t j = 0; j < k; j++) own[j] = f[row + j * self->base.size];
+    for (int t = 1; t < self->structure.count; t++) {
+      const term *other = self->terms[t];
+      const row_map *map = &other->structure.map;
+      for (int a = 0; other->size > 0 && a < map->width; a++)
+        vec_add_scaled(k, -map_weight(map, row, a),
+                       effects + (other->first + map_effect(map, row, a)) * lanes, own);
+    }
   }
 }
 
-void sparse_copy_to_observations(const sparse *self, idx_t k, int lanes, const double *values,
-                                 double *columns) {
+/* Writes the effects' part of k vectors such that, with Z' times their rows, it makes `totals`.
+ * That is overwritten. */
+static void write_remainder(const sparse *self, idx_t k, int lanes, double *totals,
+                            double *vectors) {
+  for (idx_t e = self->left_out * lanes; e < self->effects * lanes; e++) totals[e] = -totals[e];
+  for (int t = first_held(self); t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    if (own->size > 0)
+      map_add_transposed(&own->structure.map, k, vectors, self->base.size, lanes,
+                         totals + own->first * lanes);
+  }
+  write_held(self, k, lanes, -1, totals, vectors);
+}
+
+void sparse_write_gradient(const sparse *self, idx_t k, int lanes, double *effects, double *g) {
+  vec_zero(self->base.size * k, g);
+  for (idx_t i = 0; i < self->left_out; i++)
+    for (idx_t j = 0; j < k; j++)
+      g[self->representative[i] + j * self->base.size] = effects[i * lanes + j];
+  write_remainder(self, k, lanes, effects, g);
+}
+
+/* The rows of a leading term's effect must add up to its entry of Q u, which is accurate however
+ * large W is. They split it as the Newton equation a = g - W f does. */
+static void share_among_rows(const sparse *self, const double *g, const double *f, int lanes,
+                             const double *totals, double *a, double *scratch) {
+  const int32_t *cell = self->terms[0]->structure.map.cell;
   const idx_t n = self->base.n;
+  for (idx_t i = 0; i < n; i++) a[i] = totals[(idx_t)cell[i] * lanes];
+  if (self->left_out == n) return;
+  vec_zero(self->left_out, scratch);
+  for (idx_t i = 0; i < n; i++) scratch[cell[i]] += g[i] - self->weights[i] * f[i];
   for (idx_t i = 0; i < n; i++) {
-    const double *source = values + (idx_t)self->structure.location[i] * lanes;
-    for (idx_t j = 0; j < k; j++) columns[i + j * n] = source[j];
+    const int32_t count = self->multiplicity[cell[i]];
+    if (count > 1) a[i] = g[i] - self->weights[i] * f[i] + (a[i] - scratch[cell[i]]) / count;
   }
 }
 
-/* Observations at one location may split its `a` in any way. This splits it as the Newton equation
- * a = g - W f does. Every one of them starts with the location's whole total. */
-static void split_repeats(const sparse *self, const double *g, const double *f, double *a,
-                          double *scratch) {
-  const int32_t *location = self->structure.location;
-  vec_zero(self->locations.n, scratch);
-  for (idx_t i = 0; i < self->base.n; i++) scratch[location[i]] += g[i] - self->weights[i] * f[i];
-  for (idx_t i = 0; i < self->base.n; i++) {
-    const int32_t count = self->multiplicity[location[i]];
-    if (count > 1) a[i] = g[i] - self->weights[i] * f[i] + (a[i] - scratch[location[i]]) / count;
+/* x = A^-1 x, by the factor */
+static void solve_effects(const sparse *self, int lanes, double *x, double *scratch) {
+  const int32_t *place = self->structure.place;
+  if (place) to_places(self->effects, place, lanes, x, scratch);
+  incomplete_solve(self->pattern.pairs, self->factor, lanes, place ? scratch : x);
+  sparse_correct_solve(self, lanes, x, scratch);
+  if (place) from_places(self->effects, place, lanes, scratch, x);
+  /* Conjugate gradients would magnify what rounding leaves of a constraint. */
+  for (int t = 0; t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    if (has_graph(own)) graph_centre(own, lanes, x + own->first * lanes, scratch);
   }
 }
 
@@ -41,19 +100,49 @@ typedef struct {
   double *f, *a, *scratch;
 } step_job;
 
+/* Completes the pairs whose effects are `x`, which is overwritten. */
+static void write_a(const step_job *job, idx_t first, idx_t k, double *x, double *product) {
+  const sparse *self = job->self;
+  const int lanes = job->lanes;
+  const idx_t n = self->base.n, size = self->base.size;
+  const double *g = job->g + first * size, *f = job->f + first * size;
+  double *a = job->a + first * size;
+  for (idx_t j = 0; self->left_out == 0 && j < k; j++)
+    for (idx_t i = 0, ij = j * size; i < size; i++, ij++)
+      a[ij] = g[ij] - (i < n ? self->weights[i] * f[ij] : 0);
+  if (self->left_out == 0 && self->base.exact) return;
+  for (int t = 0; t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    if (own->size > 0)
+      own->methods->multiply(own, lanes, x + own->first * lanes, product + own->first * lanes);
+  }
+  for (idx_t j = 0; self->left_out > 0 && j < k; j++)
+    share_among_rows(self, g + j * size, f + j * size, lanes, product + j, a + j * size, x);
+  write_remainder(self, k, lanes, product, a);
+}
+
 static void step_columns(void *context, idx_t begin, idx_t end, int thread) {
   const step_job *job = context;
   const sparse *self = job->self;
   const int lanes = job->lanes;
-  const idx_t n = self->base.n, k = end - begin, length = self->locations.n * lanes;
-  double *x = job->scratch + 2 * length * thread, *product = x + length;
-  sparse_sum_by_location(self, k, job->g + begin * n, n, lanes, x);
-  incomplete_solve(self->graph.pairs, self->factor, lanes, x);
-  vecchia_precision_product(self->graph.sets, self->columns, lanes, x, product);
-  sparse_copy_to_observations(self, k, lanes, x, job->f + begin * n);
-  sparse_copy_to_observations(self, k, lanes, product, job->a + begin * n);
-  for (idx_t j = begin; self->locations.n < n && j < end; j++)
-    split_repeats(self, job->g + j * n, job->f + j * n, job->a + j * n, x);
+  const idx_t size = self->base.size, k = end - begin, length = self->effects * lanes;
+  const double *g = job->g + begin * size;
+  double *f = job->f + begin * size, *x = job->scratch + 2 * length * thread, *scratch = x + length;
+  vec_zero(length, x);
+  add_held(self, k, g, lanes, x);
+  for (int t = 0; t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    if (own->size > 0)
+      map_add_transposed(&own->structure.map, k, g, size, lanes, x + own->first * lanes);
+  }
+  solve_effects(self, lanes, x, scratch);
+  vec_zero(size * k, f);
+  write_held(self, k, lanes, 1, x, f);
+  for (int t = 0; t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    if (own->size > 0) map_add(&own->structure.map, k, lanes, x + own->first * lanes, f, size);
+  }
+  write_a(job, begin, k, x, scratch);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): results are written through the job. */
@@ -62,14 +151,26 @@ void sparse_step(covariance *base, idx_t k, const double *g, double *f, double *
   const arena_mark mark = arena_save(base->memory);
   const int lanes = lanes_for(k);
   const idx_t batches = (k + lanes - 1) / lanes;
-  const double nanoseconds = 4 * (double)(pattern_size(&self->graph) * batches);
+  const idx_t work = pair_count(self->pattern.pairs) + base->n * self->structure.count;
+  const double nanoseconds = 4 * (double)(work * batches);
   const int threads = (int)idx_min(batches, threads_for(nanoseconds));
-  double *scratch = arena_doubles(base->memory, 2 * self->locations.n * lanes * threads);
+  double *scratch = arena_doubles(base->memory, 2 * self->effects * lanes * threads);
   parallel_for(threads, k, lanes, nanoseconds, step_columns,
                &(step_job){self, lanes, g, f, a, scratch});
   arena_release(base->memory, mark);
 }
 
 void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
-  iterative_solve(base, ((sparse *)base)->weights, k, r, ld, f, a);
+  const double *weights = ((sparse *)base)->weights;
+  if (!base->exact) {
+    iterative_solve(base, weights, k, r, ld, f, a);
+    return;
+  }
+  const arena_mark mark = arena_save(base->memory);
+  double *g = arena_doubles(base->memory, base->size * k);
+  for (idx_t j = 0; j < k; j++)
+    for (idx_t i = 0; i < base->size; i++)
+      g[i + j * base->size] = i < base->n ? weights[i] * r[i + j * ld] : 0;
+  sparse_step(base, k, g, f ? f : arena_doubles(base->memory, base->size * k), a);
+  arena_release(base->memory, mark);
 }

@@ -1,33 +1,42 @@
-/* The sparse back end: K ~ U U' + (L L')^-1, a low-rank part plus Vecchia's approximation of what
- * it leaves. The posterior precision A = L L' + W of that second part has one incomplete factor,
- * which is the preconditioner, the determinant and, run in reverse, the gradient and the variances.
- * Outside it go a layer for each large grouping, and then U in a Woodbury layer. Nothing here is
- * random, except draws. */
+/* The sparse back end. The latent values are the sum over the kernel's terms of Z u, for effects u
+ * with a sparse precision Q (term.h), plus a low-rank part U U' in a Woodbury layer. The posterior
+ * precision of all the effects, A = diag(Q) + Z'WZ, has one factor, which gives the steps, the
+ * determinant and, run in reverse, the gradient and the variances. It is exact if its pattern is,
+ * and otherwise preconditions conjugate gradients. Nothing here is random, except draws. */
 #ifndef LATENTGP_SPARSE_H
 #define LATENTGP_SPARSE_H
 
-#include "covariance/covariance.h"
-#include "covariance/sparse/groups.h"
-#include "covariance/sparse/low-rank.h"
-#include "covariance/sparse/neighbours.h"
+#include "covariance/sparse/elimination.h"
+#include "covariance/sparse/term.h"
 
 /* The choices that stay fixed while the kernel's parameters move. */
 typedef struct {
-  /* The terms of the kernel that U does not span exactly. Rows that they cannot tell apart share a
-   * location, and so one value of Vecchia's part. */
-  const kernel *local;
-  const kernel *metric;    /* the terms by which new points find their neighbours */
-  const int32_t *location; /* per observation */
-  cliques sets;            /* one per location */
-  int n_groupings;
-  const grouping *groupings;
-  const kernel *ungrouped; /* all terms but those */
-  low_rank part;
-  idx_t local_rank; /* the first columns of U, which belong to local terms */
-  double nugget;    /* variance added to Vecchia's part */
+  int count;
+  const term_structure *terms;
+  /* Per effect, its row in the factor. NULL for one term whose rows pick effects, if the pattern of
+   * its own Q is to serve. */
+  const int32_t *place;
+  bool exact;     /* whether the pattern has all the fill, */
+  pair_list fill; /* or this much, by place; perhaps without rows */
+  bool full;      /* whether there are so few effects that A is simply dense */
+  bool iterates;  /* whether conjugate gradients are cheaper than a factor at each Newton step */
 } sparse_structure;
 
+typedef struct sparse sparse;
+
 /* It changes the kernel's parameters while it takes differences, and puts them back. */
-covariance *sparse_covariance(arena *memory, kernel *k, points x, sparse_structure structure);
+sparse *sparse_create(arena *memory, kernel *k, points x, sparse_structure structure);
+covariance *sparse_covariance(sparse *self);
+
+/* These two complete a structure, and leave `self` of no other use. */
+
+/* Overwrites `place` if minimum degree gives a cheaper exact factor than those places do, and
+ * returns the cost as exact_factor_cost() does. It does not try to improve on `good_enough`. */
+double sparse_exact_places(sparse *self, double good_enough, double most, int32_t *place);
+
+/* The fill that a `threshold` keeps under these weights: those entries of the Cholesky factor that
+ * exceed it times the square root of the earlier effect's innovation precision. */
+threshold_fill sparse_threshold_fill(sparse *self, const double *weights, double threshold,
+                                     double most);
 
 #endif

@@ -1,79 +1,89 @@
-/* Shared by the files that make up Vecchia's part as a back end. */
+/* Shared by the files that make up the sparse back end.
+ *
+ * A vector holds the n latent values and then the effects, and a pair has Z'a + (a's effects) = Q
+ * u. If every row picks one effect of the first term, that term leads: its effects follow from the
+ * rest of the vector, and are left out of it. */
 #ifndef LATENTGP_SPARSE_STATE_H
 #define LATENTGP_SPARSE_STATE_H
 
+#include "covariance/sparse/coupling.h"
 #include "covariance/sparse/incomplete.h"
+#include "covariance/sparse/lanes.h"
+#include "covariance/sparse/new-points.h"
+#include "covariance/sparse/pattern.h"
 #include "covariance/sparse/sparse.h"
-#include "covariance/sparse/vecchia.h"
 #include "numeric/linalg.h"
 
-/* This share of the mean variance joins the nugget, so that it stays above the rounding errors
- * however large a search makes the variance. */
-static const double NUGGET_GUARD = 1e-13;
+typedef enum { NO_INVERSE, PLAIN_INVERSE, CONSTRAINED_INVERSE } inverse_state;
 
-typedef struct {
+struct sparse {
   covariance base;
   kernel *kernel;
-  points x;
   sparse_structure structure;
-  /* Per location: an observation there, the number of them, and its coordinates. */
-  int32_t *representative, *multiplicity;
-  points locations;
-  pattern graph;         /* built, with the matrices on it, when first needed */
-  double *u, *u_adjoint; /* n x rank */
-  double *local_u;       /* per location, a row of local_rank */
-  double nugget;         /* with its guard */
-  double *columns;       /* L */
-  /* On the pattern: L L', the factor of A, and whatever is needed next. */
-  double *precision, *factor, *work;
-  double *weights; /* the latest, per observation */
-  /* Per location, as they were for `factor`: W, and W plus the precision given earlier points. */
-  double *factored_weights, *least_pivots;
-  bool has_noise, has_precision, has_factor, work_is_inverse;
-} sparse;
-
-/* Some points with the rows of U that are taken out of their covariance. */
-typedef struct {
-  const kernel *kernel;
-  points x;
+  term **terms;
+  idx_t effects, left_out;                /* of all terms, and of one that leads */
+  int32_t *representative, *multiplicity; /* per such effect: a row, and the number of its rows */
   idx_t rank;
-  const double *u; /* row by row */
-  double nugget;
-} residual_process;
+  double *u, *u_adjoint; /* n x rank */
+  /* The rest is built when first needed. */
+  factor_pattern pattern;
+  int32_t **slots; /* per term, where its pairs stand in the pattern; NULL if that is its own */
+  int n_couplings;
+  coupling *couplings;
+  double *precision, *factor, *work; /* on the pattern: Q, the factor of A, and its inverse */
+  inverse_state inverse;
+  /* For the constraints C'u = 0: V, by place, such that the covariance is A^-1 - V V'. */
+  idx_t constraints;
+  double *correction;
+  double *weights, *summed_weights; /* per row: the latest, and those in the couplings */
+  /* Per effect, as they were for `factor`: the diagonal of Z'WZ, and the innovation precision. */
+  double *factored_weights, *factored_prior;
+  term_search *searches; /* per term, while a predictor lives */
+  bool has_noise, has_precision, has_factor, has_sums;
+};
 
-void residual_fill(arena *memory, residual_process process, pair_list pairs, double *out);
-residual_process local_residual(const sparse *self);
-
-/* Sets U and L from the kernel's current parameters. */
-void sparse_build_prior(sparse *self);
-
-/* Between k columns per observation, `ld` apart, and `lanes` interleaved vectors per location. */
-void sparse_sum_by_location(const sparse *self, idx_t k, const double *columns, idx_t ld, int lanes,
-                            double *out);
-void sparse_copy_to_observations(const sparse *self, idx_t k, int lanes, const double *values,
-                                 double *columns);
-static inline int lanes_for(idx_t k) {
-  return k == 1 ? 1 : LANES;
+static inline idx_t sparse_place(const sparse *self, idx_t effect) {
+  return self->structure.place ? self->structure.place[effect] : effect;
 }
 
+/* assemble.c: builds the pattern if need be, and writes A for these sites to `factor`. */
+void sparse_need_precision(sparse *self);
+void sparse_assemble(sparse *self, sites at);
+/* By place: what no pivot of the exact factor is below. */
+void sparse_least_pivots(const sparse *self, double *least);
+
+/* constraints.c: sets `correction` from the factor, and returns what joins log|A|. */
+double sparse_constrain(sparse *self);
+/* placed -= V V' x, for x by effect */
+void sparse_correct_solve(const sparse *self, int lanes, const double *x, double *placed);
+/* known - |V'b|^2, for a sparse b by place */
+double sparse_correct_quadratic(const sparse *self, idx_t count, const int32_t *place,
+                                const double *b, double known);
+void sparse_correct_inverse(const sparse *self, double *inverse);
+
+/* solve.c: between k <= lanes vectors and interleaved effects. The first reads the effects of `f`.
+ * The second writes a gradient that step() will take as this one in the effects, which it
+ * overwrites. */
+void sparse_read_effects(const sparse *self, idx_t k, const double *f, int lanes, double *effects);
+void sparse_write_gradient(const sparse *self, idx_t k, int lanes, double *effects, double *g);
 void sparse_step(covariance *base, idx_t k, const double *g, double *f, double *a);
 void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a);
+
+/* gradient.c */
+const double *sparse_inverse(sparse *self, inverse_state wanted);
 void sparse_marginals(covariance *base, double *variance, double *inverse_diagonal);
 void sparse_gradient(covariance *base, const quadratic_terms *terms, double *gradient);
 void sparse_derivative_products(covariance *base, const double *a, double *out);
+
+/* predict.c */
 predictor *sparse_predictor(covariance *base, idx_t count, const double *f, const double *a);
+void sparse_new_basis(const void *context, const prediction *request, double *out);
 
-/* The joint covariance and the draws of `out`, whose variances are already there. */
-void sparse_predict_jointly(sparse *self, const prediction *out);
-
-/* Vecchia's columns for cliques that end in the new points `x`, which are numbered after the
- * locations. `renumber` is scratch: -1 per location, and left so. */
-double *sparse_new_columns(const sparse *self, points x, cliques sets, int32_t *renumber);
-int32_t *sparse_unnumbered(const sparse *self);
-
-/* Cliques for new points have one more member, so that a full set stays full. */
-static inline int new_clique_width(const sparse *self) {
-  return self->structure.sets.width + 1;
+static inline bool is_predicted(const prediction *request, const term *which) {
+  return !request->summands || request->summands[which->structure.summand];
 }
+
+/* joint.c: the joint covariance and the draws of `out`, whose variances are already there. */
+void sparse_predict_jointly(sparse *self, const prediction *out);
 
 #endif

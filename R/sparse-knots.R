@@ -1,0 +1,237 @@
+# Knots for a smooth function of one input, on a line or a circle. A row is the cubic through the
+# four nearest, so there must be enough of them to follow every wave that the data can see.
+
+# The error allowed in the log likelihood, if all the functions have one input and if they have
+# several.
+knot_tolerances <- list(one = 2e-4, several = 0.1)
+
+# The kernels that may go on knots, with their Matern smoothness; `NA` if that is a parameter.
+knot_smoothness <- c(matern12 = 0.5, matern32 = 1.5, matern52 = 2.5, matern = NA, rbf = 1e3)
+
+# The numbers of intervals to choose among, and the most rows on which to judge them.
+knot_ladder <- unique(round(8 * 2^(0:72 / 4)))
+most_knot_rows <- 20000L
+
+#' Put a term on knots, if those are fewer than its inputs or better conditioned
+#'
+#' @inheritParams distinct_effects
+#' @inheritParams sparse_terms
+#' @param tolerance Number: the error allowed in the log likelihood.
+#' @return `NULL`, or the term with its effects; the `axis`, `origin`, `step` and `radius` that C
+#'   reads; its `error`; and for `knot_error()`, the intervals `occupied` and the `load` on each, in
+#'   mean weights of a row.
+#' @noRd
+with_knots <- function(term, x, group, weights, tolerance) {
+  axis <- knot_axis(term, x)
+  if (is.null(axis)) {
+    return(NULL)
+  }
+  n <- nrow(x)
+  rows <- spread_positions(n, most_knot_rows)
+  seen <- list(
+    share = (axis$position[rows] - axis$origin) / axis$extent,
+    group = if (length(term$groups) > 0L) group$kind[rows] else 1L,
+    weights = weights[rows] * (if (length(term$by) > 0L) x[rows, term$by]^2 else 1)
+  )
+  term[c("axis", "origin", "radius")] <- list(term$inputs, axis$origin, axis$radius)
+  found <- choose_intervals(term, axis$extent, seen, n, length(group$first), tolerance)
+  if (is.null(found) || prefers_inputs(axis$position, rows, group$kind, found)) {
+    return(NULL)
+  }
+  term[c("step", "occupied", "error")] <- c(axis$extent / found$intervals, found[2:3])
+  term$load <- n * mean(seen$weights) / mean(weights[rows]) / found$occupied
+  knot_effects(term, x, axis$position, group, found$intervals)
+}
+
+#' Each row's `position` along a term's line or circle, with its `origin`, `extent` and `radius`
+#'
+#' @inheritParams distinct_effects
+#' @return That list, or `NULL` if the term is no smooth function of one input.
+#' @noRd
+knot_axis <- function(term, x) {
+  inputs <- term$inputs
+  smooth <- core_type(term) %in% names(knot_smoothness)
+  if (!smooth || length(inputs) > 2L || any(inputs %in% term$groups)) {
+    return(NULL)
+  }
+  first <- x[, inputs[1L]]
+  if (length(inputs) == 1L) {
+    # The margin keeps the last row out of an interval of its own.
+    axis <- list(position = first, origin = min(first), radius = 0)
+    axis$extent <- (max(first) - axis$origin) * (1 + 1e-9)
+    return(if (is.finite(log(axis$extent))) axis)
+  }
+  radius <- common_radius(x, inputs)
+  if (!is.null(radius) && length(term$factors[[1L]]$kernel$parameters$length_scale) == 1L) {
+    list(position = atan2(x[, inputs[2L]], first), origin = 0, extent = 2 * pi, radius = radius)
+  }
+}
+
+#' The distance of all rows from the origin if that is the same, as on a cycle or the globe; or
+#' `NULL`
+#'
+#' @inheritParams row_groups
+#' @noRd
+common_radius <- function(x, columns) {
+  for (rows in list(spread_positions(nrow(x), 8L), seq_len(nrow(x)))) {
+    radii <- sqrt(rowSums(x[rows, columns, drop = FALSE]^2))
+    if (!isTRUE(max(radii) - min(radii) < 1e-10 * radii[1L])) {
+      return(NULL)
+    }
+  }
+  radii[1L]
+}
+
+#' The standard deviation of the error that knots make in the log likelihood
+#'
+#' At the angular frequency u per interval, the cubics lose the share 1 - H(u)^2 of the function's
+#' power, where H(u) = (1 + u^2 / 6) sinc(u / 2)^4. If the power there is s times that of the noise,
+#' each such wave adds (1 - H^2)^2 s^2 / (1 + s)^2 / 2 to the variance, and an interval has du / pi
+#' waves.
+#'
+#' Where the data are weak, standard errors suffer before the likelihood does. So the error is at
+#' least twice the share that is lost of the posterior variance, an intercept's included.
+#'
+#' @inheritParams core_type
+#' @param step,intervals,weight Numeric vectors of one length: the distance between knots, the
+#'   number of intervals that hold rows, and the total weight of the rows in each.
+#' @noRd
+interpolation_error <- function(term, step, intervals, weight) {
+  parameters <- term$factors[[1L]]$kernel$parameters
+  nu <- min(c(parameters$smoothness, knot_smoothness[[core_type(term)]])[1L], 1e3)
+  variance <- .Call(ffi_kernel_diagonal, term$whole, matrix(1, 1L, length(term$columns)))
+  range <- parameters$length_scale / (step * if (length(term$axis) == 2L) term$radius else 1)
+  spacing <- 0.25
+  u <- exp(seq.int(-5, 4, spacing))
+  lost <- 1 - ((1 + u^2 / 6) * (sin(u / 2) / (u / 2))^4)^2
+  peak <- log(variance * range * weight) + log(2 * pi / nu) / 2 + lgamma(nu + 0.5) - lgamma(nu)
+  power <- peak - (nu + 0.5) * log1p(outer(range, u)^2 / (2 * nu))
+  seen <- stats::plogis(power)
+  over_waves <- function(values, factor) c(values %*% (factor * u * spacing)) / pi
+  # A function whose range is far below the step lies beyond these frequencies, and is lost whole.
+  lost_variance <- ifelse(range > 0.25, over_waves(exp(power), lost), variance * weight)
+  pmax(
+    sqrt(intervals / 2 * over_waves(seen^2, lost^2)),
+    2 * lost_variance / (over_waves(seen, 1) + 1 / intervals)
+  )
+}
+
+#' The fewest intervals that keep a term's error within a tolerance
+#'
+#' @inheritParams with_knots
+#' @param extent Number: the length of the axis.
+#' @param seen List of some rows' `share` of that, `group` and `weights`.
+#' @param n,groups Whole numbers of all rows, and of groups.
+#' @return A list of the `intervals`, how many are in effect `occupied`, the `error`, and each such
+#'   row's `cell`; or `NULL` if there would be far more intervals than rows.
+#' @noRd
+choose_intervals <- function(term, extent, seen, n, groups, tolerance) {
+  ladder <- knot_ladder[knot_ladder <= max(64 * n, 1024)]
+  weights <- seen$weights * (n / length(seen$weights))
+  total <- sum(weights)
+  # The error is least if the weight is spread over all intervals. Each try shows how far it is not.
+  share <- 1
+  rung <- 0L
+  repeat {
+    occupied <- share * groups * ladder
+    errors <- interpolation_error(term, extent / ladder, occupied, total / occupied)
+    if (rung > 0L && isTRUE(errors[rung] <= tolerance)) {
+      return(list(
+        intervals = ladder[rung], occupied = occupied[rung], error = errors[rung], cell = cell
+      ))
+    }
+    rung <- which(errors <= tolerance & seq_along(ladder) > rung)[1L]
+    if (is.na(rung)) {
+      return(NULL)
+    }
+    cell <- seen$group + groups * (floor(seen$share * ladder[rung]) %% ladder[rung])
+    share <- 1 / sum((rowsum(weights, cell, reorder = FALSE) / total)^2) / (groups * ladder[rung])
+  }
+}
+
+#' Whether the distinct inputs make better effects than knots
+#'
+#' They are exact, and so worth twice the number. But where many crowd into one interval, they
+#' differ by less than rounding lets a series remember.
+#'
+#' @param position,group Vectors with a value for each row; `group` may have one for all.
+#' @param rows Integer vector: the rows that `found` describes.
+#' @param found List from `choose_intervals()`.
+#' @noRd
+prefers_inputs <- function(position, rows, group, found) {
+  keys <- position[rows]
+  if (length(group) > 1L) keys <- complex(real = keys, imaginary = group[rows])
+  cells <- found$cell[!duplicated(keys)]
+  if (length(cells) <= most_whole_points[["line"]] && length(rows) == length(position)) {
+    return(TRUE)
+  }
+  occupied <- unique(cells)
+  # A sample shows all the repeated inputs, but only its share of the others.
+  hidden <- if (length(cells) > length(rows) / 2) length(position) / length(rows) else 1
+  knots <- length(unique(c(outer(occupied, max(group) * (-1:2), "+"))))
+  length(cells) <= 2 * knots && length(cells) * hidden <= 2 * found$intervals * max(group) &&
+    max(tabulate(match(cells, occupied))) <= series_memory[["matern32"]]
+}
+
+#' Give a term the knots around its rows as effects
+#'
+#' @inheritParams distinct_effects
+#' @param position Numeric vector with a value for each row.
+#' @param intervals Whole number.
+#' @noRd
+knot_effects <- function(term, x, position, group, intervals) {
+  cyclic <- length(term$axis) == 2L
+  interval <- floor((position - term$origin) / term$step)
+  if (cyclic) interval <- interval %% intervals
+  # Knots are coded by group and then by number, which on a line starts from -1.
+  span <- intervals + 4
+  cells <- number_codes(interval + span * (group$kind - 1L) + 1, span * length(group$first))
+  around <- outer(-1:2, (cells$codes - 1) %% span, "+")
+  around <- if (cyclic) around %% intervals else around + 1
+  knots <- number_codes(
+    around + rep(span * ((cells$codes - 1) %/% span), each = 4L) + 1, span * length(group$first)
+  )
+  term$group <- as.integer((knots$codes - 1) %/% span) + 1L
+  along <- ((knots$codes - 1) %% span - !cyclic) * term$step
+  term$locations <- matrix(1, length(along), length(term$columns))
+  term$locations[, match(term$axis, term$columns)] <-
+    if (cyclic) term$radius * c(cos(along), sin(along)) else term$origin + along
+  term$locations[, match(term$groups, term$columns)] <- x[group$first[term$group], term$groups]
+  term$cell <- cells$number
+  term$support <- matrix(knots$number, 4L)
+  term
+}
+
+#' The distinct `codes` in rising order, and the `number` of each given one among those, from 0
+#'
+#' @param codes Whole numbers from 1 to `most`.
+#' @param most Whole number.
+#' @noRd
+number_codes <- function(codes, most) {
+  if (most > 4 * length(codes)) {
+    distinct <- sort(unique(c(codes)))
+    return(list(codes = distinct, number = match(codes, distinct) - 1L))
+  }
+  codes <- as.integer(codes)
+  present <- tabulate(codes, most) > 0L
+  list(codes = which(present), number = (cumsum(present) - 1L)[codes])
+}
+
+#' The error that a structure's knots make in the log likelihood, under a problem's parameters
+#'
+#' @inheritParams sparse_terms
+#' @param structure List from `sparse_structure()`.
+#' @noRd
+knot_error <- function(problem, structure) {
+  knotted <- Filter(function(term) !is.null(term[["axis"]]), structure$terms)
+  if (length(knotted) == 0L) {
+    return(0)
+  }
+  summands <- kernel_summands(problem$kernel, ncol(problem$x))
+  part <- subset_problem(problem, spread_positions(nrow(problem$x), most_knot_rows))
+  weight <- mean(site_weights(part))
+  sqrt(sum(vapply(knotted, function(term) {
+    term[c("whole", "factors")] <- summands[[term$summand]][c("whole", "factors")]
+    interpolation_error(term, term$step, term$occupied, weight * term$load)^2
+  }, 0)))
+}

@@ -1,0 +1,180 @@
+/* The pattern of A = diag(Q) + Z'WZ, and its values. */
+#include "covariance/sparse/state.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static void build_parts(sparse *self) {
+  arena *memory = self->base.memory;
+  const int count = self->structure.count;
+  self->couplings = arena_keep(memory, triangular(count), sizeof(coupling));
+  self->n_couplings = 0;
+  for (int t = 0; t < count; t++) {
+    term *own = self->terms[t];
+    if (own->size == 0) continue;
+    own->methods->build_pattern(own);
+    for (int other = 0; other <= t; other++)
+      if (self->terms[other]->size > 0)
+        self->couplings[self->n_couplings++] =
+            coupling_create(memory, self->terms[other], own, self->structure.full);
+  }
+}
+
+/* Those of each Q and then of each coupling, by effect, with room for `spare` more. */
+static entry_list list_entries(const sparse *self, idx_t spare) {
+  for (int t = 0; t < self->structure.count; t++)
+    if (self->terms[t]->size > 0) spare += pair_count(self->terms[t]->pairs);
+  for (int c = 0; c < self->n_couplings; c++) spare += coupling_entries(self->couplings + c);
+  entry_list entries = entries_new(self->base.memory, spare);
+  for (int t = 0; t < self->structure.count; t++)
+    entries_add_pairs(&entries, self->terms[t]->pairs, self->terms[t]->first);
+  for (int c = 0; c < self->n_couplings; c++) coupling_list(self->couplings + c, &entries);
+  return entries;
+}
+
+static void build_joint_pattern(sparse *self) {
+  arena *memory = self->base.memory;
+  const sparse_structure *structure = &self->structure;
+  const arena_mark mark = arena_save(memory);
+  const entry_list entries =
+      list_entries(self, structure->fill.rows ? pair_count(structure->fill) : 0);
+  move_entries(entries, structure->place);
+  entry_list with_fill = entries;
+  entries_add_pairs(&with_fill, structure->fill, 0);
+  self->pattern = factor_pattern_build(memory, self->effects, with_fill, structure->exact,
+                                       structure->full ? self->effects : 0);
+  int32_t *slot = arena_keep(memory, entries.count, sizeof *slot);
+  find_slots(&self->pattern, entries, slot);
+  arena_release(memory, mark);
+  self->slots = arena_keep(memory, structure->count, sizeof *self->slots);
+  for (int t = 0; t < structure->count; t++) {
+    term *own = self->terms[t];
+    if (own->size == 0) continue;
+    own->work = arena_keep_doubles(memory, pair_count(own->pairs));
+    self->slots[t] = slot;
+    slot += pair_count(own->pairs);
+  }
+  for (int c = 0; c < self->n_couplings; c++) {
+    self->couplings[c].slot = slot;
+    slot += coupling_entries(self->couplings + c);
+  }
+}
+
+/* Z'WZ is diagonal, so the one term's pattern serves as it is. */
+static void borrow_pattern(sparse *self) {
+  const pair_list pairs = self->terms[0]->pairs;
+  if (pair_count(pairs) > INT32_MAX)
+    host_fail("memory", "There are too many points for this many `neighbors`. Use fewer.");
+  int32_t *slot = arena_keep(self->base.memory, pairs.rows, sizeof *slot);
+  for (idx_t i = 0; i < pairs.rows; i++) slot[i] = (int32_t)pairs.start[i];
+  self->couplings[0].slot = slot;
+  self->pattern = (factor_pattern){pairs, 0, false};
+}
+
+static void build_pattern(sparse *self) {
+  arena *memory = self->base.memory;
+  build_parts(self);
+  if (self->structure.place)
+    build_joint_pattern(self);
+  else
+    borrow_pattern(self);
+  const idx_t size = pair_count(self->pattern.pairs);
+  self->factor = arena_keep_doubles(memory, size);
+  self->work = arena_keep_doubles(memory, size);
+  if (!self->slots) self->terms[0]->work = self->work;
+  self->precision = arena_keep_doubles(memory, size);
+}
+
+void sparse_need_precision(sparse *self) {
+  if (self->has_precision) return;
+  if (!self->precision) build_pattern(self);
+  self->inverse = NO_INVERSE;
+  if (self->slots) vec_zero(pair_count(self->pattern.pairs), self->precision);
+  for (int t = 0; t < self->structure.count; t++) {
+    term *own = self->terms[t];
+    if (own->size == 0) continue;
+    own->methods->update(own);
+    own->methods->fill_precision(own, self->slots ? own->work : self->precision);
+    for (idx_t e = 0; self->slots && e < pair_count(own->pairs); e++)
+      self->precision[self->slots[t][e]] += own->work[e];
+  }
+  self->has_precision = true;
+}
+
+/* The factor by which the weights are those already summed, or 0. A search over Gaussian noise only
+ * ever scales them. */
+static double weight_ratio(const sparse *self) {
+  if (!self->has_sums) return 0;
+  const double ratio = self->weights[0] / self->summed_weights[0];
+  for (idx_t i = 0; i < self->base.n; i++)
+    if (!(fabs(ratio * self->summed_weights[i] - self->weights[i]) <=
+          4 * DBL_EPSILON * self->weights[i]))
+      return 0;
+  return ratio;
+}
+
+void sparse_assemble(sparse *self, sites at) {
+  sparse_need_precision(self);
+  self->has_factor = false;
+  self->inverse = NO_INVERSE;
+  self->has_noise = at.noise != NULL;
+  for (idx_t i = 0; i < self->base.n; i++) self->weights[i] = site_weight(at, i);
+  double ratio = weight_ratio(self);
+  if (ratio == 0) {
+    self->has_sums = false;
+    couplings_weigh(self->n_couplings, self->couplings, self->weights);
+    vec_copy(self->base.n, self->weights, self->summed_weights);
+    self->has_sums = true;
+    ratio = 1;
+  }
+  vec_copy(pair_count(self->pattern.pairs), self->precision, self->factor);
+  couplings_add(self->n_couplings, self->couplings, ratio, self->factor);
+}
+
+static double placed_cost(const sparse *self, const int32_t *place, double most) {
+  const arena_mark mark = arena_save(self->base.memory);
+  const entry_list entries = list_entries(self, 0);
+  move_entries(entries, place);
+  const double cost = exact_factor_cost(self->base.memory, self->effects, entries, most);
+  arena_release(self->base.memory, mark);
+  return cost;
+}
+
+double sparse_exact_places(sparse *self, double good_enough, double most, int32_t *place) {
+  arena *memory = self->base.memory;
+  build_parts(self);
+  const double given = placed_cost(self, place, most);
+  if (given <= good_enough) return given;
+  int32_t *found = arena_alloc(memory, self->effects, sizeof *found);
+  minimum_degree_places(memory, self->effects, list_entries(self, 0), most, found);
+  const double cost = placed_cost(self, found, most);
+  if (cost < given) memcpy(place, found, (size_t)self->effects * sizeof *place);
+  return fmin(cost, given);
+}
+
+void sparse_least_pivots(const sparse *self, double *least) {
+  vec_zero(self->effects, least);
+  for (int t = 0; !self->pattern.exact && t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    for (idx_t i = 0; !has_graph(own) && i < own->size; i++)
+      least[sparse_place(self, own->first + i)] =
+          own->innovation[i] + (self->slots ? 0 : self->factored_weights[i]);
+  }
+}
+
+threshold_fill sparse_threshold_fill(sparse *self, const double *weights, double threshold,
+                                     double most) {
+  if (!self->precision) self->base.methods->update(&self->base);
+  sparse_assemble(self, (sites){.weights = weights});
+  double *least = arena_doubles(self->base.memory, 2 * self->effects),
+         *limit = least + self->effects;
+  sparse_least_pivots(self, least);
+  for (int t = 0; t < self->structure.count; t++) {
+    const term *own = self->terms[t];
+    for (idx_t i = 0; i < own->size; i++)
+      limit[sparse_place(self, own->first + i)] = threshold * threshold * own->innovation[i];
+  }
+  return find_threshold_fill(self->base.memory, self->pattern.pairs, self->factor, least, limit,
+                             most);
+}

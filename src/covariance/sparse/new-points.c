@@ -1,0 +1,278 @@
+#include "covariance/sparse/new-points.h"
+
+#include "covariance/sparse/vecchia.h"
+#include "numeric/linalg.h"
+
+#include <string.h>
+
+enum { POINTS_AT_ONCE = 1024 };
+
+static int32_t *minus_ones(arena *memory, idx_t count) {
+  return memset(arena_alloc(memory, count, sizeof(int32_t)), -1, (size_t)count * sizeof(int32_t));
+}
+
+/* The columns that the term does not read are left unset. */
+static void copy_rows(const term *self, points from, idx_t count, const int32_t *rows, double *to,
+                      idx_t stride) {
+  const index_list columns = self->structure.rule.columns;
+  for (int k = 0; k < columns.count; k++)
+    for (idx_t i = 0, d = columns.index[k]; i < count; i++)
+      to[i + d * stride] = from.x[(rows ? rows[i] : i) + d * from.stride];
+}
+
+static points some_rows(const term *self, points from, idx_t count, const int32_t *rows) {
+  double *storage = arena_doubles(self->memory, count * from.columns);
+  copy_rows(self, from, count, rows, storage, count);
+  return (points){storage, count, count, from.columns};
+}
+
+static double *in_space(const term *self, points x) {
+  return embedded(self->memory, self->structure.kernel, self->structure.locations, x);
+}
+
+term_search term_search_new(const term *of) {
+  const term_structure *own = &of->structure;
+  const idx_t count = own->locations.n;
+  term_search search = {of, row_index_build(of->memory, own->rule.columns, own->locations),
+                        .renumber = minus_ones(of->memory, count)};
+  if (of->size > 0 && own->neighbours.count > 0)
+    search.tree = ranked_tree(of->memory, count, kernel_embedding_size(own->kernel),
+                              in_space(of, own->locations));
+  return search;
+}
+
+/* The anchors of some points, `map.width` each, and the locations that they are. A point that
+ * anchors cannot stand for is its own. */
+typedef struct {
+  const term *self;
+  const row_index *locations;
+  points x, anchors;
+  double *storage;
+  new_map map;
+} anchoring;
+
+static void anchor_points(void *context, idx_t begin, idx_t end, int thread) {
+  (void)thread;
+  const anchoring *job = context;
+  const idx_t width = job->map.width, stride = job->anchors.stride;
+  for (idx_t i = begin; i < end; i++) {
+    double *own = job->storage + i * width, *weight = job->map.weight + i * width;
+    const bool usable = rule_anchors(&job->self->structure.rule, job->x, i, own, stride, weight);
+    for (idx_t a = 0; a < width; a++) {
+      if (!usable) {
+        copy_rows(job->self, points_slice(job->x, i, 1), 1, NULL, own + a, stride);
+        weight[a] = a == 0;
+      }
+      job->map.effect[i * width + a] = row_index_find(job->locations, job->anchors, i * width + a);
+    }
+  }
+}
+
+static anchoring find_anchors(const term *self, const row_index *locations, points x) {
+  const int width = self->structure.map.width;
+  const idx_t count = x.n * width;
+  double *storage = arena_doubles(self->memory, count * x.columns);
+  anchoring job = {self,
+                   locations,
+                   x,
+                   {storage, count, count, x.columns},
+                   storage,
+                   {width, arena_alloc(self->memory, count, sizeof(int32_t)),
+                    arena_doubles(self->memory, count), NULL}};
+  const double nanoseconds = 20 * (double)count;
+  parallel_for(threads_for(nanoseconds), x.n, POINTS_AT_ONCE, nanoseconds, anchor_points, &job);
+  for (idx_t e = 0; has_graph(self) && e < count; e++)
+    if (job.map.effect[e] < 0)
+      host_fail("validation", "A new point is not a node of the graph. Fit a graph that has it.");
+  return job;
+}
+
+/* Lists the points with an anchor that is no location, and returns how many. */
+static idx_t list_unknown(new_map map, idx_t n, int32_t *rows) {
+  idx_t count = 0;
+  for (idx_t i = 0; i < n; i++) {
+    bool unknown = false;
+    for (int a = 0; a < map.width; a++) unknown |= map.effect[i * map.width + a] < 0;
+    if (unknown) rows[count++] = (int32_t)i;
+  }
+  return count;
+}
+
+void term_new_basis(const term *self, const row_index *locations, points x, double *out) {
+  const arena_mark mark = arena_save(self->memory);
+  const new_map map = find_anchors(self, locations, x).map;
+  int32_t *rows = arena_alloc(self->memory, x.n, sizeof *rows);
+  const idx_t count = list_unknown(map, x.n, rows), rank = self->rank;
+  double *unknown = arena_doubles(self->memory, count * rank);
+  vec_zero(x.n * rank, out);
+  for (idx_t e = 0; e < x.n * map.width; e++)
+    for (idx_t j = 0; map.effect[e] >= 0 && j < rank; j++)
+      out[e / map.width + j * x.n] += map.weight[e] * self->u[map.effect[e] * rank + j];
+  if (count > 0)
+    low_rank_basis(self->memory, self->structure.part, some_rows(self, x, count, rows), unknown);
+  for (idx_t j = 0; j < rank; j++)
+    for (idx_t i = 0; i < count; i++) out[rows[i] + j * x.n] = unknown[i + j * count];
+  arena_release(self->memory, mark);
+}
+
+/* Lists in rising order the locations that some clique uses, and numbers them from 0. */
+static idx_t number_used_locations(idx_t locations, cliques sets, int32_t *renumber,
+                                   int32_t *used) {
+  for (idx_t e = 0; e < sets.count * sets.width; e++)
+    if (sets.member[e] >= 0 && sets.member[e] < locations) renumber[sets.member[e]] = 0;
+  int32_t count = 0;
+  for (int32_t i = 0; i < locations; i++)
+    if (renumber[i] == 0) {
+      renumber[i] = count;
+      used[count++] = i;
+    }
+  return count;
+}
+
+static residual_process joined_residual(const term *self, idx_t n_used, const int32_t *used,
+                                        points x) {
+  arena *memory = self->memory;
+  const idx_t total = n_used + x.n, rank = self->rank;
+  double *joined = arena_doubles(memory, total * x.columns),
+         *u = arena_doubles(memory, total * rank);
+  double *new_u = arena_doubles(memory, x.n * rank);
+  low_rank_basis(memory, self->structure.part, x, new_u);
+  copy_rows(self, self->structure.locations, n_used, used, joined, total);
+  copy_rows(self, x, x.n, NULL, joined + n_used, total);
+  for (idx_t i = 0; i < total; i++)
+    for (idx_t j = 0; j < rank; j++)
+      u[i * rank + j] = i < n_used ? self->u[used[i] * rank + j] : new_u[i - n_used + j * x.n];
+  return (residual_process){
+      self->structure.kernel, {joined, total, total, x.columns}, rank, u, self->nugget};
+}
+
+/* Vecchia's columns for cliques that end in the points `x`, which are numbered after the locations.
+ */
+static double *new_columns(const term_search *search, points x, cliques sets) {
+  const term *self = search->of;
+  arena *memory = self->memory;
+  const idx_t locations = self->structure.locations.n, entries = sets.count * sets.width;
+  double *columns = arena_doubles(memory, entries);
+  const arena_mark mark = arena_save(memory);
+  int32_t *used = arena_alloc(memory, idx_min(locations, entries), sizeof *used);
+  int32_t *member = arena_alloc(memory, entries, sizeof *member);
+  const idx_t n_used = number_used_locations(locations, sets, search->renumber, used);
+  for (idx_t e = 0; e < entries; e++) {
+    const int32_t i = sets.member[e];
+    member[e] = i < 0 ? i : i < locations ? search->renumber[i] : (int32_t)(i - locations + n_used);
+  }
+  for (idx_t i = 0; i < n_used; i++) search->renumber[used[i]] = -1;
+  sets.member = member;
+  const pattern graph = pattern_build(memory, arena_alloc, n_used + x.n, sets);
+  double *residual = arena_doubles(memory, pair_count(graph.pairs));
+  residual_fill(memory, joined_residual(self, n_used, used, x), graph.pairs, residual);
+  vecchia_columns(memory, &graph, residual, self->nugget, columns);
+  arena_release(memory, mark);
+  return columns;
+}
+
+/* Cliques of locations for new points that lie at `near`, with `spare` more -1s in each. */
+static int32_t *condition_on_locations(const term_search *search, points near, int reach, int spare,
+                                       int *width) {
+  const term *self = search->of;
+  neighbour_rule rule = self->structure.neighbours;
+  rule.reach = reach;
+  *width = 1 + spare + (int)idx_min(rule_neighbours(rule), search->tree.n);
+  int32_t *member = minus_ones(self->memory, near.n * *width);
+  for (idx_t i = 0; i < near.n; i++)
+    member[(i + 1) * *width - 1] = (int32_t)(self->structure.locations.n + i);
+  if (search->tree.n > 0)
+    condition_on_tree(self->memory, &search->tree, rule, near.n, in_space(self, near), *width,
+                      member);
+  return member;
+}
+
+/* The points `x`, with the columns `by` as their anchors have them. */
+static points without_multipliers(const term *self, points x) {
+  const index_list by = self->structure.rule.by;
+  double *storage = arena_doubles(self->memory, x.n * x.columns);
+  copy_rows(self, x, x.n, NULL, storage, x.n);
+  for (int d = 0; d < by.count; d++)
+    for (idx_t i = 0; i < x.n; i++) storage[i + by.index[d] * x.n] = d == 0;
+  return (points){storage, x.n, x.n, x.columns};
+}
+
+new_map term_new_map(const term_search *search, points x, int reach) {
+  const term *self = search->of;
+  arena *memory = self->memory;
+  new_map known = find_anchors(self, &search->index, x).map;
+  int32_t *rows = arena_alloc(memory, x.n, sizeof *rows);
+  const idx_t count = list_unknown(known, x.n, rows);
+  known.error = arena_zeros(memory, x.n);
+  if (self->size == 0) known.width = 0;
+  if (count == 0) return known;
+  const points unknown = some_rows(self, x, count, rows);
+  cliques sets = {.count = count};
+  sets.member =
+      condition_on_locations(search, without_multipliers(self, unknown), reach, 0, &sets.width);
+  const double *columns = new_columns(search, unknown, sets);
+  const int width = (int)idx_max(known.width, sets.width - 1);
+  const new_map map = {width, minus_ones(memory, x.n * width), arena_zeros(memory, x.n * width),
+                       known.error};
+  for (idx_t i = 0, c = 0; i < x.n; i++) {
+    const bool is_new = c < count && rows[c] == i;
+    const int own = is_new ? sets.width - 1 : known.width;
+    const double sd = is_new ? 1 / columns[c * sets.width + own] : 0;
+    for (idx_t a = 0, e = is_new ? c * sets.width : i * own; a < own; a++, e++) {
+      map.effect[i * width + a] = is_new ? sets.member[e] : known.effect[e];
+      map.weight[i * width + a] = is_new ? -columns[e] * sd : known.weight[e];
+    }
+    map.error[i] = sd * sd;
+    c += is_new;
+  }
+  return map;
+}
+
+/* The distinct anchors that are no locations, from coarse to fine. The map then refers to them. */
+static points order_new_anchors(const anchoring *found) {
+  const term *self = found->self;
+  arena *memory = self->memory;
+  const points anchors = found->anchors;
+  const row_index same = row_index_build(memory, self->structure.rule.columns, anchors);
+  int32_t *effect = found->map.effect, *rows = arena_alloc(memory, 2 * anchors.n, sizeof *rows);
+  int32_t *order = rows + anchors.n;
+  idx_t count = 0;
+  for (int32_t e = 0; e < anchors.n; e++)
+    if (effect[e] < 0 && row_index_find(&same, anchors, e) == e) rows[count++] = e;
+  if (count == 0) return (points){0};
+  const points space = {in_space(self, some_rows(self, anchors, count, rows)), count, count,
+                        kernel_embedding_size(self->structure.kernel)};
+  order_coarse_to_fine(memory, space, order);
+  for (idx_t i = 0; i < count; i++) {
+    order[i] = rows[order[i]];
+    effect[order[i]] = (int32_t)(self->structure.locations.n + i);
+  }
+  for (idx_t e = 0; e < anchors.n; e++) effect[e] = effect[row_index_find(&same, anchors, e)];
+  return some_rows(self, anchors, count, order);
+}
+
+term_extension term_extend(const term_search *search, points x, int reach) {
+  const term *self = search->of;
+  const term_structure *own = &self->structure;
+  const anchoring found = find_anchors(self, &search->index, x);
+  const points fresh = order_new_anchors(&found);
+  term_extension out = {found.map, {fresh.n, 1, NULL}, NULL};
+  if (fresh.n == 0) return out;
+  const int earlier = (int)idx_min(
+      fresh.n - 1, idx_max(rule_neighbours(own->neighbours) + reach / 2, own->map.width - 1));
+  int32_t *member = condition_on_locations(search, fresh, reach, earlier, &out.sets.width);
+  int32_t *among = arena_alloc(self->memory, fresh.n * (earlier + 1), sizeof *among);
+  condition_on_earlier(self->memory, fresh.n, kernel_embedding_size(own->kernel),
+                       in_space(self, fresh), earlier + 1, among);
+  for (idx_t i = 0; i < fresh.n; i++) {
+    int32_t *clique = member + i * out.sets.width;
+    for (int a = 0; a < earlier; a++) {
+      const int32_t other = among[i * (earlier + 1) + a];
+      clique[a] = other < 0 ? other : (int32_t)(own->locations.n + other);
+    }
+    sort_clique(out.sets.width, clique);
+  }
+  out.sets.member = member;
+  out.columns = new_columns(search, fresh, out.sets);
+  return out;
+}

@@ -1,0 +1,96 @@
+#include "covariance/sparse/quadratic.h"
+
+#include "numeric/threads.h"
+
+#include <string.h>
+
+enum { WORD = 64 };
+
+sparse_vector sparse_vector_new(arena *memory, idx_t n) {
+  const idx_t bits = n / WORD + 1, total = bits + bits / WORD + 1;
+  uint64_t *flags = arena_alloc(memory, total, sizeof *flags);
+  memset(flags, 0, (size_t)total * sizeof *flags);
+  return (sparse_vector){arena_zeros(memory, n), flags, flags + bits,
+                         arena_alloc(memory, n, sizeof(int32_t))};
+}
+
+INLINE bool is_in_use(sparse_vector v, uint32_t i) {
+  return v.bits[i / WORD] >> i % WORD & 1;
+}
+
+/* Returns how many entries came into use. */
+INLINE idx_t add_entries(sparse_vector v, idx_t count, const int32_t *index, const double *value,
+                         double factor) {
+  idx_t added = 0;
+  for (idx_t k = 0; k < count; k++) {
+    const uint32_t i = (uint32_t)index[k];
+    if (v.x[i] == 0) {
+      added += !is_in_use(v, i);
+      v.bits[i / WORD] |= UINT64_C(1) << i % WORD;
+      v.words[i / WORD / WORD] |= UINT64_C(1) << i / WORD % WORD;
+    }
+    v.x[i] += factor * value[k];
+  }
+  return added;
+}
+
+/* Clears the highest set bit, and returns its place. */
+INLINE idx_t take_highest(uint64_t *word) {
+  const int place = WORD - 1 - __builtin_clzll(*word);
+  *word ^= UINT64_C(1) << place;
+  return place;
+}
+
+/* Takes the highest entry out of use, and returns its index. `top` may be above its word. */
+INLINE idx_t take_last(sparse_vector v, idx_t *top) {
+  while (!v.words[*top]) --*top;
+  const idx_t word = *top * WORD + WORD - 1 - __builtin_clzll(v.words[*top]);
+  const idx_t i = word * WORD + take_highest(&v.bits[word]);
+  if (!v.bits[word]) take_highest(&v.words[*top]);
+  return i;
+}
+
+/* Whether the `left` entries in use are all partners of row i. */
+static bool row_holds_rest(const factor_pattern *pattern, idx_t i, idx_t left, sparse_vector v) {
+  const pair_list pairs = pattern->pairs;
+  if (i < pattern->dense) return true;
+  for (idx_t e = pairs.start[i] + 1; e < pairs.start[i + 1]; e++)
+    left -= is_in_use(v, (uint32_t)pairs.partner[e]);
+  return left == 0;
+}
+
+/* x' S x over entry i and the `left` ones still in use, which it clears. */
+static double clique_quadratic(const factor_pattern *pattern, const double *inverse, idx_t i,
+                               idx_t left, sparse_vector v) {
+  double total = 0;
+  idx_t top = i / WORD / WORD;
+  for (idx_t a = 0; a <= left; a++) {
+    const idx_t row = v.list[a] = (int32_t)(a == 0 ? i : take_last(v, &top));
+    double sum = v.x[row] * inverse[pattern->pairs.start[row]];
+    for (idx_t b = 0; b < a; b++)
+      sum += 2 * v.x[v.list[b]] * inverse[factor_slot(pattern, v.list[b], row)];
+    total += v.x[row] * sum;
+  }
+  for (idx_t a = 0; a <= left; a++) v.x[v.list[a]] = 0;
+  return total;
+}
+
+double factor_quadratic(quadratic_source source, idx_t count, const int32_t *index, const double *b,
+                        double known, sparse_vector scratch) {
+  const pair_list pairs = source.pattern->pairs;
+  double total = known;
+  idx_t top = pairs.rows / WORD / WORD;
+  for (idx_t left = add_entries(scratch, count, index, b, 1); left > 0;) {
+    const idx_t i = take_last(scratch, &top), first = pairs.start[i] + 1;
+    left--;
+    if (source.inverse && row_holds_rest(source.pattern, i, left, scratch))
+      return total + clique_quadratic(source.pattern, source.inverse, i, left, scratch);
+    const double value = scratch.x[i], added = value * value * source.factor[first - 1];
+    scratch.x[i] = 0;
+    total += added;
+    if (added > source.drop * total)
+      left += add_entries(scratch, pairs.start[i + 1] - first, pairs.partner + first,
+                          source.factor + first, -value);
+  }
+  return total;
+}
