@@ -21,7 +21,8 @@
 #' * `coef()` and `vcov()`: the coefficients of the mean, and their covariance at the fitted
 #'   hyperparameters (zero if they are fixed).
 #' * `logLik()`: [log_marginal_likelihood()]. Its degrees of freedom count estimated coefficients
-#'   and the parameters that an optimiser searched.
+#'   and the parameters that an optimiser searched. The variances of a product of kernels count
+#'   as one, since only their product matters.
 #' * `nobs()`: the number of observations.
 #' * `summary()`: a list of class `summary.gaussianprocesses_model`, for printing.
 #' @section Stability:
@@ -154,12 +155,16 @@ nobs.gaussianprocesses_latent_model <- nobs.gaussianprocesses_model
 #' @export
 logLik.gaussianprocesses_model <- function(object, REML = NULL, ...) { # nolint: object_name_linter.
   check_no_dots(...)
-  fields <- c("coefficients", "mean", "optimization", "log_marginal_likelihood", "n_observations")
+  fields <- c(
+    "coefficients", "kernel", "mean", "optimization", "log_marginal_likelihood", "n_observations"
+  )
   object <- check_model(object, name = "object", fields = fields)
   p <- length(object$posterior$coefficients)
   method <- mean_treatment(object$mean, p)$method
   check_likelihood_kind(REML, method, p, "Fit it again with another `estimate_coefficients()`.")
-  searched <- as.character(names(object[["optimization"]]$optimized_parameters))
+  search <- object[["optimization"]]
+  redundant <- redundant_variances(object$kernel, c(search$fixed, names(search$priors)))
+  searched <- setdiff(as.character(names(search$optimized_parameters)), redundant)
   structure(
     object$log_marginal_likelihood,
     df = sum(!startsWith(searched, "mean.")) + if (method %in% c("ml", "reml")) p else 0L,

@@ -49,9 +49,14 @@ print.gaussianprocesses_latent_model <- function(x, ...) {
 #' @param items Character vector: the lines between the sizes and the kernel.
 #' @noRd
 print_model <- function(model, title, items) {
+  units <- unlist(Map(
+    function(measure, column) sprintf("%s (column %d)", measure$unit, column),
+    input_measures(model$x), seq_len(ncol(model$x))
+  ))
   print_block(title, c(
     paste("observations:", model$n_observations),
     paste("input dimensions:", model$n_features),
+    if (length(units) > 0L) paste("input units:", toString(units)),
     approximation_lines(model$approximation), items,
     "kernel:", paste0("  ", model_kernel_lines(model))
   ))

@@ -61,7 +61,8 @@ likelihood that it was fitted by, and the other is refused.}
 \item \code{coef()} and \code{vcov()}: the coefficients of the mean, and their covariance at the fitted
 hyperparameters (zero if they are fixed).
 \item \code{logLik()}: \code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}}. Its degrees of freedom count estimated coefficients
-and the parameters that an optimiser searched.
+and the parameters that an optimiser searched. The variances of a product of kernels count
+as one, since only their product matters.
 \item \code{nobs()}: the number of observations.
 \item \code{summary()}: a list of class \code{summary.gaussianprocesses_model}, for printing.
 }

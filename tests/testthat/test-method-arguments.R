@@ -55,3 +55,18 @@ test_that("what R, lmtest and car pass to the methods is accepted", {
   }
   expect_equal(tests(fit), tests(reference), tolerance = 1e-6)
 })
+
+test_that("the variances of a product count as one degree of freedom", {
+  df <- function(...) {
+    kernel <- rbf_kernel(1, 20) * linear_kernel()
+    attr(logLik(suppressWarnings(optimize_gp(cars$speed, cars$dist, kernel, ...))), "df")
+  }
+  expect_equal(df(), 3) # a variance, a length scale and the noise
+  expect_equal(df(fixed = "kernel1.variance"), 3)
+})
+
+test_that("a model prints the units of its inputs", {
+  x <- data.frame(depth = 1:5, wait = as.difftime(1:5, units = "hours"))
+  model <- fit_gp(x, 1:5, rbf_kernel(), 1)
+  expect_output(print(model), "input units: hours (column 2)", fixed = TRUE)
+})
