@@ -106,9 +106,10 @@ group_numbers <- function(groups) {
 #' @inheritParams assign_folds
 #' @noRd
 default_groups <- function(fit) {
-  field <- Find(function(field) is.null(field$inputs), fit$fields)
+  field <- Find(is_random_term, fit$fields)
   if (is.null(field)) refuse("`by` must give the groups, as the model has no random intercept.")
-  data.frame(fit$gp$x[, field$columns])
+  grouping <- Find(function(part) level_count(part) > 0L, field_parts(field))
+  data.frame(fit$gp$x[, own_columns(grouping)])
 }
 
 #' @inheritParams assign_folds
@@ -118,6 +119,13 @@ default_coordinates <- function(model, fit) {
     return(model$x)
   }
   inputs <- vapply(fit$fields, function(field) length(field$names), 0L)
+  areal <- Find(function(field) !is.null(field$outlines), fit$fields)
+  if (!is.null(areal) && all(inputs < 2L)) {
+    centres <- area_centres(areal)[model$x[, areal$columns], , drop = FALSE]
+    if (!anyNA(centres)) {
+      return(centres)
+    }
+  }
   if (!any(inputs > 0L)) refuse("`by` must give the coordinates, as the model has no `gp()` term.")
   field <- fit$fields[[which.max(pmin(inputs, 2L))]]
   # Beside other inputs, the place is what makes a block.

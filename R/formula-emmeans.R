@@ -104,14 +104,6 @@ given_covariance <- function(object, vcov., ...) {
 
 # nolint end
 
-#' Whether a field is a function of inputs, as opposed to a random effect of groups
-#'
-#' @param field One of a fit's `fields`.
-#' @noRd
-is_gridded <- function(field) {
-  !is.null(field$inputs)
-}
-
 #' Refuse the grid that emmeans builds for `nuisance`, which assumes that variables act additively
 #'
 #' It is not a full cross: it varies the nuisance factors at the first row alone, and so repeats it.
@@ -134,7 +126,7 @@ grid_fields <- function(object, exclude_terms) {
   excluded <- if (!is.null(exclude_terms)) {
     match_terms(object, exclude_terms, "exclude_terms", names(object$fields))
   }
-  setdiff(names(Filter(is_gridded, object$fields)), excluded)
+  setdiff(names(Filter(Negate(is_random_term), object$fields)), excluded)
 }
 
 #' The data from which emmeans builds its grid, with the attributes that it expects

@@ -8,10 +8,7 @@ with_needed_objects <- function(object) {
   extras <- as.list(object$call)[intersect(c("weights", "subset", "offset"), names(object$call))]
   code <- c(attr(whole, "variables"), extras)
   # The settings of gp() are evaluated outside the data, so a column does not hide their objects.
-  settings <- unlist(lapply(object$fields, function(field) {
-    arguments <- as.list(field$call)[-1L]
-    lapply(arguments[nzchar(names(arguments)) & names(arguments) != "by"], all.names)
-  }))
+  settings <- unlist(lapply(object$fields, from_parts, "objects"))
   names <- setdiff(unlist(lapply(code, free_variables)), object$data_names)
   env <- needed_objects(
     c(names, settings), unlist(lapply(code, called_functions)), environment(object$formula)

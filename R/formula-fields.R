@@ -1,10 +1,20 @@
-# From a field and its data to its columns of the input matrix.
+# The part of a gp() term that is a function of its numeric inputs.
 
 #' Gaussian-process and random terms in a formula
 #'
 #' A formula for [latentgp()] may add any number of these terms to those of [glm()]. Each is an
 #' independent function with mean zero, on the scale of the link.
 #'
+#' | Term | Meaning |
+#' |---|---|
+#' | `gp(x)`, `gp(east, north)`, `gp(.)` | A smooth function of numbers and factors |
+#' | `gp(east, north, time = year)` | A field that changes with time |
+#' | `gp(t) * gp(t, period = 1)` | A product: here, a season that changes |
+#' | `(1 \| g)`, `(x \| g)`, `(x \|\| g)` | Random intercepts and slopes |
+#' | `areal(id, graph)` | Neighbouring areas: see [latentgp_areal] |
+#' | `gp(id, covariance = M)` | Relatives in a pedigree or a phylogeny |
+#'
+#' @section Smooth functions:
 #' `gp()` is read, never called. It is not exported, and a `gp()` from another package does no harm.
 #' Its unnamed arguments are its inputs: numbers, matrices, Dates (in days), times (in seconds),
 #' durations and quantities of the units package (in their own unit), or sf points with any height.
@@ -28,6 +38,9 @@
 #' * `distance`: `"greatcircle"` if the first two inputs are longitude and latitude in degrees, with
 #'   the range in kilometres. It is the default for sf points in such coordinates. Beside inputs
 #'   with ranges of their own, the kernel of the place is multiplied by that of the others.
+#' * `anisotropy`: `TRUE` to let the range of two inputs in a plane differ with the direction. The
+#'   fit reports the longest and shortest ranges, and the `angle` of the longest, in degrees from
+#'   the first input's axis towards the second's. A typed `length_scale` is their geometric mean.
 #' * `sd`, `length_scale`, `smoothness`: values to hold instead of estimating them. `length_scale`
 #'   is the range. `smoothness` is that of [matern_kernel()].
 #'
@@ -38,9 +51,50 @@
 #' On the globe and on a cycle, distance is measured along the chord, which keeps every kernel
 #' valid. On the Earth the chord is within 1% of the arc up to 3,000 km.
 #'
-#' `(1 | a)` gives each level of `a` a normal intercept, and `(1 | a:b)` each combination.
-#' `(1 | a/b)` is short for `(1 | a) + (1 | a:b)`. Correlated random slopes are not offered;
-#' `gp(x, kernel = "linear", by = a)` gives independent ones.
+#' A factor or text among the inputs gives a function that differs between its levels. Any two
+#' levels have the same `correlation`, which is estimated for each factor, and a new level is like
+#' the rest.
+#'
+#' @section Products:
+#' `gp(a) * gp(b)` is one term, whose kernel is the product of the two, with one `sd`. It has no
+#' main effects, so add any that you want. It is stored and labelled as `gp(a):gp(b)`.
+#'
+#' @section Space and time:
+#' `time` names a column, and `dynamics` says how the function of the other inputs changes with it.
+#' Without other inputs, the term is a time series.
+#'
+#' | `dynamics` | From one time to the next | `sd` is that of |
+#' |---|---|---|
+#' | `"iid"` (default) | An independent function; `time` may be a factor | Each time |
+#' | `"ar1"` | A first-order autoregression, whose `correlation` is reported | Each time |
+#' | `"rw"` | A random walk: an independent function is added | One step, and the first time |
+#'
+#' Times may be missing from the data, and predictions may be at any time. If times lie on a grid, a
+#' step is the least gap between them. Otherwise it is the median gap, and the correlation cannot be
+#' negative. The print-out gives the step. Add `gp(east, north)` for a pattern that lasts.
+#'
+#' @section Random intercepts and slopes:
+#' Bar terms mean what they do in lme4.
+#'
+#' | Term | Each level of `g` gets |
+#' |---|---|
+#' | `(1 \| g)` | An intercept |
+#' | `(x \| g)` | An intercept and a slope, which are correlated |
+#' | `(x \|\| g)` | The same, uncorrelated: `(1 \| g) + (0 + x \| g)` |
+#' | `(0 + x \| g)` | A slope alone |
+#'
+#' The left side takes any linear terms; the effects of a factor's levels stay correlated even with
+#' `||`. On the right, `a:b` is each combination of levels, and `a/b` gives a term for `a` and one
+#' for `a:b`. A correlation of 1 or -1 is reported as at its limit.
+#'
+#' @section Known covariances:
+#' `gp(id, covariance = M)` gives the levels of `id` effects whose covariance is `M` times the
+#' squared `sd`. `precision = Q` gives the inverse of `M` instead; for a large pedigree, use that
+#' with a sparse matrix of the Matrix package. The term can also have `sd` and `by`.
+#'
+#' `id` is matched by value with the row names, or as in [latentgp_areal] by position. Rows without
+#' data can be predicted, and levels without a row are refused. A singular `M` gets a millionth of
+#' its mean variance added to its diagonal.
 #'
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
@@ -51,76 +105,40 @@
 #'
 #' # A curve for each plant, about a common one
 #' latentgp(uptake ~ Type + gp(log(conc)) + gp(log(conc), by = Plant), CO2)
+#'
+#' # A line for each child
+#' latentgp(distance ~ age + (age | Subject), nlme::Orthodont)
+#'
+#' # A table with a factor
+#' latentgp(Sepal.Length ~ gp(.), iris)
 #' @name latentgp_terms
 NULL
 
-#' Complete the fields of a formula from the training data
+#' A function of numeric inputs; formula-parts.R explains the functions of a part
 #'
-#' @param fields List from `parse_formula()`.
-#' @param frame The model frame.
-#' @param measures Named list from `training_frame()`.
-#' @param paths Character vector: the parameters that `fixed`, `priors` or bounds name.
-#' @return The fields. Each has its own `kernel`, its `width` and its `columns`, and perhaps `notes`
-#'   to print. Those with groups have `levels` from `group_levels()`. A `gp()` term has the
-#'   `measures` of its variables, and what `settle_geometry()` and `settle_kernel()` add.
 #' @noRd
-settle_fields <- function(fields, frame, measures, paths) {
-  for (i in seq_along(fields)) {
-    field <- settle_groups(fields[[i]], frame)
-    fields[[i]] <- if (is.null(field$inputs)) {
-      c(field, list(kernel = white_noise_kernel(), width = 1L))
-    } else {
-      field$measures <- measures[vapply(c(field$inputs, field$by), variable_name, "")]
-      settle_gp(field, frame, paste0(field_prefix(fields, i), "length_scale") %in% paths)
+smooth_kind <- function() {
+  list(
+    settle = settle_gp, names = parameter_names, panels = smooth_panels,
+    inputs = function(part, frame) embed_inputs(part, raw_inputs(part, frame)),
+    report = function(part, rows) {
+      if (part$kernel$type == "anisotropy") report_anisotropy(rows) else plain_rows(rows)
     }
-  }
-  place_fields(fields)
+  )
 }
 
-#' Find a field's groups, which a `by` that is not numeric gives too
-#'
-#' @param field An element of `fields`.
+#' @param field A part. It has `names_range` if the user refers to its one range by its path.
 #' @inheritParams settle_fields
+#' @return The part, with what `settle_geometry()` and `settle_kernel()` add.
 #' @noRd
-settle_groups <- function(field, frame) {
-  by <- if (!is.null(field$by)) frame[[variable_name(field$by)]]
-  if (is_grouping(by)) {
-    field$groups <- list(field$by)
-    field$by <- NULL
-  } else if (!is.null(by) && looks_like_periods(by)) {
-    name <- variable_name(field$by)
-    field$notes <- paste0(
-      "`", name, "` multiplies ", field$label, " as a number, but looks like years or dates. For ",
-      "a function in each, use `by = factor(", name, ")`."
-    )
-  }
-  if (!is.null(field$groups)) field$levels <- group_levels(group_columns(field, frame), field$label)
-  field
-}
-
-#' @param values Vector or matrix that is not text.
-#' @noRd
-looks_like_periods <- function(values) {
-  numbers <- bare_numbers(values)
-  inherits(values, c("Date", "POSIXt")) ||
-    min(numbers) >= 1500 && max(numbers) <= 2200 && all(numbers == round(numbers))
-}
-
-#' @inheritParams settle_groups
-#' @noRd
-group_columns <- function(field, frame) {
-  frame[vapply(field$groups, variable_name, "")]
-}
-
-#' @inheritParams settle_groups
-#' @param names_range Flag: whether the user refers to the field's one range by its path.
-#' @noRd
-settle_gp <- function(field, frame, names_range) {
+settle_gp <- function(field, frame) {
   settings <- field$settings
   x <- raw_inputs(field, frame)
   kernel <- base_kernel(settings)
   field <- settle_geometry(field, x, kernel)
-  is_open <- !names_range && length(kernel$parameters[["length_scale"]]) == 1L &&
+  is_turned <- is_set(settings, "anisotropy")
+  is_open <- is.null(field$names_range) && !is_turned &&
+    length(kernel$parameters[["length_scale"]]) == 1L &&
     all(lengths(settings[c("ard", "scale", "length_scale")]) == 0L) && kernel$type != "periodic"
   cause <- if (is_open) unshared_range_cause(field, x)
   field$notes <- c(field$notes, sprintf(
@@ -128,13 +146,12 @@ settle_gp <- function(field, frame, names_range) {
     field$label, as.character(cause)
   ))
   field <- settle_kernel(field, kernel, asks_for_ard(settings) || !is.null(cause))
-  field$settings <- NULL
-  field
+  if (is_turned) with_anisotropy(field) else field
 }
 
 #' A field's inputs as numbers in their own units
 #'
-#' @inheritParams settle_groups
+#' @inheritParams settle_gp
 #' @param variables List of language objects.
 #' @param measures Named list of the measures to put them in.
 #' @noRd
@@ -149,66 +166,12 @@ raw_inputs <- function(field, frame, variables = field$inputs, measures = field$
       refuse(
         "`", name, "` in `", field$label, "` must hold numbers, Dates or times, but it is ",
         if (is.factor(values)) "a factor. " else "text. ",
-        if (nzchar(cause)) cause else "Dates need `as.Date()`, and a grouping belongs in `by`."
+        if (nzchar(cause)) cause else "Dates need `as.Date()`.",
+        if (identical(field$kind, "smooth")) " If it does hold categories, wrap it in `factor()`."
       )
     } else if (is.object(values) && !is.null(measures[[name]])) {
       columns[[name]] <- in_measure(values, measures[[name]], paste0("`", name, "`"))
     }
   }
   as_inputs(columns, field$label)
-}
-
-#' The columns of the input matrix that a field reads
-#'
-#' @param field An element of the result of `settle_fields()`.
-#' @param frame A model frame without missing values.
-#' @return A numeric matrix: `width` columns for the field's own kernel, then any `by` column. A
-#'   group that is new gets a new code.
-#' @noRd
-field_inputs <- function(field, frame) {
-  x <- if (!is.null(field$inputs)) embed_inputs(field, raw_inputs(field, frame))
-  if (!is.null(field$groups)) {
-    return(cbind(x, as.double(group_codes(group_columns(field, frame), field$levels))))
-  }
-  if (is.null(field$by)) {
-    return(x)
-  }
-  by <- raw_inputs(field, frame, list(field$by))
-  if (ncol(by) != 1L) refuse("`by` of `", field$label, "` must be a single column.")
-  cbind(x, unname(by))
-}
-
-#' The names of a field's variables in the model frame
-#'
-#' @inheritParams field_inputs
-#' @noRd
-field_variables <- function(field) {
-  vapply(c(field$inputs, field$groups, field$by), variable_name, "")
-}
-
-#' @inheritParams field_inputs
-#' @noRd
-has_by <- function(field) {
-  !is.null(field$inputs) && (!is.null(field$by) || !is.null(field$groups))
-}
-
-#' The number of a field's groups, or 0
-#'
-#' @inheritParams field_inputs
-#' @noRd
-level_count <- function(field) {
-  length(field$levels[[1L]])
-}
-
-#' Give each field its `columns` of the input matrix, in which the fields come first
-#'
-#' @param fields List of fields that have their `width`.
-#' @noRd
-place_fields <- function(fields) {
-  used <- 0L
-  for (i in seq_along(fields)) {
-    fields[[i]]$columns <- used + seq_len(fields[[i]]$width + has_by(fields[[i]]))
-    used <- max(fields[[i]]$columns)
-  }
-  fields
 }

@@ -133,9 +133,7 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
 
 #' Everything about a model that needs no fitting
 #'
-#' Each of the `fields` is a list with its `label`; the language objects `inputs` (none for a random
-#' intercept), `groups` (of a random intercept or a factor `by`) and `by` (if numeric); and its
-#' `columns` of `gp$x`. `field_variables()` gives its names in the model frame.
+#' formula-parts.R describes the `fields`.
 #'
 #' @inheritParams latentgp
 #' @inheritParams training_frame
@@ -149,7 +147,7 @@ describe_model <- function(formula, data, extras, na_action, contrasts, likeliho
   built <- training_frame(parts$whole, data, extras, na_action)
   frame <- built$frame
   linear <- linear_terms(parts$linear, attr(frame, "terms"))
-  check_not_numbers(frame, c(term_variables(linear), lapply(parts$fields, `[[`, "by")))
+  check_not_numbers(frame, term_variables(linear))
   fields <- settle_fields(parts$fields, frame, built$measures, paths)
   warn_about_labels(frame)
   response <- read_response(frame, likelihood)

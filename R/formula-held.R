@@ -29,15 +29,18 @@ settle_held <- function(object, settings, family_given) {
   if (!has_distinct_names(names(fixed))) {
     refuse("`fixed` must name each value once by its path, as in `c(length_scale = 2)`.")
   }
-  for (i in seq_along(object$fields)) {
-    field <- object$fields[[i]]
-    table <- kernel_parameter_table(field$kernel)
-    at <- match(paste0(field_prefix(object$fields, i), table$path), names(fixed))
-    values <- stats::setNames(fixed[at], table$path)[!is.na(at)]
-    if (length(values) > 0L) {
-      object$fields[[i]]$kernel <- update_kernel_parameters(field$kernel, values)
+  object$fields[] <- lapply(seq_along(object$fields), function(i) {
+    parts <- field_parts(object$fields[[i]])
+    for (j in seq_along(parts)) {
+      kernel <- parts[[j]]$kernel
+      paths <- kernel_parameter_table(kernel)$path
+      prefix <- paste0(child_prefix(object$fields, i), child_prefix(parts, j))
+      at <- match(paste0(prefix, paths), names(fixed))
+      values <- stats::setNames(fixed[at], paths)[!is.na(at)]
+      if (length(values) > 0L) parts[[j]]$kernel <- update_kernel_parameters(kernel, values)
     }
-  }
+    join_parts(parts)
+  })
   own <- likelihood_parameter_table(object$likelihood)$path
   for (i in which(own %in% names(fixed))) {
     object$likelihood$parameters[[i]] <- check_number(fixed[[own[i]]], own[i], "positive")

@@ -12,7 +12,7 @@ frame_inputs <- function(object, frame, design = linear_design(object, frame)) {
       return(object$gp$x[rep(1L, nrow(frame)), field$columns, drop = FALSE])
     }
     x <- field_inputs(field, frame)
-    if (is.null(object[["gp"]]) || is.null(field$inputs)) {
+    if (is.null(object[["gp"]]) || is_random_term(field)) {
       return(x)
     }
     snap_to_training(x, object$gp$x[, field$columns, drop = FALSE])

@@ -1,4 +1,4 @@
-# The kernel of each field, their sum, and the names that users see for its parameters.
+# The kernel of a smooth part, and the names that users see for its parameters.
 
 #' The constructors of the kernels that `gp()` knows by name; the first is the default
 #'
@@ -65,9 +65,8 @@ settle_kernel <- function(field, kernel, ard) {
   }
   paths <- kernel_parameter_table(field$kernel, field$width)$path
   own <- if (field$place_by_others) sub("^kernel[12][.]", "", paths) else paths
-  field$held <- union(
-    paths[sub("[[].*", "", own) %in% names(typed)], if (field$place_by_others) "kernel2.variance"
-  )
+  field$held <- paths[sub("[[].*", "", own) %in% names(typed)]
+  field$hidden <- if (field$place_by_others) "kernel2.variance"
   field$given <- is.list(settings[["kernel"]])
   field
 }
@@ -123,62 +122,6 @@ shares_one_range <- function(kernel) {
     all(vapply(kernel$children, shares_one_range, NA))
 }
 
-#' The sum of the fields' kernels, or `NULL` if there are none
-#'
-#' @param fields List from `place_fields()`.
-#' @noRd
-fields_kernel <- function(fields) {
-  if (length(fields) == 0L) {
-    return(NULL)
-  }
-  kernels <- lapply(unname(fields), function(field) {
-    own <- select_dimensions(field$kernel, field$columns[seq_len(field$width)])
-    if (!has_by(field)) {
-      return(own)
-    }
-    by <- if (is.null(field$groups)) linear_kernel() else white_noise_kernel()
-    product_kernel(own, select_dimensions(by, max(field$columns)))
-  })
-  if (length(kernels) == 1L) kernels[[1L]] else do.call(sum_kernel, kernels)
-}
-
-#' What `fields_kernel()` puts before the paths of one field's own kernel
-#'
-#' @param fields List of fields.
-#' @param i Whole number: that field's position.
-#' @noRd
-field_prefix <- function(fields, i) {
-  paste0("", if (length(fields) > 1L) paste0("kernel", i, "."), if (has_by(fields[[i]])) "kernel1.")
-}
-
-#' Name the parameters of `fields_kernel()` as a user thinks of them
-#'
-#' @inheritParams fields_kernel
-#' @return `NULL`, or a data frame with a row per parameter: its `path`, `term`, `parameter` (such
-#'   as `"sd"` or `"range"`) and `unit`; whether it is `held`; and whether it is `shown`, which the
-#'   unit variance of a `by` factor is not.
-#' @noRd
-field_parameters <- function(fields) {
-  rows <- lapply(seq_along(fields), function(i) {
-    field <- fields[[i]]
-    own <- kernel_parameter_table(field$kernel, field$width)
-    prefix <- field_prefix(fields, i)
-    unit <- vapply(seq_along(own$path), function(j) {
-      units <- unique(field$unit[own$columns[[j]]])
-      if (own$unit[j] %in% c("length", "period") && length(units) == 1L) units else ""
-    }, "")
-    by <- has_by(field)
-    list2DF(list(
-      path = c(paste0(prefix, own$path), if (by) sub("1[.]$", "2.variance", prefix)),
-      term = rep(field$label, length(unit) + by),
-      parameter = c(parameter_names(field, own), if (by) "by"), unit = c(unit, if (by) ""),
-      held = c(own$path %in% field$held, if (by) TRUE),
-      shown = c(!isTRUE(field$place_by_others) | own$path != "kernel2.variance", if (by) FALSE)
-    ))
-  })
-  do.call(rbind, rows)
-}
-
 #' @param field An element of a fit's `fields`.
 #' @param table List from `kernel_parameter_table()` for its own kernel.
 #' @noRd
@@ -186,6 +129,7 @@ parameter_names <- function(field, table) {
   names <- sub("variance$", "sd", table$path)
   is_length <- table$unit == "length"
   names[is_length] <- sub("length_scale", "range", names[is_length], fixed = TRUE)
+  if (field$kernel$type == "anisotropy") names <- sub("kernel.", "", names, fixed = TRUE)
   of_inputs <- endsWith(names, "]") & is.null(field[["period"]])
   if (isTRUE(field$place_by_others)) {
     names <- sub("^kernel[12][.]", "", names)

@@ -107,7 +107,7 @@ as_levels <- function(values, levels) {
 #'
 #' @param columns List of vectors of one length.
 #' @noRd
-row_groups <- function(columns) {
+joint_codes <- function(columns) {
   indices <- lapply(unname(columns), function(values) distinct_values(values)$index)
   Reduce(function(a, b) distinct_values((a - 1) * max(b) + b)$index, indices)
 }
@@ -128,7 +128,7 @@ group_levels <- function(columns, label) {
       "Read it as text, or as 64-bit integers."
     ), column = name)
   }
-  keys <- if (length(columns) == 1L) value_keys(columns[[1L]]) else row_groups(columns)
+  keys <- if (length(columns) == 1L) value_keys(columns[[1L]]) else joint_codes(columns)
   lapply(columns, `[`, which(!duplicated(keys)))
 }
 
@@ -156,7 +156,7 @@ group_codes <- function(columns, levels) {
     return(codes[[1L]])
   }
   own <- seq_len(count)
-  groups <- row_groups(Map(function(known, new) c(match_values(known, known), new), levels, codes))
+  groups <- joint_codes(Map(function(known, new) c(match_values(known, known), new), levels, codes))
   found <- match(groups[-own], groups[own])
   ifelse(is.na(found), count + groups[-own] - max(groups[own]), found)
 }

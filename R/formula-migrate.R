@@ -11,7 +11,7 @@ migrate_fit <- function(fit) {
     points <- point_measure(sf::st_sfc(sf::st_point(c(0, 0)), crs = fit$crs[[name]]))
     fit$measures[[name]] <- c(points, width = 2L)
   }
-  fit$fields <- lapply(fit$fields, migrate_field, fit)
+  fit$fields <- place_fields(lapply(lapply(fit$fields, migrate_field, fit), split_old_field))
   new_fit(fit[!names(fit) %in% c("crs", "schema_version", "outline")])
 }
 
@@ -36,4 +36,23 @@ migrate_field <- function(field, fit) {
   field$axes <- rep_len(field$names, field$width)
   field$unit <- rep_len(ifelse(is.na(field$unit), "", field$unit), field$width)
   field
+}
+
+#' Give a field's `by` a part of its own
+#'
+#' @inheritParams migrate_field
+#' @noRd
+split_old_field <- function(field) {
+  if (is.null(field$inputs)) {
+    return(c(field, kind = "groups", bar = field$label))
+  }
+  by <- if (!is.null(field$groups)) {
+    with_leaf(c(kind = "groups", field[c("groups", "levels")]), white_noise_kernel())
+  } else if (!is.null(field[["by"]])) {
+    measures <- field$measures[variable_name(field$by)]
+    part <- list(kind = "multiplier", covariates = list(field$by), measures = measures)
+    with_leaf(part, linear_kernel())
+  }
+  smooth <- c(field[!names(field) %in% c("groups", "levels", "by")], kind = "smooth")
+  join_parts(c(list(smooth), if (!is.null(by)) list(without_variance(by))))
 }

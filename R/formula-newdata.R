@@ -145,6 +145,6 @@ like_training_levels <- function(values, levels, label) {
 #' @inheritParams formula_inputs
 #' @noRd
 measured_variables <- function(object) {
-  of_fields <- lapply(object$fields, function(field) names(field$measures))
-  c(linear_variables(object), unlist(of_fields))
+  measured <- lapply(object$fields, function(field) names(from_parts(field, "measures")))
+  c(linear_variables(object), unlist(measured))
 }

@@ -1,9 +1,9 @@
 # A fit's standard deviations, ranges and other parameters, in the user's terms.
 
-#' Every parameter other than the coefficients
+#' Every parameter other than the coefficients, as it was searched
 #'
 #' @param object A `latentgp` fit.
-#' @return A data frame of `path`, `term`, `parameter`, `unit`, `estimate` and `status` (`""`,
+#' @return A data frame of `path`, `term`, `parameter`, `unit` and `status` (`""`,
 #'   `"held"`, `"lower"` or `"upper"` for a bound, or `"idle"` in a term that has vanished), with
 #'   the matrix interface's `value`, its `kind` of unit, and whether it is `positive`.
 #' @noRd
@@ -22,53 +22,15 @@ fitted_parameters <- function(object) {
     unit = c(fields$unit, character(count)), value = c(kernel$value, own$value),
     kind = c(kernel$unit, own$unit), positive = c(kernel$positive, rep(TRUE, count))
   )[c(fields$shown, rep(TRUE, count)), ]
-  table$estimate <- reported_scale(table, table$value)
   search <- model$optimization
   status <- ifelse(table$path %in% search$fixed, "held", "")
   for (side in c("lower", "upper")) {
     status[sprintf("%s (%s)", table$path, side) %in% search$at_bound] <- side
   }
-  vanished <- table$term[table$parameter == "sd" & status == "lower"]
-  status[table$term %in% vanished & table$parameter != "sd" & status != "held"] <- "idle"
   table$status <- status
+  is_shape <- !table$kind %in% amplitude_units & status != "held"
+  table$status[table$term %in% vanished_terms(table) & is_shape] <- "idle"
   rownames(table) <- NULL
-  table
-}
-
-#' Show variances as standard deviations, and odds as probabilities
-#'
-#' @param table Data frame from `fitted_parameters()`.
-#' @param values Numeric vector with one value per row.
-#' @noRd
-reported_scale <- function(table, values) {
-  squared <- endsWith(table$parameter, "sd")
-  odds <- table$parameter == "zero probability"
-  values[squared] <- sqrt(values[squared])
-  replace(values, odds, 1 / (1 + 1 / values[odds]))
-}
-
-#' Add the `lower` and `upper` ends of Wald intervals, on the log scale for positive parameters
-#'
-#' Parameters that are held, idle or on a bound have none, and count as known for the others.
-#'
-#' @inheritParams fitted_parameters
-#' @param level Number between 0 and 1.
-#' @noRd
-parameter_intervals <- function(object, level) {
-  table <- fitted_parameters(object)
-  free <- table$status == ""
-  error <- rep(NA_real_, nrow(table))
-  if (any(free)) {
-    paths <- table$path[free]
-    information <- search_information(object$gp)[paths, paths, drop = FALSE]
-    error[free] <- sqrt(diag(inverse_information(information)))
-  }
-  end <- function(reach) {
-    reported_scale(table, ifelse(table$positive, table$value * exp(reach), table$value + reach))
-  }
-  reach <- stats::qnorm((1 + level) / 2) * error
-  table$lower <- end(-reach)
-  table$upper <- end(reach)
   table
 }
 
@@ -113,7 +75,7 @@ search_information <- function(model) {
 #' Say in plain words what is degenerate about a fit
 #'
 #' @inheritParams fitted_parameters
-#' @param table Data frame from `fitted_parameters()` or `parameter_intervals()`.
+#' @param table Data frame from `reported_parameters()`.
 #' @noRd
 fit_notes <- function(object, table) {
   names <- paste(table$parameter, "of", sub("^Res(idual|ponse)$", "the res\\1", table$term))
@@ -127,10 +89,11 @@ fit_notes <- function(object, table) {
     meaning <- sub("that part of the kernel", "the term", meaning)
     paste0("The ", names[i], " is at its ", table$status[i], " limit: ", meaning, ".")
   }, "")
-  vague <- names[which(table$positive & table[["upper"]] > 1000 * table[["lower"]])]
+  vague <- names[which(table$link == "log" & table[["upper"]] > 1000 * table[["lower"]])]
   rivals <- sum(object$gp$optimization$optima$gap < 2) - 1L
   c(
-    object$warnings, unlist(lapply(unname(object$fields), `[[`, "notes")), utils::head(bounds, 4L),
+    object$warnings, unlist(lapply(unname(object$fields), from_parts, "notes")),
+    utils::head(bounds, 4L),
     if (length(bounds) > 4L) paste(length(bounds) - 4L, "more parameters are at a limit."),
     if (length(vague) > 0L) {
       paste0("The data say little about the ", toString(vague, 120L), ".")

@@ -112,16 +112,18 @@ random_terms_outside <- function(object, kept) {
   if (is.null(kept)) {
     return(NULL)
   }
-  is_random <- vapply(object$fields, function(field) is.null(field$inputs), NA)
-  random <- names(object$fields)[is_random]
+  random <- names(Filter(is_random_term, object$fields))
   if (identical(kept, NA)) {
     return(random)
   }
   if (!inherits(kept, "formula")) {
     refuse("`re.form` must be NULL, NA or a formula like `~ (1 | g)`, not ", describe(kept), ".")
   }
-  parts <- parse_formula(stats::as.formula(call("~", quote(y), kept[[length(kept)]])), NULL, NULL)
-  named <- c(names(parts$fields), attr(stats::terms(parts$linear), "term.labels"))
+  terms <- term_calls(with_cause(stats::terms(kept), "`re.form` cannot be read"))
+  named <- unlist(lapply(terms, function(term) {
+    is_bar <- calls_one_of(term, c("|", "||"))
+    if (is_bar) vapply(bar_fields(term), `[[`, "", "label") else deparse1(term)
+  }))
   setdiff(random, match_terms(object, as.character(named), "re.form", random))
 }
 

@@ -33,7 +33,7 @@ simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE
     refuse("Give `conditional` or `re.form`, but not both.")
   }
   drawn <- if (!check_flag(conditional, "conditional") && !is.null(re.form)) {
-    smooth <- names(Filter(function(field) !is.null(field$inputs), object$fields))
+    smooth <- names(Filter(Negate(is_random_term), object$fields))
     c(smooth, random_terms_outside(object, re.form))
   }
   check_draws(nsim, nrow(object$model) * latent_functions(object$gp), dense = FALSE)
@@ -91,19 +91,13 @@ simulated_latent <- function(object, nsim, drawn) {
 field_draws <- function(field, kernel, x, count, sizes) {
   distinct <- distinct_rows(x, seq_len(ncol(x)) %in% field$columns)
   points <- x[distinct$first, , drop = FALSE]
-  variance <- kernel_diagonal(kernel, points)
-  draws <- if (is.null(field$inputs)) {
-    matrix(sqrt(variance) * stats::rnorm(length(variance) * count), ncol = count)
-  } else if (is.null(sizes) || nrow(points) <= most_dense_rows) {
+  draws <- if (identical(field$kind, "groups") && is.null(field$factors)) {
+    sd <- sqrt(kernel_diagonal(kernel, points))
+    matrix(sd * stats::rnorm(length(sd) * count), ncol = count)
+  } else if (is.null(sizes)) {
     sample_gp_prior(points, kernel, n_draws = count)$latent
   } else {
-    # The sparse back end draws only from posteriors, and one with endless noise is the prior.
-    blank <- fit_gp(
-      points, numeric(nrow(points)), kernel,
-      noise_variance = 1e6 * sum(variance),
-      approximation = sparse_approximation(sizes$neighbors, sizes$rank)
-    )
-    sample_gp_posterior(blank, points, count)$latent
+    sparse_prior_draws(kernel, points, count, sizes)
   }
   draws[distinct$kind, , drop = FALSE]
 }

@@ -58,7 +58,7 @@ summary.latentgp <- function(object, level = 0.95, ...) {
   dimnames(coefficients) <- list(tests$term, c(
     "Estimate", "Std. Error", paste(statistic, "value"), paste0("Pr(>|", statistic, "|)")
   ))
-  table <- parameter_intervals(object, level)
+  table <- reported_parameters(object, level)
   structure(
     list(
       call = object$call, description = description_lines(object), coefficients = coefficients,
@@ -86,7 +86,7 @@ confint.latentgp <- function(object, parm, level = 0.95, ...) {
   if (is.numeric(parm)) parm <- with_cause(tests$term[parm], "`parm` cannot be read")
   if (!is.character(parm)) refuse("`parm` must be names or positions, not ", describe(parm), ".")
   if (!all(parm %in% tests$term)) {
-    table <- parameter_intervals(object, level)
+    table <- reported_parameters(object, level)
     names <- paste(table$term, table$parameter)
     ends <- rbind(ends, cbind(stats::setNames(table$lower, names), table$upper))
     if ("parameters" %in% parm) parm <- union(setdiff(parm, "parameters"), names)
@@ -124,7 +124,6 @@ description_lines <- function(object) {
     "dense"
   }
   penalty <- if (length(object$gp$optimization$priors) > 0L) "penalized"
-  groups <- Filter(function(field) is.null(field$inputs), object$fields)
   dropped <- length(object$na.action)
   c(
     paste("Formula:", deparse1(object$formula)),
@@ -138,7 +137,7 @@ description_lines <- function(object) {
     paste("Data:   ", toString(c(
       paste(length(object$used), "observations"),
       if (dropped > 0L) paste(dropped, "dropped for missing values"),
-      sprintf("%d groups in %s", vapply(groups, level_count, 0L), names(groups))
+      describe_fields(object$fields)
     )))
   )
 }
@@ -153,7 +152,7 @@ print.latentgp <- function(x, digits = 4L, ...) {
     writeLines(c("", "Coefficients:"))
     print(stats::coef(object), digits = digits)
   }
-  table <- fitted_parameters(object)
+  table <- reported_parameters(object)
   print_parameters(table, digits)
   print_ending(stats::logLik(object), fit_notes(object, table))
   invisible(x)
@@ -193,7 +192,7 @@ print_fit_summary <- function(x, digits, ...) {
   print_ending(x$logLik, x$notes)
 }
 
-#' @param table Data frame from `fitted_parameters()` or `parameter_intervals()`.
+#' @param table Data frame from `reported_parameters()`.
 #' @param digits Whole number of significant digits.
 #' @param level Number, or `NULL` if the table has no intervals.
 #' @noRd

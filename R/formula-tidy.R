@@ -60,7 +60,7 @@ tidy.latentgp <- function(x, effects = c("fixed", "parameters"), conf.int = FALS
   scale <- if (check_flag(exponentiate, "exponentiate")) exp else identity
   if (check_choice(effects, "effects", c("fixed", "parameters")) == "parameters") {
     if (exponentiate) refuse("`exponentiate` applies only to `effects = \"fixed\"`.")
-    found <- if (intervals) parameter_intervals(x, level) else fitted_parameters(x)
+    found <- reported_parameters(x, if (intervals) level)
     table <- found[c("term", "parameter", "estimate", "unit")]
     if (intervals) table[c("conf.low", "conf.high")] <- found[c("lower", "upper")]
     return(table)

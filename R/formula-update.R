@@ -50,7 +50,7 @@ updated_formula <- function(object, change, caller) {
   hidden <- function(side) map_terms(side, function(term) rename_in_gp(term, ".", ".columns"))
   omitted <- unlist(lapply(object$fields, function(field) lapply(dot_inputs(field$call), all.vars)))
   old[[3L]] <- hidden(map_terms(old[[3L]], function(term) omit_from_dot(term, character())))
-  change[[right]] <- hidden(map_terms(change[[right]], without_package))
+  change[[right]] <- hidden(plain_terms(change[[right]]))
   new <- with_cause(stats::update.formula(old, change), "`formula.` cannot be read")
   removed <- subtracted_terms(change[[right]])
   check_removable(removed, old, object)
@@ -109,8 +109,9 @@ omit_from_dot <- function(term, columns) {
 #' @inheritParams update.latentgp
 #' @noRd
 check_removable <- function(removed, old, object) {
-  present <- vapply(term_variables(stats::terms(old)), variable_name, "")
-  fields <- Filter(is_field_call, term_variables(stats::terms(old)))
+  described <- stats::terms(old)
+  present <- vapply(c(term_variables(described), term_calls(described)), variable_name, "")
+  fields <- Filter(is_field_call, term_variables(described))
   named <- unlist(lapply(fields, all.vars))
   for (term in removed) {
     name <- variable_name(term)

@@ -141,6 +141,10 @@ bound_meanings <- list(
     "the data look free of noise, or cannot tell it from a rough function",
     "the data look like noise alone"
   ),
+  "slope correlation" = rep("the groups vary in fewer ways than the term has effects", 2L),
+  "level correlation" = c("the levels are unrelated", "that factor makes no difference"),
+  "time correlation" = c("no time resembles the one before", "the term does not change with time"),
+  "spatial share" = c("neighbours are no more alike than others", "all of the term is spatial"),
   likelihood.size = c(
     "the counts are extremely overdispersed",
     "the counts are not overdispersed, and the model has reached its Poisson limit"

@@ -32,19 +32,20 @@ map_panels <- function(space, evaluate, label, style, observed, centred) {
       map(fit[cbind(seq_along(best), best)], "Its probability", "Mako")
     ))
   }
-  do.call(c, lapply(seq_len(ncol(fit)), function(k) {
-    list(
-      map(
-        fit[, k], paste(c(label, colnames(fit)[k]), collapse = ": "),
-        if (centred) "Blue-Red 3" else "Viridis",
-        centred = centred
-      ),
-      map(
-        as.matrix(values$se.fit)[, k], "Standard error", "Heat 2",
-        reversed = TRUE, sites = if (nrow(sites) <= 1000L) sites
-      )
+  # The maps of several levels or times share their colours, so that they can be compared.
+  each <- function(values, title, ...) {
+    lapply(seq_len(ncol(values)), function(k) {
+      main <- paste(c(title, colnames(fit)[k]), collapse = ": ")
+      map(values[, k], main, span = range(values), ...)
+    })
+  }
+  c(
+    each(fit, label, if (centred) "Blue-Red 3" else "Viridis", centred = centred),
+    each(
+      as.matrix(values$se.fit), "Standard error", "Heat 2",
+      reversed = TRUE, sites = if (nrow(sites) <= 1000L) sites
     )
-  }))
+  )
 }
 
 #' The probabilities of three or more classes on a map
@@ -142,10 +143,9 @@ cell_distances <- function(occupied) {
 draw_map <- function(panel, style) {
   classes <- panel[["classes"]]
   if (is.null(classes)) {
-    limits <- range(panel$z, if (isTRUE(panel$centred)) -panel$z, finite = TRUE)
-    size <- max(abs(limits))
-    if (diff(limits) <= 1e-8 * size) limits <- limits + c(-1, 1) * max(size / 100, 1e-8)
-    colours <- grDevices::hcl.colors(48L, panel$palette, rev = isTRUE(panel$reversed))
+    scale <- colour_scale(panel)
+    limits <- scale$limits
+    colours <- scale$colours
   } else {
     limits <- c(0.5, length(classes) + 0.5)
     strong <- group_colours(length(classes))
@@ -165,6 +165,19 @@ draw_map <- function(panel, style) {
   }
   graphics::box()
   draw_key(colours, limits, classes)
+}
+
+#' The `colours` of a map of numbers, and the `limits` that they span
+#'
+#' @inheritParams draw_map
+#' @noRd
+colour_scale <- function(panel) {
+  limits <- range(panel$z, panel[["span"]], finite = TRUE)
+  if (isTRUE(panel$centred)) limits <- range(limits, -limits)
+  size <- max(abs(limits))
+  if (diff(limits) <= 1e-8 * size) limits <- limits + c(-1, 1) * max(size / 100, 1e-8)
+  colours <- grDevices::hcl.colors(48L, panel$palette, rev = isTRUE(panel$reversed))
+  list(limits = limits, colours = colours)
 }
 
 #' Draw a colour key in the right margin

@@ -134,7 +134,8 @@ chosen_terms <- function(fit, terms) {
 #' @noRd
 default_plot <- function(fit) {
   lone <- if (length(term_labels(fit)) == 1L && length(fit$fields) == 1L) fit$fields[[1L]]
-  if (has_classes(fit$gp) || !is.null(lone$inputs) && !has_by(lone)) "response" else "terms"
+  is_plain <- !is.null(lone$inputs) && is.null(curve_part(lone))
+  if (has_classes(fit$gp) || is_plain) "response" else "terms"
 }
 
 #' Draw panels, nine to a page

@@ -7,14 +7,25 @@
 #' @noRd
 field_space <- function(field, fit) {
   frame <- fit$model[fit$used, field_variables(field), drop = FALSE]
-  x <- raw_inputs(field, frame, measures = NULL)
+  inputs <- drawn_inputs(field)
+  x <- raw_inputs(field, frame, inputs, measures = NULL)
   on_sphere <- !is.null(field$sphere)
-  if (length(field$inputs) == 1L && identical(field$measures[[1L]]$kind, "points")) {
+  if (length(inputs) == 1L && identical(field$measures[[1L]]$kind, "points")) {
     axes <- c(if (on_sphere) c("Longitude", "Latitude") else c("East", "North"), "Height")
     colnames(x) <- axes[seq_len(ncol(x))]
   }
-  isotropic <- is.null(field$divisors) && shares_one_range(field$kernel)
+  isotropic <- is.null(field$divisors) && shares_one_range(field$kernel) &&
+    length(inputs) == length(field$inputs)
   input_space(x, isotropic, on_sphere && ncol(x) == 2L)
+}
+
+#' The variables along which a `gp()` term is drawn: the inputs of all its smooth parts
+#'
+#' @inheritParams field_space
+#' @noRd
+drawn_inputs <- function(field) {
+  smooth <- Filter(function(part) part$kind == "smooth", field[["factors"]])
+  unique(c(field$inputs, do.call(c, lapply(smooth, `[[`, "inputs"))))
 }
 
 #' One row of a model frame, with each variable at its median or commonest value
@@ -85,13 +96,13 @@ formula_response_panels <- function(fit, smooth, labels, style) {
       list(inputs = list(as.name(name)), label = name, measures = fit$measures[name])
     })
   }
-  smooth <- smooth[!duplicated(lapply(smooth, `[[`, "inputs"))]
+  smooth <- smooth[!duplicated(lapply(smooth, drawn_inputs))]
   offsets <- offset_names(fit$model)
-  intercepts <- names(Filter(function(field) is.null(field$inputs), fit$fields))
+  intercepts <- names(Filter(is_random_term, fit$fields))
   label <- response_label(fit$gp, names(fit$model)[1L], length(offsets) > 0L)
   recipes <- as.list(attr(attr(fit$model, "terms"), "variables"))[-1L]
   do.call(c, lapply(unname(smooth), function(field) {
-    variables <- vapply(field$inputs, variable_name, "")
+    variables <- vapply(drawn_inputs(field), variable_name, "")
     evaluate <- function(points, bands) {
       x <- frame_inputs(fit, frame_at(fit, variables, points))
       response_curve(without_terms(fit, x, c("offset", intercepts)), TRUE, style, bands)
@@ -118,58 +129,13 @@ term_panels <- function(label, fit, style) {
   if (is.null(field)) {
     return(list(linear_panel(label, fit, at)))
   }
-  if (is.null(field$inputs)) {
-    rows <- which(!duplicated(fit$gp$x[, field$columns]))
-    values <- at(fit$gp$x[rows, , drop = FALSE])
-    names <- level_labels(field$levels, fit$gp$x[rows, field$columns])
-    return(list(interval_panel(values, names, paste(names(field$levels), collapse = ":"), label)))
-  }
-  evaluate <- field_evaluator(field, fit, at, style)
-  function_panels(field_space(field, fit), evaluate, label, style, centred = TRUE)
-}
-
-#' The `evaluate` of `function_panels()` for one `gp()` term
-#'
-#' @inheritParams field_space
-#' @inheritParams formula_response_panels
-#' @param at Function that gives the term's estimates and intervals at rows of the input matrix.
-#' @noRd
-field_evaluator <- function(field, fit, at, style) {
-  function(points, bands) {
-    x <- frame_inputs(fit, frame_at(fit, vapply(field$inputs, variable_name, ""), points))
-    if (!has_by(field)) {
-      latent <- field_posterior(fit, x, field$label, variance = FALSE)
-      latent$variance <- variance_with_level(fit, x, field$label)
-      return(normal_parts(latent, band_request(style)))
-    }
-    # The last column holds a numeric `by`, for which 1 gives the coefficient, or a level's number.
-    codes <- if (is.null(field$groups)) 1L else seq_len(min(level_count(field), 8L))
-    x <- x[rep(seq_len(nrow(x)), length(codes)), , drop = FALSE]
-    x[, max(field$columns)] <- rep(codes, each = nrow(points))
-    names <- if (!is.null(field$groups)) level_labels(field$levels, codes)
-    lapply(at(x), matrix, ncol = length(codes), dimnames = list(NULL, names))
-  }
-}
-
-#' The variance of a field plus the average of the linear terms
-#'
-#' A field of long range has an uncertain level that the intercept makes up for. Alone, it would get
-#' a band so wide as to hide how well its shape is known.
-#'
-#' @inheritParams term_panels
-#' @param x Numeric matrix from `frame_inputs()`.
-#' @noRd
-variance_with_level <- function(fit, x, label) {
-  columns <- fit$gp$mean$columns
-  x[, columns] <- rep(colMeans(fit$gp$x[, columns, drop = FALSE]), each = nrow(x))
-  target <- without_terms(fit, x, setdiff(names(fit$fields), label))
-  latent_posterior(target$model, target$x, integrate = TRUE)$variance
+  part_kind(field)$panels(field, fit, at, style)
 }
 
 #' A linear term against its one variable; an interaction's values by name or in order
 #'
 #' @inheritParams term_panels
-#' @inheritParams field_evaluator
+#' @inheritParams smooth_panels
 #' @noRd
 linear_panel <- function(label, fit, at) {
   factors <- attr(fit$terms, "factors")

@@ -8,6 +8,18 @@ A formula for \code{\link[=latentgp]{latentgp()}} may add any number of these te
 independent function with mean zero, on the scale of the link.
 }
 \details{
+\tabular{ll}{
+   Term \tab Meaning \cr
+   \code{gp(x)}, \code{gp(east, north)}, \code{gp(.)} \tab A smooth function of numbers and factors \cr
+   \code{gp(east, north, time = year)} \tab A field that changes with time \cr
+   \code{gp(t) * gp(t, period = 1)} \tab A product: here, a season that changes \cr
+   \verb{(1 \| g)}, \verb{(x \| g)}, \verb{(x \|\| g)} \tab Random intercepts and slopes \cr
+   \code{areal(id, graph)} \tab Neighbouring areas: see \link{latentgp_areal} \cr
+   \code{gp(id, covariance = M)} \tab Relatives in a pedigree or a phylogeny \cr
+}
+}
+\section{Smooth functions}{
+
 \code{gp()} is read, never called. It is not exported, and a \code{gp()} from another package does no harm.
 Its unnamed arguments are its inputs: numbers, matrices, Dates (in days), times (in seconds),
 durations and quantities of the units package (in their own unit), or sf points with any height.
@@ -31,6 +43,9 @@ it estimates the period.
 \item \code{distance}: \code{"greatcircle"} if the first two inputs are longitude and latitude in degrees, with
 the range in kilometres. It is the default for sf points in such coordinates. Beside inputs
 with ranges of their own, the kernel of the place is multiplied by that of the others.
+\item \code{anisotropy}: \code{TRUE} to let the range of two inputs in a plane differ with the direction. The
+fit reports the longest and shortest ranges, and the \code{angle} of the longest, in degrees from
+the first input's axis towards the second's. A typed \code{length_scale} is their geometric mean.
 \item \code{sd}, \code{length_scale}, \code{smoothness}: values to hold instead of estimating them. \code{length_scale}
 is the range. \code{smoothness} is that of \code{\link[=matern_kernel]{matern_kernel()}}.
 }
@@ -42,10 +57,60 @@ their product matters.
 On the globe and on a cycle, distance is measured along the chord, which keeps every kernel
 valid. On the Earth the chord is within 1\% of the arc up to 3,000 km.
 
-\code{(1 | a)} gives each level of \code{a} a normal intercept, and \code{(1 | a:b)} each combination.
-\code{(1 | a/b)} is short for \code{(1 | a) + (1 | a:b)}. Correlated random slopes are not offered;
-\code{gp(x, kernel = "linear", by = a)} gives independent ones.
+A factor or text among the inputs gives a function that differs between its levels. Any two
+levels have the same \code{correlation}, which is estimated for each factor, and a new level is like
+the rest.
 }
+
+\section{Products}{
+
+\code{gp(a) * gp(b)} is one term, whose kernel is the product of the two, with one \code{sd}. It has no
+main effects, so add any that you want. It is stored and labelled as \code{gp(a):gp(b)}.
+}
+
+\section{Space and time}{
+
+\code{time} names a column, and \code{dynamics} says how the function of the other inputs changes with it.
+Without other inputs, the term is a time series.\tabular{lll}{
+   \code{dynamics} \tab From one time to the next \tab \code{sd} is that of \cr
+   \code{"iid"} (default) \tab An independent function; \code{time} may be a factor \tab Each time \cr
+   \code{"ar1"} \tab A first-order autoregression, whose \code{correlation} is reported \tab Each time \cr
+   \code{"rw"} \tab A random walk: an independent function is added \tab One step, and the first time \cr
+}
+
+
+Times may be missing from the data, and predictions may be at any time. If times lie on a grid, a
+step is the least gap between them. Otherwise it is the median gap, and the correlation cannot be
+negative. The print-out gives the step. Add \code{gp(east, north)} for a pattern that lasts.
+}
+
+\section{Random intercepts and slopes}{
+
+Bar terms mean what they do in lme4.\tabular{ll}{
+   Term \tab Each level of \code{g} gets \cr
+   \verb{(1 \| g)} \tab An intercept \cr
+   \verb{(x \| g)} \tab An intercept and a slope, which are correlated \cr
+   \verb{(x \|\| g)} \tab The same, uncorrelated: \verb{(1 \| g) + (0 + x \| g)} \cr
+   \verb{(0 + x \| g)} \tab A slope alone \cr
+}
+
+
+The left side takes any linear terms; the effects of a factor's levels stay correlated even with
+\code{||}. On the right, \code{a:b} is each combination of levels, and \code{a/b} gives a term for \code{a} and one
+for \code{a:b}. A correlation of 1 or -1 is reported as at its limit.
+}
+
+\section{Known covariances}{
+
+\code{gp(id, covariance = M)} gives the levels of \code{id} effects whose covariance is \code{M} times the
+squared \code{sd}. \code{precision = Q} gives the inverse of \code{M} instead; for a large pedigree, use that
+with a sparse matrix of the Matrix package. The term can also have \code{sd} and \code{by}.
+
+\code{id} is matched by value with the row names, or as in \link{latentgp_areal} by position. Rows without
+data can be predicted, and levels without a row are refused. A singular \code{M} gets a millionth of
+its mean variance added to its diagonal.
+}
+
 \section{Stability}{
 
 Experimental. See \link{latentgp-package} for the policy.
@@ -58,4 +123,10 @@ latentgp(count ~ month + gp(month, period = 12), deaths, "negative_binomial")
 
 # A curve for each plant, about a common one
 latentgp(uptake ~ Type + gp(log(conc)) + gp(log(conc), by = Plant), CO2)
+
+# A line for each child
+latentgp(distance ~ age + (age | Subject), nlme::Orthodont)
+
+# A table with a factor
+latentgp(Sepal.Length ~ gp(.), iris)
 }

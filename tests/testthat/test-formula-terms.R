@@ -100,11 +100,9 @@ test_that("great-circle ranges are in kilometres, from columns or sf points", {
 
 test_that("terms that cannot be fitted are refused", {
   d <- plot_readings()
-  expect_gp_error(latentgp(y ~ (z | plot), d), "must be a random intercept")
   expect_gp_error(latentgp(y ~ z * gp(x), d), "by = z")
   expect_gp_error(latentgp(y ~ gp(x, k = 10), d), "unknown or repeated argument")
   expect_gp_error(latentgp(y ~ gp(x, kernel = "cubic"), d), "`kernel`")
-  expect_gp_error(latentgp(y ~ gp(plot), d), "`plot` in `gp\\(plot\\)`.*a factor")
   expect_gp_error(latentgp(y ~ gp(), d), "needs columns")
   expect_gp_error(latentgp(y ~ gp(x, 10), d), "needs columns")
   expect_gp_error(latentgp(y ~ s(x), d), "Use `gp")

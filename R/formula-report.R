@@ -1,0 +1,158 @@
+# From the parameters that were searched to those that users read: standard deviations for
+# variances, correlations for loadings, an angle and two ranges for a stretch.
+
+#' Describe some reported parameters
+#'
+#' @param parameter Character vector of their names.
+#' @param coordinate Numeric vector: their values on the scale on which intervals are symmetric.
+#' @param link Character vector that names that scale, from `inverse_links`.
+#' @param kind,path Character vectors: their keys in `bound_meanings`.
+#' @param unit Character vector.
+#' @return A list of those vectors, recycled to one length.
+#' @noRd
+reported_rows <- function(parameter, coordinate, link, kind, unit = "", path = "") {
+  lapply(
+    list(
+      parameter = parameter, coordinate = coordinate, link = link, kind = kind, unit = unit,
+      path = path
+    ),
+    rep_len, length(parameter)
+  )
+}
+
+inverse_links <- list(
+  identity = identity, log = exp, logit = stats::plogis, atanh = tanh,
+  loglog = function(x) exp(-exp(-x)), direction = function(x) x * 180 / pi
+)
+
+#' @param a,b Lists from `reported_rows()`.
+#' @noRd
+bind_rows <- function(a, b) {
+  Map(c, a, b)
+}
+
+#' Report parameters as they are, but variances as standard deviations and odds as probabilities
+#'
+#' @param rows Some rows of `fitted_parameters()`, as a list.
+#' @param kept The index of those to report.
+#' @noRd
+plain_rows <- function(rows, kept = seq_along(rows$path)) {
+  rows <- lapply(rows, `[`, kept)
+  coordinate <- replace(rows$value, rows$positive, log(rows$value[rows$positive]))
+  link <- ifelse(rows$positive, "log", "identity")
+  reported_rows(
+    rows$parameter, coordinate / (1 + endsWith(rows$parameter, "sd")),
+    replace(link, rows$parameter == "zero probability", "logit"), rows$kind, rows$unit, rows$path
+  )
+}
+
+#' Report the parameters of one part, with their derivatives
+#'
+#' @param report Function of `rows` that gives `reported_rows()`.
+#' @inheritParams plain_rows
+#' @return The reported rows, with their `slopes`: a matrix of the derivatives of their coordinates
+#'   in those of the search, which are 0 for a parameter that is held.
+#' @noRd
+with_slopes <- function(report, rows) {
+  reported <- report(rows)
+  step <- 1e-6 # most maps are linear, and the others get six digits
+  slopes <- vapply(seq_along(rows$path), function(j) {
+    rows$value[j] <- if (rows$positive[j]) rows$value[j] * exp(step) else rows$value[j] + step
+    change <- report(rows)$coordinate - reported$coordinate
+    if (rows$status[j] == "held") numeric(length(change)) else change / step
+  }, reported$coordinate)
+  reported$slopes <- matrix(replace(slopes, !is.finite(slopes), 0), ncol = length(rows$path))
+  reported
+}
+
+#' Every parameter other than the coefficients, as users read it
+#'
+#' @inheritParams fitted_parameters
+#' @param level Number between 0 and 1 for Wald intervals by the delta method, or `NULL` for none.
+#'   Parameters that are held, idle or on a bound have none, and count as known for the others.
+#' @return A data frame of `term`, `estimate`, `status` as in `fitted_parameters()`, the columns of
+#'   `reported_rows()`, and any `lower` and `upper`.
+#' @noRd
+reported_parameters <- function(object, level = NULL) {
+  searched <- fitted_parameters(object)
+  table <- reported_table(object, searched)
+  slopes <- table$slopes
+  table$slopes <- NULL
+  natural <- function(coordinate) {
+    vapply(seq_along(coordinate), function(i) inverse_links[[table$link[i]]](coordinate[i]), 0)
+  }
+  table$estimate <- natural(table$coordinate)
+  table$status <- reported_status(table, slopes, searched)
+  if (is.null(level)) {
+    return(table)
+  }
+  error <- rep(NA_real_, nrow(table))
+  free <- searched$status == ""
+  if (any(free)) {
+    paths <- searched$path[free]
+    covariance <- inverse_information(search_information(object$gp)[paths, paths, drop = FALSE])
+    slopes <- slopes[, free, drop = FALSE]
+    error <- ifelse(table$status == "", sqrt(abs(rowSums((slopes %*% covariance) * slopes))), NA)
+  }
+  most <- ifelse(table$link == "direction", pi / 2, Inf) # half a turn covers every direction
+  reach <- pmin(stats::qnorm((1 + level) / 2) * error, most)
+  table$lower <- natural(table$coordinate - reach)
+  table$upper <- natural(table$coordinate + reach)
+  table
+}
+
+#' Gather the reported rows of each part and of the likelihood
+#'
+#' @inheritParams fitted_parameters
+#' @param searched Data frame from `fitted_parameters()`.
+#' @return A data frame, whose `slopes` are a matrix with a column for each row of `searched`.
+#' @noRd
+reported_table <- function(object, searched) {
+  of_kernel <- searched$path %in% object$parameters$path
+  block <- function(own, report) {
+    reported <- with_slopes(report, as.list(searched[own, ]))
+    slopes <- matrix(0, length(reported$link), nrow(searched))
+    slopes[, own] <- reported$slopes
+    table <- list2DF(reported[names(reported) != "slopes"])
+    table$term <- rep(searched$term[own][1L], nrow(table))
+    table$slopes <- slopes
+    table
+  }
+  blocks <- lapply(prefixed_parts(object$fields), function(part) {
+    own <- of_kernel & startsWith(searched$path, part$prefix)
+    report <- part_kind(part)$report
+    if (any(own)) block(own, if (is.null(report)) plain_rows else function(rows) report(part, rows))
+  })
+  table <- do.call(rbind, c(blocks, list(block(!of_kernel, plain_rows))))
+  # The factors of a product may each have a range.
+  names <- paste(table$term, table$parameter)
+  repeated <- names %in% names[duplicated(names)]
+  number <- stats::ave(seq_along(names), names, FUN = seq_along)
+  table$parameter[repeated] <- paste(table$parameter, number)[repeated]
+  table
+}
+
+#' Carry the status of the searched parameters over to the reported ones
+#'
+#' A parameter on a bound would go on to infinity. It takes a reported one with it if that one's
+#' slope is a power such as 1/2 or 1; otherwise the slope has all but vanished at the bound.
+#'
+#' @param table Data frame from `reported_table()`.
+#' @param slopes Its matrix of slopes.
+#' @inheritParams reported_table
+#' @noRd
+reported_status <- function(table, slopes, searched) {
+  pull <- c(slopes %*% ((searched$status == "upper") - (searched$status == "lower")))
+  status <- c("lower", "", "upper")[2L + (pull > 0.1) - (pull < -0.1)]
+  status[table$term %in% vanished_terms(searched) & !table$kind %in% amplitude_units] <- "idle"
+  replace(status, rowSums(slopes != 0) == 0, "held")
+}
+
+#' The terms all of whose variances are at their lower bounds
+#'
+#' @inheritParams reported_table
+#' @noRd
+vanished_terms <- function(searched) {
+  sizes <- searched[searched$kind %in% amplitude_units, ]
+  setdiff(sizes$term, sizes$term[sizes$status != "lower"])
+}

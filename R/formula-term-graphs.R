@@ -1,0 +1,259 @@
+# The parts whose column numbers the nodes of a graph: areas, and the rows of a known matrix.
+# formula-parts.R explains their functions.
+
+#' Areal terms in a formula
+#'
+#' `areal(id, graph, type)` in a formula for [latentgp()] gives each area an effect that resembles
+#' those of its neighbours. Like `gp()`, it is read and never called.
+#'
+#' * `id`: the column that names each row's area. An area may have any number of rows, or none.
+#' * `graph`: a neighbour list, as from `spdep::poly2nb()`; a symmetric adjacency matrix, of base R
+#'   or the Matrix package, with 1 or a positive weight for neighbours; or an sf object with
+#'   polygons and the column `id`. Left out, it is the polygons of `data`, all of whose rows count,
+#'   even those without a response or outside `subset`. Polygons are neighbours if they share a
+#'   point.
+#' * `type`: one of the following. R is the matrix with each area's number of neighbours on its
+#'   diagonal, and -1 for each pair of neighbours.
+#'
+#' | `type` | The effects | Reported |
+#' |---|---|---|
+#' | `"icar"` | An intrinsic autoregression, with precision proportional to R | `sd` |
+#' | `"bym2"` (default) | That, plus independent effects | Total `sd`, and `spatial share` |
+#' | `"leroux"` | Precision \eqn{(\rho R + (1 - \rho) I) / \sigma^2} | `sd`, and `dependence` |
+#'
+#' The `spatial share` is that of the variance. For `"leroux"`, `sd` is \eqn{\sigma}, and
+#' `dependence` is \eqn{\rho}, which runs from 0 for independent areas to 1 for the intrinsic model.
+#'
+#' An intrinsic autoregression sums to zero over each connected set of areas. Each set is scaled so
+#' that the geometric mean of its variances is the squared `sd`, and an island is independent with
+#' that variance. So the `sd` is that of a typical area, on any map.
+#'
+#' @section Matching areas:
+#' `id` is matched by value with the names of `graph`: the `region.id` of a neighbour list, or the
+#' row names of a matrix. Whole numbers are positions in `graph` if it has no names, or if they are
+#' not its names but run from 1 to the number of areas.
+#'
+#' [predict()][predict.latentgp()] takes any area of the graph, with or without data, and refuses
+#' others. [plot()][plot.latentgp()] draws a map if `graph` or `data` has polygons.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @seealso [latentgp_terms] for the other terms.
+#' @examplesIf requireNamespace("sf", quietly = TRUE)
+#' counties <- sf::st_read(system.file("shape/nc.shp", package = "sf"), quiet = TRUE)
+#' deaths <- latentgp(SID74 ~ offset(log(BIR74)) + areal(NAME), counties, poisson())
+#' summary(deaths)
+#' plot(deaths)
+#' @name latentgp_areal
+#' @aliases areal
+NULL
+
+#' Read an `areal()` term
+#'
+#' @inheritParams gp_field
+#' @inheritParams parse_formula
+#' @noRd
+areal_field <- function(term, env, data) {
+  arguments <- tryCatch(
+    as.list(match.call(function(id, graph, type) NULL, term))[-1L],
+    error = function(error) list()
+  )
+  if (length(all.vars(arguments[["id"]])) == 0L) {
+    refuse(
+      "`", deparse1(term), "` must have a column of `data` that names the areas, and then only ",
+      "`graph` and `type`, as in `areal(county, neighbours, type = \"icar\")`."
+    )
+  }
+  id <- as_variable(arguments$id)
+  label <- deparse1(call("areal", arguments$id))
+  typed <- arguments[names(arguments) != "id"]
+  settings <- evaluate_settings(typed, env, label)
+  settings$type <- check_choice(settings[["type"]], "type", c("bym2", "icar", "leroux"))
+  is_map <- inherits(settings[["graph"]], "sf")
+  if (is_map && !all(all.vars(id) %in% names(settings$graph))) {
+    refuse_absent(setdiff(all.vars(id), names(settings$graph)), settings$graph, "graph")
+  }
+  settings$map <- read_map(if (is_map) settings$graph else data, id, env)
+  if (is_map) settings$graph <- NULL
+  list(
+    kind = "areas", label = label, call = term, groups = list(id), settings = settings,
+    objects = unlist(lapply(unname(typed), all.names))
+  )
+}
+
+#' The distinct polygons of a table, and the area to which each belongs
+#'
+#' @param table Data frame, list or `NULL`.
+#' @param id Language object.
+#' @inheritParams gp_field
+#' @return A list of `polygons` and `ids`, or `NULL` if there are none.
+#' @noRd
+read_map <- function(table, id, env) {
+  shapes <- Filter(function(column) inherits(column, "sfc"), as.list(table))
+  shapes <- shapes[order(!names(shapes) %in% attr(table, "sf_column"))]
+  polygons <- Find(function(column) all(is_polygon(column)), shapes)
+  # If `id` cannot be found, the model frame says why.
+  ids <- if (!is.null(polygons)) tryCatch(eval(id, table, env), error = function(error) NULL)
+  if (!is.atomic(ids) || length(ids) != length(polygons) || length(ids) == 0L) {
+    return(NULL)
+  }
+  first <- match(value_keys(ids), value_keys(ids))
+  # An area's rows usually repeat its polygon, but they may hold its separate pieces.
+  bare <- unclass(polygons)
+  is_repeat <- first < seq_along(ids) & unlist(Map(identical, bare, bare[first]))
+  kept <- !is.na(ids) & !is_repeat
+  list(polygons = polygons[kept], ids = plain_column(ids)[kept])
+}
+
+#' @param shapes An sf geometry column.
+#' @noRd
+is_polygon <- function(shapes) {
+  types <- c("POLYGON", "MULTIPOLYGON")
+  if (inherits(shapes, "sfc_GEOMETRY")) {
+    sf::st_is(shapes, types) | sf::st_is_empty(shapes)
+  } else {
+    inherits(shapes, paste0("sfc_", types))
+  }
+}
+
+#' @noRd
+areas_kind <- function() {
+  list(
+    random = TRUE, settle = settle_areas, inputs = node_numbers, panels = area_panels,
+    report = report_areas, describe = describe_areas,
+    names = function(part, table) {
+      switch(part$type,
+        icar = "sd", bym2 = c("spatial sd", "independent sd"), leroux = c("sd", "odds")
+      )
+    }
+  )
+}
+
+#' @inheritParams settle_groups
+#' @return The part, with its `type`, the names of all areas as its `levels`, the `sizes` of their
+#'   connected sets, and any `outlines`.
+#' @noRd
+settle_areas <- function(part, frame) {
+  map <- part$settings[["map"]]
+  if (!is.null(part$settings[["graph"]])) {
+    edges <- read_neighbours(part$settings$graph)
+  } else if (!is.null(map)) {
+    areas <- distinct_values(map$ids)
+    edges <- replace(touching_areas(map$polygons, areas$index), "names", list(areas$values))
+  } else {
+    refuse(
+      "`", part$label, "` needs a `graph`, since `data` has no sf polygons. Give a neighbour ",
+      "list or an adjacency matrix."
+    )
+  }
+  if (length(edges$i) == 0L) {
+    refuse("No two areas of `", part$label, "` are neighbours. Check the graph, or use `(1 | id)`.")
+  }
+  part <- name_nodes(part, frame, edges$names, edges$size)
+  part$type <- part$settings$type
+  part$sizes <- tabulate(graph_components(edges))
+  if (!is.null(map)) {
+    part$outlines <- area_outlines(map$polygons, match_values(map$ids, part$levels[[1L]]))
+  }
+  with_leaf(part, switch(part$type,
+    icar = graph_kernel(scaled_icar(edges)),
+    bym2 = sum_kernel(graph_kernel(scaled_icar(edges)), white_noise_kernel()),
+    leroux = leroux_kernel(graph_laplacian(edges))
+  ))
+}
+
+#' @inheritParams part_kind
+#' @noRd
+describe_areas <- function(part) {
+  islands <- level_count(part) - sum(part$sizes)
+  details <- c(
+    part$type, if (length(part$sizes) > 1L) paste(length(part$sizes), "connected sets"),
+    if (islands > 0L) paste(islands, if (islands == 1L) "island" else "islands")
+  )
+  sprintf("%d areas in %s (%s)", level_count(part), part$label, paste(details, collapse = "; "))
+}
+
+#' @inheritParams report_slopes
+#' @noRd
+report_areas <- function(part, rows) {
+  value <- rows$value
+  switch(part$type,
+    icar = plain_rows(rows),
+    bym2 = reported_rows(
+      c("sd", "spatial share"), c(log(sum(value)) / 2, log(value[1L] / value[2L])),
+      c("log", "logit"), c("variance", "spatial share")
+    ),
+    leroux = bind_rows(
+      plain_rows(rows, 1L), reported_rows("dependence", log(value[2L]), "logit", "spatial share")
+    )
+  )
+}
+
+#' Individuals whose covariance or precision matrix is known, up to a factor
+#'
+#' @noRd
+relatives_kind <- function() {
+  list(
+    random = TRUE, settle = settle_relatives, inputs = node_numbers, panels = level_panels,
+    describe = function(part) sprintf("%d individuals in %s", level_count(part), part$label),
+    report = function(part, rows) plain_rows(replace(rows, "value", rows$value / part$variance))
+  )
+}
+
+#' @inheritParams settle_groups
+#' @return The part, with the matrix's names as its `levels`, and the mean `variance` that it gives.
+#' @noRd
+settle_relatives <- function(part, frame) {
+  settings <- part$settings
+  known <- if (is.null(settings[["precision"]])) {
+    read_covariance(settings[["covariance"]])
+  } else {
+    read_precision(settings$precision)
+  }
+  part <- name_nodes(part, frame, known$names, known$graph$size)
+  part$variance <- known$variance
+  with_leaf(part, graph_kernel(known$graph), unit_variance = known$variance)
+}
+
+#' Decide whether a part's `id` holds the names of nodes or their positions
+#'
+#' @inheritParams settle_groups
+#' @param names Vector of the nodes' names, or `NULL`.
+#' @param size Whole number of nodes.
+#' @return The part, with what `id` holds for each node as its `levels`.
+#' @noRd
+name_nodes <- function(part, frame, names, size) {
+  ids <- group_levels(group_columns(part, frame), part$label)
+  if (anyNA(names) || anyDuplicated(names)) {
+    refuse("The names in the graph or matrix of `", part$label, "` must be distinct, and not NA.")
+  }
+  is_named <- !is.null(names) && !anyNA(match_values(ids[[1L]], names))
+  positions <- match_values(ids[[1L]], seq_len(size))
+  # Row names often count from 0, or keep their gaps after a subset, while `id` is 1, 2, 3, ...
+  is_count <- !anyNA(positions) && length(positions) == size
+  part$levels <- ids
+  part$levels[[1L]] <- if (is_named || !is.null(names) && !is_count) names else seq_len(size)
+  node_numbers(part, frame)
+  part
+}
+
+#' @inheritParams settle_groups
+#' @noRd
+node_numbers <- function(part, frame) {
+  ids <- group_columns(part, frame)[[1L]]
+  nodes <- part$levels[[1L]]
+  numbers <- match_values(ids, nodes)
+  if (anyNA(numbers)) {
+    unknown <- value_labels(distinct_values(ids[is.na(numbers)])$values)
+    refuse(
+      "`", names(part$levels), "` has ", format_names(unknown), ", which the graph or matrix of `",
+      part$label, "` lacks. ", new_label_cause(ids, nodes),
+      if (identical(nodes, seq_along(nodes))) {
+        paste0(" It is matched by position, from 1 to ", length(nodes), ": give it names, or ")
+      } else {
+        paste0(" Its names are ", format_names(value_labels(nodes)), ": match those, or ")
+      },
+      "fit with one that has every level, with data or without."
+    )
+  }
+  as.double(numbers)
+}
