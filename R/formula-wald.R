@@ -101,11 +101,15 @@ variance_sensitivity <- function(model, paths) {
     refit_at(objective, fitted$par)
     objective$information()[free, free, drop = FALSE]
   })
-  root_at <- function(par) precision_root(model, problem_at(fitted$problem, fitted$space, par))
-  centre <- root_at(fitted$par)
+  roots <- with_fitted_session(model, integrate = TRUE, saved = FALSE, function(session) {
+    c(list(coefficient_root(session)), lapply(free, function(i) {
+      move_parameters(session, model, fitted, replace(fitted$par, i, fitted$par[i] + step))
+      coefficient_root(session)
+    }))
+  })
+  centre <- roots[[1L]]
   p <- nrow(centre)
-  slopes <- lapply(free, function(i) {
-    moved <- root_at(replace(fitted$par, i, fitted$par[i] + step))
+  slopes <- lapply(roots[-1L], function(moved) {
     (crossprod(backsolve(moved, t(centre), transpose = TRUE)) - diag(p)) / step
   })
   list(
@@ -114,25 +118,32 @@ variance_sensitivity <- function(model, paths) {
   )
 }
 
-#' The Cholesky factor of the coefficients' precision under other parameters
+#' The Cholesky factor of the coefficients' precision
+#'
+#' @inheritParams session_restore
+#' @noRd
+coefficient_root <- function(session) {
+  .Call(ffi_session_coefficients, session$handle)$coefficient_root
+}
+
+#' Factorize a fitted model under other parameters
 #'
 #' A latent model keeps its working weights. Near separation, a new fit would scale the coefficients
 #' with their errors, and that would be mistaken for doubt about their ratio.
 #'
+#' @inheritParams session_restore
 #' @inheritParams variance_sensitivity
-#' @param problem List from `problem_at()`.
+#' @param fitted List from `fitted_search()`.
+#' @param par Numeric vector in its standard coordinates.
 #' @noRd
-precision_root <- function(model, problem) {
-  model["kernel"] <- list(problem$kernel)
-  if (is_latent(model)) {
-    model$curvature <- model$curvature *
-      (glm_dispersion(model$likelihood) / glm_dispersion(problem$likelihood))
-  } else {
-    model$training_noise_variance <- problem$observation
+move_parameters <- function(session, model, fitted, par) {
+  problem <- problem_at(fitted$problem, fitted$space, par)
+  kernel <- if (!is.null(model$kernel)) values_at(fitted$space, par)$kernel
+  if (!is_latent(model)) {
+    return(session_restore(session, problem$observation, kernel = kernel))
   }
-  with_fitted_session(model, integrate = TRUE, saved = FALSE, function(session) {
-    .Call(ffi_session_coefficients, session$handle)$coefficient_root
-  })
+  scale <- glm_dispersion(model$likelihood) / glm_dispersion(problem$likelihood)
+  session_restore(session, kernel = kernel, weights = model$curvature * scale)
 }
 
 #' Widen a maximum-likelihood covariance to about that of REML, without another search

@@ -9,6 +9,7 @@
 #' @noRd
 migrate_model <- function(model) {
   model$schema_version <- schema_version
+  attr(model$x, "durations_in_days") <- TRUE # as they were always read
   sizes <- model$approximation
   if (is.null(sizes)) {
     return(model)

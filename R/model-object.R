@@ -9,11 +9,6 @@ schema_version <- 2L
 #' @param fields Named list of the fields particular to the class.
 #' @noRd
 new_model <- function(class, problem, fit, posterior, fields) {
-  error <- problem$approximation[["error"]]
-  if (!is.null(error)) {
-    problem$approximation$error[1:2] <- pmax(error[1:2], posterior$structure$reach_error)
-  }
-  warn_about_sizes(problem$approximation)
   shared <- list(
     approximation = problem$approximation, log_marginal_likelihood = fit$value,
     n_observations = nrow(fields$x), n_features = ncol(fields$x), schema_version = schema_version,
@@ -22,6 +17,8 @@ new_model <- function(class, problem, fit, posterior, fields) {
   )
   model <- replace(fields, names(shared), shared)
   class(model) <- class
+  model["approximation"] <- list(with_final_error(model))
+  warn_about_sizes(model$approximation)
   model
 }
 
@@ -105,9 +102,21 @@ with_fitted_session <- function(model, action, integrate = NA, means_only = FALS
     a = model$alpha, weights = model$curvature, means_only = means_only && !is.null(problem$sparse)
   )
   with_session(problem, function(session) {
-    .Call(ffi_session_restore, session$handle, problem$observation, mean, state)
+    session$restored <- list(mean = mean, state = state)
+    session_restore(session)
     action(session)
   })
+}
+
+#' Factorize a fitted model, perhaps with some of its parts replaced
+#'
+#' @param session List from `with_fitted_session()`.
+#' @inheritParams session_fit
+#' @param ... Numeric vectors: the `kernel`'s flat parameters, or the site `weights`.
+#' @noRd
+session_restore <- function(session, observation = session$problem$observation, ...) {
+  state <- utils::modifyList(session$restored$state, list(...))
+  .Call(ffi_session_restore, session$handle, observation, session$restored$mean, state)
 }
 
 #' Whether each response is one of two or more classes

@@ -47,14 +47,10 @@ settle_backend <- function(problem, gamma = rough_coefficients(problem)) {
   terms <- sparse_terms(problem, weights)
   sizes <- problem$approximation
   sizes$nugget <- choose_nugget(problem, terms, weights)
-  checked <- is.null(sizes$neighbors) || is.null(sizes$rank)
-  if (checked) sizes <- choose_sizes(problem, terms, sizes, gamma)
-  problem <- with_sizes(problem, sizes, terms, weights)
-  if (checked && !is.null(sizes[["error"]])) {
-    problem$approximation$error[["log_likelihood"]] <-
-      sizes$error[["log_likelihood"]] + problem$sparse$error / nrow(problem$x)
+  if (is.null(sizes$neighbors) || is.null(sizes$rank)) {
+    sizes <- choose_sizes(problem, terms, sizes, gamma)
   }
-  problem
+  with_sizes(problem, sizes, terms, weights)
 }
 
 #' Give a problem a sparse structure

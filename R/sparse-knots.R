@@ -18,7 +18,7 @@ most_knot_rows <- 20000L
 #' @inheritParams sparse_terms
 #' @param tolerance Number: the error allowed in the log likelihood.
 #' @return `NULL`, or the term with its effects; the `axis`, `origin`, `step` and `radius` that C
-#'   reads; its `error`; and for `knot_error()`, the intervals `occupied` and the `load` on each, in
+#'   reads; and for `knot_error()`, the intervals `occupied` and the `load` on each, in
 #'   mean weights of a row.
 #' @noRd
 with_knots <- function(term, x, group, weights, tolerance) {
@@ -38,7 +38,7 @@ with_knots <- function(term, x, group, weights, tolerance) {
   if (is.null(found) || prefers_inputs(axis$position, rows, group$kind, found)) {
     return(NULL)
   }
-  term[c("step", "occupied", "error")] <- c(axis$extent / found$intervals, found[2:3])
+  term[c("step", "occupied")] <- list(axis$extent / found$intervals, found$occupied)
   term$load <- n * mean(seen$weights) / mean(weights[rows]) / found$occupied
   knot_effects(term, x, axis$position, group, found$intervals)
 }
@@ -122,7 +122,7 @@ interpolation_error <- function(term, step, intervals, weight) {
 #' @param extent Number: the length of the axis.
 #' @param seen List of some rows' `share` of that, `group` and `weights`.
 #' @param n,groups Whole numbers of all rows, and of groups.
-#' @return A list of the `intervals`, how many are in effect `occupied`, the `error`, and each such
+#' @return A list of the `intervals`, how many are in effect `occupied`, and each such
 #'   row's `cell`; or `NULL` if there would be far more intervals than rows.
 #' @noRd
 choose_intervals <- function(term, extent, seen, n, groups, tolerance) {
@@ -136,9 +136,7 @@ choose_intervals <- function(term, extent, seen, n, groups, tolerance) {
     occupied <- share * groups * ladder
     errors <- interpolation_error(term, extent / ladder, occupied, total / occupied)
     if (rung > 0L && isTRUE(errors[rung] <= tolerance)) {
-      return(list(
-        intervals = ladder[rung], occupied = occupied[rung], error = errors[rung], cell = cell
-      ))
+      return(list(intervals = ladder[rung], occupied = occupied[rung], cell = cell))
     }
     rung <- which(errors <= tolerance & seq_along(ladder) > rung)[1L]
     if (is.na(rung)) {
@@ -221,17 +219,20 @@ number_codes <- function(codes, most) {
 #'
 #' @inheritParams sparse_terms
 #' @param structure List from `sparse_structure()`.
+#' @param weight Number: the mean weight of a row.
 #' @noRd
-knot_error <- function(problem, structure) {
-  knotted <- Filter(function(term) !is.null(term[["axis"]]), structure$terms)
-  if (length(knotted) == 0L) {
-    return(0)
-  }
-  summands <- kernel_summands(problem$kernel, ncol(problem$x))
-  part <- subset_problem(problem, spread_positions(nrow(problem$x), most_knot_rows))
-  weight <- mean(site_weights(part))
-  sqrt(sum(vapply(knotted, function(term) {
-    term[c("whole", "factors")] <- summands[[term$summand]][c("whole", "factors")]
+knot_error <- function(problem, structure, weight = mean_weight(problem)) {
+  terms <- Filter(function(term) !is.null(term[["axis"]]), current_terms(problem, structure))
+  sqrt(sum(vapply(terms, function(term) {
     interpolation_error(term, term$step, term$occupied, weight * term$load)^2
   }, 0)))
+}
+
+#' @inheritParams sparse_terms
+#' @noRd
+mean_weight <- function(problem) {
+  if (problem$method == "gaussian") {
+    return(mean(1 / problem$observation))
+  }
+  mean(site_weights(subset_problem(problem, spread_positions(nrow(problem$x), most_knot_rows))))
 }

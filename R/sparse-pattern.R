@@ -9,7 +9,7 @@ exact_budgets <- list(with_field = c(5e6, 2e4), without = c(1e10, 2e4))
 most_exact_field <- 2000L
 
 # Thresholds are tried from the first down. The last is where rounding takes over.
-fill_thresholds <- 3e-3 / 3^(0:11)
+fill_thresholds <- 1e-3 / 3^(0:10)
 
 #' Choose the pattern
 #'
@@ -111,7 +111,8 @@ exact_pattern <- function(problem, terms) {
 #' @param structure List under construction in `with_pattern()`.
 #' @noRd
 with_fill <- function(problem, structure, weights, threshold) {
-  allowed <- max(0.25, 2e-5 * nrow(problem$x))
+  # A tenth of what Vecchia's approximation itself is allowed on large data.
+  allowed <- max(0.3, 2e-4 * nrow(problem$x))
   most <- most_factor_entries()
   kept <- NULL
   for (tried in fill_thresholds[fill_thresholds <= min(threshold, Inf) * 1.001]) {

@@ -3,7 +3,9 @@
 # coarser ones too, and only predictions in the gaps show how many.
 
 reach_ladder <- c(0L, 40L, 100L, 200L)
-probe_count <- 120L
+probe_count <- 150L
+# So few points give a rough estimate, and the richer prediction has some error too.
+reach_limit <- 0.03
 
 #' Choose how many coarser neighbours new points take, by comparing predictions with the next number
 #'
@@ -28,7 +30,7 @@ choose_reach <- function(session) {
   for (rung in seq_along(reach_ladder)[-1L]) {
     richer <- predict_with(reach_ladder[rung])
     error <- posterior_difference(ours, richer)
-    if (all(error <= posterior_limits)) {
+    if (all(error <= reach_limit)) {
       return(list(reach = reach_ladder[rung - 1L], error = error))
     }
     ours <- richer

@@ -45,8 +45,33 @@ choose_sizes <- function(problem, terms, sizes, gamma) {
   fit <- trial$fit(sizes)
   error <- fit_difference(fit, reference)
   sizes$pivots <- fit$pivots
+  # Two likelihoods may agree by chance. Errors in the means move them by about this much.
+  error[["log_likelihood"]] <-
+    max(error[["log_likelihood"]], error[["mean"]] * sqrt(fit$freedom) / length(fit$sd))
   if (all(is.finite(error))) sizes$error <- error
   sizes$at_limit <- excess(sizes) > 1
+  sizes
+}
+
+#' A model's approximation, with the errors that only the finished fit shows added to its estimate
+#'
+#' @param model Model of either class.
+#' @noRd
+with_final_error <- function(model) {
+  sizes <- model$approximation
+  if (is.null(sizes[["error"]])) {
+    return(sizes)
+  }
+  structure <- model$posterior$structure
+  weight <- mean(if (is_latent(model)) model$curvature else 1 / model$training_noise_variance)
+  # A nugget acts as more noise, which costs an observation at most half of its share.
+  nuggets <- vapply(current_terms(model, structure), function(term) {
+    guard <- if (term$kind == "graph") 0 else nugget_guard * term_variance(term)
+    (term$nugget + guard) * multiplier_size(term, model$x)
+  }, 0)
+  others <- (structure$error + knot_error(model, structure, weight)) / nrow(model$x)
+  sizes$error <- pmax(sizes$error, c(structure$reach_error, 0)) +
+    c(0, 0, others + sum(nuggets) * weight / 2)
   sizes
 }
 
@@ -179,7 +204,7 @@ trial_problem <- function(problem, rows, gamma) {
   subset_problem(problem, rows)
 }
 
-#' The `value`, `latent` and `sd` of a fit, or an empty list if it fails
+#' The `value`, `latent`, `sd` and degrees of `freedom` of a fit, or an empty list if it fails
 #'
 #' Its `importance` steers later pivots to the informative observations.
 #'
@@ -200,7 +225,10 @@ trial_fit <- function(problem) {
       }
       typical <- max(stats::quantile(precision, 0.9, names = FALSE), .Machine$double.xmin)
       importance <- pmin(precision / typical, 1) + 1e-3
-      list(value = fit$value, latent = fit$latent, sd = sqrt(variance), importance = importance)
+      list(
+        value = fit$value, latent = fit$latent, sd = sqrt(variance), importance = importance,
+        freedom = sum(precision * variance)
+      )
     }),
     gaussianprocesses_numerical_error = function(error) list()
   )

@@ -1,6 +1,9 @@
 # The choices of a sparse approximation that stay fixed while the kernel's parameters move: each
 # term's order, neighbours and pivots, and the pattern of the factor.
 
+# The share of a term's variance that C adds to its nugget, as `NUGGET_GUARD`.
+nugget_guard <- 1e-13
+
 # What C, and later checks, read of a term.
 saved_term_fields <- c(
   "summand", "columns", "by", "parameters", "scales", "axis", "origin", "step", "radius", "load",
@@ -14,8 +17,7 @@ saved_term_fields <- c(
 #' @inheritParams is_field
 #' @param sizes An approximation with `neighbors`, `rank` and `nugget`. It may also have the
 #'   `pivots` of `choose_pivots()`, and a `threshold` for the fill that needs no check.
-#' @return A list of the `terms`, the fields of `with_pattern()`, and the estimated `error` that the
-#'   pattern and the knots make in the log likelihood.
+#' @return A list of the fields of `with_pattern()`.
 #' @noRd
 sparse_structure <- function(problem, terms, sizes, weights = site_weights(problem)) {
   pivots <- sizes[["pivots"]]
@@ -30,8 +32,6 @@ sparse_structure <- function(problem, terms, sizes, weights = site_weights(probl
     lengths(lapply(terms, `[[`, "by")) == 0L
   terms <- terms[order(!picks, !is_field(terms), -effect_counts(terms))]
   structure <- with_pattern(problem, terms, weights, sizes[["threshold"]])
-  knots <- unlist(lapply(terms, `[[`, "error"))
-  structure$error <- structure$error + sqrt(sum(knots^2))
   structure$terms <- lapply(structure$terms, function(term) {
     term[names(term) %in% saved_term_fields]
   })
@@ -43,7 +43,7 @@ sparse_structure <- function(problem, terms, sizes, weights = site_weights(probl
 #' @inheritParams core_type
 #' @param neighbors Whole number, for a field.
 #' @return The term, with its `cliques`; how new points find `neighbors`, and whether the effects
-#'   are `sorted`; and each effect's `level`: its rank from coarse to fine within its group, or 0.
+#'   are `sorted`; and each effect's `level`: its rank from coarse to fine in a field, or 0.
 #' @noRd
 with_cliques <- function(term, neighbors) {
   count <- nrow(term$locations)
@@ -60,7 +60,7 @@ with_cliques <- function(term, neighbors) {
     return(term)
   }
   found <- if (max(term$group) == 1L) {
-    c(.Call(ffi_cliques, term$core, term$locations, neighbors), list(level = seq_len(count)))
+    .Call(ffi_cliques, term$core, term$locations, neighbors)
   } else {
     grouped_cliques(term, neighbors)
   }
@@ -72,7 +72,7 @@ with_cliques <- function(term, neighbors) {
   }
   term$locations <- term$locations[found$order + 1L, , drop = FALSE]
   # One more than the locations have, so that a full set stays full.
-  c(term, found[c("cliques", "level")], list(neighbors = neighbors + 1L))
+  c(term, list(cliques = found$cliques, level = seq_len(count), neighbors = neighbors + 1L))
 }
 
 #' The result of `ffi_cliques` for independent groups, whose points take turns
@@ -93,7 +93,7 @@ grouped_cliques <- function(term, neighbors) {
     slots <- seq.int(to = width, length.out = nrow(found$cliques))
     cliques[slots, position[own] + 1L] <- c(-1L, position[own])[found$cliques + 2L]
   }
-  list(order = order, cliques = cliques, level = level[turns])
+  list(order = order, cliques = cliques)
 }
 
 #' Share a rank among the fields, and choose their pivots
@@ -128,10 +128,18 @@ choose_pivots <- function(terms, rank, importance = NULL) {
 choose_nugget <- function(problem, terms, weights) {
   terms <- Filter(function(term) term$kind != "graph" && !is.null(term$core), terms)
   variance <- max(0, vapply(terms, function(term) {
-    points <- term$locations[spread_positions(nrow(term$locations), 500L), , drop = FALSE]
-    mean(.Call(ffi_kernel_diagonal, term$whole, points)) * multiplier_size(term, problem$x)
+    term_variance(term) * multiplier_size(term, problem$x)
   }, 0))
-  clamp(1e-5 / mean(weights), 1e-12 * variance, 1e-6 * variance)
+  clamp(1e-5 / mean(weights), nugget_guard * variance, 1e-6 * variance)
+}
+
+#' The mean variance of a term's effects
+#'
+#' @inheritParams core_type
+#' @noRd
+term_variance <- function(term) {
+  points <- term$locations[spread_positions(nrow(term$locations), 500L), , drop = FALSE]
+  mean(.Call(ffi_kernel_diagonal, term$whole, points))
 }
 
 #' The mean square of what multiplies a term's function
@@ -155,4 +163,15 @@ term_nugget <- function(term, nugget, x) {
   rows_per_knot <- if (is.null(term[["axis"]])) 1 else max(nrow(x) / nrow(term$locations), 1)
   is_chain <- term$kind == "sorted" && is_series(term)
   nugget / (multiplier_size(term, x) * rows_per_knot * if (is_chain) 1e3 else 1)
+}
+
+#' A structure's terms, with the kernels that a problem now gives them
+#'
+#' @inheritParams knot_error
+#' @noRd
+current_terms <- function(problem, structure) {
+  summands <- kernel_summands(problem$kernel, ncol(problem$x))
+  lapply(structure$terms, function(term) {
+    c(term, summands[[term$summand]][c("whole", "core", "factors")])
+  })
 }

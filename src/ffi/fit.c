@@ -57,7 +57,8 @@ SEXP ffi_session_fit(SEXP handle, SEXP kernel_values, SEXP observation, SEXP mea
   return out;
 }
 
-/* If state$means_only, the session can do nothing but predict means. */
+/* If state$means_only, the session can do nothing but predict means. Any state$kernel holds other
+ * values for the kernel's parameters. */
 SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state) {
   session *s = enter_session(handle);
   inference *posterior = s->posterior;
@@ -67,6 +68,10 @@ SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state) {
   vec_copy(n, read_doubles(list_field(state, "a"), n, "alpha"), posterior->a);
   if (posterior->weights)
     vec_copy(n, read_doubles(list_field(state, "weights"), n, "curvature"), posterior->weights);
+  const double *values =
+      read_optional_doubles(list_field(state, "kernel"), session_kernel_parameters(s), "kernel");
+  s->fitted = false;
+  if (values && s->kernel) kernel_set_parameters(s->kernel, values);
   s->prior->methods->update(s->prior);
   if (!read_flag(list_field(state, "means_only"), "means_only"))
     posterior->methods->restore(posterior,
