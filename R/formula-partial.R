@@ -30,30 +30,6 @@ excluded_terms <- function(object, exclude) {
   }
 }
 
-#' Find the terms that an argument names. Spaces, backticks and a bar term's brackets do not matter.
-#'
-#' @inheritParams term_labels
-#' @param given The argument, any R object.
-#' @param name String, the argument's name.
-#' @param labels Character vector of the labels allowed.
-#' @noRd
-match_terms <- function(object, given, name, labels) {
-  squeeze <- function(text) sub("^[(](1[|].*)[)]$", "\\1", gsub("[ `]", "", text))
-  typed <- lapply(object$fields, `[[`, "call")
-  typed <- vapply(typed[lengths(typed) > 0L], deparse1, "")
-  found <- if (is.character(given)) {
-    c(labels, names(typed))[match(squeeze(given), squeeze(c(labels, typed)))]
-  }
-  if (!is.character(given) || anyNA(found)) {
-    refuse(
-      "`", name, "` must name terms of the model, which are ", format_names(labels),
-      ", but it has ",
-      if (is.character(given)) format_names(given[is.na(found)]) else describe(given), "."
-    )
-  }
-  found
-}
-
 #' A fit's model, marked so that predictions leave out some fields
 #'
 #' @inheritParams term_labels
