@@ -60,9 +60,14 @@ training_frame <- function(whole, data, extras, na_action) {
   if (nrow(frame) == 0L) {
     refuse("No rows of `data` are left to fit. Check `subset`, and the missing values.")
   }
-  behind <- intersect(unlist(lapply(c(variables, extras), all.vars)), names(data))
-  behind <- lapply(data[setdiff(behind, names(built$measures))], column_measure)
-  list(frame = frame, measures = c(built$measures, behind))
+  code <- c(variables, extras[names(extras) != "subset"])
+  used <- intersect(unlist(lapply(code, all.vars)), names(data))
+  measures <- c(built$measures, lapply(data[setdiff(used, names(frame))], column_measure))
+  # Only an expression can read a factor's codes. Its unused levels may name other people.
+  for (name in setdiff(names(measures), unlist(lapply(Filter(is.call, code), all.vars)))) {
+    measures[[name]]$levels <- NULL
+  }
+  list(frame = frame, measures = measures)
 }
 
 #' Call `model.frame()` on variables that have been made fit for it, such as sf points

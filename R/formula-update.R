@@ -66,9 +66,12 @@ updated_formula <- function(object, change, caller) {
     omit_from_dot(term, union(unlist(lapply(dot_inputs(term), all.vars)), gone))
   })
   # The fit kept only the objects that it needed. New terms find theirs where they were typed.
-  kept <- environment(old)
-  is_local <- is.environment(kept) && !identical(kept, topenv(kept))
-  environment(new) <- list2env(if (is_local) as.list(kept, TRUE) else list(), parent = caller)
+  environment(new) <- new.env(parent = caller)
+  for (name in setdiff(all.names(old), object$data_names)) {
+    value <- get0(name, environment(old))
+    is_elsewhere <- !is.null(value) && !identical(value, get0(name, caller))
+    if (is_elsewhere) assign(name, value, environment(new))
+  }
   new
 }
 

@@ -166,3 +166,14 @@ test_that("a saved fit holds what its formula names, and none of its caller's ot
     expect_equal(nobs(suppressWarnings(update(fit, . ~ ., data = d[-1, ]))), 29)
   }
 })
+
+test_that("a fit keeps no level of rows that it left out, and its objects survive namesakes", {
+  d <- plot_readings(40)
+  levels(d$plot)[8] <- "a private name"
+  power <- 2
+  fit <- quiet_fit(y ~ I(x^power) + (1 | plot), d, subset = as.integer(plot) < 8)
+  saved <- serialize(fit, NULL, refhook = function(env) "elsewhere")
+  expect_length(grepRaw("private", saved), 0)
+  refit <- function(power) suppressWarnings(update(fit, . ~ .))
+  expect_equal(coef(refit(5)), coef(fit))
+})
