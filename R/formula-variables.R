@@ -46,7 +46,7 @@ rows_in_data <- function(fit, data) {
   }
   own <- seq_len(nrow(fit$model))
   keys <- do.call(c, unname(Map(shared_keys, fit$model[names(found)], found)))
-  groups <- row_groups(keys)
+  groups <- joint_codes(keys)
   fitted <- groups[own]
   given <- groups[-own]
   named <- match(attr(fit$model, "row.names"), attr(data, "row.names"))
