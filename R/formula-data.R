@@ -106,7 +106,9 @@ explain_frame_error <- function(error, variables, data, env) {
   used <- unique(unlist(lapply(variables, all.vars)))
   absent <- used[!used %in% names(data) & !vapply(used, exists, NA, env)]
   if (length(absent) > 0L) refuse_absent(absent, data, "data")
-  causes <- vapply(data[intersect(used, names(data))], text_cause, "")
+  fails <- function(code) inherits(try(suppressWarnings(eval(code, data, env)), TRUE), "try-error")
+  blamed <- unlist(lapply(Filter(fails, variables), all.vars))
+  causes <- vapply(data[intersect(blamed, names(data))], text_cause, "")
   causes <- causes[nzchar(causes)]
   refuse(
     "The variables of `formula` cannot be evaluated: ", conditionMessage(error), ".",

@@ -34,7 +34,9 @@ text_cause <- function(values, separators = "./-") {
   }
   is_plain <- !is.na(suppressWarnings(as.double(iconv(text, to = "ASCII", sub = "?"))))
   # Digits with marks and signs around them, but no letters, and not the intervals of cut().
-  is_numeric <- is_plain | grepl("^[^[(A-Za-z0-9]*[0-9][^A-Za-z/:_-]*$", text, useBytes = TRUE)
+  marked <- grepl("^[^[(A-Za-z0-9]*[0-9][^A-Za-z/:_-]*$", text, useBytes = TRUE)
+  # Accounts write a negative number as 1.5- or (1.5).
+  is_numeric <- is_plain | marked | grepl("^[0-9.,]+-$|^[(][0-9.]+[)]$", text, useBytes = TRUE)
   if (length(text) == 0L || mean(is_numeric) <= 0.5) {
     return("")
   }

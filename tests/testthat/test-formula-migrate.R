@@ -9,7 +9,8 @@ for (name in names(saved$cases)) {
     expect_identical(fit$schema_version, 1L)
     expect_equal(predict(fit, saved$newdata, se.fit = TRUE), case$prediction, tolerance = 1e-6)
     expect_equal(summary(fit)$parameters[names(case$parameters)], case$parameters)
-    converted <- transform(saved$newdata, id = factor(id), age = .difftime(unclass(age) / 24, "days"))
+    converted <- transform(saved$newdata, id = factor(id))
+    units(converted$age) <- "days"
     expect_equal(predict(fit, converted), case$prediction$fit, tolerance = 1e-6)
     expect_equal(dim(simulate(fit, 2, seed = 1)), c(24, 2))
     expect_true(all(is.finite(suppressWarnings(drop1(fit))$logLik)))

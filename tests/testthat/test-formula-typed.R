@@ -143,6 +143,8 @@ test_that("messages name a forgotten logarithm, dates and full-width letters", {
   expect_silent(latentgp(round(exp(hours)) ~ offset(hours), d, poisson))
   expect_gp_error(latentgp(y ~ gp(day), d), "looks like dates")
   expect_gp_error(latentgp(y ~ day, d), "looks like dates")
+  expect_gp_error(latentgp(owed ~ x, transform(d, owed = paste0(1:30, ".5-"))), "like numbers")
+  expect_gp_error(latentgp(y ~ id + log(plot), cbind(d, id = gl(2, 15))), "for factors[.]$")
   expect_warning(latentgp(y ~ code, transform(d, code = c("AB", "\uff21\uff22"))), "how letters")
 })
 
