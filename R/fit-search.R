@@ -1,12 +1,13 @@
-# The one optimiser driver: nlminb()'s trust region, fed with cheap curvature.
+# The one optimiser: Newton steps on cheap curvature, within a trust region and within bounds.
 
 #' Maximize a function within bounds
 #'
 #' @param objective List. `value(par)` gives a number, `-Inf` where there is none. `gradient()` and
 #'   `information()` (an approximation to minus the Hessian) describe the point last given to
-#'   `value()`. Optionally, `reuse` is the number of iterations that one `information()` must serve,
-#'   and `fading` the rate at which each coordinate's effect dies away far out (0 if it does not).
-#' @param start,lower,upper Numeric vectors.
+#'   `value()`. Optionally, `reuse` is the number of iterations that one `information()` must serve.
+#'   For each coordinate, `fading` is the rate at which its effect dies away far out, `variances`
+#'   flags the logarithm of a variance, and `stiffness` divides the length of its steps.
+#' @param start,lower,upper Numeric vectors, in units in which 1 is a large step.
 #' @param tolerance Number: the search has converged when a Newton step promises at most this gain.
 #' @param max_iterations Whole number.
 #' @param information Matrix to use at `start` in place of `information()`, or `NULL`.
@@ -16,220 +17,168 @@
 #' @noRd
 maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e-4,
                      max_iterations = 200L, information = NULL, abandon = function(point) FALSE) {
-  search <- list2env(list(
-    objective = objective, lower = lower, upper = upper, iterations = -1L, secants = list(),
-    information = information, age = 0L,
-    # Gains below this are lost in the error of a latent model's value, which nlminb() compares.
-    visible = max(tolerance, 1e-6)
-  ))
-  if (!is.finite(value_at(search, start))) {
+  defaults <- list(reuse = 1L, fading = 0, variances = FALSE, stiffness = rep(1, length(start)))
+  objective <- c(objective, defaults[!names(defaults) %in% names(objective)])
+  point <- list(
+    par = start, value = objective$value(start), raw = information, age = 0L, radius = 2,
+    iterations = 0L, setbacks = 0L, gain = Inf
+  )
+  if (!is.finite(point$value)) {
     return(list(par = start, value = -Inf, converged = FALSE, iterations = 0L, message = "no fit"))
   }
-  slope <- function(par) {
-    if (lands_as_predicted(search, par) || visit(search, par)$gain <= search$visible) {
-      invokeRestart("stop_search", "converged")
+  while (is.null(point$message)) {
+    point <- with_newton_model(objective, point, lower, upper, tolerance)
+    if (point$gain <= tolerance || point$setbacks == 5L) {
+      point$message <- "converged"
+    } else if (abandon(point)) {
+      point$message <- "abandoned"
+    } else if (point$iterations >= max_iterations) {
+      point$message <- "iteration limit reached"
+    } else {
+      point <- next_point(objective, point, lower, upper, tolerance)
     }
-    if (abandon(search$point)) invokeRestart("stop_search", "abandoned")
-    if (search$iterations >= max_iterations) invokeRestart("stop_search", "iteration limit reached")
-    -search$point$gradient
   }
-  depth <- function(par) {
-    if (is_futile(search, par)) invokeRestart("stop_search", "converged")
-    -value_at(search, par)
-  }
-  message <- withRestarts(
-    {
-      if (length(start) == 0L) slope(start)
-      stats::nlminb(
-        start, depth, slope, function(par) visit(search, par)$information,
-        lower = lower, upper = upper,
-        control = list(
-          iter.max = 1e6, eval.max = 1e6, rel.tol = 1e-14, x.tol = 1e-10, xf.tol = 1e-9
-        )
-      )
-      if (gain_is_lost_in_rounding(search)) "converged" else "no step raises the likelihood"
-    },
-    stop_search = identity
-  )
-  if (message == "converged" && tolerance < search$visible) polish(search, tolerance)
-  value_at(search, search$point$par)
-  c(
-    search$point[c("par", "value", "gradient", "information")],
-    list(converged = message == "converged", iterations = search$iterations, message = message)
-  )
+  objective$value(point$par)
+  point$converged <- point$message == "converged"
+  point[c("par", "value", "gradient", "information", "converged", "iterations", "message")]
 }
 
-#' @param search Environment made by `maximize()`.
-#' @param par Numeric vector.
-#' @noRd
-value_at <- function(search, par) {
-  if (!identical(par, search$evaluated)) {
-    search$evaluated <- par + 0 # a copy: nlminb() reuses its vector
-    search$value <- if (anyNA(par)) -Inf else search$objective$value(search$evaluated)
-  }
-  search$value
-}
+# A smaller gain is lost in the error of a latent model's value, and only the gradient shows it.
+least_visible_gain <- 1e-6
 
-#' Accept `par` as the optimum without its gradient, if the step there was small and as foreseen
+#' Add a point's `gradient`, its curvature, and the `gain` that a Newton step promises
 #'
-#' A quadratic model that predicts a gain to within a quarter leaves about a sixteenth of it.
-#'
-#' @inheritParams value_at
-#' @noRd
-lands_as_predicted <- function(search, par) {
-  last <- search$point
-  if (is.null(last) || last$gain > 10 * search$visible || search$visible < 1e-5) {
-    return(FALSE)
-  }
-  landed <- abs(value_at(search, par) - last$value - last$gain) < last$gain / 4
-  if (landed) {
-    search$point[c("par", "value")] <- list(search$evaluated, search$value)
-    search$iterations <- search$iterations + 1L
-  }
-  landed
-}
-
-#' Whether a step to `par`, shortened after one that failed near the top, promises too little to try
-#'
-#' @inheritParams value_at
-#' @noRd
-is_futile <- function(search, par) {
-  point <- search$point
-  failed <- !is.null(point) && !identical(search$evaluated, point$par)
-  if (!failed || point$gain > 10 * search$visible) {
-    return(FALSE)
-  }
-  step <- par - point$par
-  isTRUE(sum(step * (point$gradient - point$information %*% step / 2)) < search$visible)
-}
-
-#' Whether the gain that remains is negligible, or no more than rounding changes the value by
-#'
-#' The likelihood of a nearly singular matrix is ragged, and no climb gets to the top of it.
-#'
-#' @inheritParams value_at
-#' @noRd
-gain_is_lost_in_rounding <- function(search) {
-  point <- search$point
-  nudged <- function(size) value_at(search, clamp(point$par + size, search$lower, search$upper))
-  point$gain <= 0.01 || {
-    changes <- abs(vapply(c(-2, -1, 1, 2) * 1e-9, nudged, 0) - point$value)
-    point$gain <= min(1, 20 * max(changes[is.finite(changes)], 0))
-  }
-}
-
-#' Make `par` the current point, with its gradient, curvature and Newton step
-#'
-#' @inheritParams value_at
-#' @noRd
-visit <- function(search, par) {
-  last <- search$point
-  if (identical(par, last$par)) {
-    return(last)
-  }
-  point <- list(par = par + 0, value = value_at(search, par))
-  point$gradient <- search$objective$gradient()
-  if (!is.null(last)) {
-    secant <- list(step = par - last$par, change = last$gradient - point$gradient)
-    search$secants <- c(search$secants, list(secant))
-  }
-  reuse <- max(1L, search$objective$reuse)
-  due <- search$age >= reuse
-  # Where curvature is dear, the old one is good enough to tell that the climb is over.
-  if (!is.null(search$information) && (!due || reuse > 1L)) point <- with_newton_step(search, point)
-  if (is.null(point$gain) || due && point$gain > search$visible) {
-    search$information <- search$objective$information()
-    search$age <- 0L
-    search$secants <- utils::tail(search$secants, 2L)
-    point <- with_newton_step(search, point)
-  }
-  search$age <- search$age + 1L
-  search$iterations <- search$iterations + 1L
-  search$point <- point
-  point
-}
-
-#' Add the curvature, the Newton step and the gain that it promises
-#'
-#' @inheritParams value_at
-#' @param point List of `par` and `gradient`.
-#' @noRd
-with_newton_step <- function(search, point) {
-  point$information <- current_curvature(search, point$gradient)
-  check_computed(point$information, "The curvature")
-  point$step <- newton_step(point, search$lower, search$upper)
-  point$gain <- sum(point$step * point$gradient) / 2
-  point
-}
-
-#' The objective's information, corrected by what the latest steps have shown
-#'
-#' @inheritParams value_at
-#' @param gradient Numeric vector at the current point.
-#' @noRd
-current_curvature <- function(search, gradient) {
-  objective <- search$objective
-  information <- search$information
-  if (!is.null(objective$fading)) {
-    # As a parameter's effect fades, the curvature falls in proportion to the slope, but the
-    # information falls as its square.
-    faded <- objective$fading * pmin(abs(gradient), 1)
-    diag(information) <- diag(information) + faded + 1e-8
-  }
-  Reduce(correct_by_secant, search$secants, information)
-}
-
-#' The BFGS update, which makes curvature agree with an observed change of the gradient
-#'
-#' @param information Numeric matrix.
-#' @param secant List of a `step` and the `change` of the gradient along it.
-#' @noRd
-correct_by_secant <- function(information, secant) {
-  predicted <- as.vector(information %*% secant$step)
-  expected <- sum(secant$step * predicted)
-  observed <- sum(secant$step * secant$change)
-  if (!isTRUE(expected > 0 && observed > 1e-3 * expected)) {
-    return(information)
-  }
-  information - tcrossprod(predicted) / expected + tcrossprod(secant$change) / observed
-}
-
-#' The Newton step in the coordinates that no bound holds back
-#'
-#' @param point List of `par`, `gradient` and `information`.
+#' @param point List: the state of `maximize()`, whose objective was last evaluated at its `par`.
 #' @inheritParams maximize
 #' @noRd
-newton_step <- function(point, lower, upper) {
+with_newton_model <- function(objective, point, lower, upper, tolerance) {
+  gradient <- objective$gradient()
+  if (!is.null(point$step)) {
+    secant <- list(step = point$step, change = point$gradient - gradient)
+    point$secants <- c(point$secants, list(secant))
+  }
+  point$gradient <- gradient
+  point$free <- (point$par > lower + 1e-8 | gradient >= 0) &
+    (point$par < upper - 1e-8 | gradient <= 0)
+  before <- point$gain
+  # At the very top the curvature is constant, and every secant improves it.
+  at_top <- before <= least_visible_gain
+  due <- is.null(point$raw) || point$age >= objective$reuse && !at_top
+  # Where curvature is expensive, the old one is good enough to tell that the climb is over.
+  if (!due || !is.null(point$raw) && objective$reuse > 1L) {
+    point <- with_curvature(objective, point)
+    due <- due && point$gain > tolerance
+  }
+  if (due) {
+    point$raw <- objective$information()
+    point$age <- 0L
+    # A long step says less about the curvature here than the information does.
+    latest <- point$secants[seq_along(point$secants) > length(point$secants) - 2L]
+    point$secants <- latest[vapply(latest, function(secant) max(abs(secant$step)) < 0.5, NA)]
+    point <- with_curvature(objective, point)
+  }
+  point$age <- point$age + 1L
+  point$setbacks <- point$setbacks + (at_top && point$gain > before / 2)
+  point
+}
+
+#' Repair the `raw` information, and diagonalize it in the coordinates that no bound holds back
+#'
+#' @inheritParams with_newton_model
+#' @noRd
+with_curvature <- function(objective, point) {
+  information <- point$raw
   gradient <- point$gradient
-  free <- !(point$par <= lower + 1e-8 & gradient < 0) & !(point$par >= upper - 1e-8 & gradient > 0)
-  step <- numeric(length(gradient))
-  if (any(free)) {
-    information <- point$information[free, free, drop = FALSE]
-    size <- sqrt(pmax(diag(information), 1e-100))
-    parts <- eigen(information / tcrossprod(size), symmetric = TRUE)
-    along <- crossprod(parts$vectors, gradient[free] / size) / pmax(parts$values, 1e-13)
-    step[free] <- parts$vectors %*% along / size
+  free <- point$free
+  diagonal <- seq.int(1L, by = length(free) + 1L, length.out = length(free))
+  own <- abs(information[diagonal]) + 1e-100
+  # As a parameter's effect fades, the curvature falls in proportion to the slope, but the
+  # information falls as its square.
+  information[diagonal] <- own + objective$fading * pmin.int(abs(gradient), 1) + 1e-8
+  for (secant in point$secants) {
+    # The BFGS update makes the curvature agree with an observed change of the gradient.
+    predicted <- c(information %*% secant$step)
+    expected <- sum(secant$step * predicted)
+    observed <- sum(secant$step * secant$change)
+    if (isTRUE(expected > 0 && observed > 1e-3 * expected)) {
+      information <- information - tcrossprod(predicted) / expected +
+        tcrossprod(secant$change) / observed
+    }
   }
-  step
+  check_computed(information, "The curvature")
+  point[c("information", "gain")] <- list(information, 0)
+  if (any(free)) {
+    # A coordinate with vast information is scaled down, or its rounding would swamp the others.
+    point$size <- pmax.int(objective$stiffness, sqrt(own / 1e6))[free]
+    parts <- eigen(information[free, free] / tcrossprod(point$size), symmetric = TRUE)
+    point$axes <- parts$vectors / point$size
+    # Differences and iterative solves can leave the information slightly indefinite.
+    point$curvatures <- abs(parts$values) + 1e-13
+    point$slopes <- c(gradient[free] %*% point$axes)
+    # A variance that has sunk too far has little slope, but its score test shows what it can gain.
+    scores <- (gradient^2 / own)[objective$variances & free & gradient > 0]
+    point$gain <- max(sum(point$slopes^2 / point$curvatures), scores) / 2
+  }
+  point
 }
 
-#' Take full Newton steps, judged by the gradient alone, while they help
+#' Take a step that raises the value, shrinking the trust region until one does
 #'
-#' @inheritParams value_at
-#' @inheritParams maximize
+#' @inheritParams with_newton_model
+#' @return The new point, with a `message` if the climb is over.
 #' @noRd
-polish <- function(search, tolerance) {
-  # So near the optimum the curvature is constant, and every secant improves it.
-  search$objective$reuse <- Inf
-  best <- search$point
-  setbacks <- 0L
-  while (best$gain > tolerance && setbacks < 5L) {
-    par <- clamp(search$point$par + search$point$step, search$lower, search$upper)
-    if (value_at(search, par) < best$value - 1e-5) break
-    # A step that does not help still improves the curvature for the next.
-    if (visit(search, par)$gain < best$gain / 2) best <- search$point else setbacks <- setbacks + 1L
+next_point <- function(objective, point, lower, upper, tolerance) {
+  near_top <- point$gain <= 10 * tolerance
+  trial <- trial_step(objective, point, lower, upper)
+  unseen <- trial$promised < least_visible_gain && trial$gained > -10 * least_visible_gain
+  while (trial$gained <= 0 && !unseen) {
+    least <- 2 * max(least_visible_gain, near_top * tolerance)
+    if (trial$promised > 0 && trial$promised < least || trial$reach < 1e-10) {
+      # The likelihood of a nearly singular matrix is ragged, and no climb gets to the top of it.
+      ragged <- min(-20 * trial$gained[is.finite(trial$gained)], is.finite(trial$gained))
+      lost <- point$gain <= max(10 * tolerance, 0.01, ragged)
+      return(c(point, message = c("no step raises the likelihood", "converged")[1L + lost]))
+    }
+    point$radius <- trial$reach / 4
+    trial <- trial_step(objective, point, lower, upper)
   }
-  search$point <- best
+  agreement <- if (unseen) 1 else trial$gained / trial$promised
+  if (agreement > 0.7) point$radius <- max(point$radius, 2 * trial$reach)
+  if (agreement < 0.25) point$radius <- trial$reach / 2
+  # A quadratic model that predicts a gain to within a quarter leaves about a sixteenth of it.
+  foreseen <- abs(trial$gained - point$gain) < point$gain / 4
+  if (all(near_top, foreseen, tolerance > least_visible_gain)) point$message <- "converged"
+  point[c("par", "value", "step")] <- trial[c("par", "value", "step")]
+  point$iterations <- point$iterations + 1L
+  point
+}
+
+#' Try the top of the quadratic model within the trust region
+#'
+#' Levenberg's damping is found by Newton's method on the reciprocal of the step's length.
+#'
+#' @inheritParams with_newton_model
+#' @return A list: the `par` and its `value`, the `step` there and its `reach`, and what was
+#'   `promised` and `gained`.
+#' @noRd
+trial_step <- function(objective, point, lower, upper) {
+  curvatures <- point$curvatures
+  for (iteration in 1:20) {
+    along <- point$slopes / curvatures
+    reach <- sqrt(sum(along^2))
+    if (reach <= 1.1 * point$radius) break
+    curvatures <- curvatures + (reach / point$radius - 1) * reach^2 / sum(along^2 / curvatures)
+  }
+  par <- point$par
+  par[point$free] <- par[point$free] + point$axes %*% along
+  par <- clamp(par, lower, upper)
+  step <- par - point$par
+  promised <- sum(step * (point$gradient - point$information %*% step / 2))
+  value <- if (isTRUE(promised > 0)) objective$value(par) else -Inf
+  list(
+    par = par, value = value, step = step, reach = reach, promised = promised,
+    gained = value - point$value
+  )
 }
 
 #' @param x,lower,upper Numeric vectors.

@@ -19,7 +19,7 @@
 #' @param control `NULL` or a list of any of:
 #' * `maxit`: the most iterations in one climb (500).
 #' * `abstol`: the search has converged when a Newton step promises no more gain in log likelihood
-#'   than this (1e-11; 1e-3 above 500 observations, and 0.01 above 3,000).
+#'   than this (1e-11; 1e-3 above 500 observations; 0.01 above 3,000 if there are length scales).
 #' * `ndeps`: the step of numerical gradients (1e-4).
 #' * `noise_margin`: the gain in log likelihood that a field needs in order to act as noise (0
 #'   here, and 3 in [latentgp()]). See "Fields that act as noise".
@@ -49,13 +49,21 @@
 #'   `start_spread`, `noise_margin`, `fixed` and `priors`: the settings.
 #'
 #' @section The search:
-#' The given values are one start. Others come from the data: lengths from the spacing of the inputs
-#' to their extent, several ratios of signal to noise, periods and frequencies at the peaks of a
-#' periodogram, and changepoints at quantiles. These are compared by value, and the best are climbed
-#' by [stats::nlminb()] with analytical gradients and the average information as curvature. The
-#' search then jumps from the best optimum, one parameter at a time, while that finds a better one.
-#' A point that cannot be fitted is stepped back from. Large problems do all this on a cheap
-#' stand-in, and climb only its best optima on the whole data.
+#' The given values are one start. Another comes from the data's moments: each term's variance and
+#' length scale are fitted to the variation between nested groups of rows, from halves down to
+#' pairs. Climbs take Newton steps within a trust region, with analytical gradients and the average
+#' information as curvature. A point that cannot be fitted is stepped back from.
+#'
+#' A sum of groupings and of functions with one length scale and up to three inputs seldom has
+#' several optima that matter. Above 250 rows it is climbed once, from the higher of those starts,
+#' and again only if its residuals still vary along the inputs of a term.
+#'
+#' For other kernels and fewer rows, more starts are compared by value, and the best are climbed:
+#' lengths from the spacing of the inputs to their extent, several ratios of signal to noise,
+#' periods and frequencies at the peaks of a periodogram, and changepoints at quantiles. The search
+#' then jumps from the best optimum, one parameter at a time, while that finds a better one. Large
+#' problems do this on 250 of their rows. Where a fit is expensive, a rougher approximation or a
+#' part of the rows is climbed first.
 #'
 #' No search can promise the highest of many optima. If `optima` lists several within a few units of
 #' each other, the data do not choose between them.
@@ -109,7 +117,8 @@ optimize_gp <- function(x, y, kernel, noise_variance = NULL, mean = zero_mean(),
   noise <- if (is.null(noise_variance)) 1e-6 else noise_variance
   problem <- exact_problem(x, y, kernel, noise, mean, jitter, derivative, approximation)
   settings <- search_settings(
-    nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient
+    nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient,
+    parameter_table(problem)$unit
   )
   path <- observation_table(problem)$path
   if (!is.null(fixed)) {

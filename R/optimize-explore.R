@@ -1,30 +1,50 @@
 # Exploration: many rough climbs, to learn which optima there are.
 
-#' Find the optima: refine the given point, the best starts from the data, and jumps from the best
+#' Find the optima, and refine the best of them to the full tolerance
 #'
 #' @inheritParams refine
 #' @param budget Whole number of gradients after which no further start is begun. Jumps get as many.
 #' @return A list of runs, the given point's first.
 #' @noRd
-explore <- function(objective, space, settings, budget = 1500L) {
-  settings$progress$stage(paste("Trying starts on", nrow(objective$session$problem$x), "rows"))
+explore <- function(objective, space, settings, budget) {
   runs <- add_run(objective, space, settings, list(), space$given)
-  wanted <- settings$n_starts
-  if (!identical(wanted, 1L) && any(space$block != "gamma")) {
-    starts <- data_starts(space, settings$start_spread, max(wanted, 1L))
-    for (start in screen_starts(objective, space, starts)) {
-      enough <- seen_enough(runs, space) || gradients_taken(runs[-1L]) > budget
-      if (if (is.null(wanted)) enough else length(runs) >= wanted) break
-      runs <- add_run(objective, space, settings, runs, start)
-    }
-    if (is.null(wanted)) {
-      if (effort(runs) > 1.1 && all(c("kernel", "observation") %in% space$block)) {
-        runs <- add_run(objective, space, settings, runs, interpolating_start(space))
-      }
-      runs <- add_jumps(objective, space, settings, runs, budget)
-    }
+  if (!identical(settings$n_starts, 1L)) {
+    runs <- add_starts(objective, space, settings, runs, budget)
   }
-  runs
+  position <- best_position(runs)
+  if (is.null(position) || runs[[position]]$message == "iteration limit reached") {
+    return(runs)
+  }
+  best <- runs[[position]]
+  # A lone start may have been where the likelihood is flat.
+  if (length(runs) == 1L && !identical(revive(space, best), best$par)) {
+    best <- best_run(list(best, refine(objective, space, settings, revive(space, best), 2e-3)))
+  }
+  result <- refine_fully(objective, space, settings, best$par)
+  if (is.finite(result$value)) update_runs(runs, position, result) else runs
+}
+
+#' Refine the start from the moments, the best of those that cover the space, and then jumps
+#'
+#' @inheritParams add_run
+#' @inheritParams explore
+#' @noRd
+add_starts <- function(objective, space, settings, runs, budget) {
+  wanted <- settings$n_starts
+  runs <- add_run(objective, space, settings, runs, space$guess)
+  # A plain kernel is settled if that start is best, and fixes each logarithm to within about 0.7.
+  best <- best_run(runs)
+  if (is.null(wanted) && space$measured$plain && identical(best$optimum, runs[[2L]]$optimum) &&
+        all(diag(best$information)[space$block == "kernel"] > 2)) {
+    return(runs)
+  }
+  starts <- data_starts(space, settings$start_spread, max(wanted, 1L))
+  for (start in screen_starts(objective, space, starts)) {
+    enough <- seen_enough(runs, space) || gradients_taken(runs[-1L]) > budget
+    if (if (is.null(wanted)) enough else length(runs) >= wanted) break
+    runs <- add_run(objective, space, settings, runs, start)
+  }
+  if (is.null(wanted)) add_jumps(objective, space, settings, runs, budget) else runs
 }
 
 #' Refine a start roughly, unless it is heading for an optimum that is already known
@@ -64,7 +84,7 @@ seen_enough <- function(runs, space) {
 #' @inheritParams run_values
 #' @noRd
 effort <- function(runs) {
-  clamp(250 / runs[[1L]]$rows, 1, 3)
+  clamp(explored_rows / runs[[1L]]$rows, 1, 3)
 }
 
 #' Jump from the best optimum for as long as that leads to a better one
@@ -80,7 +100,7 @@ add_jumps <- function(objective, space, settings, runs, budget) {
     if (is.null(best) || best$value < reached + 0.05 || gradients_taken(runs) >= budget) break
     reached <- best$value
     size <- sum(space$block == "kernel")
-    if (size <= 2L && !any(is_flat(best))) break
+    if (size <= 2L && !any(best$flat)) break
     starts <- screen_starts(objective, space, neighbouring_starts(space, best$par))
     for (start in utils::head(starts, round(effort(runs) * min(size, 5L)))) {
       if (gradients_taken(runs) < budget) runs <- add_run(objective, space, settings, runs, start)

@@ -69,7 +69,8 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
   )
   check_restricted_likelihood(problem)
   settings <- search_settings(
-    nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient
+    nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient,
+    parameter_table(problem)$unit
   )
   if (!is.null(fixed)) check_paths(fixed, "fixed", hyperparameter_paths(problem))
   if (!check_flag(optimize_likelihood, "optimize_likelihood")) {

@@ -50,21 +50,16 @@ relative_spacing <- function(problem, space, par, size) {
   table <- space$table
   values <- replace(table$value, table$free, to_natural(space, par))
   x <- problem$x[spread_positions(nrow(problem$x), size), , drop = FALSE]
-  leaves <- unique(space$leaf[space$unit == "length"])
-  nodes <- if (length(leaves) > 0L) kernel_nodes(problem$kernel, ncol(x))
-  factors <- Filter(function(node) node$kernel$type == "white_noise", nodes)
   spacing <- numeric(length(par))
-  for (leaf in leaves) {
-    node <- nodes[[leaf]]
-    scales <- values[table$leaf == leaf & table$unit == "length"]
-    points <- t(x[, node$columns, drop = FALSE]) / scales
-    by <- unlist(lapply(factors, function(other) if (other$term == node$term) other$columns))
-    group <- if (length(by) > 0L) distinct_rows(x, seq_len(ncol(x)) %in% by)$kind
+  for (leaf in unique(space$leaf[space$unit == "length"])) {
+    lengths <- which(table$leaf == leaf & table$unit == "length")
+    points <- t(x[, unlist(table$columns[lengths]), drop = FALSE]) / values[lengths]
+    by <- table$term == table$term[lengths[1L]] & table$type == "white_noise"
+    group <- term_groups(x, unlist(table$columns[by]))
     # The probes are taken in order of value, so that the order of the rows does not matter.
     count <- if (size < nrow(problem$x)) 15L else max(2e5 %/% length(points), 15L)
     nearest <- vapply(order(points[1L, ])[spread_positions(nrow(x), count)], function(i) {
-      others <- if (is.null(group)) -i else group == group[i] & seq_along(group) != i
-      min(colSums((points - points[, i])^2)[others], Inf)
+      min(colSums((points - points[, i])^2)[replace(group == group[i], i, FALSE)], Inf)
     }, 0)
     spacing[space$leaf == leaf & space$unit == "length"] <- sqrt(stats::median(nearest))
   }

@@ -60,33 +60,18 @@ search_objective <- function(session, space, settings, first) {
   }
   information <- function() {
     information <- session_information(session, with_kernel)[free, free, drop = FALSE]
-    check_computed(information, "The curvature")
-    if (!is.null(session$problem[["sparse"]])) {
-      information <- without_negative_curvature(information)
-    }
     information * tcrossprod(chain) + diag(state$prior[3L, ], length(chain))
   }
   list(
     value = value, gradient = gradient, information = information,
     fading = space$positive + (space$unit == "length"), # a long length acts as its square
+    stiffness = 1 + 9 * (lengths(space$choices) > 0L), # optima along a period are narrow
+    variances = space$unit %in% c(amplitude_units, "response variance"),
     # Information takes a solve for each parameter. With many, secants are cheaper and do better;
     # with many rows, every other step can do without.
     reuse = if (length(free) > 20L) length(free) else 1L + (nrow(session$problem$x) > 800L),
     session = session, state = state
   )
-}
-
-#' Mend information that differences and iterative solves have left slightly indefinite
-#'
-#' @param information Symmetric matrix.
-#' @noRd
-without_negative_curvature <- function(information) {
-  if (length(information) == 0L) {
-    return(information)
-  }
-  size <- tcrossprod(sqrt(pmax(abs(diag(information)), 1e-100)))
-  parts <- eigen(information / size, symmetric = TRUE)
-  size * tcrossprod(parts$vectors * rep(sqrt(abs(parts$values)), each = nrow(size)))
 }
 
 #' Fit at one point, starting from the last mode

@@ -223,6 +223,7 @@ log_prior <- function(space, par) {
 
 #' @export
 format.gaussianprocesses_hyperparameter_prior <- function(x, ...) {
+  chkDots(...)
   x <- check_prior(x, "x")
   settings <- paste0(names(x$parameters), "=", format_number(unlist(x$parameters)), collapse = ", ")
   paste0(prior_types[[x$type]]$label, "(", settings, ")")
@@ -230,6 +231,7 @@ format.gaussianprocesses_hyperparameter_prior <- function(x, ...) {
 
 #' @export
 print.gaussianprocesses_hyperparameter_prior <- function(x, ...) {
+  chkDots(...)
   writeLines(format(x))
   invisible(x)
 }

@@ -20,7 +20,7 @@ search_record <- function(model, problem, space, settings, runs) {
   by_path <- function(values) stats::setNames(values, space$path)
   c(
     list(
-      method = "nlminb", gradient = settings$gradient,
+      method = "trust-region", gradient = settings$gradient,
       parameterization = if (all(space$positive)) "log" else "mixed",
       coordinates = by_path(c("identity", "log")[1L + space$positive])
     ),

@@ -1,6 +1,7 @@
 # A run is one climb: a result of `maximize()`, with its `start`, the `counts` of its evaluations,
-# the fields of `laplace_excess()`, the number of `rows` that it saw, its `stage` (only runs of one
-# stage can be compared), and the position of the first run to reach its `optimum`.
+# the fields of `laplace_excess()`, which parameters are `flat` at its end, the number of `rows`
+# that it saw, its `stage` (only runs of one stage can be compared), and the position of the first
+# run to reach its `optimum`.
 
 #' Climb from one point
 #'
@@ -20,11 +21,43 @@ refine <- function(objective, space, settings, start, tolerance, ...) {
       list(par = start, value = -Inf, converged = FALSE, iterations = 0L, message = "no gradient")
     }
   )
+  if (is.finite(run$value)) run$flat <- diag(run$information) + abs(run$gradient) < 0.05
   finished <- is.finite(run$value) && run$message != "abandoned"
   c(run, if (finished) laplace_excess(objective, space, run$par) else no_excess, list(
     start = start, counts = settings$progress$counts() - before,
     rows = nrow(objective$session$problem$x), stage = max(0L, objective$session$problem$stage)
   ))
+}
+
+#' Refine to the full tolerance, from a given point and perhaps a given curvature
+#'
+#' A parameter whose effect is fading would creep towards its bound for ever, so the bound is tried.
+#'
+#' @inheritParams refine
+#' @param information Matrix or `NULL`.
+#' @noRd
+refine_fully <- function(objective, space, settings, start, information = NULL) {
+  tolerance <- settings$tolerance
+  run <- refine(objective, space, settings, start, tolerance, information = information)
+  run$final <- TRUE
+  if (!run$converged) {
+    return(run)
+  }
+  bound <- ifelse(run$gradient > 0, space$upper, space$lower)
+  fading <- space$positive & run$flat & run$par != bound &
+    abs(run$gradient) > pmin(0.1 * (diag(run$information) - 1e-8), 1e-3) & abs(run$gradient) > 1e-14
+  amplitude <- space$unit %in% amplitude_units
+  vanished <- amplitude & run$flat & (run$par < space$from | all(run$flat))
+  bound[vanished] <- space$lower[vanished]
+  fading <- (vanished | fading & !space$term %in% space$term[vanished]) & run$par != bound
+  for (moved in unique(list(fading, fading & vanished, fading & !vanished))) {
+    par <- replace(run$par, moved, bound[moved])
+    if (any(moved) && objective$value(par) >= run$value - 1e-7) {
+      run[c("par", "value")] <- list(par, objective$value(par))
+      break
+    }
+  }
+  run
 }
 
 #' @param runs List of runs.
@@ -56,12 +89,18 @@ latest_stage <- function(runs) {
 #' @inheritParams run_values
 #' @noRd
 best_position <- function(runs) {
+  merits <- run_merits(runs)
+  if (any(is.finite(merits))) which.max(merits)
+}
+
+#' @inheritParams run_values
+#' @noRd
+run_merits <- function(runs) {
   stage <- latest_stage(runs)
-  merit <- vapply(runs, function(run) {
+  vapply(runs, function(run) {
     corrected <- if (run$stage == stage) run$value - run$excess else -Inf
     corrected + 1e-3 * run$converged + 2e-3 * isTRUE(run$final)
   }, 0)
-  if (any(is.finite(merit))) which.max(merit)
 }
 
 #' @inheritParams best_position
@@ -78,19 +117,11 @@ best_run <- function(runs) {
 #' @noRd
 same_optimum <- function(point, run) {
   shortfall <- run$value - point$value
-  offset <- point$par - run$par
-  # A parameter that has lost its effect may stop anywhere.
-  offset[is_flat(run) & abs(shortfall) < 0.01] <- 0
-  shortfall > -0.01 && shortfall < 0.3 && max(abs(offset), 0) < 1 &&
-    sum(offset * (run$information %*% offset)) < 0.6
-}
-
-#' Which parameters have no effect on the likelihood where a run ended
-#'
-#' @param run A run with a finite value.
-#' @noRd
-is_flat <- function(run) {
-  diag(run$information) + abs(run$gradient) < 0.05
+  shortfall > -0.01 && shortfall < 0.3 && {
+    # A parameter that has lost its effect may stop anywhere.
+    offset <- (point$par - run$par) * !(run$flat & shortfall < 0.01)
+    max(abs(offset), 0) < 1 && sum(offset * (run$information %*% offset)) < 0.6
+  }
 }
 
 #' Bring parameters that have lost their effect back to where they have one
@@ -98,10 +129,11 @@ is_flat <- function(run) {
 #' Their gradient is zero whether or not they belong where they are.
 #'
 #' @inheritParams run_search
-#' @inheritParams is_flat
+#' @param run A run with a finite value.
+#' @param rows Whole number of rows in the next stage. If they are no more, nothing moves.
 #' @noRd
-revive <- function(space, run) {
-  flat <- is_flat(run) & space$positive
+revive <- function(space, run, rows = Inf) {
+  flat <- run$flat & space$positive & rows > run$rows
   replace(run$par, flat, clamp(run$par, space$from, space$to)[flat])
 }
 

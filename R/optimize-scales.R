@@ -185,10 +185,10 @@ unit_ranges <- list(
 #'
 #' @param table List from `parameter_table()`.
 #' @param problem List from `exact_problem()` or `latent_problem()`.
+#' @param response List from `response_scales()`.
 #' @return A list with a `parameter_range()` for each free parameter.
 #' @noRd
-parameter_ranges <- function(table, problem) {
-  response <- response_scales(problem)
+parameter_ranges <- function(table, problem, response) {
   measured <- list()
   lapply(which(table$free), function(i) {
     p <- lapply(table, `[[`, i)

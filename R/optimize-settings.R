@@ -2,17 +2,21 @@
 #'
 #' @inheritParams optimize_gp
 #' @param rows Whole number of observations.
+#' @param units Character vector: those of the parameters.
 #' @return A list of those arguments, with `max_iterations`, `tolerance`, `step` and `noise_margin`
 #'   from `control`, and the search's `progress`.
 #' @noRd
 search_settings <- function(rows, n_starts = NULL, start_spread = 1, lower = NULL, upper = NULL,
-                            control = NULL, gradient = NULL) {
+                            control = NULL, gradient = NULL, units = "length") {
   control <- check_control(control)
   setting <- function(name, check, ..., default) {
     if (is.null(control[[name]])) default else check(control[[name]], paste0("control$", name), ...)
   }
-  # Large fits stop within a seventh or a twentieth of a standard error, since each step is dear.
-  tolerance <- if (rows > 3000L) 1e-2 else if (rows > stand_in_limit) 1e-3 else 1e-11
+  # Large fits stop within a seventh or a twentieth of a standard error, since steps are expensive.
+  # Variances alone converge so fast that they need not.
+  large <- rows > 3000L && "length" %in% units
+  tolerance <- if (large) 1e-2 else if (rows > 2L * explored_rows) 1e-3 else 1e-11
+  if (identical(units, "response variance")) tolerance <- 1e-20 # a linear model is exact
   if (is.logical(control[["trace"]])) control$trace <- as.integer(control$trace)
   trace <- setting("trace", check_number, default = NA)
   delay <- if (isTRUE(trace > 0)) 0 else if (is.na(trace) && interactive()) 2 else Inf

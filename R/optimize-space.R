@@ -8,8 +8,8 @@ noise_units <- c("response variance", "response sd")
 #' List every parameter of a problem, in the order of `unlist(session_gradient())`
 #'
 #' @param problem List from `exact_problem()` or `latent_problem()`.
-#' @return The fields of `kernel_parameter_table()`, with each parameter's `block`, a likelihood's
-#'   own limits (`least`, `most`), and the `cofactor` that multiplies a variance.
+#' @return The fields of `kernel_parameter_table()`, with each parameter's `block`, its leaf's
+#'   `type`, a likelihood's own limits (`least`, `most`), and the `cofactor` of a variance.
 #' @noRd
 parameter_table <- function(problem) {
   blocks <- list(
@@ -33,7 +33,9 @@ parameter_table <- function(problem) {
     })
     do.call(c, unname(Map(rep_len, parts, counts)))
   }, names(defaults), defaults)
-  c(table, list(block = rep(names(blocks), counts)))
+  nodes <- if (counts[["kernel"]] > 0L) kernel_nodes(problem$kernel)
+  types <- c("", vapply(nodes, function(node) node$kernel$type, ""))
+  c(table, list(block = rep(names(blocks), counts), type = types[1L + table$leaf]))
 }
 
 #' @inheritParams parameter_table
@@ -105,7 +107,8 @@ check_paths <- function(paths, name, known) {
 search_space <- function(problem, fixed = NULL, priors = NULL, lower = NULL, upper = NULL) {
   table <- hold_parameters(parameter_table(problem), fixed)
   space <- c(lapply(table, `[`, table$free), list(table = table))
-  ranges <- parameter_ranges(table, problem)
+  space$response <- response_scales(problem)
+  ranges <- parameter_ranges(table, problem, space$response)
   space$scale <- vapply(ranges, `[[`, 0, "scale")
   space$origin <- vapply(ranges, `[[`, 0, "origin")
   if (!all(is.finite(log(space$scale)))) {

@@ -89,7 +89,7 @@ allowed_excess <- function(problem, rows) {
   if (if (binary) centred else likelihood_traits(problem$likelihood)$kind != "count") {
     return(Inf)
   }
-  variance <- max(kernel_diagonal(problem$kernel, problem$x[rows, , drop = FALSE]))
+  variance <- max(prior_variances(problem$kernel, problem$x[rows, , drop = FALSE]))
   trials <- if (binary) 1 else data$trials
   events <- min(sum(data$y > 0), if (!is.null(trials)) sum(data$y < trials))
   # A real field of great variance also shows some excess, but little for each event that it fits.

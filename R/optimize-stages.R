@@ -1,5 +1,9 @@
-# The stages of a search. Exploration refines many starts roughly, on a cheap stand-in if the
-# problem is large. Its best optima are then refined on the problem itself.
+# The stages of a search. A small problem is explored as it is. A larger one is climbed from a start
+# that its moments give, by way of cheaper surrogates where those save time. If its kernel may have
+# many optima, they are first looked for on a few hundred rows.
+
+# So many rows are cheap enough to try hundreds of points on, and fewer often have several optima.
+explored_rows <- 250L
 
 #' Search, and build the model at the optimum
 #'
@@ -11,47 +15,172 @@
 #' @noRd
 run_search <- function(problem, space, settings, finish) {
   on.exit(settings$progress$close())
-  alone <- identical(settings$n_starts, 1L)
-  found <- if (!alone) climb_stand_ins(problem, space, settings)
-  # A sparse model starts again, twice at most, if its structure no longer suits the optimum.
-  for (repeats_left in 2:0) {
-    if (length(found$latent) == length(problem$design$offset)) problem$start <- found$latent
-    runs <- found$runs
-    first <- if (alone && is.null(runs)) space$given else next_start(space, runs)
-    problem$stage <- latest_stage(runs) + 1L
-    found <- with_objective(problem, space, settings, first, function(objective) {
-      runs <- climb_problem(objective, space, settings, runs, first)
-      result <- stage_result(objective, space, first, runs)
-      if (repeats_left > 0L && result$outdated) {
-        return(result)
-      }
-      optimum <- problem_at(problem, space, best_run(runs)$par)
-      model <- finish(objective$session, objective$state$fit, optimum)
-      model$optimization <- search_record(model, problem, space, settings, runs)
-      list(model = model)
-    })
-    if (!is.null(found$model)) {
-      return(found$model)
-    }
+  found <- list(runs = list(), offers = list(space$given), explore = 0L)
+  if (!identical(settings$n_starts, 1L)) {
+    space$measured <- measure_terms(problem, space)
+    space$guess <- moment_start(problem, space)
+    found <- climb_surrogates(problem, space, settings)
   }
+  # The stage is repeated while the optimum needs another sparse structure, or leaves a signal.
+  for (repeats_left in 3:0) {
+    if (length(found$latent) == length(problem$design$offset)) problem$start <- found$latent
+    found <- run_stage(problem, space, settings, found, function(objective, found) {
+      best <- best_run(found$runs)
+      if (repeats_left == 3L && is.null(settings$n_starts) && !found$explored) {
+        found$offers <- list(moment_start(problem, space, best$par, found$latent))
+        found$offers <- found$offers[lengths(found$offers) > 0L]
+      }
+      if (repeats_left == 0L || !found$outdated && length(found$offers) == 0L) {
+        optimum <- problem_at(problem, space, best$par)
+        found$model <- finish(objective$session, objective$state$fit, optimum)
+        found$model$optimization <- search_record(found$model, problem, space, settings, found$runs)
+      }
+      found
+    })
+    if (!is.null(found$model)) break
+  }
+  found$model
 }
 
-#' The last stage, which leaves the objective evaluated at the best run
+#' Bring a search as near to its optimum as cheaper problems can
 #'
-#' @inheritParams add_run
-#' @param first Numeric vector: the point for which the back end was readied.
+#' @inheritParams run_search
+#' @return What `run_stage()` takes as `found`.
 #' @noRd
-climb_problem <- function(objective, space, settings, runs, first) {
-  # The error has a sparse structure enriched, which is cheaper than looking for another start.
-  sparse <- !is.null(objective$session$problem[["sparse"]])
-  if (sparse && !is.finite(objective$value(first))) refuse_all_starts(objective)
-  if (!is.null(best_run(runs))) runs <- refine_finalists(objective, space, settings, runs)
-  if (latest_stage(runs) < objective$session$problem$stage) {
-    runs <- refine_best(objective, space, settings, explore(objective, space, settings))
+climb_surrogates <- function(problem, space, settings) {
+  n <- nrow(problem$x)
+  explores <- needs_exploring(problem, space, settings)
+  found <- list(runs = list(), offers = list(space$given, space$guess))
+  if (explores && n <= 2L * explored_rows && is.null(problem$approximation)) {
+    return(list(runs = list(), explore = 1500L))
   }
-  best <- best_run(runs)
-  if (is.null(best) || !is.finite(objective$value(best$par))) refuse_all_starts(objective)
-  runs
+  # A surrogate's optima are not the problem's, so they do not repay a long search.
+  settings$max_iterations <- min(settings$max_iterations, 50L)
+  settings$tolerance <- 3 * max(settings$tolerance, 1e-3)
+  climb <- function(surrogate, found, otherwise = found) {
+    tryCatch(
+      run_stage(surrogate, space, settings, found),
+      gaussianprocesses_numerical_error = function(error) otherwise
+    )
+  }
+  if (explores) {
+    few <- surrogate(problem, space, explored_rows, NULL)
+    found <- climb(few, list(runs = list(), explore = 300L), found)
+    if (is.null(settings$n_starts) && length(space$measured$terms) > 0L) {
+      found$offers <- list(space$guess)
+    }
+  }
+  for (cheaper in cheaper_problems(problem, space, settled_point(space, found, n))) {
+    found <- climb(cheaper, found)
+  }
+  found
+}
+
+#' Whether to try many starts on a dense model of a few hundred rows
+#'
+#' @inheritParams run_search
+#' @noRd
+needs_exploring <- function(problem, space, settings) {
+  few <- nrow(problem$x) <= explored_rows && any(space$unit == "length")
+  # The dense kernel of a graph is the inverse of all of it, however few the rows.
+  affordable <- is.null(problem$approximation) || !any(space$table$type %in% c("graph", "leroux"))
+  affordable && (few || !space$measured$plain || !is.null(settings$n_starts))
+}
+
+#' The surrogates that cost enough less than a problem to be worth a climb, cheapest first
+#'
+#' @inheritParams run_search
+#' @param par Numeric vector: a guess at the optimum.
+#' @noRd
+cheaper_problems <- function(problem, space, par) {
+  cost <- function(problem) fit_cost(problem_at(problem, space, par))
+  n <- nrow(problem$x)
+  cheaper <- list()
+  # Below a fiftieth of a second, readying another problem takes longer than the fits it saves.
+  least <- 2e7
+  current <- if (any(space$block == "kernel")) cost(problem) else 0
+  sizes <- if (current > least) rough_sizes(problem_at(problem, space, par))
+  rough <- if (!is.null(sizes)) surrogate(problem, space, n, sizes)
+  if (!is.null(rough) && cost(rough) < current / 1.5) {
+    cheaper <- list(problem <- rough)
+    current <- cost(rough)
+  }
+  # Half of the rows cost an eighth as much if dense, and a sixteenth of them suit a sparse fit.
+  dense <- is.null(problem$approximation)
+  if (current > least * if (dense) 1 else 8) {
+    part <- surrogate(problem, space, n %/% if (dense) 2L else 16L, problem$approximation)
+    if (nrow(part$x) > explored_rows && cost(part) < current / 4) cheaper <- c(list(part), cheaper)
+  }
+  cheaper
+}
+
+#' A problem with the same parameters, on fewer rows or a rougher back end
+#'
+#' @inheritParams run_search
+#' @param rows Whole number of rows to keep.
+#' @param sizes Sparse approximation, or `NULL` for the dense back end.
+#' @noRd
+surrogate <- function(problem, space, rows, sizes) {
+  if (rows < nrow(problem$x)) {
+    read <- unique(unlist(space$table$columns))
+    problem <- subset_problem(problem, representative_rows(problem$x[, read, drop = FALSE], rows))
+  }
+  problem["approximation"] <- list(sizes)
+  if (problem$method != "gaussian") problem$tolerance <- max(problem$tolerance, 1e-9)
+  problem
+}
+
+#' The point for which a stage's back end is readied
+#'
+#' It is the favourite, but with a new start's length scales where those are shorter: a structure
+#' that holds a rough function also holds a smooth one.
+#'
+#' @inheritParams run_stage
+#' @param rows Whole number: the stage's.
+#' @noRd
+settled_point <- function(space, found, rows) {
+  offer <- if (length(found$offers) > 0L) found$offers[[length(found$offers)]] else space$guess
+  best <- best_run(found$runs)
+  if (is.null(best)) {
+    return(offer)
+  }
+  leaves <- space$leaf[space$unit == "length"]
+  shared <- space$unit == "length" & !space$leaf %in% leaves[duplicated(leaves)]
+  rougher <- if (length(found$offers) > 0L) space$term %in% space$term[shared & offer < best$par]
+  replace(revive(space, best, rows), rougher, offer[rougher])
+}
+
+#' Explore a problem, or carry the search on in it
+#'
+#' @inheritParams run_search
+#' @param found List: the `runs` so far; and either a budget to `explore` with, or any new starts
+#'   (`offers`), of which the highest is climbed.
+#' @param then Function of the objective, evaluated at the best run, and of the stage's result.
+#' @return What `then` makes of a list: the `runs`, the `latent` values at the best, and whether the
+#'   problem was `explored` and its sparse structure is `outdated`.
+#' @noRd
+run_stage <- function(problem, space, settings, found, then = function(objective, found) found) {
+  problem$stage <- latest_stage(found$runs) + 1L
+  first <- settled_point(space, found, nrow(problem$x))
+  explored <- !is.null(found[["explore"]])
+  settings$progress$stage(
+    paste(if (explored) "Trying starts on" else "Refining on", nrow(problem$x), "rows")
+  )
+  with_objective(problem, space, settings, first, function(objective) {
+    runs <- if (explored) {
+      explore(objective, space, settings, found$explore)
+    } else {
+      refine_finalists(objective, space, settings, found, first)
+    }
+    best <- best_run(runs)
+    if (latest_stage(runs) < problem$stage || is.null(best) || objective$value(best$par) == -Inf) {
+      refuse_all_starts(objective)
+    }
+    then(objective, list(
+      runs = runs, latent = objective$state$fit$latent, explored = explored,
+      outdated = structure_is_outdated(objective, space, first, best)
+    ))
+  })
 }
 
 #' @param objective List from `search_objective()`.
@@ -63,81 +192,35 @@ refuse_all_starts <- function(objective) {
   ))
 }
 
-#' Refine to the full tolerance, from a given point and perhaps a given curvature
-#'
-#' A parameter whose effect is fading would creep towards its bound for ever, so the bound is tried.
-#'
-#' @inheritParams refine
-#' @param information Matrix or `NULL`.
-#' @noRd
-refine_fully <- function(objective, space, settings, start, information = NULL) {
-  tolerance <- settings$tolerance
-  run <- refine(objective, space, settings, start, tolerance, information = information)
-  run$final <- TRUE
-  if (!run$converged) {
-    return(run)
-  }
-  bound <- ifelse(run$gradient > 0, space$upper, space$lower)
-  fading <- space$positive & is_flat(run) & run$par != bound &
-    abs(run$gradient) > pmin(0.1 * (diag(run$information) - 1e-8), 1e-3) & abs(run$gradient) > 1e-14
-  amplitude <- space$unit %in% amplitude_units
-  vanished <- amplitude & is_flat(run) & (run$par < space$from | all(is_flat(run)))
-  bound[vanished] <- space$lower[vanished]
-  fading <- (vanished | fading & !space$term %in% space$term[vanished]) & run$par != bound
-  for (moved in unique(list(fading, fading & vanished, fading & !vanished))) {
-    par <- replace(run$par, moved, bound[moved])
-    if (any(moved) && objective$value(par) >= run$value - 1e-7) {
-      run[c("par", "value")] <- list(par, objective$value(par))
-      break
-    }
-  }
-  run
-}
-
-#' Finish an exploration of the problem itself
+#' Climb from the highest new start, and from the last stage's best optima if they are still close
 #'
 #' @inheritParams add_run
+#' @inheritParams run_stage
+#' @param first Numeric vector: the point for which the back end was readied.
 #' @noRd
-refine_best <- function(objective, space, settings, runs) {
-  position <- best_position(runs)
-  if (is.null(position)) {
-    return(runs)
-  }
-  best <- runs[[position]]
-  if (best$message == "iteration limit reached") {
-    return(runs)
-  }
-  start <- best$par
-  if (!identical(revive(space, best), start)) {
-    second <- refine(objective, space, settings, revive(space, best), 2e-3)
-    if (second$value - second$excess > best$value - best$excess) start <- second$par
-  }
-  result <- refine_fully(objective, space, settings, start)
-  if (is.finite(result$value)) update_runs(runs, position, result) else runs
-}
-
-#' Carry the best optima of a stand-in over to a dearer problem
-#'
-#' Those that the stand-in could not tell apart are compared by value, and refined if they are still
-#' close. The result can be passed on to a still dearer problem.
-#'
-#' @inheritParams add_run
-#' @noRd
-refine_finalists <- function(objective, space, settings, runs) {
-  rows <- nrow(objective$session$problem$x)
-  settings$progress$stage(paste("Refining on", rows, "rows"))
-  latest <- latest_stage(runs)
-  values <- vapply(runs, function(run) if (run$stage == latest) run$value - run$excess else -Inf, 0)
-  ranked <- order(-values)
-  ranked <- ranked[c(TRUE, -diff(values[ranked]) > 0.02) & values[ranked] > max(values) - 3]
+refine_finalists <- function(objective, space, settings, found, first) {
+  runs <- found$runs
+  # Optima within 3 in log likelihood are ones that a surrogate cannot tell apart.
+  merits <- run_merits(runs)
+  ranked <- order(-merits)
+  ranked <- ranked[c(TRUE, -diff(merits[ranked]) > 0.02) & merits[ranked] > max(merits, -Inf) - 3]
   finalists <- rev(utils::head(ranked[!is.na(ranked)], 3L)) # the favourite's fit is then at hand
-  starts <- lapply(runs[finalists], revive, space = space)
-  values <- vapply(starts, objective$value, 0)
-  for (j in order(-values)[seq_len(sum(values > max(values) - 3))]) {
-    earlier <- runs[[finalists[j]]]
+  rows <- nrow(objective$session$problem$x)
+  starts <- lapply(runs[finalists], revive, space = space, rows = rows)
+  values <- vapply(c(starts, found$offers), objective$value, 0)
+  # The error has a sparse structure enriched, which is cheaper than looking for another start.
+  sparse <- !is.null(objective$session$problem[["sparse"]])
+  if (sparse && objective$value(first) == -Inf) refuse_all_starts(objective)
+  highest <- max(values)
+  if (length(found$offers) > 0L) {
+    offer <- found$offers[[which.max(utils::tail(values, length(found$offers)))]]
+    run <- refine_fully(objective, space, settings, offer)
+    runs <- c(runs, list(c(run, optimum = length(runs) + 1L)))
+    highest <- max(highest, run$value - run$excess)
+  }
+  for (j in intersect(order(-values), which(values[seq_along(starts)] > highest - 3))) {
     # Another back end on the same rows has about the same curvature.
-    unmoved <- earlier$rows == rows && identical(earlier$par, starts[[j]])
-    information <- if (unmoved) earlier$information
+    information <- if (runs[[finalists[j]]]$rows == rows) runs[[finalists[j]]]$information
     result <- refine_fully(objective, space, settings, starts[[j]], information)
     runs <- update_runs(runs, finalists[j], result)
   }

@@ -77,22 +77,10 @@ data_starts <- function(space, spread, least) {
   unique(starts, MARGIN = 2L)
 }
 
-#' A point at which a rough function passes through the data, leaving no noise or overdispersion
-#'
-#' Few data often have an optimum of this kind, though it screens badly from a distance.
-#'
-#' @inheritParams parameter_roles
-#' @noRd
-interpolating_start <- function(space) {
-  roles <- parameter_roles(space)
-  quiet <- ifelse(space$unit %in% noise_units, -1, 1.5)
-  place(space, 0.5 - 0.6 * roles$reach + 0.2 * space$sets_size + quiet * roles$noise)
-}
-
 #' Candidates that differ from an optimum in one respect
 #'
 #' They reach the optima that lie a jump away: another period, a column switched on or off, a term
-#' that had vanished, two terms that have exchanged their scales.
+#' that had vanished.
 #'
 #' @inheritParams parameter_roles
 #' @param par Numeric vector: the optimum.
@@ -113,44 +101,7 @@ neighbouring_starts <- function(space, par) {
     if (any(faded)) base <- ifelse(space$term == space$term[i], inside, par)
     vapply(options, function(option) replace(base, i, option), par)
   })
-  others <- c(single_column_starts(space), swapped_starts(space, inside))
-  matrix(c(numeric(), unlist(moves), others), length(par))
-}
-
-#' Points at which one column has a short length scale, and its fellows have long ones
-#'
-#' @inheritParams parameter_roles
-#' @noRd
-single_column_starts <- function(space) {
-  is_length <- space$unit == "length"
-  leaves <- space$leaf[is_length]
-  per_column <- which(is_length & space$leaf %in% leaves[duplicated(leaves)])
-  centre <- place(space, 0.5)
-  vapply(per_column, function(i) {
-    point <- ifelse(is_length & space$leaf == space$leaf[i], space$to, centre)
-    clamp(replace(point, i, space$from[i] - 2.5), space$lower, space$upper)
-  }, centre)
-}
-
-#' Points at which two parts of a kernel have exchanged their length scales and variances
-#'
-#' @inheritParams neighbouring_starts
-#' @noRd
-swapped_starts <- function(space, par) {
-  leaves <- utils::head(unique(space$leaf[space$unit == "length"]), 5L)
-  if (length(leaves) < 2L) {
-    return(NULL)
-  }
-  apply(utils::combn(leaves, 2L), 2L, function(pair) {
-    for (unit in c("length", "variance")) {
-      one <- space$leaf == pair[1L] & space$unit == unit
-      other <- space$leaf == pair[2L] & space$unit == unit
-      if (any(one) && any(other)) {
-        par <- replace(replace(par, one, mean(par[other])), other, mean(par[one]))
-      }
-    }
-    clamp(par, space$lower, space$upper)
-  })
+  matrix(c(numeric(), unlist(moves)), length(par))
 }
 
 #' Evaluate candidates, and put them in the order in which to refine them
@@ -163,8 +114,8 @@ swapped_starts <- function(space, par) {
 #' @return A list of points; those that cannot be fitted are left out.
 #' @noRd
 screen_starts <- function(objective, space, starts) {
-  screened <- lapply(seq_len(ncol(starts)), function(j) best_scaling(objective, space, starts[, j]))
-  values <- vapply(screened, `[[`, 0, "value")
+  candidates <- lapply(seq_len(ncol(starts)), function(j) starts[, j])
+  values <- vapply(candidates, objective$value, 0)
   ranked <- order(-signif(values, 9L))[seq_len(sum(is.finite(values)))]
   roles <- parameter_roles(space)
   unit <- ifelse(roles$chosen, 0.05, pmax(space$to - space$from, 1) * ifelse(roles$shape, 0.3, 0.6))
@@ -175,43 +126,5 @@ screen_starts <- function(objective, space, starts) {
       leaders <- c(leaders, j)
     }
   }
-  lapply(screened[union(leaders, ranked)], `[[`, "par")
-}
-
-#' Evaluate a point, and move it to its best overall variance where that has a closed form
-#'
-#' @inheritParams screen_starts
-#' @param par Numeric vector.
-#' @return A list of `par` and its `value`.
-#' @noRd
-best_scaling <- function(objective, space, par) {
-  value <- objective$value(par)
-  problem <- objective$session$problem
-  table <- space$table
-  scalable <- problem$method == "gaussian" && problem$design$method != "gaussian" &&
-    all(table$free[table$carries_variance | table$block == "observation"]) &&
-    all(lengths(space$priors) == 0L)
-  if (!scalable || !is.finite(value)) {
-    return(list(par = par, value = value))
-  }
-  y <- problem$data$y
-  noise <- observation_at(problem, values_at(space, par)$observation)
-  alpha <- (y - objective$state$fit$latent) / noise
-  residuals <- y - problem$design$offset
-  if (!is.null(problem$layer)) {
-    residuals <- stats::.lm.fit(problem$design$columns, residuals)$residuals
-  }
-  quadratic <- sum(residuals * alpha)
-  count <- length(y) - if (is_integrated(problem$design)) ncol(problem$design$columns) else 0L
-  if (!is.finite(quadratic) || quadratic <= 0 || count <= 0L) {
-    return(list(par = par, value = value))
-  }
-  moved <- space$carries_variance | space$block == "observation"
-  shift <- clamp(
-    log(quadratic / count), max((space$lower - par)[moved]), min((space$upper - par)[moved])
-  )
-  list(
-    par = clamp(par + shift * moved, space$lower, space$upper),
-    value = value + (quadratic * (1 - exp(-shift)) - count * shift) / 2
-  )
+  candidates[union(leaders, ranked)]
 }

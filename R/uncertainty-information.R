@@ -220,6 +220,7 @@ interval_table <- function(estimate, logged, covariance, level) {
 
 #' @export
 print.gaussianprocesses_hyperparameter_uncertainty <- function(x, ...) {
+  chkDots(...)
   describing(print_uncertainty(x))
   invisible(x)
 }

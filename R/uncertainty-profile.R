@@ -86,7 +86,7 @@ profile_runs <- function(objective, fitted, i, held) {
       if (!is.finite(objective$value(start))) start <- replace(fitted$par, i, held[j])
       run <- runs[[j]] <- refine_fully(objective, space, fitted$settings, start)
       # A parameter that has lost its effect would never come back.
-      sound <- run$converged && !any(is_flat(run)[-i])
+      sound <- run$converged && !any(run$flat[-i])
       slope <- if (sound && abs(move) > 1e-6) (run$par - last) / move else 0
       last <- if (sound) run$par else fitted$par
     }

@@ -65,7 +65,7 @@ scale, and the given values must lie within those that you set.}
 \itemize{
 \item \code{maxit}: the most iterations in one climb (500).
 \item \code{abstol}: the search has converged when a Newton step promises no more gain in log likelihood
-than this (1e-11; 1e-3 above 500 observations, and 0.01 above 3,000).
+than this (1e-11; 1e-3 above 500 observations; 0.01 above 3,000 if there are length scales).
 \item \code{ndeps}: the step of numerical gradients (1e-4).
 \item \code{noise_margin}: the gain in log likelihood that a field needs in order to act as noise (0
 here, and 3 in \code{\link[=latentgp]{latentgp()}}). See "Fields that act as noise".
@@ -151,13 +151,21 @@ Experimental. See \link{latentgp-package} for the policy.
 
 \section{The search}{
 
-The given values are one start. Others come from the data: lengths from the spacing of the inputs
-to their extent, several ratios of signal to noise, periods and frequencies at the peaks of a
-periodogram, and changepoints at quantiles. These are compared by value, and the best are climbed
-by \code{\link[stats:nlminb]{stats::nlminb()}} with analytical gradients and the average information as curvature. The
-search then jumps from the best optimum, one parameter at a time, while that finds a better one.
-A point that cannot be fitted is stepped back from. Large problems do all this on a cheap
-stand-in, and climb only its best optima on the whole data.
+The given values are one start. Another comes from the data's moments: each term's variance and
+length scale are fitted to the variation between nested groups of rows, from halves down to
+pairs. Climbs take Newton steps within a trust region, with analytical gradients and the average
+information as curvature. A point that cannot be fitted is stepped back from.
+
+A sum of groupings and of functions with one length scale and up to three inputs seldom has
+several optima that matter. Above 250 rows it is climbed once, from the higher of those starts,
+and again only if its residuals still vary along the inputs of a term.
+
+For other kernels and fewer rows, more starts are compared by value, and the best are climbed:
+lengths from the spacing of the inputs to their extent, several ratios of signal to noise,
+periods and frequencies at the peaks of a periodogram, and changepoints at quantiles. The search
+then jumps from the best optimum, one parameter at a time, while that finds a better one. Large
+problems do this on 250 of their rows. Where a fit is expensive, a rougher approximation or a
+part of the rows is climbed first.
 
 No search can promise the highest of many optima. If \code{optima} lists several within a few units of
 each other, the data do not choose between them.

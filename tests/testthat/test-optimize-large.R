@@ -1,6 +1,6 @@
-# Searches that climb a ladder of stand-ins.
+# Searches of problems that are too large to explore.
 
-test_that("a dense search by way of stand-ins ends at the dense optimum", {
+test_that("a dense search by way of surrogates ends at the dense optimum", {
   set.seed(1)
   x <- matrix(runif(1800), 900)
   y <- simulated_counts(x, matern32_kernel(1, 0.15))
@@ -82,7 +82,7 @@ test_that("the nugget does not draw a smooth field's variance along its ridge", 
   expect_lt(abs(values[2] - log_marginal_likelihood(afresh)), 1)
 })
 
-test_that("a search that explores on some of many groups finds the dense optimum", {
+test_that("a sparse search with many groups finds the dense optimum", {
   skip_on_cran()
   set.seed(6)
   site <- sample(200, 1000, TRUE)

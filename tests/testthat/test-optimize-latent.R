@@ -157,9 +157,9 @@ test_that("a function that runs through heavy-tailed noise does not win", {
   set.seed(1)
   x <- runif(200)
   y <- 0.3 * sin(6 * x) + 0.4 * rt(200, 8)
-  model <- ignore_bounds(
-    optimize_latent_gp(x, y, matern32_kernel(), student_t_likelihood(), method = "fisher")
-  )
+  model <- ignore_bounds(optimize_latent_gp(
+    x, y, matern32_kernel(), student_t_likelihood(), method = "fisher", n_starts = 12
+  ))
   expect_gt(cor(fitted(model), sin(6 * x)), 0.9)
   expect_equal(model$likelihood$parameters$scale, 0.4, tolerance = 0.25)
   # The optimum that was passed over has the higher approximate value.

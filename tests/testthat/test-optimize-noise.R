@@ -111,3 +111,13 @@ test_that("responses that say nothing about a field leave it out", {
     expect_error(learn(d, family, reml = TRUE), "REML", class = "gaussianprocesses_error")
   }
 })
+
+test_that("formula fits keep their residual on pure noise, and report the maximized likelihood", {
+  for (seed in 1:8) {
+    d <- as.data.frame(pure_noise(seed))
+    fit <- ignore_bounds(latentgp(y ~ gp(x.1, x.2), d))
+    expect_gt(sigma(fit), 1 / 2)
+    # Optima are compared once they are refined to within 0.002.
+    expect_gt(logLik(fit), log_marginal_likelihood(learn_noise(pure_noise(seed))) - 0.002)
+  }
+})
