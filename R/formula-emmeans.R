@@ -5,8 +5,9 @@
 #'
 #' As for a smooth term of mgcv, the inputs and the `by` of each `gp()` term are in the reference
 #' grid. Numbers are at their means unless `at` or `cov.reduce` says otherwise, and each point of
-#' the grid has the `"link"` prediction of [predict.latentgp()]. Random terms are held at zero, so
-#' `type = "response"` describes a typical group and not the average over groups.
+#' the grid has the `"link"` prediction of [predict.latentgp()]. Random intercepts and slopes,
+#' `areal()` terms and known covariances are held at zero, so `type = "response"` describes a
+#' typical group and not the average over groups.
 #'
 #' For zero-inflated counts the rate is the whole mean, extra zeros included. Their probability is
 #' taken as known.
@@ -202,15 +203,22 @@ field_values <- function(object, x, exclude) {
   x[, c(linear, ncol(x))] <- 0
   places <- distinct_rows(x, rep(TRUE, ncol(x)))
   own <- seq_along(places$first)
-  # With R'R the precision of the coefficients, R beta has unit variances. Further rows add it to
-  # the first place, so that the joint covariance shows how it varies with the fields.
+  # With R'R the precision of the coefficients, R beta has unit variances. A further row for each of
+  # its elements shows how it varies with the fields. It is scaled until the fields in that row are
+  # lost to rounding, whatever the unit of the response.
   root <- object$gp$posterior$coefficient_factor
   if (is.null(root)) root <- matrix(0, 0L, length(linear))
+  scale <- 2^200
   x <- x[c(places$first, rep(places$first[1L], nrow(root))), , drop = FALSE]
-  x[-own, linear] <- root
+  x[-own, linear] <- scale * root
   target <- without_terms(object, x, exclude)
   latent <- latent_posterior(target$model, target$x, joint = TRUE, integrate = TRUE)
-  shared <- latent$joint[own, -own, drop = FALSE] - latent$joint[own, 1L]
+  # `scale` is divided out by the factor of that same matrix, since a field that offsets the
+  # intercept can have 1e7 times the variance of their sum, and would magnify any mismatch.
+  shared <- latent$joint[own, -own, drop = FALSE]
+  if (nrow(root) > 0L) {
+    shared <- t(backsolve(chol(latent$joint[-own, -own]), t(shared), transpose = TRUE))
+  }
   list(
     mean = latent$mean[own], index = places$kind, slopes = shared %*% root,
     covariance = latent$joint[own, own, drop = FALSE] - tcrossprod(shared)

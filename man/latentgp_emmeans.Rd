@@ -10,8 +10,9 @@ Nothing needs setting up. Fits with three or more classes are refused.
 \details{
 As for a smooth term of mgcv, the inputs and the \code{by} of each \code{gp()} term are in the reference
 grid. Numbers are at their means unless \code{at} or \code{cov.reduce} says otherwise, and each point of
-the grid has the \code{"link"} prediction of \code{\link[=predict.latentgp]{predict.latentgp()}}. Random terms are held at zero, so
-\code{type = "response"} describes a typical group and not the average over groups.
+the grid has the \code{"link"} prediction of \code{\link[=predict.latentgp]{predict.latentgp()}}. Random intercepts and slopes,
+\code{areal()} terms and known covariances are held at zero, so \code{type = "response"} describes a
+typical group and not the average over groups.
 
 For zero-inflated counts the rate is the whole mean, extra zeros included. Their probability is
 taken as known.

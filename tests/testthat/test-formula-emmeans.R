@@ -43,6 +43,24 @@ test_that("the grid has the inputs of gp(), and holds random terms at zero", {
   }
 })
 
+test_that("a field that is nearly a line, and so offsets the intercept, keeps its errors", {
+  d <- transform(two_curves(), y = y - truth)
+  term <- y ~ gp(z, sd = 750, length_scale = 1300) + gp(x, sd = 0.1, length_scale = 1) + (1 | g)
+  fit <- latentgp(term, d, reml = TRUE, approximation = "sparse")
+  found <- marginal(fit, ~ x * z, at = list(x = 2:3))
+  expected <- predict(fit, found[c("x", "z")], se.fit = TRUE, exclude = "(1 | g)")
+  expect_equal(found$SE, unname(expected$se.fit), tolerance = 1e-3)
+})
+
+test_that("means and their errors follow the unit of the response", {
+  found <- lapply(c(1, 1e12, 1e-12), function(unit) {
+    fit <- latentgp(y ~ f + gp(x, by = f), transform(two_curves(), y = unit * y))
+    marginal(fit, "f", at = list(x = 1))[c("emmean", "SE")] / unit
+  })
+  # Each search stops within about 1e-4 of the optimum.
+  expect_equal(found[-1L], found[c(1L, 1L)], tolerance = 1e-3, ignore_attr = TRUE)
+})
+
 test_that("contrasts across the grid have the covariance of universal kriging", {
   d <- two_curves()
   fit <- latentgp(y ~ f + z + gp(x, kernel = "rbf", sd = 1, length_scale = 2), d, reml = TRUE)
