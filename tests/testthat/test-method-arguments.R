@@ -1,3 +1,21 @@
+test_that("no method ignores an argument silently", {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  cases <- Filter(function(case) !is.null(case$class), valid_calls())
+  # One object for each method is enough. Those of emmeans are handed all of its own arguments,
+  # and update() hands its own on to latentgp().
+  names(cases) <- vapply(cases, `[[`, "", "name")
+  cases <- cases[setdiff(names(cases), c(names(emmeans_callbacks), "update.latentgp"))]
+  complains <- function(case) {
+    # A warning quotes its call, which must be short enough to leave room for the message.
+    arguments <- c(sapply(names(case$arguments)[1L], as.name), case$arguments[-1L], misspelt = 1)
+    call <- function() eval(as.call(c(quote(fun), arguments)), c(case$arguments, case["fun"]))
+    found <- tryCatch(utils::capture.output(call()), warning = identity, error = identity)
+    inherits(found, "condition") && grepl("misspelt", conditionMessage(found))
+  }
+  expect_identical(toString(names(Filter(Negate(complains), cases))), "")
+})
+
 test_that("working weights are glm()'s, and are refused for other families", {
   d <- transform(airquality, high = Ozone > 50, n = rep_len(1:3, 153L))
   models <- list(
