@@ -83,7 +83,7 @@ exact_problem <- function(x, y, kernel, noise_variance, mean, jitter, derivative
     noise_variance = as.double(noise_variance)
   )
   problem$profile <- problem$design$method == "ml"
-  with_layer(with_centred_response(problem), TRUE)
+  with_cheaper_backend(with_layer(with_centred_response(problem), TRUE))
 }
 
 #' Move the least-squares fit of the coefficients into the known part of the mean

@@ -238,7 +238,7 @@ latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max
   # and classes are as near to the prior mean.
   far <- nrow(x) > 300L && likelihood_traits(likelihood)$kind != "binary"
   if (flat || far) problem$start <- likelihood_start(likelihood, problem$data)
-  with_layer(problem, coefficients_in_mode(problem))
+  with_cheaper_backend(with_layer(problem, coefficients_in_mode(problem)))
 }
 
 #' Whether the Newton steps find the coefficients, or a search has to

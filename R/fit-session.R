@@ -80,6 +80,11 @@ session_fit <- function(session, kernel = NULL, observation = session$problem$ob
     ffi_session_fit, session$handle, kernel, observation, prior_mean(design, gamma), start
   )
   fit$value <- fit$value + design_constant(design)
+  omitted <- session$problem[["omitted"]] # by `sufficient_problem()`; their residuals are zero
+  if (!is.null(omitted)) {
+    log_det <- omitted$rows * log(2 * pi * observation[1L]) - omitted$log_weights
+    fit$value <- fit$value - log_det / 2
+  }
   fit$gamma <- gamma
   fit
 }
@@ -94,7 +99,8 @@ session_fit <- function(session, kernel = NULL, observation = session$problem$ob
 session_gradient <- function(session, kernel = TRUE) {
   gradient <- .Call(ffi_session_gradient, session$handle, kernel)
   list(
-    kernel = gradient$kernel, observation = gradient$observation,
+    kernel = gradient$kernel,
+    observation = gradient$observation - max(0, session$problem[["omitted"]]$rows) / 2,
     gamma = as.vector(crossprod(plugged_columns(session$problem), gradient$mean))
   )
 }

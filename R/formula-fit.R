@@ -55,10 +55,12 @@
 #' * `method`: `"ep"` for up to 1,000 binary responses; `"laplace"` for three or more classes, or
 #'   without `gp()` and random terms (`"fisher"` if the likelihood is not log-concave); otherwise
 #'   `"corrected"`.
-#' * `approximation`: `"dense"` up to 3,000 rows; otherwise `"sparse"`, under which equal inputs
-#'   share one latent value. A `gp()` of more than six inputs stays dense up to 500 rows for each,
-#'   and at most 10,000, if memory allows. Three or more classes are always dense, and a fit that
-#'   would take many minutes must be asked for with `"dense"`: see [categorical_likelihood()].
+#' * `approximation`: whichever needs fewer operations, by an estimate that is the same on every
+#'   machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
+#'   field of two inputs from about a thousand. A field that would need a large
+#'   [sparse_approximation()], as those of many inputs or of noise-free data do, stays dense for
+#'   longer. Three or more classes are always dense, and a fit that would take many minutes must be
+#'   asked for with `"dense"`: see [categorical_likelihood()].
 #'
 #' A `gp()` whose range falls below the spacing of the data acts as noise. It may take the place of
 #' the residual only if that raises the log likelihood by 3. `control = list(noise_margin = 0)`
@@ -191,56 +193,6 @@ linear_terms <- function(linear, whole) {
 prior_weights <- function(response) {
   factors <- Filter(Negate(is.null), response[c("trials", "weights")])
   Reduce(`*`, factors, rep(1, length(response$y)))
-}
-
-# The most rows for which "auto" chooses the dense back end, and expectation propagation.
-most_dense_rows <- 3000L
-most_ep_rows <- 1000L
-
-#' @inheritParams latentgp
-#' @param object List from `describe_model()`.
-#' @return `NULL` or a `sparse_approximation()`.
-#' @noRd
-choose_approximation <- function(approximation, object) {
-  if (is.null(approximation) || inherits(approximation, "gaussianprocesses_approximation")) {
-    return(approximation)
-  }
-  choice <- check_choice(approximation, "approximation", c("auto", "dense", "sparse"))
-  classes <- is_categorical(object$likelihood)
-  if (classes && choice == "auto" && length(object$fields) > 0L) {
-    check_class_work(length(object$used), length(object$response$levels))
-  }
-  large <- !classes && !suits_dense(object)
-  if (choice == "sparse" || choice == "auto" && large) sparse_approximation()
-}
-
-#' Whether the dense back end is the faster one. Neighbours say little in many dimensions.
-#'
-#' @inheritParams choose_approximation
-#' @noRd
-suits_dense <- function(object) {
-  n <- length(object$used)
-  columns <- max(0L, lengths(lapply(object$fields, `[[`, "columns")))
-  n <= most_dense_rows || n <= min(500 * columns, 1e4) && 32 * n^2 < memory_limit()
-}
-
-#' @inheritParams choose_approximation
-#' @noRd
-choose_method <- function(method, object) {
-  method <- check_choice(method, "method", c("auto", names(latent_methods)))
-  traits <- likelihood_traits(object$likelihood)
-  if (traits$gaussian) {
-    return("exact")
-  }
-  if (method != "auto") {
-    return(method)
-  }
-  if (length(object$fields) == 0L || is_categorical(object$likelihood)) {
-    return(if (traits$log_concave) "laplace" else "fisher")
-  }
-  suits_ep <- length(object$used) <= most_ep_rows && is.null(object$approximation) &&
-    is_binary(object$likelihood, object$response$trials)
-  if (suits_ep) "ep" else "corrected"
 }
 
 #' @inheritParams latentgp

@@ -291,9 +291,8 @@ check_comparable <- function(a, b, labels) {
       treatment(a) == "reml" && differ(linear),
     "they approximate the likelihood differently. Give both the same `method`" =
       approximate(a) && approximate(b) && differ(function(fit) fit$method == "ep"),
-    "only one is sparse. Give both the same `approximation`" =
-      length(a$fields) * length(b$fields) > 0L &&
-        differ(function(fit) is.null(fit$gp$approximation))
+    "only one has a sparse field of given sizes. Give both the same `approximation`" =
+      length(a$fields) * length(b$fields) > 0L && differ(function(fit) is_unchecked(fit$gp))
   )
   if (any(problems)) {
     refuse(

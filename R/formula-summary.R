@@ -106,7 +106,6 @@ confint.latentgp <- function(object, parm, level = 0.95, ...) {
 #' @noRd
 description_lines <- function(object) {
   family <- stats::family(object)
-  sizes <- object$gp$approximation
   treatments <- c(
     ml = "maximum likelihood", reml = "REML", vague = "vague prior on the coefficients",
     gaussian = "Gaussian prior on the coefficients"
@@ -115,14 +114,10 @@ description_lines <- function(object) {
     !has_fisher_weights(object$method, object$likelihood)
   method <- if (!plain && object$method != "exact") {
     latent_methods[[object$method]]$long
-  } else if (is.null(sizes)) {
+  } else if (!any(is_field(object$gp$posterior$structure$terms))) {
     "exact"
   }
-  back_end <- if (!is.null(sizes)) {
-    paste0("sparse (", sizes$neighbors, " neighbours, rank ", sizes$rank, ")")
-  } else if (length(object$fields) > 0L) {
-    "dense"
-  }
+  back_end <- describe_backend(object$gp)
   penalty <- if (length(object$gp$optimization$priors) > 0L) "penalized"
   dropped <- length(object$na.action)
   c(

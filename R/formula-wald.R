@@ -101,12 +101,10 @@ variance_sensitivity <- function(model, paths) {
     refit_at(objective, fitted$par)
     objective$information()[free, free, drop = FALSE]
   })
-  roots <- with_fitted_session(model, integrate = TRUE, saved = FALSE, function(session) {
-    c(list(coefficient_root(session)), lapply(free, function(i) {
-      move_parameters(session, model, fitted, replace(fitted$par, i, fitted$par[i] + step))
-      coefficient_root(session)
-    }))
-  })
+  points <- c(list(fitted$par), lapply(free, function(i) {
+    replace(fitted$par, i, fitted$par[i] + step)
+  }))
+  roots <- precision_roots(model, fitted, points)
   centre <- roots[[1L]]
   p <- nrow(centre)
   slopes <- lapply(roots[-1L], function(moved) {
@@ -118,32 +116,31 @@ variance_sensitivity <- function(model, paths) {
   )
 }
 
-#' The Cholesky factor of the coefficients' precision
-#'
-#' @inheritParams session_restore
-#' @noRd
-coefficient_root <- function(session) {
-  .Call(ffi_session_coefficients, session$handle)$coefficient_root
-}
-
-#' Factorize a fitted model under other parameters
+#' The Cholesky factors of the coefficients' precision under other parameters
 #'
 #' A latent model keeps its working weights. Near separation, a new fit would scale the coefficients
 #' with their errors, and that would be mistaken for doubt about their ratio.
 #'
-#' @inheritParams session_restore
 #' @inheritParams variance_sensitivity
 #' @param fitted List from `fitted_search()`.
-#' @param par Numeric vector in its standard coordinates.
+#' @param points List of numeric vectors in its standard coordinates.
 #' @noRd
-move_parameters <- function(session, model, fitted, par) {
-  problem <- problem_at(fitted$problem, fitted$space, par)
-  kernel <- if (!is.null(model$kernel)) values_at(fitted$space, par)$kernel
-  if (!is_latent(model)) {
-    return(session_restore(session, problem$observation, kernel = kernel))
-  }
-  scale <- glm_dispersion(model$likelihood) / glm_dispersion(problem$likelihood)
-  session_restore(session, kernel = kernel, weights = model$curvature * scale)
+precision_roots <- function(model, fitted, points) {
+  problem <- sufficient_problem(fitted$problem)
+  if (is.null(problem)) problem <- fitted$problem
+  problem <- with_layer(problem, TRUE)
+  with_session(problem, function(session) {
+    lapply(points, function(par) {
+      moved <- problem_at(problem, fitted$space, par)
+      weights <- if (is_latent(model)) {
+        model$curvature * (glm_dispersion(model$likelihood) / glm_dispersion(moved$likelihood))
+      }
+      .Call(
+        ffi_session_precision, session$handle, values_at(fitted$space, par)$kernel,
+        if (is.null(weights)) moved$observation else as.double(weights)
+      )
+    })
+  })
 }
 
 #' Widen a maximum-likelihood covariance to about that of REML, without another search

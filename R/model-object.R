@@ -85,16 +85,15 @@ model_problem <- function(model) {
 #' @param integrate Flag: whether estimated coefficients are uncertain, or plugged in. `NA` follows
 #'   the model's likelihood.
 #' @param means_only Flag: whether `action` only predicts means, which saves a sparse factorization.
-#' @param saved Flag: `FALSE` computes the factor again, as a change to the parameters requires.
 #' @noRd
-with_fitted_session <- function(model, action, integrate = NA, means_only = FALSE, saved = TRUE) {
+with_fitted_session <- function(model, action, integrate = NA, means_only = FALSE) {
   problem <- model_problem(model)
   if (is.na(integrate)) integrate <- coefficients_in_mode(problem)
   problem <- with_layer(problem, integrate)
   posterior <- model$posterior
   factor <- if (is_latent(model)) model$b_cholesky else model$cholesky
   if (!is.null(posterior[["factor"]])) factor <- posterior[["factor"]]
-  if (saved) problem$saved <- list(factor = factor, jitter = model$jitter)
+  problem$saved <- list(factor = factor, jitter = model$jitter)
   layered <- !is.null(problem$layer)
   mean <- prior_mean(problem$design, if (!layered) posterior$gamma)
   state <- list(
@@ -102,21 +101,9 @@ with_fitted_session <- function(model, action, integrate = NA, means_only = FALS
     a = model$alpha, weights = model$curvature, means_only = means_only && !is.null(problem$sparse)
   )
   with_session(problem, function(session) {
-    session$restored <- list(mean = mean, state = state)
-    session_restore(session)
+    .Call(ffi_session_restore, session$handle, problem$observation, mean, state)
     action(session)
   })
-}
-
-#' Factorize a fitted model, perhaps with some of its parts replaced
-#'
-#' @param session List from `with_fitted_session()`.
-#' @inheritParams session_fit
-#' @param ... Numeric vectors: the `kernel`'s flat parameters, or the site `weights`.
-#' @noRd
-session_restore <- function(session, observation = session$problem$observation, ...) {
-  state <- utils::modifyList(session$restored$state, list(...))
-  .Call(ffi_session_restore, session$handle, observation, session$restored$mean, state)
 }
 
 #' Whether each response is one of two or more classes

@@ -46,11 +46,41 @@ settle_backend <- function(problem, gamma = rough_coefficients(problem)) {
   weights <- site_weights(problem)
   terms <- sparse_terms(problem, weights)
   sizes <- problem$approximation
+  budget <- sparse_budget(problem)
+  sizes$or_dense <- NULL
   sizes$nugget <- choose_nugget(problem, terms, weights)
   if (is.null(sizes$neighbors) || is.null(sizes$rank)) {
-    sizes <- choose_sizes(problem, terms, sizes, gamma)
+    sizes <- choose_sizes(problem, terms, sizes, gamma, budget)
   }
-  with_sizes(problem, sizes, terms, weights)
+  sparse <- if (!is.null(sizes)) with_sizes(problem, sizes, terms, weights)
+  if (is.null(sparse) || is.finite(budget) && sparse_cost(sparse) > budget) {
+    return(with_guide(replace(problem, "approximation", list(NULL))))
+  }
+  with_sufficient_rows(sparse)
+}
+
+#' What a sparse fit may cost before the dense one takes its place
+#'
+#' @inheritParams with_backend
+#' @noRd
+sparse_budget <- function(problem) {
+  # A dense fit with its gradient holds four matrices.
+  optional <- isTRUE(problem$approximation[["or_dense"]]) &&
+    32 * as.double(nrow(problem$x))^2 < memory_limit()
+  if (optional) dense_cost(problem) else Inf
+}
+
+#' Settle on the dense back end at once, if that is allowed and the sparse one promises no gain
+#'
+#' @inheritParams with_backend
+#' @noRd
+with_cheaper_backend <- function(problem) {
+  budget <- sparse_budget(problem)
+  noise_free <- is.finite(budget) && problem$method == "gaussian" && min(problem$observation) == 0
+  if (noise_free || is.finite(budget) && !sparse_pays(problem, budget)) {
+    problem["approximation"] <- list(NULL)
+  }
+  problem
 }
 
 #' Give a problem a sparse structure

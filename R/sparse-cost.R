@@ -37,32 +37,58 @@ dense_cost <- function(problem) {
 }
 
 #' @inheritParams fit_cost
+#' @param terms,sizes Lists: the terms and the approximation, if they are not the problem's.
 #' @noRd
-sparse_cost <- function(problem) {
-  structure <- problem[["sparse"]]
-  terms <- if (is.null(structure)) sampled_terms(problem) else structure$terms
+sparse_cost <- function(problem, terms = problem[["sparse"]]$terms, sizes = problem$approximation) {
+  if (is.null(terms)) terms <- sampled_terms(problem)
   counts <- vapply(terms, function(term) max(nrow(term$locations), term[["count"]]), 0)
   fields <- is_field(terms)
-  sizes <- problem$approximation
   width <- ifelse(fields, 1 + c(sizes[["neighbors"]], 20)[1L], vapply(terms, function(term) {
     max(1, term[["memory"]], nrow(term[["cliques"]]))
   }, 0))
-  factor <- structure[["cost"]]
+  factor <- problem[["sparse"]][["cost"]]
   if (is.null(factor)) factor <- factor_cost(counts, fields, width)
   rank <- if (any(fields)) max(0, sizes[["rank"]]) else 0
-  call_cost + row_cost(problem, length(terms)) + factor + sum(counts * (100 + 20 * width^2)) +
-    nrow(problem$x) * rank * (600 + rank)
+  call_cost + row_cost(problem, length(terms)) + factor + sum(counts * (100 + 6 * width^2)) +
+    nrow(problem$x) * rank * (250 + rank / 4)
+}
+
+# A search fits its final model about this many times, and so spreads the cost of readying it.
+final_fits <- 5
+# What R takes to ready even the simplest sparse model.
+settling_cost <- 5e6
+
+#' Whether a search on the sparse back end is likely to cost less than a budget for each fit
+#'
+#' @inheritParams fit_cost
+#' @param budget Number.
+#' @noRd
+sparse_pays <- function(problem, budget) {
+  n <- nrow(problem$x)
+  if (budget < settling_cost / final_fits) {
+    return(FALSE)
+  }
+  # Knots follow the parameters, which are not known yet, so the terms are taken as for weak data.
+  part <- subset_problem(problem, spread_positions(n, 5000L))
+  terms <- sampled_terms(problem, sparse_terms(part, numeric(nrow(part$x)) + 1e-100))
+  dimensions <- max(0L, vapply(terms[is_field(terms)], field_dimensions, 0L))
+  sizes <- list(neighbors = if (dimensions <= 2L) 30 else 40, rank = 128 * max(dimensions - 2L, 0L))
+  cost <- sparse_cost(problem, terms, sizes)
+  # Sizes are chosen by about ten fits to part of the data.
+  trials <- if (dimensions > 0L) 10 * cost * min(most_whole_locations / n, 1) else 0
+  cost + (settling_cost + trials) / final_fits < budget
 }
 
 #' The terms of a problem as some of its rows show them, each with its likely `count` of effects
 #'
 #' @inheritParams fit_cost
+#' @param terms List from `sparse_terms()` for those rows, or `NULL`.
 #' @noRd
-sampled_terms <- function(problem) {
+sampled_terms <- function(problem, terms = NULL) {
   n <- nrow(problem$x)
   rows <- spread_positions(n, 5000L)
-  if (n > length(rows)) problem <- subset_problem(problem, rows)
-  lapply(sparse_terms(problem), function(term) {
+  if (is.null(terms)) terms <- sparse_terms(subset_problem(problem, rows))
+  lapply(terms, function(term) {
     # Effects that few of these rows share go on growing with the rows.
     growth <- if (term$kind == "graph") 0 else min(nrow(term$locations) / length(rows), 1)
     term$count <- nrow(term$locations) * (n / length(rows))^growth
@@ -76,7 +102,7 @@ sampled_terms <- function(problem) {
 #'   size of its cliques.
 #' @noRd
 factor_cost <- function(counts, fields, width) {
-  own <- sum(counts * 10 * width^2)
+  own <- sum(counts * 8 * width^2)
   # Eliminating the largest term may join all the effects of the others.
   joined <- 0.04 * (sum(counts) - max(counts))^3
   own + if (any(fields)) min(joined, exact_budgets$with_field[2L] * sum(counts)) else joined

@@ -136,5 +136,7 @@ with_fill <- function(problem, structure, weights, threshold) {
   }
   structure$fill <- kept[c("counts", "partners")]
   structure[c("threshold", "error")] <- kept[c("threshold", "error")]
+  # Besides its fill, an effect has about 45 partners.
+  structure$cost <- 2 * sum((kept$counts + 45)^2)
   structure
 }

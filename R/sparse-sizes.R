@@ -14,10 +14,11 @@ trial_threshold <- 2e-4
 #'
 #' @inheritParams with_sizes
 #' @inheritParams settle_backend
-#' @return `sizes`, complete, with the `pivots` that were checked, the estimated `error`, and
-#'   whether they stopped `at_limit`.
+#' @param budget Number from `sparse_budget()`.
+#' @return `NULL` if no sizes within a finite budget agree. Otherwise `sizes`, complete, with the
+#'   `pivots` that were checked, the estimated `error`, and whether they stopped `at_limit`.
 #' @noRd
-choose_sizes <- function(problem, terms, sizes, gamma) {
+choose_sizes <- function(problem, terms, sizes, gamma, budget) {
   open <- names(size_ladders)[c(is.null(sizes$neighbors), is.null(sizes$rank))]
   for (name in open) sizes[[name]] <- size_ladders[[name]][1L]
   if (!any(is_field(terms))) {
@@ -32,6 +33,10 @@ choose_sizes <- function(problem, terms, sizes, gamma) {
     }
     if (excess(sizes) <= 1) break
     options <- Filter(Negate(is.null), lapply(open, next_sizes, sizes, problem, terms))
+    options <- Filter(function(option) sparse_cost(problem, terms, option) <= budget, options)
+    if (length(options) == 0L && is.finite(budget)) {
+      return(NULL)
+    }
     if (length(options) == 0L) break
     sizes <- options[[which.min(vapply(options, excess, 1))]]
   }

@@ -112,7 +112,10 @@ approximation_lines <- function(approximation) {
 check_approximation <- function(approximation, x, kernel) {
   if (!is.null(approximation)) {
     check_class(approximation, "approximation", "approximation", "`sparse_approximation()`")
-    approximation <- sparse_approximation(approximation[["neighbors"]], approximation[["rank"]])
+    approximation <- replace(
+      sparse_approximation(approximation[["neighbors"]], approximation[["rank"]]),
+      "or_dense"[isTRUE(approximation[["or_dense"]])], TRUE
+    )
   } else if (!is.null(kernel)) {
     check_memory(
       nrow(x), 3, paste("A dense model of", nrow(x), "observations"),

@@ -108,10 +108,12 @@ The print-out names what \code{"auto"} chose.
 \item \code{method}: \code{"ep"} for up to 1,000 binary responses; \code{"laplace"} for three or more classes, or
 without \code{gp()} and random terms (\code{"fisher"} if the likelihood is not log-concave); otherwise
 \code{"corrected"}.
-\item \code{approximation}: \code{"dense"} up to 3,000 rows; otherwise \code{"sparse"}, under which equal inputs
-share one latent value. A \code{gp()} of more than six inputs stays dense up to 500 rows for each,
-and at most 10,000, if memory allows. Three or more classes are always dense, and a fit that
-would take many minutes must be asked for with \code{"dense"}: see \code{\link[=categorical_likelihood]{categorical_likelihood()}}.
+\item \code{approximation}: whichever needs fewer operations, by an estimate that is the same on every
+machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
+field of two inputs from about a thousand. A field that would need a large
+\code{\link[=sparse_approximation]{sparse_approximation()}}, as those of many inputs or of noise-free data do, stays dense for
+longer. Three or more classes are always dense, and a fit that would take many minutes must be
+asked for with \code{"dense"}: see \code{\link[=categorical_likelihood]{categorical_likelihood()}}.
 }
 
 A \code{gp()} whose range falls below the spacing of the data acts as noise. It may take the place of

@@ -20,7 +20,7 @@ SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state);
 SEXP ffi_session_gradient(SEXP handle, SEXP with_kernel);
 SEXP ffi_session_correct_mean(SEXP handle);
 SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis);
-SEXP ffi_session_coefficients(SEXP handle);
+SEXP ffi_session_precision(SEXP handle, SEXP kernel_values, SEXP site_values);
 SEXP ffi_session_finish(SEXP handle);
 
 /* host.c */
@@ -66,6 +66,7 @@ SEXP ffi_class_probabilities(SEXP mean, SEXP spread, SEXP nodes, SEXP tail);
 SEXP ffi_embed(SEXP spec, SEXP x);
 SEXP ffi_pivots(SEXP spec, SEXP x, SEXP most, SEXP importance);
 SEXP ffi_cliques(SEXP spec, SEXP x, SEXP neighbours);
+SEXP ffi_cross_products(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP columns);
 SEXP ffi_exact_places(SEXP spec, SEXP x, SEXP structure, SEXP good_enough, SEXP most);
 SEXP ffi_threshold_fill(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP threshold, SEXP most);
 

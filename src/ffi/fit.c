@@ -57,8 +57,7 @@ SEXP ffi_session_fit(SEXP handle, SEXP kernel_values, SEXP observation, SEXP mea
   return out;
 }
 
-/* If state$means_only, the session can do nothing but predict means. Any state$kernel holds other
- * values for the kernel's parameters. */
+/* If state$means_only, the session can do nothing but predict means. */
 SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state) {
   session *s = enter_session(handle);
   inference *posterior = s->posterior;
@@ -68,10 +67,6 @@ SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state) {
   vec_copy(n, read_doubles(list_field(state, "a"), n, "alpha"), posterior->a);
   if (posterior->weights)
     vec_copy(n, read_doubles(list_field(state, "weights"), n, "curvature"), posterior->weights);
-  const double *values =
-      read_optional_doubles(list_field(state, "kernel"), session_kernel_parameters(s), "kernel");
-  s->fitted = false;
-  if (values && s->kernel) kernel_set_parameters(s->kernel, values);
   s->prior->methods->update(s->prior);
   if (!read_flag(list_field(state, "means_only"), "means_only"))
     posterior->methods->restore(posterior,
@@ -121,19 +116,26 @@ SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis) {
   return out;
 }
 
-static void export_layer(const session *s, SEXP out) {
-  const idx_t p = session_coefficients(s);
-  if (p == 0) return;
-  set_doubles(out, "coefficients", p, s->posterior->f + s->backend->size);
-  double *root = set_new_matrix(out, "coefficient_root", p, p);
+/* The upper Cholesky factor of the precision of a layer's p coefficients. */
+static void write_coefficient_root(const session *s, idx_t p, double *root) {
   vec_copy(p * p, woodbury_factor(s->prior).values, root);
   triangle_flip_up(p, root);
 }
 
-SEXP ffi_session_coefficients(SEXP handle) {
-  const session *s = enter_fitted_session(handle);
-  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"coefficients", "coefficient_root", ""}));
-  export_layer(s, out);
+/* That factor under other kernel parameters and n site weights, or noise variances if the responses
+ * are Gaussian. The session holds no fit afterwards. */
+SEXP ffi_session_precision(SEXP handle, SEXP kernel_values, SEXP site_values) {
+  session *s = enter_session(handle);
+  const idx_t p = session_coefficients(s);
+  const double *values = read_doubles(kernel_values, session_kernel_parameters(s), "kernel");
+  const double *given = read_doubles(site_values, s->prior->n, "curvature");
+  s->fitted = false;
+  if (s->kernel) kernel_set_parameters(s->kernel, values);
+  s->prior->methods->update(s->prior);
+  s->prior->methods->factorize(s->prior, s->posterior->weights ? (sites){.weights = given}
+                                                               : (sites){.noise = given});
+  SEXP out = PROTECT(new_matrix(p, p));
+  if (p > 0) write_coefficient_root(s, p, REAL(out));
   UNPROTECT(1);
   return out;
 }
@@ -150,7 +152,11 @@ SEXP ffi_session_finish(SEXP handle) {
   set_doubles(out, "alpha", n, posterior->a);
   if (posterior->weights) set_doubles(out, "weights", n, posterior->weights);
   set_doubles(out, "low_rank", s->backend->size - n, posterior->f + n);
-  export_layer(s, out);
+  const idx_t p = session_coefficients(s);
+  if (p > 0) {
+    set_doubles(out, "coefficients", p, posterior->f + s->backend->size);
+    write_coefficient_root(s, p, set_new_matrix(out, "coefficient_root", p, p));
+  }
   set_field(out, "jitter", jitter_list(s->backend->jitter));
   if (!Rf_isNull(s->storage) && s->backend->classes == 0) dense_finish(s->backend);
   set_field(out, "factor", s->storage);

@@ -111,12 +111,18 @@ static map_rule read_rule(arena *memory, const kernel *k, int columns, SEXP list
   return rule;
 }
 
+/* Rows that only stand for others bring their own `weights`, on all the effects. */
 static row_map read_map(SEXP list, int width, idx_t n, idx_t locations) {
   row_map map = {n, locations, .width = width};
-  if (width > 1) {
+  SEXP weights = list_field(list, "weights");
+  if (!Rf_isNull(weights)) {
+    map.width = (int)locations;
+    map.weights = read_doubles(weights, n * locations, "weights");
+  }
+  if (map.width > 1) {
     SEXP support = list_field(list, "support");
-    map.cells = Rf_xlength(support) / width;
-    map.support = read_indices(support, map.cells * width, locations);
+    map.cells = Rf_xlength(support) / map.width;
+    map.support = read_indices(support, map.cells * map.width, locations);
   }
   map.cell = read_indices(list_field(list, "cell"), n, map.cells);
   return map;

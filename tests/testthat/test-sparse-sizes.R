@@ -104,14 +104,20 @@ test_that("impossible requests are refused at once", {
   )
 })
 
-test_that("a field of many inputs stays dense for longer, if memory allows", {
-  dense <- function(rows, inputs) {
-    suits_dense(list(used = seq_len(rows), fields = list(list(columns = seq_len(inputs)))))
+test_that("\"auto\" takes the back end that costs less", {
+  set.seed(8)
+  d <- data.frame(replicate(6, runif(2000)), g = gl(200, 10))
+  d$y <- sin(6 * d$X1) * d$X2 + rnorm(200)[d$g] / 3 + rnorm(2000, sd = 0.3)
+  is_sparse <- function(formula, rows) {
+    !is.null(quiet_fit(formula, d[seq_len(rows), ], n_starts = 1)$gp$approximation)
   }
-  old <- options(latentgp.memory_limit = 8e9)
+  expect_false(is_sparse(y ~ (1 | g), 60))
+  expect_true(is_sparse(y ~ (1 | g), 600))
+  expect_true(is_sparse(y ~ gp(X1) + gp(X2), 600))
+  expect_false(is_sparse(y ~ gp(X1, X2), 600))
+  expect_true(is_sparse(y ~ gp(X1, X2), 2000))
+  expect_false(is_sparse(y ~ gp(X1, X2, X3, X4, X5, X6), 900))
+  old <- options(latentgp.memory_limit = 1.1e7)
   on.exit(options(old))
-  expect_identical(c(dense(3000, 2), dense(3001, 6), dense(5000, 10)), c(TRUE, FALSE, TRUE))
-  expect_false(dense(10001, 57))
-  options(latentgp.memory_limit = 5e8)
-  expect_false(dense(5000, 10))
+  expect_true(is_sparse(y ~ gp(X1, X2), 600))
 })

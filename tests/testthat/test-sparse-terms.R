@@ -144,3 +144,24 @@ test_that("the exact factor of a lattice stays small", {
   quadratic <- sum(sin(c(cell)) * model$alpha)
   expect_equal(log_marginal_likelihood(model), -(log_det + quadratic + side^2 * log(2 * pi)) / 2)
 })
+
+test_that("a few made-up rows have the likelihood of many Gaussian ones", {
+  set.seed(8)
+  x <- term_points(20000)
+  y <- 1e3 + sin(3 * x[, 1]) + x[, 2]^2 + x[, 7] / 3 + rnorm(20000, sd = 2)
+  kernel <- on_columns(1, matern32_kernel()) + on_columns(2, matern52_kernel()) + intercepts(7)
+  means <- list(constant_mean(1e3), constant_mean(estimate_coefficients("reml")))
+  for (case in 1:2) {
+    problem <- settle_backend(exact_problem(
+      x, y, kernel, list(4, runif(20000, 3, 5))[[case]], means[[case]], jitter_policy(),
+      approximation = sparse_approximation()
+    ))
+    results <- lapply(list(problem, sufficient_problem(problem)), with_session, function(session) {
+      noise <- 1.1 * session$problem$observation
+      value <- session_fit(session, c(2, 0.8, 0.5, 1.2, 0.3), noise)$value
+      list(value, session_gradient(session), session_information(session))
+    })
+    expect_lt(nrow(sufficient_problem(problem)$x), 200)
+    expect_equal(results[[2]], results[[1]], tolerance = 1e-6)
+  }
+})

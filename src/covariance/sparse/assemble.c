@@ -178,3 +178,28 @@ threshold_fill sparse_threshold_fill(sparse *self, const double *weights, double
   return find_threshold_fill(self->base.memory, self->pattern.pairs, self->factor, least, limit,
                              most);
 }
+
+void sparse_cross_products(sparse *self, const double *weights, idx_t k, const double *columns,
+                           double *out) {
+  const idx_t n = self->base.n, m = self->effects, order = m + k;
+  build_pattern(self);
+  couplings_weigh(self->n_couplings, self->couplings, weights);
+  vec_zero(pair_count(self->pattern.pairs), self->factor);
+  couplings_add(self->n_couplings, self->couplings, 1, self->factor);
+  vec_zero(order * order, out);
+  for (idx_t j = 0; j < m; j++)
+    for (idx_t i = 0; i < m; i++)
+      out[i + j * order] =
+          self->factor[factor_slot(&self->pattern, sparse_place(self, i), sparse_place(self, j))];
+  double *weighted = arena_doubles(self->base.memory, n);
+  for (idx_t j = 0; j < k; j++) {
+    double *column = out + (m + j) * order;
+    for (idx_t i = 0; i < n; i++) weighted[i] = weights[i] * columns[i + j * n];
+    for (int t = 0; t < self->structure.count; t++)
+      map_add_transposed(&self->terms[t]->structure.map, 1, weighted, n, 1,
+                         column + self->terms[t]->first);
+    mat_multiply("TN", k, 1, n, 1, columns, n, weighted, n, 0, column + m, k);
+    mat_copy(1, m, column, 1, out + m + j, order);
+    host_check_interrupt();
+  }
+}

@@ -87,7 +87,7 @@ static void weigh_rows(void *context, idx_t begin, idx_t end, int thread) {
 }
 
 void map_weigh(arena *memory, row_map *map, const map_rule *rule, points x, points locations) {
-  if (rule->by.count + rule->axis.count == 0) return;
+  if (map->weights || rule->by.count + rule->axis.count == 0) return;
   weighing job = {map, rule, x, locations, arena_keep_doubles(memory, map->n * map->width)};
   const double nanoseconds = 10 * (double)map->n;
   parallel_for(threads_for(nanoseconds), map->n, ROWS_AT_ONCE, nanoseconds, weigh_rows, &job);

@@ -47,7 +47,7 @@ typedef struct {
   const double *weights;  /* `width` per row; NULL if all are 1 */
 } row_map;
 
-/* Sets `weights`, in lasting memory. */
+/* Sets `weights` unless it has them, in lasting memory. */
 void map_weigh(arena *memory, row_map *map, const map_rule *rule, points x, points locations);
 
 static inline idx_t cell_effect(const row_map *map, idx_t cell, int a) {

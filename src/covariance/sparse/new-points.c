@@ -69,7 +69,7 @@ static void anchor_points(void *context, idx_t begin, idx_t end, int thread) {
 }
 
 static anchoring find_anchors(const term *self, const row_index *locations, points x) {
-  const int width = self->structure.map.width;
+  const int width = rule_width(&self->structure.rule);
   const idx_t count = x.n * width;
   double *storage = arena_doubles(self->memory, count * x.columns);
   anchoring job = {self,
@@ -259,7 +259,7 @@ term_extension term_extend(const term_search *search, points x, int reach) {
   term_extension out = {found.map, {fresh.n, 1, NULL}, NULL};
   if (fresh.n == 0) return out;
   const int earlier = (int)idx_min(
-      fresh.n - 1, idx_max(rule_neighbours(own->neighbours) + reach / 2, own->map.width - 1));
+      fresh.n - 1, idx_max(rule_neighbours(own->neighbours) + reach / 2, found.map.width - 1));
   int32_t *member = condition_on_locations(search, fresh, reach, earlier, &out.sets.width);
   int32_t *among = arena_alloc(self->memory, fresh.n * (earlier + 1), sizeof *among);
   condition_on_earlier(self->memory, fresh.n, kernel_embedding_size(own->kernel),

@@ -28,7 +28,7 @@ typedef struct sparse sparse;
 sparse *sparse_create(arena *memory, kernel *k, points x, sparse_structure structure);
 covariance *sparse_covariance(sparse *self);
 
-/* These two complete a structure, and leave `self` of no other use. */
+/* These complete a structure, and leave `self` of no other use. */
 
 /* Overwrites `place` if minimum degree gives a cheaper exact factor than those places do, and
  * returns the cost as exact_factor_cost() does. It does not try to improve on `good_enough`. */
@@ -38,5 +38,9 @@ double sparse_exact_places(sparse *self, double good_enough, double most, int32_
  * exceed it times the square root of the earlier effect's innovation precision. */
 threshold_fill sparse_threshold_fill(sparse *self, const double *weights, double threshold,
                                      double most);
+
+/* Writes [Z, columns]' W [Z, columns], for k columns of n values. The structure must be `full`. */
+void sparse_cross_products(sparse *self, const double *weights, idx_t k, const double *columns,
+                           double *out);
 
 #endif

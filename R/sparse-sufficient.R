@@ -1,0 +1,64 @@
+# With few effects, the likelihood of Gaussian responses needs the rows only through the
+# cross-products of Z, the basis of the mean and the responses. The rows of their Cholesky factor
+# are a few made-up observations with the same cross-products, so a search can work on those.
+
+#' Add the factor of the cross-products to a problem's sparse structure, if that saves time
+#'
+#' @param problem List from `with_sizes()`.
+#' @noRd
+with_sufficient_rows <- function(problem) {
+  structure <- problem$sparse
+  size <- length(structure$place) + length(problem$design$columns) / nrow(problem$x)
+  # Its rows are dense, so a pass over them costs their number cubed.
+  if (problem$method != "gaussian" || !structure$full ||
+        size^3 > row_cost(problem, length(structure$terms)) - 5 * call_cost) {
+    return(problem)
+  }
+  weights <- problem$observation[1L] / problem$observation
+  columns <- cbind(problem$layer$basis, problem$data$y - problem$design$offset)
+  products <- .Call(ffi_cross_products, problem$kernel, problem$x, structure, weights, columns)
+  # They are singular wherever two terms can both be constant.
+  scale <- sqrt(pmax(diag(products), .Machine$double.xmin))
+  root <- suppressWarnings(chol(products / tcrossprod(scale), pivot = TRUE))
+  root <- root[seq_len(attr(root, "rank")), order(attr(root, "pivot")), drop = FALSE]
+  problem$sparse$sufficient <- list(
+    root = root * rep(scale, each = nrow(root)), log_weights = sum(log(weights))
+  )
+  problem
+}
+
+#' The problem on those made-up rows
+#'
+#' It has the same likelihood, gradient, information and coefficients, for any kernel parameters and
+#' any multiple of the noise. Its latent values mean nothing.
+#'
+#' @param problem List from `settle_backend()` or `model_problem()`.
+#' @return That problem, or `NULL` if the structure has no such rows.
+#' @noRd
+sufficient_problem <- function(problem) {
+  sufficient <- problem[["sparse"]][["sufficient"]]
+  if (is.null(sufficient)) {
+    return(NULL)
+  }
+  root <- sufficient$root
+  counts <- effect_counts(problem$sparse$terms)
+  p <- length(problem$layer$basis) / nrow(problem$x)
+  if (!holds_numbers(root) || !isTRUE(ncol(root) == sum(counts) + p + 1L)) {
+    stop_gp("model_format", "The sparse structure of `model` is damaged. Fit it again.")
+  }
+  rows <- rep(1L, nrow(root))
+  problem$sparse$terms <- Map(function(term, count, last) {
+    term$weights <- t(root[, last - count + seq_len(count), drop = FALSE])
+    replace(term, c("cell", "support"), list(rows - 1L, seq_len(count) - 1L))
+  }, problem$sparse$terms, counts, cumsum(counts))
+  problem$omitted <- list(rows = nrow(problem$x) - nrow(root), log_weights = sufficient$log_weights)
+  problem$x <- problem$x[rows, , drop = FALSE]
+  problem$data$y <- root[, ncol(root)]
+  problem$observation <- problem$observation[rows]
+  if (length(problem$noise_variance) > 1L) problem$noise_variance <- problem$noise_variance[rows]
+  problem$design$offset <- numeric(nrow(root))
+  problem$design$basis <- problem$design$basis[rows, , drop = FALSE]
+  problem$design$columns <- root[, sum(counts) + seq_len(p), drop = FALSE]
+  problem$start <- NULL
+  with_layer(problem, TRUE)
+}
