@@ -45,8 +45,8 @@
 #'
 #' * Dense model of n observations: 24 n^2 bytes within the memory limit, or 26,000 rows in 16 GB.
 #' * Joint covariance or dense draws at m points: 32 m^2 bytes within the memory limit.
-#' * Sparse model: about 2.6 kB a row at 20 neighbours, plus 64 bytes a row for each unit of rank.
-#' * Nested random intercepts beside a sparse field: 3,000 outer levels, and at most 1e8 / n.
+#' * Sparse model: about 0.3 kB a row, 2.3 kB for each point of a field at 20 neighbours, and 64
+#'   bytes a row for each unit of rank. The factor of several terms may take half of the limit.
 #' * Kernel matrices that you ask for: 8 bytes an entry within the memory limit.
 #' * Mean with p coefficients: 96 p (n + p) bytes within the memory limit.
 #' * Kernel: 100 levels of nesting, 1,000 parts and a million parameters.
@@ -73,24 +73,27 @@
 #' @section Saved models:
 #' A fitted model is a plain list, with no pointers into C: [saveRDS()] and [readRDS()] keep it
 #' whole, across machines and parallel workers. It carries `package = "latentgp"`, the
-#' `package_version` that fitted it, and `schema_version`, now 1. Besides the fields on its help
-#' page, format 1 has the list `posterior`, which holds:
+#' `package_version` that fitted it, and `schema_version`, now 2. Besides the fields on its help
+#' page, it has the list `posterior`, which holds:
 #' * the mean's `coefficients` and `coefficient_factor`, and the `transform` and `gamma` that give
 #'   them on a centred, orthogonal basis;
 #' * the `jitter` used, and for an exact model the fitted `latent` values;
 #' * for a latent model with a coefficient prior, the Cholesky `factor` without that prior;
 #' * for three or more classes, a `factor` that packs one triangle for each class and one more, or
 #'   none if it needed jitter;
-#' * for a sparse model, its `structure` (order, neighbours, pivots, groupings and nugget), and in
-#'   `low_rank` the effects of its groups and the coefficients of its low-rank part. The sparse
-#'   factor is not stored, but computed again when needed.
+#' * for a sparse model, its `structure` (each term's locations, neighbours and pivots, and the
+#'   order and pattern of the factor), and in `low_rank` the effects of its terms and the
+#'   coefficients of its low-rank part. The sparse factor is not stored, but computed again when
+#'   needed.
 #'
 #' A fit from [latentgp()] holds such a model as `gp`. Besides its own documented fields, it has the
 #' raw columns behind terms such as `poly()` (`basis_inputs`), and an `outline` of its fields by
 #' which damage is noticed.
 #'
-#' Every later release reads format 1. A dense model holds an n by n factor, so its file is large.
-#' A function given to [basis_mean()] is saved with its environment, as R saves any function.
+#' Every later release reads formats 1 and 2. A sparse model of format 1 has its structure built
+#' again at each use, at the saved sizes and parameters; fitting it again saves that time. A dense
+#' model holds an n by n factor, so its file is large. A function given to [basis_mean()] is saved
+#' with its environment, as R saves any function.
 #'
 #' @section Stability policy:
 #' Each help page names its tier.

@@ -1,33 +1,42 @@
 #' A sparse approximation for large data
 #'
 #' Pass the result as `approximation` to a fitting function or an optimiser. Time and memory then
-#' grow in proportion to the number of observations, for every kernel and likelihood, and so do
-#' those of predictions and posterior draws. The approximation uses no random numbers.
+#' grow about in proportion to the number of observations, for every kernel and likelihood, and so
+#' do those of predictions and posterior draws. The approximation uses no random numbers.
 #'
 #' @param neighbors `NULL` to choose, or a whole number from 0 to 500: on how many earlier points
-#'   each point is conditioned.
-#' @param rank `NULL` to choose, or a whole number from 0 to 5,000: the size of the low-rank part.
+#'   each point of a field is conditioned.
+#' @param rank `NULL` to choose, or a whole number from 0 to 5,000: the size of the low-rank part,
+#'   which the fields share.
 #'
-#' @section Method:
-#' The covariance is a low-rank part plus Vecchia's approximation of the rest. The low-rank part
-#' comes from a pivoted Cholesky factorization of each additive term of the kernel. For the rest,
-#' the points are ordered from coarse to fine, and each depends only on its nearest earlier ones.
-#' Nearness follows the kernel's length scales and periods. Rows that the kernel cannot tell apart
-#' share one latent value. With `neighbors = 0` this is the FITC approximation.
+#' @section Terms:
+#' Each summand of the kernel is a term with effects of its own. A [white_noise_kernel()] factor
+#' splits a term into independent groups, and a [linear_kernel()] factor on other columns weights
+#' its effects. The rest of the product decides how the term is held.
 #'
-#' Terms on at most 1,000 distinct rows, such as group intercepts, and linear terms are carried
-#' exactly, and do not count towards `rank`; above 100,000 observations that limit is 1e8 / n.
+#' | Term | Effects | Accuracy |
+#' |:--|:--|:--|
+#' | Intercepts and slopes by group | One for each level and slope | Exact |
+#' | Areas, relatives | One for each node | Exact |
+#' | Series: Matern 1/2, 3/2 or 5/2 on one input | One for each distinct input | Exact |
+#' | Matern or RBF on one input or a cycle | Knots, with cubics between | See below |
+#' | Field: anything else | One for each distinct input | Follows `neighbors` and `rank` |
 #'
-#' Random intercepts of over 100 levels, whose members are scattered among the other terms' points,
-#' instead form a layer that takes linear time. It leaves the posterior mean exact, and takes the
-#' likelihood and the variances from belief propagation. With a second such term, intervals
-#' close to one of its members are about a tenth too wide. Of two groupings that are nested, or
-#' nearly so, the smaller is carried exactly; with over 3,000 levels, or over 1e8 / n, the model is
-#' refused. Groups that are too many to be exact and too compact for a layer join Vecchia's part;
-#' far from its members, such a group is predicted as if it were new.
+#' Knots are used where they are less than half as many as the inputs, or where inputs crowd
+#' together. There are enough to keep the error of the log likelihood near 0.0002, or near 0.1 for
+#' each term in a model with functions of different inputs.
 #'
-#' Vecchia's part gets a nugget of at most 1e-6 of the kernel's variance, less when the observations
-#' are precise. Gaussian noise must be positive.
+#' A field is a low-rank part, from a pivoted Cholesky factorization, plus Vecchia's approximation
+#' of the rest: its points are ordered from coarse to fine, and each depends only on its nearest
+#' earlier ones. Nearness follows the kernel's length scales and periods. With `neighbors = 0` this
+#' is the FITC approximation, and functions of one input count as fields. A field gets a nugget of
+#' at most 1e-6 of its variance, less when the observations are precise. Gaussian noise must be
+#' positive.
+#'
+#' The effects of all terms are factorized together: exactly if there is no large field and the
+#' factor is affordable, as it is for about 6,000 fully crossed levels. Otherwise small entries of
+#' the factor are dropped, under a threshold that falls until the log likelihood has settled to
+#' within 0.3, or 0.0002 per observation if that is more.
 #'
 #' @section Automatic sizes:
 #' Sizes left `NULL` start at 20 neighbours and rank 0. The fit is compared with one of about twice
@@ -35,12 +44,17 @@
 #' 0.04 posterior standard deviations and standard deviations within 4%, both in root mean square,
 #' and log likelihoods within 0.5. With over 4,000 distinct points, the comparison is made on 2,000
 #' of them (three compact regions and a thin sample of the whole), and log likelihoods must agree
-#' within 0.002 per observation. Neighbours that the final rank has made idle are then dropped. The
-#' printed model shows the sizes and the last differences.
+#' within 0.002 per observation. Neighbours that the final rank has made idle are then dropped.
+#'
+#' The finished fit is also judged at points that fill the extent of the data. New points take
+#' coarser neighbours besides their nearest, until more would move predictions there by less than
+#' 0.03. That keeps maps right between survey lines and villages. The printed model shows the sizes
+#' and the estimated errors, those of knots, nuggets and dropped entries included.
 #'
 #' The sizes stop growing at 60 neighbours and rank 500, or earlier if memory is short, with a
 #' `gaussianprocesses_approximation_warning`. Sizes that you give are not checked. If the sparse
-#' factorization breaks down, the fit is repeated with more neighbours and a larger nugget.
+#' factorization breaks down, the fit is repeated with more neighbours, a larger nugget and a lower
+#' threshold.
 #'
 #' @return A list of class `gaussianprocesses_approximation`. A fitted model keeps it as
 #'   `$approximation`, with the sizes used, the `nugget` and any estimated `error`. Such a model has

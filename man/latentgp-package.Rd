@@ -61,8 +61,8 @@ A request past one of these is refused before any work is done.
 \itemize{
 \item Dense model of n observations: 24 n^2 bytes within the memory limit, or 26,000 rows in 16 GB.
 \item Joint covariance or dense draws at m points: 32 m^2 bytes within the memory limit.
-\item Sparse model: about 2.6 kB a row at 20 neighbours, plus 64 bytes a row for each unit of rank.
-\item Nested random intercepts beside a sparse field: 3,000 outer levels, and at most 1e8 / n.
+\item Sparse model: about 0.3 kB a row, 2.3 kB for each point of a field at 20 neighbours, and 64
+bytes a row for each unit of rank. The factor of several terms may take half of the limit.
 \item Kernel matrices that you ask for: 8 bytes an entry within the memory limit.
 \item Mean with p coefficients: 96 p (n + p) bytes within the memory limit.
 \item Kernel: 100 levels of nesting, 1,000 parts and a million parameters.
@@ -95,8 +95,8 @@ that prefix. The message names the argument, the cause and a way out.
 
 A fitted model is a plain list, with no pointers into C: \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=readRDS]{readRDS()}} keep it
 whole, across machines and parallel workers. It carries \code{package = "latentgp"}, the
-\code{package_version} that fitted it, and \code{schema_version}, now 1. Besides the fields on its help
-page, format 1 has the list \code{posterior}, which holds:
+\code{package_version} that fitted it, and \code{schema_version}, now 2. Besides the fields on its help
+page, it has the list \code{posterior}, which holds:
 \itemize{
 \item the mean's \code{coefficients} and \code{coefficient_factor}, and the \code{transform} and \code{gamma} that give
 them on a centred, orthogonal basis;
@@ -104,17 +104,20 @@ them on a centred, orthogonal basis;
 \item for a latent model with a coefficient prior, the Cholesky \code{factor} without that prior;
 \item for three or more classes, a \code{factor} that packs one triangle for each class and one more, or
 none if it needed jitter;
-\item for a sparse model, its \code{structure} (order, neighbours, pivots, groupings and nugget), and in
-\code{low_rank} the effects of its groups and the coefficients of its low-rank part. The sparse
-factor is not stored, but computed again when needed.
+\item for a sparse model, its \code{structure} (each term's locations, neighbours and pivots, and the
+order and pattern of the factor), and in \code{low_rank} the effects of its terms and the
+coefficients of its low-rank part. The sparse factor is not stored, but computed again when
+needed.
 }
 
 A fit from \code{\link[=latentgp]{latentgp()}} holds such a model as \code{gp}. Besides its own documented fields, it has the
 raw columns behind terms such as \code{poly()} (\code{basis_inputs}), and an \code{outline} of its fields by
 which damage is noticed.
 
-Every later release reads format 1. A dense model holds an n by n factor, so its file is large.
-A function given to \code{\link[=basis_mean]{basis_mean()}} is saved with its environment, as R saves any function.
+Every later release reads formats 1 and 2. A sparse model of format 1 has its structure built
+again at each use, at the saved sizes and parameters; fitting it again saves that time. A dense
+model holds an n by n factor, so its file is large. A function given to \code{\link[=basis_mean]{basis_mean()}} is saved
+with its environment, as R saves any function.
 }
 
 \section{Stability policy}{
