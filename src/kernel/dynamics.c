@@ -41,9 +41,9 @@ VECTORIZED static void autoregressive_differentiate(const node *self, const pair
   deposit(sink, self->parameters[FISHER_Z].first, weight, by_z);
 }
 
-/* As Matern 1/2 with the same decay. */
+/* Successive steps, which are the neighbours that matter, get distance^2 / 2 = -log |rho|. */
 static void autoregressive_embed(const node *self, embedding *space, double share) {
-  embed_column(space, self->columns[0], -sqrt(share * ROUGH_CURVATURE) * self->prepared[LOG_SIZE]);
+  embed_column(space, self->columns[0], sqrt(-2 * share * self->prepared[LOG_SIZE]));
 }
 
 const kernel_type autoregressive_type = {
@@ -79,9 +79,10 @@ static double random_walk_variance(const node *self, const embedding *space) {
   return node_value(self, VARIANCE) * (1 + sqrt(column_mean_square(space, self->columns[0])));
 }
 
-/* The correlation is sqrt((1 + s) / (1 + t)): Matern 1/2 in log(1 + time), with length scale 2. */
+/* Likewise: a step at time t has -log(correlation) = 1 / (2 (1 + t)), so its length should be
+ * 1 / sqrt(1 + t), which is the derivative of 2 sqrt(1 + t). */
 static void random_walk_embed(const node *self, embedding *space, double share) {
-  embed_log_time(space, self->columns[0], sqrt(share * ROUGH_CURVATURE) / 2);
+  embed_root(space, self->columns[0], 2 * sqrt(share));
 }
 
 const kernel_type random_walk_type = {

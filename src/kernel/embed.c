@@ -51,12 +51,13 @@ void embed_step(embedding *space, int column, double location, double steepness,
   for (idx_t i = 0; i < space->x.n; i++) out[i] = height / (1 + exp(steepness * (location - x[i])));
 }
 
-void embed_log_time(embedding *space, int column, double scale) {
+void embed_root(embedding *space, int column, double scale) {
   space->columns[column].smooth = true;
   double *out = add_dimensions(space, 1);
   if (!out) return;
   const double *x = input_column(space, column);
-  for (idx_t i = 0; i < space->x.n; i++) out[i] = scale * copysign(log1p(fabs(x[i])), x[i]);
+  for (idx_t i = 0; i < space->x.n; i++)
+    out[i] = scale * copysign(fmin(sqrt(1 + fabs(x[i])) - 1, EDGE), x[i]);
 }
 
 void embed_combination(embedding *space, const int columns[2], double first, double second) {

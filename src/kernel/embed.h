@@ -24,8 +24,8 @@ void embed_column(embedding *space, int column, double scale);
 void embed_circle(embedding *space, int column, double frequency, double radius);
 /* A logistic step of the given height. */
 void embed_step(embedding *space, int column, double location, double steepness, double height);
-/* sign(x) log(1 + |x|) of a column, times `scale`. */
-void embed_log_time(embedding *space, int column, double scale);
+/* sign(x) (sqrt(1 + |x|) - 1) of a column, times `scale`. */
+void embed_root(embedding *space, int column, double scale);
 /* A weighted sum of two columns. */
 void embed_combination(embedding *space, const int columns[2], double first, double second);
 /* Puts the points that differ in any of these columns about `distance` apart. */
