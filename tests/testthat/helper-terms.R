@@ -1,7 +1,7 @@
 # Oracles for formula terms, from covariance matrices that are written out in plain R.
 
 # A fit's reported parameters by name; the residual's is "noise".
-estimates <- function(fit) {
+reported <- function(fit) {
   table <- tidy(fit, "parameters")
   stats::setNames(table$estimate, ifelse(table$term == "Residual", "noise", table$parameter))
 }
@@ -36,7 +36,7 @@ plain_kriging <- function(covariance, p, data, new = data) {
 # `covariance(p, a, b)` gives the term's covariance from its reported parameters. The fit must have
 # that likelihood and those predictions, be at a maximum, and have the intervals of its curvature.
 expect_term_matches <- function(fit, covariance, data, new) {
-  p <- estimates(fit)
+  p <- reported(fit)
   oracle <- plain_kriging(covariance, p, data, new)
   testthat::expect_equal(c(logLik(fit)), oracle$log_likelihood, tolerance = 1e-7)
   found <- lapply(stats::predict(fit, new, se.fit = TRUE)[c("fit", "se.fit")], unname)

@@ -137,8 +137,8 @@ test_that("a known covariance is matched by its names, and scales the sd as type
   # An animal is linked only to its two parents, and they to each other.
   expect_lte(length(fit$gp$kernel$children[[1]]$graph$x), 80 + 3 * 60)
   held <- latentgp(z ~ gp(id, covariance = related, sd = 0.5), d)
-  expect_equal(estimates(held)[["sd"]], 0.5)
-  expect_equal(c(logLik(held)), plain_kriging(covariance, estimates(held), d)$log_likelihood)
+  expect_equal(reported(held)[["sd"]], 0.5)
+  expect_equal(c(logLik(held)), plain_kriging(covariance, reported(held), d)$log_likelihood)
 })
 
 test_that("a singular relationship matrix works, and an indefinite one is refused", {
@@ -148,7 +148,7 @@ test_that("a singular relationship matrix works, and an indefinite one is refuse
   d <- data.frame(id = 1:50, z = draw_normal(related, 0.5))
   fit <- latentgp(z ~ gp(id, covariance = related), d)
   covariance <- function(p, a, b) p[["sd"]]^2 * related[a$id, b$id, drop = FALSE]
-  oracle <- plain_kriging(covariance, estimates(fit), d)
+  oracle <- plain_kriging(covariance, reported(fit), d)
   expect_equal(c(logLik(fit)), oracle$log_likelihood, tolerance = 1e-5)
 
   distances <- as.matrix(dist(markers))

@@ -22,7 +22,7 @@ test_that("each kind of dynamics has its covariance, at missing, past and future
     d$z <- draw_normal(covariance(c(sd = 1, range = 0.3, correlation = case[[1]]), d, d), 0.4)
     fit <- latentgp(z ~ gp(x, y, time = year, dynamics = dynamics), d)
     expect_term_matches(fit, covariance, d, new)
-    if (dynamics == "ar1") expect_gt(estimates(fit)[["correlation"]] * case, 0.25)
+    if (dynamics == "ar1") expect_gt(reported(fit)[["correlation"]] * case, 0.25)
   }
 })
 
@@ -33,8 +33,8 @@ test_that("a step is the least gap on a grid, and otherwise the median gap", {
   d$z <- draw_normal(truth, 0.4)
   fit <- function(data) latentgp(z ~ gp(x, y, time = year, dynamics = "ar1"), data)
   weekly <- fit(transform(d, year = as.Date("2020-01-06") + 7 * (year - 2001)))
-  expect_equal(estimates(weekly), estimates(fit(d)), tolerance = 1e-6)
-  expect_equal(estimates(fit(transform(d, year = year / 12))), estimates(weekly), tolerance = 1e-6)
+  expect_equal(reported(weekly), reported(fit(d)), tolerance = 1e-6)
+  expect_equal(reported(fit(transform(d, year = year / 12))), reported(weekly), tolerance = 1e-6)
   expect_output(print(weekly), "correlation (lag 7 days)", fixed = TRUE)
 
   d$year <- d$year + rep(c(0, 0.13, 0.37, 0.05, 0.2), each = 25)
@@ -43,7 +43,7 @@ test_that("a step is the least gap on a grid, and otherwise the median gap", {
     in_space(p, a, b) * p[["correlation"]]^(abs(outer(a$year, b$year, "-")) / step)
   }
   uneven <- fit(d)
-  expect_equal(c(logLik(uneven)), plain_kriging(covariance, estimates(uneven), d)$log_likelihood)
+  expect_equal(c(logLik(uneven)), plain_kriging(covariance, reported(uneven), d)$log_likelihood)
 })
 
 test_that("a series alone is arima()'s autoregression", {
@@ -51,7 +51,7 @@ test_that("a series alone is arima()'s autoregression", {
   fit <- latentgp(z ~ gp(time = t, dynamics = "ar1"), d, fixed = c(noise_variance = 1e-9))
   peer <- arima(lh, c(1, 0, 0), method = "ML")
   expect_equal(c(logLik(fit)), peer$loglik, tolerance = 1e-6)
-  expect_equal(estimates(fit)[["correlation"]], coef(peer)[["ar1"]], tolerance = 1e-3)
+  expect_equal(reported(fit)[["correlation"]], coef(peer)[["ar1"]], tolerance = 1e-3)
   ahead <- unname(predict(fit, data.frame(t = 49:51)))
   expect_equal(ahead, c(predict(peer, 3)$pred), tolerance = 1e-4)
 })
@@ -74,10 +74,10 @@ test_that("anisotropy gives the angle and the ranges of its ellipse", {
     d$z <- draw_normal(covariance(truth, d, d), 0.3)
     fit <- latentgp(z ~ gp(x, y, anisotropy = TRUE), d)
     expect_term_matches(fit, covariance, d, data.frame(x = c(0.5, 1.1), y = 0.3))
-    expect_lt(abs(estimates(fit)[["angle"]] - angle), 10)
+    expect_lt(abs(reported(fit)[["angle"]] - angle), 10)
   }
   held <- latentgp(z ~ gp(x, y, anisotropy = TRUE, sd = 1.5, length_scale = 0.2), d)
-  expect_equal(unname(c(estimates(held)[1], prod(estimates(held)[2:3]))), c(1.5, 0.04))
+  expect_equal(unname(c(reported(held)[1], prod(reported(held)[2:3]))), c(1.5, 0.04))
 })
 
 test_that("a factor is an input whose levels are equally alike", {
@@ -117,7 +117,7 @@ test_that("gp() * gp() is one term with the product of the kernels, and stays on
   expect_named(update(fit, . ~ . + w)$fields, "gp(t):gp(t, period = 1)")
   expect_length(update(fit, . ~ . - gp(t) * gp(t, period = 1))$fields, 0)
   expect_equal(unname(predict(fit, d[1, ], exclude = "gp(t) * gp(t, period = 1)")), coef(fit)[[1]])
-  expect_equal(estimates(latentgp(z ~ gp(t) * gp(t, period = 1, sd = 2), d))[["sd"]], 2)
+  expect_equal(reported(latentgp(z ~ gp(t) * gp(t, period = 1, sd = 2), d))[["sd"]], 2)
 })
 
 test_that("settings that do not go together are refused", {

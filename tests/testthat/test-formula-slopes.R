@@ -32,7 +32,7 @@ test_that("crossed, nested and slope designs have lme4's likelihood and variance
   }
   fit <- latentgp(z ~ x + (x + w | g), d)
   peer <- lme4::lmer(z ~ x + (x + w | g), d, REML = FALSE, control = tight)
-  expect_equal(unname(estimates(fit)), as.data.frame(lme4::VarCorr(peer))$sdcor, tolerance = 2e-3)
+  expect_equal(unname(reported(fit)), as.data.frame(lme4::VarCorr(peer))$sdcor, tolerance = 2e-3)
 })
 
 test_that("counts with slopes have the likelihood of lme4's Laplace approximation", {
@@ -64,7 +64,7 @@ test_that("a covariate's origin and unit change no fit with correlated slopes", 
   other <- latentgp(z ~ x + (x | g), timed)
   expect_equal(logLik(other), logLik(fit), tolerance = 1e-8)
   expect_equal(predict(other, timed[1:5, ]), predict(fit, d[1:5, ]), tolerance = 1e-5)
-  expect_equal(3600 * estimates(other)[["sd[x]"]], estimates(fit)[["sd[x]"]], tolerance = 1e-4)
+  expect_equal(3600 * reported(other)[["sd[x]"]], reported(fit)[["sd[x]"]], tolerance = 1e-4)
 })
 
 test_that("a singular fit puts the correlation at its limit, and keeps the other intervals", {
