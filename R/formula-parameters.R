@@ -44,34 +44,6 @@ inverse_information <- function(information) {
   units * crossprod(t(parts$vectors) / sqrt(pmax(parts$values, 1e-12)))
 }
 
-# Differences of the gradient cost a fit for each parameter. Past about a second's worth of such
-# operations, the average information serves.
-most_difference_work <- 1e10
-
-#' The information about the parameters that were searched, named by path
-#'
-#' @param model A model from an optimiser.
-#' @noRd
-search_information <- function(model) {
-  fitted <- fitted_search(model)
-  n <- as.double(model$n_observations)
-  per_row <- if (is.null(model$kernel)) 1e4 else if (is.null(model$approximation)) n^2 else 1e6
-  work <- latent_functions(model) * n * per_row * length(fitted$estimate)
-  # With Fisher's weights, the average information says nothing about the likelihood's parameters.
-  if (work <= most_difference_work || has_fisher_weights(model[["method"]], model$likelihood)) {
-    return(with_fitted_objective(fitted, function(objective) {
-      observed_information(objective, fitted, 1e-4, central = FALSE)$information
-    }))
-  }
-  space <- fitted$space
-  own <- space$block != "gamma"
-  rows <- which(space$table$free)[own]
-  information <- with_fitted_session(model, session_information)[rows, rows, drop = FALSE] +
-    diag(prior_terms(space, fitted$par)[3L, own], length(rows))
-  dimnames(information) <- rep(list(space$path[own]), 2L)
-  information
-}
-
 #' Say in plain words what is degenerate about a fit
 #'
 #' @inheritParams fitted_parameters

@@ -72,8 +72,9 @@ with_slopes <- function(report, rows) {
 #'   Parameters that are held, idle or on a bound have none, and count as known for the others.
 #' @return A data frame of `term`, `estimate`, `status` as in `fitted_parameters()`, the columns of
 #'   `reported_rows()`, and any `lower` and `upper`.
+#' @inheritParams search_information
 #' @noRd
-reported_parameters <- function(object, level = NULL) {
+reported_parameters <- function(object, level = NULL, curvature = search_curvature(object$gp)) {
   searched <- fitted_parameters(object)
   table <- reported_table(object, searched)
   slopes <- table$slopes
@@ -90,7 +91,8 @@ reported_parameters <- function(object, level = NULL) {
   free <- searched$status == ""
   if (any(free)) {
     paths <- searched$path[free]
-    covariance <- inverse_information(search_information(object$gp)[paths, paths, drop = FALSE])
+    information <- search_information(object$gp, curvature)
+    covariance <- inverse_information(information[paths, paths, drop = FALSE])
     slopes <- slopes[, free, drop = FALSE]
     error <- ifelse(table$status == "", sqrt(abs(rowSums((slopes %*% covariance) * slopes))), NA)
   }

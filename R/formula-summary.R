@@ -50,7 +50,8 @@ summary.latentgp <- function(object, level = 0.95, ...) {
   check_no_dots(...)
   object <- check_fit(object)
   level <- check_level(level, "level")
-  tests <- coefficient_tests(object, level)
+  curvature <- search_curvature(object$gp)
+  tests <- coefficient_tests(object, level, curvature)
   aliased <- stats::setNames(is.na(tests$estimate), tests$term)
   tests <- tests[!aliased, ]
   statistic <- if (any(is.finite(tests$df))) "t" else "z"
@@ -58,7 +59,7 @@ summary.latentgp <- function(object, level = 0.95, ...) {
   dimnames(coefficients) <- list(tests$term, c(
     "Estimate", "Std. Error", paste(statistic, "value"), paste0("Pr(>|", statistic, "|)")
   ))
-  table <- reported_parameters(object, level)
+  table <- reported_parameters(object, level, curvature)
   structure(
     list(
       call = object$call, description = description_lines(object), coefficients = coefficients,

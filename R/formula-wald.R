@@ -5,10 +5,11 @@
 #'
 #' @param object Checked `latentgp` fit.
 #' @param level Number between 0 and 1.
+#' @inheritParams search_information
 #' @noRd
-coefficient_tests <- function(object, level) {
+coefficient_tests <- function(object, level, curvature = search_curvature(object$gp)) {
   estimate <- stats::coef(object)
-  errors <- coefficient_errors(object)
+  errors <- coefficient_errors(object, curvature)
   rows <- unname(padding_rows(!is.na(estimate)))
   error <- sqrt(diag(errors$covariance, names = FALSE))[rows]
   df <- contrast_df(errors, diag(nrow(errors$covariance)))[rows]
@@ -28,7 +29,7 @@ coefficient_tests <- function(object, level) {
 #' @return A list of their `covariance`; `most_df`, the degrees of freedom of a linear model; and if
 #'   contrasts can have fewer, the result of `variance_sensitivity()`.
 #' @noRd
-coefficient_errors <- function(object) {
+coefficient_errors <- function(object, curvature = search_curvature(object$gp)) {
   model <- object$gp
   covariance <- stats::vcov(model)
   parameters <- if (has_t_tests(object) && !is.null(model$mean_fit)) fitted_parameters(object)
@@ -39,7 +40,7 @@ coefficient_errors <- function(object) {
   if (length(free) == 0L || is_linear_model(object)) {
     return(errors)
   }
-  errors <- c(errors, variance_sensitivity(model, free))
+  errors <- c(errors, variance_sensitivity(model, free, curvature))
   if (object$treatment == "ml") without_bias(errors) else errors
 }
 
@@ -90,17 +91,14 @@ is_plain_regression <- function(object) {
 #'
 #' @param model A model from an optimiser.
 #' @param paths Character vector: the parameters that count as estimated.
+#' @inheritParams search_information
 #' @return A list: `root`, with V = `root` `root`'; the `slopes`, a list of the derivatives of
 #'   `root`^-1 V `root`^-T in each parameter; and the parameters' covariance, `spread`.
 #' @noRd
-variance_sensitivity <- function(model, paths) {
-  fitted <- fitted_search(model)
+variance_sensitivity <- function(model, paths, curvature) {
+  fitted <- curvature$fitted
   free <- match(paths, fitted$space$path)
   step <- 1e-4
-  information <- with_fitted_objective(fitted, function(objective) {
-    refit_at(objective, fitted$par)
-    objective$information()[free, free, drop = FALSE]
-  })
   points <- c(list(fitted$par), lapply(free, function(i) {
     replace(fitted$par, i, fitted$par[i] + step)
   }))
@@ -112,7 +110,7 @@ variance_sensitivity <- function(model, paths) {
   })
   list(
     root = transform_matrix(model$posterior$transform) %*% backsolve(centre, diag(p)),
-    slopes = slopes, spread = inverse_information(information)
+    slopes = slopes, spread = inverse_information(curvature$average[free, free, drop = FALSE])
   )
 }
 

@@ -102,8 +102,7 @@ sampled_terms <- function(problem, terms = NULL) {
 #'   size of its cliques.
 #' @noRd
 factor_cost <- function(counts, fields, width) {
-  own <- sum(counts * 8 * width^2)
-  # Eliminating the largest term may join all the effects of the others.
-  joined <- 0.04 * (sum(counts) - max(counts))^3
-  own + if (any(fields)) min(joined, exact_budgets$with_field[2L] * sum(counts)) else joined
+  # Beside a field, fill is kept to what it may cost. Elsewhere only a fill-reducing order can tell.
+  joined <- min(0.04 * (sum(counts) - max(counts))^3, exact_budgets$with_field[2L] * sum(counts))
+  sum(counts * 8 * width^2) + if (any(fields)) joined else 0
 }

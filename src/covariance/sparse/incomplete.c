@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+enum { PANEL_ROWS = 128, LEAST_PANEL_PARTNERS = 24 };
 enum { BETWEEN_INTERRUPTS = 1024, AHEAD = 4, SOLVE_AHEAD = 2 * AHEAD };
 
 /* Starts loading a row, if there is one. Waiting for rows would take longer than sweeping them. */
@@ -37,12 +38,55 @@ INLINE idx_t dense_slot(const factor_pattern *pattern, idx_t r, idx_t c) {
   return pattern->pairs.start[pattern->dense - 1 - c] + (r == c ? 0 : pattern->dense - r);
 }
 
+/* Whether a row meets so many of the full rows that the BLAS, on all of those, is the faster. */
+static bool suits_panel(const factor_pattern *pattern, idx_t i) {
+  const idx_t count = dense_partners_end(pattern, i) - pattern->pairs.start[i] - 1;
+  return count >= LEAST_PANEL_PARTNERS && 4 * count >= pattern->dense;
+}
+
+/* Writes the full rows' part of up to PANEL_ROWS such rows of T, from row `*next` on, as columns in
+ * LAPACK's order. Lists them in `rows`, and returns how many. */
+static idx_t fill_panel(const factor_pattern *pattern, const double *factor, idx_t *next,
+                        idx_t *rows, double *panel) {
+  const pair_list pairs = pattern->pairs;
+  idx_t count = 0;
+  for (; *next < pairs.rows && count < PANEL_ROWS; ++*next) {
+    if (!suits_panel(pattern, *next)) continue;
+    double *column = panel + count * pattern->dense;
+    vec_zero(pattern->dense, column);
+    for (idx_t e = dense_partners_end(pattern, *next) - 1; e > pairs.start[*next]; e--)
+      column[pattern->dense - 1 - pairs.partner[e]] = factor[e];
+    rows[count++] = *next;
+  }
+  return count;
+}
+
+/* Writes the full rows to `square` as a lower triangle, less what the rows of panels take away. */
+static void gather_dense(arena *memory, const factor_pattern *pattern, const double *values,
+                         double *square) {
+  const idx_t count = pattern->dense;
+  double *panel = arena_doubles(memory, count * PANEL_ROWS);
+  for (idx_t c = 0; c < count; c++)
+    for (idx_t r = c; r < count; r++) square[r + c * count] = values[dense_slot(pattern, r, c)];
+  idx_t rows[PANEL_ROWS], next = count, width = fill_panel(pattern, values, &next, rows, panel);
+  if (width == 0) return;
+  triangle_copy(count, square, LOWER, NULL, square, UPPER);
+  for (; width > 0; width = fill_panel(pattern, values, &next, rows, panel)) {
+    for (idx_t k = 0; k < width; k++) {
+      const double root = 1 / sqrt(values[pattern->pairs.start[rows[k]]]);
+      for (idx_t r = 0; r < count; r++) panel[r + k * count] *= root;
+    }
+    symmetric_add_square(count, width, -1, panel, square);
+    host_check_interrupt();
+  }
+  triangle_copy(count, square, UPPER, NULL, square, LOWER);
+}
+
 static double factorize_dense(arena *memory, const factor_pattern *pattern, const double *least,
                               double *values) {
   const idx_t count = pattern->dense;
   double *lower = arena_doubles(memory, count * count), log_det = 0;
-  for (idx_t c = 0; c < count; c++)
-    for (idx_t r = c; r < count; r++) lower[r + c * count] = values[dense_slot(pattern, r, c)];
+  gather_dense(memory, pattern, values, lower);
   if (!cholesky_lower(count, lower)) return NAN;
   for (idx_t c = 0; c < count; c++) {
     const double root = lower[c + c * count], inverse = 1 / root;
@@ -73,11 +117,12 @@ double incomplete_factorize(arena *memory, const factor_pattern *pattern, const 
     const double inverse = values[start[i]] = 1 / pivot;
     const idx_t first = start[i] + 1, sparse = dense_partners_end(pattern, i);
     for (idx_t e = first; e < start[i + 1]; e++) spread[partner[e]] = values[e];
+    const bool waits = suits_panel(pattern, i);
     for (idx_t e = sparse - 1; e >= first; e--) { /* a full row needs no sweep */
       const double ratio = values[e] * inverse;
       double *restrict row = values + start[partner[e]] + 1;
-      row[-1] -= ratio * values[e];
-      for (idx_t k = first; k < e; k++) row[partner[k]] -= ratio * values[k];
+      if (!waits) row[-1] -= ratio * values[e];
+      for (idx_t k = first; !waits && k < e; k++) row[partner[k]] -= ratio * values[k];
       values[e] = ratio;
     }
     for (idx_t e = sparse; e < start[i + 1]; e++) {
@@ -124,6 +169,8 @@ void incomplete_solve(pair_list pairs, const double *factor, int lanes, double *
   any_solve(pairs, factor, lanes, x);
 }
 
+/* Inverts the full rows. In the rows of panels it leaves those rows' part of S t, for the
+ * recurrence. */
 static void invert_dense(arena *memory, const factor_pattern *pattern, const double *factor,
                          double *inverse) {
   const idx_t count = pattern->dense;
@@ -139,6 +186,17 @@ static void invert_dense(arena *memory, const factor_pattern *pattern, const dou
   triangle_copy(count, square, UPPER, NULL, square, LOWER);
   for (idx_t c = 0; c < count; c++)
     for (idx_t r = c; r < count; r++) inverse[dense_slot(pattern, r, c)] = square[r + c * count];
+  double *panel = arena_doubles(memory, 2 * count * PANEL_ROWS),
+         *product = panel + count * PANEL_ROWS;
+  idx_t rows[PANEL_ROWS], next = count;
+  for (idx_t width = 0; (width = fill_panel(pattern, factor, &next, rows, panel)) > 0;) {
+    mat_multiply("NN", count, width, count, 1, square, count, panel, count, 0, product, count);
+    for (idx_t k = 0; k < width; k++)
+      for (idx_t e = dense_partners_end(pattern, rows[k]) - 1; e > pattern->pairs.start[rows[k]];
+           e--)
+        inverse[e] = product[count - 1 - pattern->pairs.partner[e] + k * count];
+    host_check_interrupt();
+  }
 }
 
 /* Takahashi's recurrence, S_i = -S t_i and S_ii = 1 / D_i - S_i' t_i, with zeros off the pattern.
@@ -152,22 +210,22 @@ void incomplete_inverse(arena *memory, const factor_pattern *pattern, const doub
   struct {
     double ratio, sum; /* t_i and S t_i; sums outside row i are never read */
   } *restrict spread = (void *)arena_zeros(memory, 2 * pairs.rows);
-  double *restrict sums = arena_doubles(memory, pattern->dense);
   if (pattern->dense > 0) invert_dense(memory, pattern, factor, inverse);
   for (idx_t i = pattern->dense; i < pairs.rows; i++) {
     const idx_t own = start[i] + 1, sparse = dense_partners_end(pattern, i);
-    for (idx_t e = own; e < sparse; e++) {
+    const bool is_done = suits_panel(pattern, i);
+    for (idx_t e = own; !is_done && e < sparse; e++) {
       const double *row = inverse + start[partner[e]] + 1, ratio = factor[e];
       double sum = row[-1] * ratio;
       for (idx_t k = own; k < e; k++) {
         sum += row[partner[k]] * factor[k];
-        sums[k - own] += row[partner[k]] * ratio;
+        inverse[k] += row[partner[k]] * ratio;
       }
-      sums[e - own] = sum;
+      inverse[e] = sum;
     }
     for (idx_t e = own; e < start[i + 1]; e++) {
       spread[partner[e]].ratio = factor[e];
-      spread[partner[e]].sum = e < sparse ? sums[e - own] : 0;
+      spread[partner[e]].sum = e < sparse ? inverse[e] : 0;
     }
     for (idx_t e = sparse; e < start[i + 1]; e++) {
       prefetch_partner(pairs, inverse, e);
