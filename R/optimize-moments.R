@@ -68,53 +68,47 @@ term_groups <- function(x, by) {
 #'
 #' @param points Numeric matrix with up to three columns, or none.
 #' @param group Integer vector.
-#' @return A list: an `order` of the rows in which every cell is a run; and for each level, from the
-#'   whole down to single rows, the `ends` of the runs, their number (`cells`), and the mean square
-#'   `distance` between two rows of a cell along one input, which is infinite across groups.
+#' @return A list: an `order` of the rows in which every cell is a run, and its `gaps`; and for
+#'   each of the `levels`, from the whole down to single rows, the number of `cells` and the mean
+#'   square `distance` along one input between two rows of a cell, which is infinite across groups.
 #' @noRd
 nested_cells <- function(points, group) {
   n <- nrow(points)
   d <- ncol(points)
   # The finest cubes are a thousandth of an even spacing, for clusters and outliers.
   bits <- if (d > 0L) ceiling(log2(n) / d) + 10L else 0L
-  points <- points - rep(apply(points, 2L, min), each = n)
+  columns <- lapply(seq_len(d), function(j) points[, j] - min(points[, j]))
   # The odd scale keeps the points of a grid off the faces, where rounding would choose their side.
-  cubes <- floor(points * (0.9871 * 2^bits / max(points, 1e-300)))
+  per_unit <- 0.9871 * 2^bits / do.call(max, c(columns, 1e-200))
+  cubes <- lapply(columns, function(column) as.integer(column * per_unit))
   # Morton's key interleaves the bits of the coordinates.
   spread <- 0
   for (bit in seq_len(bits * (d > 1L))) spread <- c(spread, spread + 2^(d * (bit - 1L)))
-  key <- c(matrix(if (d > 1L) spread[c(1 + cubes)] else cubes, n) %*% 2^(seq_len(d) - 1L))
+  key <- if (d == 1L) cubes[[1L]] else numeric(n)
+  for (cube in if (d > 1L) cubes) key <- 2 * key + spread[1L + cube]
   order <- order(group, key)
-  key <- key[order] + (group[order] %% 2L) * 2^(d * bits) # neighbouring groups never merge
-  ends <- list(seq_len(n))
-  for (level in 0:bits) {
-    last <- c(key[-1L] != key[-length(key)], TRUE)
-    if (!all(last)) ends <- c(list(ends[[1L]][last]), ends)
-    key <- floor(key[last] / 2^d)
-  }
-  grouped <- length(key) > 1L
-  layout <- list(order = order, ends = c(if (grouped) list(n), ends))
-  layout$cells <- lengths(layout$ends)
-  within <- numeric(length(layout$cells))
-  for (j in seq_len(d)) within <- within + squares_within(layout, points[, j])
+  # Two rows part at the highest bit in which they differ.
+  differing <- as.integer(2^bits) * (group[order[-1L]] != group[order[-n]])
+  for (cube in cubes) differing <- bitwOr(differing, bitwXor(cube[order[-1L]], cube[order[-n]]))
+  gaps <- as.double(findInterval(differing, 2^(0:bits)))
+  counts <- rev(tabulate(1 + gaps, bits + 2L))
+  layout <- list(
+    order = order, gaps = gaps, levels = c(99, ((bits + 1):0)[counts > 0L]),
+    cells = 1 + cumsum(c(0, counts[counts > 0L]))
+  )
+  within <- Reduce(`+`, lapply(columns, squares_within, layout), 0)
   layout$distance <- 2 * within / pmax(d * (n - layout$cells), 1)
-  if (grouped) layout$distance[1L] <- Inf
+  if (counts[1L] > 0L) layout$distance[1L] <- Inf
   layout
 }
 
 #' The sum of squares within the cells of each level
 #'
-#' @param layout List from `nested_cells()`.
 #' @param values Numeric vector with one value per row.
+#' @param layout List from `nested_cells()`.
 #' @noRd
-squares_within <- function(layout, values) {
-  values <- values[layout$order] - mean(values)
-  totals <- cumsum(values)
-  between <- vapply(layout$ends, function(ends) {
-    before <- c(0L, ends[-length(ends)])
-    sum((totals[ends] - c(0, totals[before]))^2 / (ends - before))
-  }, 0)
-  pmax(sum(values^2) - between, 0)
+squares_within <- function(values, layout) {
+  .Call(ffi_squares_within, values[layout$order], layout$gaps, layout$levels)
 }
 
 #' Fit one term and independent noise to the mean squares of residuals, by Whittle's likelihood
@@ -129,10 +123,10 @@ squares_within <- function(layout, values) {
 fit_mean_squares <- function(layout, values, lengths) {
   n <- length(values)
   df <- diff(layout$cells)
-  squares <- pmax(-diff(squares_within(layout, values)), 0) + .Machine$double.xmin
+  squares <- pmax(-diff(squares_within(values, layout)), 0) + .Machine$double.xmin
   correlation <- (1 + outer(layout$distance, lengths^-2))^(-max(length(layout$columns), 1L) / 2)
   slopes <- pmax(-diff((n - layout$cells) * (1 - correlation)), 0) / df
-  ratios <- exp(seq(-log(n), 12, by = 0.7))
+  ratios <- exp(seq.int(-log(n), 12, by = 1))
   expected <- 1 + outer(slopes, ratios)
   noise <- colSums(squares / expected) / (n - 1)
   gains <- ((n - 1) * log(sum(squares) / (n - 1) / noise) - colSums(df * log(expected))) / 2
@@ -146,10 +140,41 @@ fit_mean_squares <- function(layout, values, lengths) {
   )
 }
 
-#' What some latent values leave unexplained, on their own scale
+#' Fit each measured term to what some latent values leave unexplained
 #'
 #' @inheritParams run_search
 #' @param latent Numeric vector.
+#' @param par Numeric vector: the point to change.
+#' @param least Number: the gain that a term needs for its parameters to change.
+#' @return The new point.
+#' @noRd
+fit_moments <- function(problem, space, latent, par, least = -Inf) {
+  residuals <- working_residuals(problem, space, latent)
+  values <- residuals$values[space$measured$rows]
+  noises <- total <- stats::var(values)
+  for (term in if (isTRUE(total > 0 && total < Inf)) space$measured$terms) {
+    sized <- space$term == term$term & space$sets_size
+    ranged <- space$term == term$term & space$unit == "length"
+    logs <- seq.int(min(space$from[ranged] - 2, 0), max(space$to[ranged], 0), by = 0.5)
+    fit <- fit_mean_squares(term, values, exp(logs))
+    if (fit$gain > least) {
+      par[sized] <- log(residuals$variance(fit$variance) / sum(sized) / space$response$spread)
+      par[ranged] <- log(fit$length)
+      noises <- c(noises, fit$noise)
+    }
+  }
+  if (length(noises) > 1L) {
+    # Terms may explain the same variation, so their shares cannot simply be taken off the noise.
+    noise <- max(total - sum(total - noises), min(noises) / 10)
+    par[space$unit == "response variance"] <- log(noise / space$response$spread)
+    par[space$unit == "response sd"] <- log(noise / space$response$spread) / 2
+  }
+  clamp(par, space$lower, space$upper)
+}
+
+#' Residuals on the scale of the latent values
+#'
+#' @inheritParams fit_moments
 #' @return A list of the `values`, and a function that gives the latent `variance` behind theirs.
 #' @noRd
 working_residuals <- function(problem, space, latent) {
@@ -164,52 +189,33 @@ working_residuals <- function(problem, space, latent) {
   list(values = rough_latent(problem) - latent, variance = identity)
 }
 
-#' A start for every parameter, or a new one for the terms that an optimum has left a signal in
-#'
-#' @inheritParams run_search
-#' @param par Numeric vector: the optimum, or `NULL`.
-#' @param latent Numeric vector: its latent values.
-#' @return A point, or `NULL` if the optimum leaves no signal.
-#' @noRd
-moment_start <- function(problem, space, par = NULL,
-                         latent = prior_mean(problem$design, rough_coefficients(problem))) {
-  start <- if (is.null(par)) central_start(space) else par
-  measured <- space$measured
-  if (length(measured$terms) == 0L) {
-    return(if (is.null(par)) start)
-  }
-  residuals <- working_residuals(problem, space, latent)
-  values <- residuals$values[measured$rows]
-  noises <- total <- stats::var(values)
-  for (term in measured$terms) {
-    own <- space$term == term$term
-    ranged <- own & space$unit == "length"
-    logs <- seq(min(space$from[ranged] - 2, 0), max(space$to[ranged], 0), by = 0.4)
-    fit <- fit_mean_squares(term, values, exp(logs))
-    if (is.null(par) || any(ranged) && fit$gain > 2 * least_signal) {
-      sized <- own & space$sets_size
-      size <- log(residuals$variance(fit$variance) / sum(sized) / space$response$spread)
-      start[sized] <- if (is.null(par)) size else pmax(size, par[sized])
-      start[ranged] <- log(fit$length)
-      noises <- c(noises, fit$noise)
-    }
-  }
-  # Terms may explain the same variation, so their shares cannot simply be taken off the noise.
-  noise <- max(total - sum(total - noises), min(noises) / 10)
-  power <- match(space$unit, noise_units)
-  start[!is.na(power)] <- log(noise / space$response$spread) / power[!is.na(power)]
-  if (is.null(par) || length(noises) > 1L) clamp(start, space$lower, space$upper)
-}
-
-#' A point in the middle of the plausible ranges, with the terms sharing the variance
+#' A start for every parameter. What cannot be measured is central, or shares the variance equally.
 #'
 #' @inheritParams run_search
 #' @noRd
-central_start <- function(space) {
-  start <- place(space, 0.5)
+moment_start <- function(problem, space) {
+  start <- ifelse(space$block == "observation", space$given, place(space, 0.5))
   start[space$unit %in% amplitude_units] <- 0
-  start[space$block == "observation"] <- space$given[space$block == "observation"]
   start[space$sets_size | space$unit %in% noise_units] <- -log(1 + sum(space$sets_size))
   for (i in which(lengths(space$choices) > 0L)) start[i] <- space$choices[[i]][1L]
-  clamp(start, space$lower, space$upper)
+  start <- clamp(as.double(start), space$lower, space$upper)
+  if (length(space$measured$terms) == 0L) {
+    return(start)
+  }
+  fit_moments(problem, space, prior_mean(problem$design, rough_coefficients(problem)), start)
+}
+
+#' A list of one new start if an optimum has left a clear signal along a term's inputs, or else none
+#'
+#' Strong terms can hide a weak one from the first start.
+#'
+#' @inheritParams fit_moments
+#' @noRd
+leftover_starts <- function(problem, space, latent, par) {
+  space$measured$terms <- Filter(function(term) length(term$lengths) > 0L, space$measured$terms)
+  if (length(space$measured$terms) > 0L) {
+    start <- fit_moments(problem, space, latent, par, 2 * least_signal)
+    # The term must go on holding what it had.
+    if (!identical(start, par)) list(ifelse(space$sets_size, pmax(start, par), start))
+  }
 }

@@ -53,15 +53,12 @@ relative_spacing <- function(problem, space, par, size) {
   spacing <- numeric(length(par))
   for (leaf in unique(space$leaf[space$unit == "length"])) {
     lengths <- which(table$leaf == leaf & table$unit == "length")
-    points <- t(x[, unlist(table$columns[lengths]), drop = FALSE]) / values[lengths]
+    points <- t(t(x[, unlist(table$columns[lengths]), drop = FALSE]) / values[lengths])
     by <- table$term == table$term[lengths[1L]] & table$type == "white_noise"
-    group <- term_groups(x, unlist(table$columns[by]))
     # The probes are taken in order of value, so that the order of the rows does not matter.
-    count <- if (size < nrow(problem$x)) 15L else max(2e5 %/% length(points), 15L)
-    nearest <- vapply(order(points[1L, ])[spread_positions(nrow(x), count)], function(i) {
-      min(colSums((points - points[, i])^2)[replace(group == group[i], i, FALSE)], Inf)
-    }, 0)
-    spacing[space$leaf == leaf & space$unit == "length"] <- sqrt(stats::median(nearest))
+    probes <- order(points[, 1L])[spread_positions(nrow(x), max(2e6 %/% length(points), 15L))]
+    spacing[space$leaf == leaf & space$unit == "length"] <-
+      median_spacing(points, probes, as.double(term_groups(x, unlist(table$columns[by]))))
   }
   spacing
 }

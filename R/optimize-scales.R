@@ -36,23 +36,32 @@ response_scales <- function(problem) {
 #'   neighbours over that radius.
 #' @noRd
 input_scales <- function(x, per_column) {
-  centred <- x - rep(colMeans(x), each = nrow(x))
-  size <- apply(abs(centred), 2L, max)
-  varies <- apply(x, 2L, function(column) any(column != column[1L]))
-  if (!any(varies)) {
+  # A column is measured in its own width, whose square might overflow.
+  sd <- vapply(seq_len(ncol(x)), function(j) {
+    column <- x[, j]
+    width <- max(column) - min(column)
+    if (width > 0) width * sqrt(stats::var(column / width) * (1 - 1 / nrow(x))) else 0
+  }, 0)
+  if (!any(sd > 0, na.rm = TRUE)) {
     return(list(sd = rep(1, ncol(x)), radius = 1, spacing = 1))
   }
-  size[!varies] <- max(size[varies])
-  sd <- size * ifelse(varies, sqrt(colMeans((centred / rep(size, each = nrow(x)))^2)), 1)
-  radius <- max(sd) * sqrt(sum((sd[varies] / max(sd))^2))
-  unit <- if (per_column) sd * sqrt(ncol(x)) else rep(radius, ncol(x))
-  points <- t(centred) / unit
+  radius <- max(sd) * sqrt(sum((sd / max(sd))^2))
+  sd[sd == 0] <- max(sd)
+  unit <- if (per_column) rep(sd * sqrt(ncol(x)), each = nrow(x)) else radius
   probes <- spread_positions(nrow(x), clamp(4e5 %/% length(x), 5L, 24L))
-  nearest <- vapply(probes, function(i) {
-    squares <- colSums((points - points[, i])^2)
-    min(squares[squares > 1e-24], 1)
-  }, 0)
-  list(sd = sd, radius = radius, spacing = sqrt(sort(nearest)[ceiling(length(nearest) / 2)]))
+  list(sd = sd, radius = radius, spacing = min(median_spacing(x / unit, probes, least = 1e-12), 1))
+}
+
+#' The median distance from some rows to their nearest neighbours
+#'
+#' @param points Numeric matrix.
+#' @param probes Numeric vector of row numbers.
+#' @param group `NULL`, or a numeric vector: only rows of one group are neighbours.
+#' @param least Number: rows nearer than this are passed over.
+#' @noRd
+median_spacing <- function(points, probes, group = NULL, least = 0) {
+  squares <- .Call(ffi_nearest_squares, points, group, as.double(probes), least^2)
+  sqrt(sort.int(squares)[ceiling(length(probes) / 2)])
 }
 
 #' The least gap between distinct values in any column

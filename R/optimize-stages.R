@@ -27,8 +27,7 @@ run_search <- function(problem, space, settings, finish) {
     found <- run_stage(problem, space, settings, found, function(objective, found) {
       best <- best_run(found$runs)
       if (repeats_left == 3L && is.null(settings$n_starts) && !found$explored) {
-        found$offers <- list(moment_start(problem, space, best$par, found$latent))
-        found$offers <- found$offers[lengths(found$offers) > 0L]
+        found$offers <- leftover_starts(problem, space, found$latent, best$par)
       }
       if (repeats_left == 0L || !found$outdated && length(found$offers) == 0L) {
         optimum <- problem_at(problem, space, best$par)
@@ -50,7 +49,9 @@ run_search <- function(problem, space, settings, finish) {
 climb_surrogates <- function(problem, space, settings) {
   n <- nrow(problem$x)
   explores <- needs_exploring(problem, space, settings)
-  found <- list(runs = list(), offers = list(space$given, space$guess))
+  # Values that are all 1 are the constructors' defaults, which say nothing.
+  typed <- any(space$value[space$block == "kernel"] != 1)
+  found <- list(runs = list(), offers = c(if (typed) list(space$given), list(space$guess)))
   if (explores && n <= 2L * explored_rows && is.null(problem$approximation)) {
     return(list(runs = list(), explore = 1500L))
   }
@@ -94,22 +95,22 @@ needs_exploring <- function(problem, space, settings) {
 #' @noRd
 cheaper_problems <- function(problem, space, par) {
   cost <- function(problem) fit_cost(problem_at(problem, space, par))
-  n <- nrow(problem$x)
-  cheaper <- list()
   # Below a fiftieth of a second, readying another problem takes longer than the fits it saves.
   least <- 2e7
-  current <- if (any(space$block == "kernel")) cost(problem) else 0
-  sizes <- if (current > least) rough_sizes(problem_at(problem, space, par))
-  rough <- if (!is.null(sizes)) surrogate(problem, space, n, sizes)
-  if (!is.null(rough) && cost(rough) < current / 1.5) {
-    cheaper <- list(problem <- rough)
-    current <- cost(rough)
+  # A sparse model of groups and graphs has no cheaper version, and its moments are a close start.
+  reducible <- is.null(problem$approximation) || any(space$unit %in% c("length", "period"))
+  current <- if (reducible && any(space$block == "kernel")) cost(problem) else 0
+  if (current < least) {
+    return(list())
   }
-  # Half of the rows cost an eighth as much if dense, and a sixteenth of them suit a sparse fit.
-  dense <- is.null(problem$approximation)
-  if (current > least * if (dense) 1 else 8) {
-    part <- surrogate(problem, space, n %/% if (dense) 2L else 16L, problem$approximation)
-    if (nrow(part$x) > explored_rows && cost(part) < current / 4) cheaper <- c(list(part), cheaper)
+  n <- nrow(problem$x)
+  sizes <- rough_sizes(problem_at(problem, space, par))
+  rough <- if (!is.null(sizes)) surrogate(problem, space, n, sizes)
+  cheaper <- if (!is.null(rough) && cost(rough) <= current) list(problem <- rough)
+  # Half of the rows cost an eighth as much if they are dense.
+  share <- if (is.null(problem$approximation)) 2L else 16L
+  if (cost(problem) > least * share / 2 && n > share^2 * explored_rows) {
+    cheaper <- c(list(surrogate(problem, space, n %/% share, problem$approximation)), cheaper)
   }
   cheaper
 }

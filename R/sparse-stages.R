@@ -1,6 +1,6 @@
 # What a search asks about the sparse back end between its stages.
 
-#' The sizes of a sparse stand-in, or `NULL` if none would be much cheaper than the problem
+#' The sizes of a sparse surrogate, or `NULL` if none would be much cheaper than the problem
 #'
 #' @inheritParams run_search
 #' @noRd
@@ -15,7 +15,7 @@ rough_sizes <- function(problem) {
   left <- unlist(lapply(choose_pivots(terms, 64L), `[[`, "share_left"))
   rank <- if (few && all(left > 1e-3)) 0L else 64L
   sizes <- if (!is.null(problem$approximation)) {
-    sparse_approximation(min(8L, problem$approximation$neighbors), rank)
+    if (any(is_field(terms))) sparse_approximation(min(8L, problem$approximation$neighbors), rank)
   } else if (few) {
     # The nearer this optimum is to the dense one, the fewer factorizations are left.
     sparse_approximation(if (rank == 0L) 20L else 10L, rank)

@@ -40,6 +40,8 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_predictive_cdf, 3),
     ROUTINE(ffi_predictive_quantiles, 3),
     ROUTINE(ffi_session_predict, 4),
+    ROUTINE(ffi_nearest_squares, 4),
+    ROUTINE(ffi_squares_within, 3),
     ROUTINE(ffi_session_new, 0),
     ROUTINE(ffi_session_close, 1),
     ROUTINE(ffi_session_open, 2),

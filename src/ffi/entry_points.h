@@ -54,6 +54,10 @@ SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities);
 /* predict.c */
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);
 
+/* scales.c */
+SEXP ffi_nearest_squares(SEXP x, SEXP group, SEXP probes, SEXP least);
+SEXP ffi_squares_within(SEXP values, SEXP gaps, SEXP levels);
+
 /* session.c */
 SEXP ffi_session_new(void);
 SEXP ffi_session_close(SEXP handle);

@@ -5,7 +5,7 @@ test_that("the sums of squares of nested cells are those of an analysis of varia
   x <- rbind(0, 0.9871, matrix(runif(124, 0, 0.98), 62))
   group <- rep(1:2, 32)
   y <- rnorm(64)
-  within <- squares_within(nested_cells(x, group), y)
+  within <- squares_within(y, nested_cells(x, group))
   cells <- function(k) interaction(group, floor(k * x[, 1]), floor(k * x[, 2]))
   expected <- c(deviance(lm(y ~ 1)), vapply(c(1, 2, 4), function(k) {
     sum((y - ave(y, cells(k)))^2)
