@@ -17,8 +17,8 @@
 #' * `"spatial"`: a block at a time. Blocks are boxes with equal numbers of distinct locations.
 #' @param by The groups, or the coordinates in a common unit: a vector, matrix or data frame with a
 #'   row per observation, or for a formula fit a formula such as `~ site`. `NULL` takes the first
-#'   random intercept; or the inputs of the first `gp()` term with several (or else with one); or
-#'   all the inputs of a matrix model.
+#'   random or areal term; or the inputs of the first `gp()` term with several, else the centres of
+#'   any polygons, else one input; or all the inputs of a matrix model.
 #' @param blocks `NULL` for five per fold, or the whole number of spatial blocks. Fewer and larger
 #'   blocks test prediction further from the data.
 #' @param refit Flag: whether the hyperparameters that the model learnt are learnt again in each

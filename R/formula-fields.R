@@ -5,14 +5,12 @@
 #' A formula for [latentgp()] may add any number of these terms to those of [glm()]. Each is an
 #' independent function with mean zero, on the scale of the link.
 #'
-#' | Term | Meaning |
-#' |---|---|
-#' | `gp(x)`, `gp(east, north)`, `gp(.)` | A smooth function of numbers and factors |
-#' | `gp(east, north, time = year)` | A field that changes with time |
-#' | `gp(t) * gp(t, period = 1)` | A product: here, a season that changes |
-#' | `(1 \| g)`, `(x \| g)`, `(x \|\| g)` | Random intercepts and slopes |
-#' | `areal(id, graph)` | Neighbouring areas: see [latentgp_areal] |
-#' | `gp(id, covariance = M)` | Relatives in a pedigree or a phylogeny |
+#' * `gp(x)`, `gp(east, north)`, `gp(.)`: a smooth function of numbers and factors.
+#' * `gp(east, north, time = year)`: a field that changes with time.
+#' * `gp(t) * gp(t, period = 1)`: a product, here a season that changes.
+#' * `(1 | g)`, `(x | g)`, `(x || g)`: random intercepts and slopes.
+#' * `areal(id, graph)`: neighbouring areas; see [latentgp_areal].
+#' * `gp(id, covariance = M)`: relatives in a pedigree or a phylogeny.
 #'
 #' @section Smooth functions:
 #' `gp()` is read, never called. It is not exported, and a `gp()` from another package does no harm.
@@ -74,14 +72,12 @@
 #' negative. The print-out gives the step. Add `gp(east, north)` for a pattern that lasts.
 #'
 #' @section Random intercepts and slopes:
-#' Bar terms mean what they do in lme4.
+#' Bar terms mean what they do in lme4. Each level of `g` gets:
 #'
-#' | Term | Each level of `g` gets |
-#' |---|---|
-#' | `(1 \| g)` | An intercept |
-#' | `(x \| g)` | An intercept and a slope, which are correlated |
-#' | `(x \|\| g)` | The same, uncorrelated: `(1 \| g) + (0 + x \| g)` |
-#' | `(0 + x \| g)` | A slope alone |
+#' * `(1 | g)`: an intercept.
+#' * `(x | g)`: an intercept and a slope, which are correlated.
+#' * `(x || g)`: the same, uncorrelated. It is short for `(1 | g) + (0 + x | g)`.
+#' * `(0 + x | g)`: a slope alone.
 #'
 #' The left side takes any linear terms; the effects of a factor's levels stay correlated even with
 #' `||`. On the right, `a:b` is each combination of levels, and `a/b` gives a term for `a` and one
@@ -92,7 +88,7 @@
 #' squared `sd`. `precision = Q` gives the inverse of `M` instead; for a large pedigree, use that
 #' with a sparse matrix of the Matrix package. The term can also have `sd` and `by`.
 #'
-#' `id` is matched by value with the row names, or as in [latentgp_areal] by position. Rows without
+#' `id` is matched by value with the row names, or by position if there are none. Rows without
 #' data can be predicted, and levels without a row are refused. A singular `M` gets a millionth of
 #' its mean variance added to its diagonal.
 #'

@@ -1,11 +1,12 @@
 #' Fit a Gaussian-process model from a formula
 #'
-#' Works like [glm()], with two more kinds of term: `gp()` for a smooth function of space, time or
-#' any other numbers, and `(1 | group)` for a random intercept. Their standard deviations and ranges
-#' are estimated with the coefficients. No starting values or rescaling are needed.
+#' Works like [glm()], with three more kinds of term: `gp()` for a smooth function of space, time or
+#' any other inputs, `(x | group)` for random intercepts and slopes, and `areal()` for neighbouring
+#' areas. Their standard deviations and ranges are estimated with the coefficients. No starting
+#' values or rescaling are needed.
 #'
 #' @param formula Formula, such as `cases ~ income + offset(log(people)) + gp(east, north)`. See
-#'   [latentgp_terms] for `gp()` and random intercepts. Other terms are as in [glm()].
+#'   [latentgp_terms] for `gp()`, `areal()` and random terms. Other terms are as in [glm()].
 #' @param data Data frame, which may be a tibble or hold sf points.
 #' @param family A family of stats, a likelihood (see [gp_likelihoods] and [more_likelihoods]), or
 #'   the name of either, such as `"negative_binomial"`. The families are [gaussian()], [poisson()],
@@ -85,7 +86,7 @@
 #'   `glm()`; and `terms`, `assign` and `aliased`, which describe the linear part.
 #' * `response`: a list of `y`, coded as numbers, with its `levels`, `trials` and `weights`.
 #' * `used`: the rows of `model` that have weight, which are the rows of `gp`.
-#' * `fields`: a list for each `gp()` term and random intercept, named by its label.
+#' * `fields`: a list for each `gp()`, `areal()` and random term, named by its label.
 #'
 #' Other fields are internal. Of the objects in the function that made it, a fit keeps only those
 #' that its formula names.

@@ -10,16 +10,12 @@ gp_product <- function(term, env, others, columns) {
   }
   sides <- lapply(as.list(term)[-1L], gp_product, env, others, columns)
   parts <- do.call(c, lapply(sides, field_parts))
-  typed <- which(vapply(parts, function(part) !is.null(part$settings[["sd"]]), NA))
-  if (length(typed) > 1L || "relatives" %in% vapply(parts, `[[`, "", "kind")) {
+  sds <- Filter(Negate(is.null), lapply(parts, function(part) part$settings[["sd"]]))
+  if (length(sds) > 1L || "relatives" %in% vapply(parts, `[[`, "", "kind")) {
     refuse(
       "`", deparse1(term), "` is a product, so it has only one `sd`, and no `covariance` or ",
       "`precision`. Drop the others, or add the terms."
     )
-  }
-  for (j in setdiff(typed, 1L)) {
-    parts[[1L]]$settings$sd <- parts[[j]]$settings$sd
-    parts[[j]]$settings$sd <- NULL
   }
   join_parts(parts, deparse1(term), term)
 }

@@ -85,7 +85,7 @@ field_variables <- function(field, roles = c("inputs", "covariates", "groups")) 
 #' @noRd
 settle_fields <- function(fields, frame, measures, paths) {
   for (i in seq_along(fields)) {
-    parts <- do.call(c, lapply(field_parts(fields[[i]]), split_categories, frame))
+    parts <- smooth_first(do.call(c, lapply(field_parts(fields[[i]]), split_categories, frame)))
     for (j in seq_along(parts)) {
       part <- parts[[j]]
       part$measures <- measures[field_variables(part, c("inputs", "covariates"))]
@@ -98,6 +98,23 @@ settle_fields <- function(fields, frame, measures, paths) {
     fields[[i]] <- join_parts(parts, fields[[i]]$label, fields[[i]][["call"]])
   }
   place_fields(fields)
+}
+
+#' Put the first smooth part of a product in front, with the `sd` wherever that was typed
+#'
+#' @inheritParams join_parts
+#' @noRd
+smooth_first <- function(parts) {
+  first <- Position(function(part) part$kind == "smooth", parts, nomatch = 1L)
+  parts <- c(parts[first], parts[-first])
+  for (j in seq_along(parts)[-1L]) {
+    sd <- parts[[j]]$settings[["sd"]]
+    if (!is.null(sd)) {
+      parts[[1L]]$settings$sd <- sd
+      parts[[j]]$settings$sd <- NULL
+    }
+  }
+  parts
 }
 
 #' Hold the variance of a later part at 1, since only the product of the variances matters

@@ -24,14 +24,15 @@
 #' @param level Number between 0 and 1: the probability of each interval.
 #' @param exclude `NULL`, or a character vector of terms to set to zero, as labelled by
 #'   `type = "terms"`; `"offset"` stands for all offsets. `newdata` can then do without the
-#'   variables of such `gp()` terms, random intercepts and offsets.
+#'   variables of such `gp()` terms, random terms and offsets.
 #' @param exceed `NULL`, or a threshold on the scale of `type`, one for all rows or one each. It
 #'   adds the probability of lying above it: for a new response if `interval = "prediction"`.
 #' @param weights `NULL`, or the weights of new responses, one for all rows or one each: numbers of
 #'   trials for a binomial, and inverse relative variances for a Gaussian. Prediction intervals at
 #'   `newdata` need them if the fit had them.
 #' @param re.form As in lme4, the random terms to keep: `NULL` for all, `NA` or `~ 0` for none, or a
-#'   formula such as `~ (1 | site)`. The others are added to `exclude`; `gp()` terms stay.
+#'   formula such as `~ (1 | site)`. The others are added to `exclude`; `gp()` terms stay, but
+#'   `areal()` and those with a known covariance count as random.
 #' @param ... Nothing: a misspelt argument is an error.
 #' @return A named vector. With `interval` or `exceed`, a matrix with the columns `fit`, `lwr`,
 #'   `upr` and `exceedance`, as asked for. With `se.fit`, a list of that `fit`, `se.fit` and

@@ -17,12 +17,13 @@
 #'
 #' | `type` | The effects | Reported |
 #' |---|---|---|
-#' | `"icar"` | An intrinsic autoregression, with precision proportional to R | `sd` |
-#' | `"bym2"` (default) | That, plus independent effects | Total `sd`, and `spatial share` |
+#' | `"icar"` | Intrinsic: precision proportional to R | `sd` |
+#' | `"bym2"` (default) | That, plus independent effects | `sd`, and `spatial share` |
 #' | `"leroux"` | Precision \eqn{(\rho R + (1 - \rho) I) / \sigma^2} | `sd`, and `dependence` |
 #'
-#' The `spatial share` is that of the variance. For `"leroux"`, `sd` is \eqn{\sigma}, and
-#' `dependence` is \eqn{\rho}, which runs from 0 for independent areas to 1 for the intrinsic model.
+#' For `"bym2"`, `sd` is the total and `spatial share` a share of the variance. For `"leroux"`, `sd`
+#' is \eqn{\sigma}, and `dependence` is \eqn{\rho}, which runs from 0 for independent areas to 1 for
+#' the intrinsic model.
 #'
 #' An intrinsic autoregression sums to zero over each connected set of areas. Each set is scaled so
 #' that the geometric mean of its variances is the squared `sd`, and an island is independent with
@@ -30,8 +31,9 @@
 #'
 #' @section Matching areas:
 #' `id` is matched by value with the names of `graph`: the `region.id` of a neighbour list, or the
-#' row names of a matrix. Whole numbers are positions in `graph` if it has no names, or if they are
-#' not its names but run from 1 to the number of areas.
+#' row names of a matrix. Whole numbers are positions in `graph` if it has no names. They are
+#' also if they cannot be its names, and either run from 1 to the number of areas or meet names that
+#' count from 0; the print-out then says so.
 #'
 #' [predict()][predict.latentgp()] takes any area of the graph, with or without data, and refuses
 #' others. [plot()][plot.latentgp()] draws a map if `graph` or `data` has polygons.
@@ -136,6 +138,10 @@ settle_areas <- function(part, frame) {
   map <- part$settings[["map"]]
   if (!is.null(part$settings[["graph"]])) {
     edges <- read_neighbours(part$settings$graph)
+    if (!is.null(edges$names) && holds_positions(part, frame, edges$names)) {
+      edges["names"] <- list(NULL)
+      part$notes <- paste("The areas of", part$label, "are matched with the graph by position.")
+    }
   } else if (!is.null(map)) {
     areas <- distinct_values(map$ids)
     edges <- replace(touching_areas(map$polygons, areas$index), "names", list(areas$values))
@@ -214,26 +220,46 @@ settle_relatives <- function(part, frame) {
   with_leaf(part, graph_kernel(known$graph), unit_variance = known$variance)
 }
 
-#' Decide whether a part's `id` holds the names of nodes or their positions
+#' Give a part, as its `levels`, what its `id` holds for each node
 #'
 #' @inheritParams settle_groups
-#' @param names Vector of the nodes' names, or `NULL`.
+#' @param names Vector of the nodes' names, or `NULL` if `id` holds their positions.
 #' @param size Whole number of nodes.
-#' @return The part, with what `id` holds for each node as its `levels`.
 #' @noRd
 name_nodes <- function(part, frame, names, size) {
-  ids <- group_levels(group_columns(part, frame), part$label)
   if (anyNA(names) || anyDuplicated(names)) {
     refuse("The names in the graph or matrix of `", part$label, "` must be distinct, and not NA.")
   }
-  is_named <- !is.null(names) && !anyNA(match_values(ids[[1L]], names))
-  positions <- match_values(ids[[1L]], seq_len(size))
-  # Row names often count from 0, or keep their gaps after a subset, while `id` is 1, 2, 3, ...
-  is_count <- !anyNA(positions) && length(positions) == size
-  part$levels <- ids
-  part$levels[[1L]] <- if (is_named || !is.null(names) && !is_count) names else seq_len(size)
+  part$levels <- group_levels(group_columns(part, frame), part$label)
+  part$levels[[1L]] <- if (is.null(names)) seq_len(size) else names
   node_numbers(part, frame)
   part
+}
+
+#' Whether `id` holds positions, although the graph has names
+#'
+#' spdep names areas by the rows of a table. Those may count from 0, or have gaps after a subset,
+#' while the user has numbered the areas 1, 2, 3, ...
+#'
+#' @inheritParams settle_groups
+#' @param names Vector of the areas' names.
+#' @noRd
+holds_positions <- function(part, frame, names) {
+  ids <- group_levels(group_columns(part, frame), part$label)[[1L]]
+  size <- length(names)
+  if (!is.numeric(ids) || !all(ids %in% seq_len(size))) {
+    return(FALSE)
+  }
+  is_named <- !anyNA(match_values(ids, names))
+  from_zero <- identical(match_values(names, seq_len(size) - 1L), seq_len(size))
+  if (is_named && from_zero) {
+    refuse(
+      "The areas of `", part$label, "` are named from 0, and the data have neither 0 nor ", size,
+      ", so they may count from 0 or from 1. To match the names, use `factor()`. For positions, ",
+      "remove the graph's names or its `region.id`."
+    )
+  }
+  !is_named && (from_zero || length(ids) == size)
 }
 
 #' @inheritParams settle_groups

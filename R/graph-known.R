@@ -5,28 +5,30 @@
 #' @param covariance The argument, any R object.
 #' @noRd
 read_covariance <- function(covariance) {
-  if (inherits(covariance, "Matrix")) {
-    check_graph_memory(nrow(covariance), 1L)
-    covariance <- as.matrix(covariance)
+  names <- square_names(covariance, "covariance")
+  size <- nrow(covariance)
+  check_memory(
+    size, 5L, paste("Inverting a `covariance` of", size, "rows"),
+    "Give its inverse as a sparse `precision`."
+  )
+  covariance <- unname(as.matrix(covariance))
+  if (max(abs(covariance - t(covariance))) > symmetry_tolerance * max(abs(covariance))) {
+    refuse("`covariance` must be symmetric. If it is one triangle, copy that to the other.")
   }
-  entries <- matrix_entries(covariance, "covariance")
-  check_graph_memory(entries$size, 6L)
-  lower_triangle(entries, "covariance", "Average it with its transpose.")
   variance <- mean(diag(covariance))
-  precision <- if (variance > 0) ridge_inverse(unname(covariance) / variance)
+  precision <- if (variance > 0) ridge_inverse(covariance / variance)
   if (is.null(precision)) {
     refuse(
-      "`covariance` has a negative eigenvalue, so it is no covariance matrix. Distances must be ",
+      "`covariance` has a negative eigenvalue, or no variance at all. Distances must be ",
       "turned into covariances; `Matrix::nearPD()` repairs one that was rounded."
     )
   }
   # The inverse of a pedigree's matrix is sparse, but for rounding errors far below this.
   at <- which(abs(precision) > 1e-10 & lower.tri(precision, diag = TRUE), arr.ind = TRUE)
   graph <- list(
-    size = entries$size, i = at[, 1L], j = at[, 2L], x = precision[at],
-    component = integer(entries$size)
+    size = size, i = at[, 1L], j = at[, 2L], x = precision[at], component = integer(size)
   )
-  list(graph = graph, names = entries$names, variance = variance)
+  list(graph = graph, names = names, variance = variance)
 }
 
 #' Invert a covariance matrix whose mean variance is 1, or give `NULL` if it is indefinite
@@ -51,15 +53,14 @@ ridge_inverse <- function(covariance) {
 #' @noRd
 read_precision <- function(precision) {
   entries <- matrix_entries(precision, "precision")
-  entries <- lower_triangle(entries, "precision", "Average it with its transpose.")
+  entries <- lower_triangle(entries, "precision", "If it is one triangle, copy that to the other.")
   graph <- c(entries[c("size", "i", "j", "x")], list(component = integer(entries$size)))
-  variances <- tryCatch(
-    graph_variances(graph),
-    gaussianprocesses_numerical_error = function(error) Inf
-  )
+  diagonal <- graph$x[graph$i == graph$j]
+  variances <- if (sum(diagonal > 0) == graph$size) {
+    tryCatch(graph_variances(graph), gaussianprocesses_numerical_error = function(error) NULL)
+  }
   # A singular matrix may be factorized thanks to rounding, and then gives vast variances.
-  inflation <- mean(variances) * stats::median(graph$x[graph$i == graph$j])
-  if (!isTRUE(inflation > 0 && inflation < 1e10)) {
+  if (is.null(variances) || !isTRUE(mean(variances) * stats::median(diagonal) < 1e10)) {
     refuse(
       "`precision` must be positive definite. For the singular precision of an intrinsic ",
       "autoregression, use `areal(id, graph, type = \"icar\")`."

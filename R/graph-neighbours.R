@@ -60,12 +60,12 @@ list_entries <- function(graph) {
   keep_entries(entries, kept)
 }
 
-#' The entries of a square matrix that are not zero
+#' Check a square matrix, and give the names of its rows
 #'
 #' @param square The argument: a matrix of base R or of the Matrix package.
 #' @param name String, the argument's name.
 #' @noRd
-matrix_entries <- function(square, name) {
+square_names <- function(square, name) {
   plain <- is.matrix(square) && (is.numeric(square) || is.logical(square))
   if (!plain && !inherits(square, "Matrix") || nrow(square) != ncol(square) || nrow(square) == 0L) {
     refuse("`", name, "` must be a square matrix of numbers, not ", describe(square), ".")
@@ -74,24 +74,35 @@ matrix_entries <- function(square, name) {
   if (!is.null(colnames(square)) && !identical(colnames(square), names)) {
     refuse("The rows and the columns of `", name, "` must have the same names, in the same order.")
   }
-  if (anyNA(square)) refuse("`", name, "` must not have missing values.")
-  at <- unname(if (plain) which(square != 0, TRUE) else Matrix::which(square != 0, TRUE))
-  x <- as.double(square[at])
-  if (!all(is.finite(x))) refuse("`", name, "` must hold finite numbers.")
-  list(size = nrow(square), names = names, i = at[, 1L], j = at[, 2L], x = x)
+  if (!is.finite(sum(square))) refuse("`", name, "` must not have infinite or missing values.")
+  names
 }
+
+#' The entries of a square matrix that are not zero
+#'
+#' @inheritParams square_names
+#' @noRd
+matrix_entries <- function(square, name) {
+  names <- square_names(square, name)
+  find <- if (is.matrix(square)) which else Matrix::which
+  at <- unname(find(square != 0, arr.ind = TRUE))
+  list(size = nrow(square), names = names, i = at[, 1L], j = at[, 2L], x = as.double(square[at]))
+}
+
+# A matrix that `solve()` gave is symmetric to half the digits, unless it is nearly singular.
+symmetry_tolerance <- 1e-8
 
 #' Keep the lower triangle of entries, which must be symmetric up to rounding
 #'
 #' @inheritParams keep_entries
-#' @inheritParams matrix_entries
+#' @inheritParams square_names
 #' @param way_out String that closes the refusal.
 #' @noRd
 lower_triangle <- function(entries, name, way_out) {
   position <- function(i, j) i + entries$size * (j - 1)
   mirrored <- entries$x[match(position(entries$j, entries$i), position(entries$i, entries$j))]
   mirrored[is.na(mirrored)] <- 0
-  bad <- which(abs(entries$x - mirrored) > 1e-8 * max(abs(entries$x), 0))[1L]
+  bad <- which(abs(entries$x - mirrored) > symmetry_tolerance * max(abs(entries$x), 0))[1L]
   if (!is.na(bad)) {
     refuse(
       "`", name, "` must be symmetric, but it has ", format_number(entries$x[bad]), " from ",

@@ -14,10 +14,12 @@
 #'   just one term, a `gp()`.
 #' * `"response"`: the mean response, per trial or unit of exposure, along the inputs of each `gp()`
 #'   term. Other variables are at their medians or commonest levels, and offsets and random
-#'   intercepts at zero. A curve shows the data too, if nothing else affects them.
+#'   terms at zero. A curve shows the data too, if nothing else affects them.
 #' * `"terms"`: each term's part of the link, as `predict(type = "terms")` gives it. A `gp()` term
 #'   can trade its level with the intercept, so its uncertainty is that of their sum. One with a
-#'   numeric `by` shows its coefficient alone, and one with a factor up to eight of its levels.
+#'   numeric `by` shows its coefficient alone, and one with a factor `by` or a `time` up
+#'   to eight of its levels. A factor among the inputs is at its commonest level. Random slopes get
+#'   a panel each, and `areal()` gets maps if it has polygons.
 #' * `"checks"`: four views of the predictions of [loo_gp()]. They show the quantile residuals (see
 #'   [residuals.latentgp()]) against normal quantiles, the predictions and the inputs; and the
 #'   calibration of the probabilities. Grey marks what a correct model would give.

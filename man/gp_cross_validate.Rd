@@ -31,8 +31,8 @@ the same responses, to use its folds and compare the two models.}
 
 \item{by}{The groups, or the coordinates in a common unit: a vector, matrix or data frame with a
 row per observation, or for a formula fit a formula such as \code{~ site}. \code{NULL} takes the first
-random intercept; or the inputs of the first \code{gp()} term with several (or else with one); or
-all the inputs of a matrix model.}
+random or areal term; or the inputs of the first \code{gp()} term with several, else the centres of
+any polygons, else one input; or all the inputs of a matrix model.}
 
 \item{blocks}{\code{NULL} for five per fold, or the whole number of spatial blocks. Fewer and larger
 blocks test prediction further from the data.}

@@ -22,7 +22,7 @@ latentgp(
 }
 \arguments{
 \item{formula}{Formula, such as \code{cases ~ income + offset(log(people)) + gp(east, north)}. See
-\link{latentgp_terms} for \code{gp()} and random intercepts. Other terms are as in \code{\link[=glm]{glm()}}.}
+\link{latentgp_terms} for \code{gp()}, \code{areal()} and random terms. Other terms are as in \code{\link[=glm]{glm()}}.}
 
 \item{data}{Data frame, which may be a tibble or hold sf points.}
 
@@ -64,16 +64,17 @@ A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{s
 \code{glm()}; and \code{terms}, \code{assign} and \code{aliased}, which describe the linear part.
 \item \code{response}: a list of \code{y}, coded as numbers, with its \code{levels}, \code{trials} and \code{weights}.
 \item \code{used}: the rows of \code{model} that have weight, which are the rows of \code{gp}.
-\item \code{fields}: a list for each \code{gp()} term and random intercept, named by its label.
+\item \code{fields}: a list for each \code{gp()}, \code{areal()} and random term, named by its label.
 }
 
 Other fields are internal. Of the objects in the function that made it, a fit keeps only those
 that its formula names.
 }
 \description{
-Works like \code{\link[=glm]{glm()}}, with two more kinds of term: \code{gp()} for a smooth function of space, time or
-any other numbers, and \code{(1 | group)} for a random intercept. Their standard deviations and ranges
-are estimated with the coefficients. No starting values or rescaling are needed.
+Works like \code{\link[=glm]{glm()}}, with three more kinds of term: \code{gp()} for a smooth function of space, time or
+any other inputs, \code{(x | group)} for random intercepts and slopes, and \code{areal()} for neighbouring
+areas. Their standard deviations and ranges are estimated with the coefficients. No starting
+values or rescaling are needed.
 }
 \section{Responses}{
 

@@ -20,14 +20,15 @@ point.
 diagonal, and -1 for each pair of neighbours.
 }\tabular{lll}{
    \code{type} \tab The effects \tab Reported \cr
-   \code{"icar"} \tab An intrinsic autoregression, with precision proportional to R \tab \code{sd} \cr
-   \code{"bym2"} (default) \tab That, plus independent effects \tab Total \code{sd}, and \verb{spatial share} \cr
+   \code{"icar"} \tab Intrinsic: precision proportional to R \tab \code{sd} \cr
+   \code{"bym2"} (default) \tab That, plus independent effects \tab \code{sd}, and \verb{spatial share} \cr
    \code{"leroux"} \tab Precision \eqn{(\rho R + (1 - \rho) I) / \sigma^2} \tab \code{sd}, and \code{dependence} \cr
 }
 
 
-The \verb{spatial share} is that of the variance. For \code{"leroux"}, \code{sd} is \eqn{\sigma}, and
-\code{dependence} is \eqn{\rho}, which runs from 0 for independent areas to 1 for the intrinsic model.
+For \code{"bym2"}, \code{sd} is the total and \verb{spatial share} a share of the variance. For \code{"leroux"}, \code{sd}
+is \eqn{\sigma}, and \code{dependence} is \eqn{\rho}, which runs from 0 for independent areas to 1 for
+the intrinsic model.
 
 An intrinsic autoregression sums to zero over each connected set of areas. Each set is scaled so
 that the geometric mean of its variances is the squared \code{sd}, and an island is independent with
@@ -36,8 +37,9 @@ that variance. So the \code{sd} is that of a typical area, on any map.
 \section{Matching areas}{
 
 \code{id} is matched by value with the names of \code{graph}: the \code{region.id} of a neighbour list, or the
-row names of a matrix. Whole numbers are positions in \code{graph} if it has no names, or if they are
-not its names but run from 1 to the number of areas.
+row names of a matrix. Whole numbers are positions in \code{graph} if it has no names. They are
+also if they cannot be its names, and either run from 1 to the number of areas or meet names that
+count from 0; the print-out then says so.
 
 \link[=predict.latentgp]{predict()} takes any area of the graph, with or without data, and refuses
 others. \link[=plot.latentgp]{plot()} draws a map if \code{graph} or \code{data} has polygons.

@@ -8,14 +8,13 @@ A formula for \code{\link[=latentgp]{latentgp()}} may add any number of these te
 independent function with mean zero, on the scale of the link.
 }
 \details{
-\tabular{ll}{
-   Term \tab Meaning \cr
-   \code{gp(x)}, \code{gp(east, north)}, \code{gp(.)} \tab A smooth function of numbers and factors \cr
-   \code{gp(east, north, time = year)} \tab A field that changes with time \cr
-   \code{gp(t) * gp(t, period = 1)} \tab A product: here, a season that changes \cr
-   \verb{(1 \| g)}, \verb{(x \| g)}, \verb{(x \|\| g)} \tab Random intercepts and slopes \cr
-   \code{areal(id, graph)} \tab Neighbouring areas: see \link{latentgp_areal} \cr
-   \code{gp(id, covariance = M)} \tab Relatives in a pedigree or a phylogeny \cr
+\itemize{
+\item \code{gp(x)}, \code{gp(east, north)}, \code{gp(.)}: a smooth function of numbers and factors.
+\item \code{gp(east, north, time = year)}: a field that changes with time.
+\item \code{gp(t) * gp(t, period = 1)}: a product, here a season that changes.
+\item \code{(1 | g)}, \code{(x | g)}, \code{(x || g)}: random intercepts and slopes.
+\item \code{areal(id, graph)}: neighbouring areas; see \link{latentgp_areal}.
+\item \code{gp(id, covariance = M)}: relatives in a pedigree or a phylogeny.
 }
 }
 \section{Smooth functions}{
@@ -86,14 +85,13 @@ negative. The print-out gives the step. Add \code{gp(east, north)} for a pattern
 
 \section{Random intercepts and slopes}{
 
-Bar terms mean what they do in lme4.\tabular{ll}{
-   Term \tab Each level of \code{g} gets \cr
-   \verb{(1 \| g)} \tab An intercept \cr
-   \verb{(x \| g)} \tab An intercept and a slope, which are correlated \cr
-   \verb{(x \|\| g)} \tab The same, uncorrelated: \verb{(1 \| g) + (0 + x \| g)} \cr
-   \verb{(0 + x \| g)} \tab A slope alone \cr
+Bar terms mean what they do in lme4. Each level of \code{g} gets:
+\itemize{
+\item \code{(1 | g)}: an intercept.
+\item \code{(x | g)}: an intercept and a slope, which are correlated.
+\item \code{(x || g)}: the same, uncorrelated. It is short for \code{(1 | g) + (0 + x | g)}.
+\item \code{(0 + x | g)}: a slope alone.
 }
-
 
 The left side takes any linear terms; the effects of a factor's levels stay correlated even with
 \code{||}. On the right, \code{a:b} is each combination of levels, and \code{a/b} gives a term for \code{a} and one
@@ -106,7 +104,7 @@ for \code{a:b}. A correlation of 1 or -1 is reported as at its limit.
 squared \code{sd}. \code{precision = Q} gives the inverse of \code{M} instead; for a large pedigree, use that
 with a sparse matrix of the Matrix package. The term can also have \code{sd} and \code{by}.
 
-\code{id} is matched by value with the row names, or as in \link{latentgp_areal} by position. Rows without
+\code{id} is matched by value with the row names, or by position if there are none. Rows without
 data can be predicted, and levels without a row are refused. A singular \code{M} gets a millionth of
 its mean variance added to its diagonal.
 }

@@ -39,7 +39,7 @@ probable.}
 
 \item{exclude}{\code{NULL}, or a character vector of terms to set to zero, as labelled by
 \code{type = "terms"}; \code{"offset"} stands for all offsets. \code{newdata} can then do without the
-variables of such \code{gp()} terms, random intercepts and offsets.}
+variables of such \code{gp()} terms, random terms and offsets.}
 
 \item{exceed}{\code{NULL}, or a threshold on the scale of \code{type}, one for all rows or one each. It
 adds the probability of lying above it: for a new response if \code{interval = "prediction"}.}
@@ -49,7 +49,8 @@ trials for a binomial, and inverse relative variances for a Gaussian. Prediction
 \code{newdata} need them if the fit had them.}
 
 \item{re.form}{As in lme4, the random terms to keep: \code{NULL} for all, \code{NA} or \code{~ 0} for none, or a
-formula such as \code{~ (1 | site)}. The others are added to \code{exclude}; \code{gp()} terms stay.}
+formula such as \code{~ (1 | site)}. The others are added to \code{exclude}; \code{gp()} terms stay, but
+\code{areal()} and those with a known covariance count as random.}
 
 \item{...}{Nothing: a misspelt argument is an error.}
 }

@@ -35,7 +35,8 @@ scale, in the units of the inputs. At that distance the correlation is 0.37 for 
 kernel, 0.48 for the default Matern 3/2 and 0.61 for the RBF; it reaches 0.05 at 3.0, 2.7 and 2.4
 ranges.
 
-Intervals are Wald intervals. Those of positive parameters are formed on the log scale. They use
+Intervals are Wald intervals. Those of positive parameters are formed on the log scale, and those
+of correlations and shares on a scale that keeps them within their limits. They use
 the curvature of \code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}} for up to about 1,500 rows, under \code{method = "fisher"}, and for likelihoods that are not log-concave. Other fits use the average information,
 which needs no refitting. The two agree if the kernel suits the data; for a function much
 smoother than its kernel, the average gives intervals about twice as wide. A parameter that is

@@ -41,3 +41,40 @@ test_that("every term can be saved, dropped, cross-validated, simulated and draw
     for (type in c("terms", "checks")) expect_gt(length(plot(fit, type, resolution = 10)), 0)
   }
 })
+
+test_that("every term has the dense likelihood and predictions on the sparse back end", {
+  cases <- every_term()
+  d <- cases$data
+  new <- transform(d[1:32, ], x = runif(32), y = runif(32), year = 1:8, g = 1:32)
+  for (formula in cases$formulas("z")) {
+    dense <- quiet_fit(formula, d, approximation = "dense")
+    values <- c(kernel_parameters(dense$gp$kernel, TRUE), noise_variance = sigma(dense)^2)
+    sparse <- quiet_fit(formula, d, approximation = "sparse", fixed = values)
+    # Groups and graphs are exact. A tenth of a standard error is what a field aims at.
+    allowed <- if (is.null(dense$fields[[1]]$inputs)) 1e-4 else 0.1
+    # An error of one half moves a likelihood-ratio statistic by 1.
+    expect_lt(abs(logLik(sparse) - logLik(dense)), 5 * allowed)
+    expected <- predict(dense, new, se.fit = TRUE)
+    found <- predict(sparse, new, se.fit = TRUE)
+    expect_lt(sqrt(mean(((found$fit - expected$fit) / expected$se.fit)^2)), allowed)
+    expect_lt(max(abs(found$se.fit / expected$se.fit - 1)), allowed)
+  }
+})
+
+test_that("plots show each slope in its own unit, and a map for each time on one scale", {
+  d <- every_term()$data
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  fit <- quiet_fit(z ~ (x | g), d)
+  panels <- plot(fit)
+  effect <- function(x) c(predict(fit, data.frame(g = panels[[1]]$names, x = x), type = "terms"))
+  expect_equal(panels[[1]]$fit, effect(0))
+  expect_equal(panels[[2]]$fit, effect(1) - effect(0))
+
+  fit <- quiet_fit(z ~ gp(x, y, time = year, dynamics = "ar1"), d)
+  maps <- plot(fit, resolution = 10, reach = Inf)
+  expect_identical(sub(".*: ", "", vapply(maps, `[[`, "", "main")), rep(c("1", "2", "3", "5"), 2))
+  grid <- expand.grid(x = maps[[4]]$x, y = maps[[4]]$y, year = 5)
+  expect_equal(c(maps[[4]]$z), c(predict(fit, grid, type = "terms")))
+  expect_identical(maps[[1]]$span, range(lapply(maps[1:4], `[[`, "z")))
+})

@@ -59,6 +59,10 @@ test_that("every form of graph gives the same fit", {
   from_zero <- structure(positions, class = "nb", region.id = as.character(0:30))
   expect_equal(likelihood(from_zero, whole), likelihood(unname(w), whole))
   expect_equal(likelihood(from_zero, transform(whole, id = id - 1)), likelihood(unname(w), whole))
+  expect_equal(likelihood(from_zero, whole[-1, ]), likelihood(unname(w), whole[-1, ]))
+  expect_term_refusal(likelihood(from_zero, whole[-31, ]), "may count from 0 or from 1")
+  expect_output(print(quiet_fit(z ~ areal(id, w), whole)), "by\\s+position")
+  expect_term_refusal(likelihood(w, whole[-1, ]), "Its names are `area 01`")
 })
 
 test_that("polygons give spdep's neighbours, and are drawn as a map", {
@@ -156,6 +160,10 @@ test_that("a singular relationship matrix works, and an indefinite one is refuse
   expect_term_refusal(latentgp(z ~ gp(id, covariance = distances), d), "negative eigenvalue")
   expect_term_refusal(latentgp(z ~ gp(id, precision = laplacian), d), "positive definite")
   expect_term_refusal(latentgp(z ~ gp(id, precision = -diag(50)), d), "positive definite")
+  expect_term_refusal(latentgp(z ~ gp(id, precision = distances), d), "positive definite")
+  expect_term_refusal(latentgp(z ~ gp(id, covariance = chol(diag(50) + 1)), d), "must be symmetric")
+  named <- structure(related, dimnames = rep(list(paste("cow", 1:50)), 2))
+  expect_term_refusal(latentgp(z ~ gp(id, covariance = named), d), "Its names are `cow 1`")
   expect_term_refusal(latentgp(z ~ gp(id, z, covariance = related), d), "one input")
   expect_term_refusal(latentgp(z ~ gp(id, covariance = related, ard = TRUE), d), "`ard`")
   expect_term_refusal(latentgp(z ~ gp(id, covariance = related) * gp(id), d), "is a product")

@@ -97,6 +97,8 @@ test_that("a factor is an input whose levels are equally alike", {
   new <- data.frame(x = 0.5, soil = c("sand", "peat", "clay"), crop = c(2, 1, 3))
   expect_term_matches(fit, covariance, d, new)
   expect_equal(logLik(latentgp(z ~ gp(.), d)), logLik(fit), tolerance = 1e-6)
+  swapped <- latentgp(z ~ gp(soil, crop, sd = 1) * gp(x), d)
+  expect_equal(reported(swapped), reported(latentgp(z ~ gp(x, soil, crop, sd = 1), d)))
   # One factor alone is a random intercept plus a constant, which REML does not see.
   alone <- quiet_fit(z ~ gp(soil), d, reml = TRUE)
   intercepts <- quiet_fit(z ~ (1 | soil), d, reml = TRUE)
