@@ -140,16 +140,15 @@ fit_mean_squares <- function(layout, values, lengths) {
   )
 }
 
-#' Fit each measured term to what some latent values leave unexplained
+#' Fit each measured term to some residuals
 #'
 #' @inheritParams run_search
-#' @param latent Numeric vector.
+#' @param residuals List from `working_residuals()`.
 #' @param par Numeric vector: the point to change.
-#' @param least Number: the gain that a term needs for its parameters to change.
+#' @param least Numeric vector: the gain that each variance's term needs for it to change.
 #' @return The new point.
 #' @noRd
-fit_moments <- function(problem, space, latent, par, least = -Inf) {
-  residuals <- working_residuals(problem, space, latent)
+fit_moments <- function(space, residuals, par, least = par - Inf) {
   values <- residuals$values[space$measured$rows]
   noises <- total <- stats::var(values)
   for (term in if (isTRUE(total > 0 && total < Inf)) space$measured$terms) {
@@ -157,7 +156,7 @@ fit_moments <- function(problem, space, latent, par, least = -Inf) {
     ranged <- space$term == term$term & space$unit == "length"
     logs <- seq.int(min(space$from[ranged] - 2, 0), max(space$to[ranged], 0), by = 0.5)
     fit <- fit_mean_squares(term, values, exp(logs))
-    if (fit$gain > least) {
+    if (fit$gain > max(least[sized], -Inf)) {
       par[sized] <- log(residuals$variance(fit$variance) / sum(sized) / space$response$spread)
       par[ranged] <- log(fit$length)
       noises <- c(noises, fit$noise)
@@ -174,15 +173,17 @@ fit_moments <- function(problem, space, latent, par, least = -Inf) {
 
 #' Residuals on the scale of the latent values
 #'
-#' @inheritParams fit_moments
+#' @inheritParams run_search
+#' @param latent Numeric vector.
+#' @param fitted Flag: whether those are a posterior mode, near which the scores are linear.
 #' @return A list of the `values`, and a function that gives the latent `variance` behind theirs.
 #' @noRd
-working_residuals <- function(problem, space, latent) {
+working_residuals <- function(problem, space, latent, fitted) {
   if (!space$response$in_response_units) {
     terms <- .Call(ffi_likelihood_terms, problem$likelihood, problem$data, latent)
     weight <- mean(abs(terms$second))
     # A class or a small count says too little to be transformed. Its score is linear in exp(f).
-    if (isTRUE(weight < 2)) {
+    if (fitted || isTRUE(weight < 2)) {
       return(list(values = terms$first / max(weight, 1e-8), variance = log1p))
     }
   }
@@ -202,19 +203,24 @@ moment_start <- function(problem, space) {
   if (length(space$measured$terms) == 0L) {
     return(start)
   }
-  fit_moments(problem, space, prior_mean(problem$design, rough_coefficients(problem)), start)
+  mean <- prior_mean(problem$design, rough_coefficients(problem))
+  fit_moments(space, working_residuals(problem, space, mean, FALSE), start)
 }
 
 #' A list of one new start if an optimum has left a clear signal along a term's inputs, or else none
 #'
-#' Strong terms can hide a weak one from the first start.
+#' Strong terms can hide a weak one from the first start. But a shorter range costs a term about as
+#' much as the information in its variance, so a term that holds much is left as it is.
 #'
-#' @inheritParams fit_moments
+#' @inheritParams working_residuals
+#' @param run The optimum.
 #' @noRd
-leftover_starts <- function(problem, space, latent, par) {
+leftover_starts <- function(problem, space, latent, run) {
+  par <- run$par
   space$measured$terms <- Filter(function(term) length(term$lengths) > 0L, space$measured$terms)
   if (length(space$measured$terms) > 0L) {
-    start <- fit_moments(problem, space, latent, par, 2 * least_signal)
+    residuals <- working_residuals(problem, space, latent, TRUE)
+    start <- fit_moments(space, residuals, par, 2 * least_signal + diag(run$information))
     # The term must go on holding what it had.
     if (!identical(start, par)) list(ifelse(space$sets_size, pmax(start, par), start))
   }

@@ -27,7 +27,7 @@ run_search <- function(problem, space, settings, finish) {
     found <- run_stage(problem, space, settings, found, function(objective, found) {
       best <- best_run(found$runs)
       if (repeats_left == 3L && is.null(settings$n_starts) && !found$explored) {
-        found$offers <- leftover_starts(problem, space, found$latent, best$par)
+        found$offers <- leftover_starts(problem, space, found$latent, best)
       }
       if (repeats_left == 0L || !found$outdated && length(found$offers) == 0L) {
         optimum <- problem_at(problem, space, best$par)
