@@ -110,7 +110,7 @@ sparse_bytes <- function(problem, terms, sizes) {
   width <- 1 + vapply(terms, function(term) max(0, term[["memory"]]), 0)
   width[fields] <- pmin(sizes$neighbors + 1, width[fields])
   rank <- min(sizes$rank, sum(counts[fields]))
-  sum(counts * (width^2 + 90 * width)) +
+  sum(counts * (width^2 + 98 * width)) +
     nrow(problem$x) * (260 + 64 * rank + length(terms) * (36 + 4 * length(terms)))
 }
 

@@ -16,6 +16,7 @@
  * pointer until it is given other sites. */
 typedef struct {
   const double *weights, *noise;
+  bool only_solves; /* nothing but solve() will follow, so an earlier factor may do */
 } sites;
 
 /* A chain of sums of left[, j]' K right[, j] / 2 over `count` columns `ld` apart. */

@@ -132,8 +132,8 @@ SEXP ffi_session_precision(SEXP handle, SEXP kernel_values, SEXP site_values) {
   s->fitted = false;
   if (s->kernel) kernel_set_parameters(s->kernel, values);
   s->prior->methods->update(s->prior);
-  s->prior->methods->factorize(s->prior, s->posterior->weights ? (sites){.weights = given}
-                                                               : (sites){.noise = given});
+  s->prior->methods->factorize(s->prior, s->posterior->weights ? (sites){given, NULL, true}
+                                                               : (sites){NULL, given, true});
   SEXP out = PROTECT(new_matrix(p, p));
   if (p > 0) write_coefficient_root(s, p, REAL(out));
   UNPROTECT(1);

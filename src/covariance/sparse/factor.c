@@ -64,10 +64,16 @@ static bool try_factorize(covariance *base, sites at) {
 
 /* R code answers this error with a richer structure. */
 static void factorize(covariance *base, sites at) {
+  sparse *self = (sparse *)base;
+  if (at.only_solves && self->has_factor && !self->pattern.exact) {
+    sparse_need_precision(self);
+    for (idx_t i = 0; i < base->n; i++) self->weights[i] = site_weight(at, i);
+    return;
+  }
   if (!try_factorize(base, at))
     host_fail("numerical", "The sparse factorization broke down. Use a rougher `kernel`, or give "
                            "`approximation` a higher `rank`.");
-  base->exact = ((sparse *)base)->pattern.exact;
+  base->exact = self->pattern.exact;
 }
 
 static bool factor_is_stale(const sparse *self, const double *weights) {

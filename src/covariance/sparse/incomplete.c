@@ -1,5 +1,5 @@
-/* Row i is spread into a vector of zeros, so that its partners' rows can be swept without a search
- * or a branch: a pair that row i lacks just meets a zero. */
+/* Each row is spread into a full vector, and meets the later rows that have it as a partner. Those
+ * need no search and no branch: what falls off the pattern is never read, or meets a zero. */
 #include "covariance/sparse/incomplete.h"
 
 #include "covariance/sparse/lanes.h"
@@ -19,11 +19,6 @@ INLINE void prefetch_row(pair_list pairs, const double *values, idx_t i) {
     __builtin_prefetch(values + e);
     __builtin_prefetch(values + idx_min(e + 8, pairs.start[i + 1]));
   }
-}
-
-/* The same for the row of the partner that comes a few after pair `e`. */
-INLINE void prefetch_partner(pair_list pairs, const double *values, idx_t e) {
-  if (e + AHEAD < pairs.start[pairs.rows]) prefetch_row(pairs, values, pairs.partner[e + AHEAD]);
 }
 
 /* The end of row i's partners among the full rows, which come first. */
@@ -99,40 +94,57 @@ static double factorize_dense(arena *memory, const factor_pattern *pattern, cons
   return log_det;
 }
 
+/* Starts loading the later row at entry `u` of the list, if there is one. */
+INLINE void prefetch_later(const factor_pattern *pattern, const double *values, idx_t u) {
+  if (u >= 0 && u < pair_count(pattern->later))
+    prefetch_row(pattern->pairs, values, pattern->later.partner[u]);
+}
+
+/* Subtracts from the full rows what the finished row i owes them. */
+static void update_dense(const factor_pattern *pattern, idx_t i, double pivot, double *values) {
+  const idx_t *start = pattern->pairs.start, first = start[i] + 1,
+              end = dense_partners_end(pattern, i);
+  const int32_t *partner = pattern->pairs.partner;
+  for (idx_t e = first; e < end; e++) {
+    const double own = values[e] * pivot;
+    double *restrict row = values + start[partner[e]] + 1;
+    row[-1] -= own * values[e];
+    for (idx_t k = first; k < e; k++) row[partner[k]] -= own * values[k];
+  }
+}
+
 double incomplete_factorize(arena *memory, const factor_pattern *pattern, const double *least,
                             double *values) {
   const arena_mark mark = arena_save(memory);
-  const pair_list pairs = pattern->pairs;
+  const pair_list pairs = pattern->pairs, later = pattern->later;
   const idx_t *start = pairs.start;
   const int32_t *partner = pairs.partner;
   double *restrict spread = arena_zeros(memory, pairs.rows), log_det = 0;
+  /* Per finished row: its pivot, and its entries that are still to be eliminated. */
+  struct {
+    double pivot;
+    int32_t first, end;
+  } *restrict rows = arena_alloc(memory, pairs.rows, sizeof *rows);
   for (idx_t i = pairs.rows - 1; i >= pattern->dense; i--) {
-    prefetch_row(pairs, values, i - 2);
-    const double pivot = values[start[i]];
+    for (idx_t e = start[i]; e < start[i + 1]; e++) spread[partner[e]] = values[e];
+    for (idx_t u = later.start[i + 1] - 1; u >= later.start[i]; u--) {
+      prefetch_later(pattern, values, u - AHEAD);
+      const int32_t r = later.partner[u], end = rows[r].end--;
+      const double own = values[end - 1] * rows[r].pivot;
+#pragma GCC unroll 4
+      for (idx_t k = rows[r].first; k < end; k++) spread[partner[k]] -= own * values[k];
+    }
+    const double pivot = rows[i].pivot = spread[i];
     if (!(pivot > least[i] / 2)) {
       log_det = NAN;
       break;
     }
     log_det += log(pivot);
     const double inverse = values[start[i]] = 1 / pivot;
-    const idx_t first = start[i] + 1, sparse = dense_partners_end(pattern, i);
-    for (idx_t e = first; e < start[i + 1]; e++) spread[partner[e]] = values[e];
-    const bool waits = suits_panel(pattern, i);
-    for (idx_t e = sparse - 1; e >= first; e--) { /* a full row needs no sweep */
-      const double ratio = values[e] * inverse;
-      double *restrict row = values + start[partner[e]] + 1;
-      if (!waits) row[-1] -= ratio * values[e];
-      for (idx_t k = first; !waits && k < e; k++) row[partner[k]] -= ratio * values[k];
-      values[e] = ratio;
-    }
-    for (idx_t e = sparse; e < start[i + 1]; e++) {
-      prefetch_partner(pairs, values, e);
-      const double ratio = values[e] *= inverse;
-      const idx_t end = start[partner[e] + 1];
-#pragma GCC unroll 4
-      for (idx_t k = start[partner[e]]; k < end; k++) values[k] -= ratio * spread[partner[k]];
-    }
-    for (idx_t e = first; e < start[i + 1]; e++) spread[partner[e]] = 0;
+    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) values[e] = inverse * spread[partner[e]];
+    rows[i].first = (int32_t)start[i] + 1;
+    rows[i].end = (int32_t)start[i + 1];
+    if (!suits_panel(pattern, i)) update_dense(pattern, i, pivot, values);
     if (i % BETWEEN_INTERRUPTS == 0) host_check_interrupt();
   }
   if (!isnan(log_det)) log_det += factorize_dense(memory, pattern, least, values);
@@ -199,54 +211,69 @@ static void invert_dense(arena *memory, const factor_pattern *pattern, const dou
   }
 }
 
+/* Writes the full rows' part of S t_i. */
+static void multiply_dense(const factor_pattern *pattern, idx_t i, const double *factor,
+                           double *inverse) {
+  const idx_t *start = pattern->pairs.start, first = start[i] + 1,
+              end = dense_partners_end(pattern, i);
+  const int32_t *partner = pattern->pairs.partner;
+  for (idx_t e = first; e < end; e++) {
+    const double *row = inverse + start[partner[e]] + 1, own = factor[e];
+    double sum = row[-1] * own;
+    for (idx_t k = first; k < e; k++) {
+      sum += row[partner[k]] * factor[k];
+      inverse[k] += row[partner[k]] * own;
+    }
+    inverse[e] = sum;
+  }
+}
+
 /* Takahashi's recurrence, S_i = -S t_i and S_ii = 1 / D_i - S_i' t_i, with zeros off the pattern.
- * It is the factorization run in reverse. */
-void incomplete_inverse(arena *memory, const factor_pattern *pattern, const double *factor,
-                        double *inverse) {
-  const arena_mark mark = arena_save(memory);
-  const pair_list pairs = pattern->pairs;
+ * It is the factorization run in reverse. A row collects S t_i as its partners are finished. */
+VECTORIZED static void invert_sparse(arena *memory, const factor_pattern *pattern,
+                                     const double *restrict factor, double *restrict inverse) {
+  const pair_list pairs = pattern->pairs, later = pattern->later;
   const idx_t *start = pairs.start;
   const int32_t *partner = pairs.partner;
+  double *restrict spread = arena_zeros(memory, pairs.rows);
   struct {
-    double ratio, sum; /* t_i and S t_i; sums outside row i are never read */
-  } *restrict spread = (void *)arena_zeros(memory, 2 * pairs.rows);
-  if (pattern->dense > 0) invert_dense(memory, pattern, factor, inverse);
+    int32_t first, next; /* its first entry, and that of the partner to be finished next */
+  } *restrict rows = arena_alloc(memory, pairs.rows, sizeof *rows);
   for (idx_t i = pattern->dense; i < pairs.rows; i++) {
-    const idx_t own = start[i] + 1, sparse = dense_partners_end(pattern, i);
-    const bool is_done = suits_panel(pattern, i);
-    for (idx_t e = own; !is_done && e < sparse; e++) {
-      const double *row = inverse + start[partner[e]] + 1, ratio = factor[e];
-      double sum = row[-1] * ratio;
-      for (idx_t k = own; k < e; k++) {
-        sum += row[partner[k]] * factor[k];
-        inverse[k] += row[partner[k]] * ratio;
+    if (!suits_panel(pattern, i)) multiply_dense(pattern, i, factor, inverse);
+    rows[i].first = (int32_t)start[i] + 1;
+    rows[i].next = (int32_t)dense_partners_end(pattern, i);
+  }
+  for (idx_t i = pattern->dense; i < pairs.rows; i++) {
+    double diagonal = factor[start[i]];
+    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
+      spread[partner[e]] = inverse[e] = -inverse[e];
+      diagonal -= inverse[e] * factor[e];
+    }
+    inverse[start[i]] = diagonal;
+    for (idx_t u = later.start[i]; u < later.start[i + 1]; u++) {
+      prefetch_later(pattern, factor, u + AHEAD);
+      prefetch_later(pattern, inverse, u + AHEAD);
+      const int32_t r = later.partner[u], e = rows[r].next++;
+      const double own = factor[e];
+      double sum = diagonal * own;
+      SIMD_SUM(sum)
+      for (idx_t k = rows[r].first; k < e; k++) {
+        const double value = spread[partner[k]];
+        sum += value * factor[k];
+        inverse[k] += value * own;
       }
       inverse[e] = sum;
     }
-    for (idx_t e = own; e < start[i + 1]; e++) {
-      spread[partner[e]].ratio = factor[e];
-      spread[partner[e]].sum = e < sparse ? inverse[e] : 0;
-    }
-    for (idx_t e = sparse; e < start[i + 1]; e++) {
-      prefetch_partner(pairs, inverse, e);
-      const idx_t first = start[partner[e]], end = start[partner[e] + 1];
-      const double ratio = factor[e];
-      double sum = inverse[first] * ratio;
-#pragma GCC unroll 4
-      for (idx_t k = first + 1; k < end; k++) {
-        sum += inverse[k] * spread[partner[k]].ratio;
-        spread[partner[k]].sum += inverse[k] * ratio;
-      }
-      spread[partner[e]].sum += sum;
-    }
-    double diagonal = factor[start[i]];
-    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
-      inverse[e] = -spread[partner[e]].sum;
-      diagonal -= inverse[e] * factor[e];
-      spread[partner[e]].ratio = 0;
-    }
-    inverse[start[i]] = diagonal;
+    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = 0;
     if (i % BETWEEN_INTERRUPTS == 0) host_check_interrupt();
   }
+}
+
+void incomplete_inverse(arena *memory, const factor_pattern *pattern, const double *factor,
+                        double *inverse) {
+  const arena_mark mark = arena_save(memory);
+  if (pattern->dense > 0) invert_dense(memory, pattern, factor, inverse);
+  invert_sparse(memory, pattern, factor, inverse);
   arena_release(memory, mark);
 }

@@ -31,35 +31,63 @@ static void run_rows(const pattern *p, idx_t count, parallel_body *body, void *j
 
 /* Lists or counts row i's partners, and returns how many. */
 static int32_t build_row(const builder *job, int32_t i, struct seen *seen) {
-  const pattern *p = job->result;
-  const int width = p->sets.width;
+  const cliques sets = job->result->sets;
   int32_t *partner = job->partner ? job->partner + job->start[i] : NULL, count = 1;
   seen[i] = (struct seen){i, 0};
-  if (partner) partner[0] = i;
   for (idx_t k = job->place_start[i]; k < job->place_start[i + 1]; k++) {
-    const int32_t clique = job->place[k] / width, own = job->place[k] % width;
-    const int32_t *member = p->sets.member + (idx_t)clique * width;
-    uint16_t *offset = job->offset + clique * triangular(width) + triangular(own);
-    for (int b = own; b >= 0 && member[b] >= 0; b--) {
-      struct seen *entry = &seen[member[b]];
-      const bool fresh = entry->row != i;
-      entry->row = i;
-      if (partner) {
-        entry->offset = fresh ? count : entry->offset;
-        partner[entry->offset] = member[b];
-        offset[b] = (uint16_t)entry->offset;
-      }
+    const int32_t *member = sets.member + job->place[k] - job->place[k] % sets.width;
+    for (int b = job->place[k] % sets.width; b >= 0 && member[b] >= 0; b--) {
+      const bool fresh = seen[member[b]].row != i;
+      seen[member[b]].row = i;
+      if (partner) partner[fresh ? count : 0] = member[b];
       count += fresh;
     }
   }
+  if (partner) partner[0] = i; /* that place took the repeats, so the loop needs no branch */
   return count;
+}
+
+/* Notes the place of each of some distinct partners in rising order, from 1. Counting the smaller
+ * ones takes more comparisons than a sort does, but they run side by side and none is a branch. */
+VECTORIZED static void rank_partners(int count, const int32_t *partner, struct seen *seen) {
+  enum { AT_ONCE = 16 };
+  for (int first = 0; first < count; first += AT_ONCE) {
+    int32_t own[AT_ONCE], rank[AT_ONCE] = {0};
+    for (int k = 0; k < AT_ONCE; k++) own[k] = partner[first + k < count ? first + k : first];
+    for (int other = 0; other < count; other++) {
+      SIMD for (int k = 0; k < AT_ONCE; k++) rank[k] += partner[other] <= own[k];
+    }
+    for (int k = 0; k < AT_ONCE; k++) seen[own[k]].offset = rank[k];
+  }
+}
+
+/* Puts the partners of the row just listed in rising order, and tells its cliques where they are.
+ */
+static void place_pairs(const builder *job, int32_t i, struct seen *seen) {
+  const cliques sets = job->result->sets;
+  int32_t *partner = job->partner + job->start[i];
+  const int count = (int)(job->start[i + 1] - job->start[i]);
+  rank_partners(count - 1, partner + 1, seen);
+  for (idx_t k = job->place_start[i]; k < job->place_start[i + 1]; k++) {
+    const int32_t clique = job->place[k] / sets.width, own = job->place[k] % sets.width;
+    const int32_t *member = sets.member + (idx_t)clique * sets.width;
+    uint16_t *offset = job->offset + clique * triangular(sets.width) + triangular(own);
+    for (int b = own; b >= 0 && member[b] >= 0; b--) {
+      offset[b] = (uint16_t)seen[member[b]].offset;
+      partner[offset[b]] = member[b];
+    }
+  }
 }
 
 static void build_rows(void *context, idx_t begin, idx_t end, int thread) {
   const builder *job = context;
   for (idx_t i = begin; i < end; i++) {
-    const int32_t count = build_row(job, (int32_t)i, job->seen + thread * job->result->pairs.rows);
-    if (!job->partner) job->start[i + 1] = count;
+    struct seen *seen = job->seen + thread * job->result->pairs.rows;
+    const int32_t count = build_row(job, (int32_t)i, seen);
+    if (job->partner)
+      place_pairs(job, (int32_t)i, seen);
+    else
+      job->start[i + 1] = count;
   }
 }
 

@@ -10,7 +10,7 @@
 
 typedef struct {
   cliques sets;
-  pair_list pairs; /* row i: i itself, then its earlier partners in no order */
+  pair_list pairs; /* row i: i itself, then its earlier partners in rising order */
   /* Per clique, its lower triangle by rows: where each pair stands within its row of `pairs`. */
   const uint16_t *offset;
 } pattern;

@@ -19,12 +19,25 @@ typedef struct {
 typedef struct {
   const sparse_prediction *self;
   const prediction *out;
-  const new_map *maps; /* per term; without `error` if it is not predicted */
-  quadratic_source source;
-  idx_t room;         /* per thread, in each of these: */
-  int32_t *place;     /* a point's effects in all terms, */
-  double *b, *values; /* their weights, and its values */
+  const new_map *maps;   /* per term; without `error` if it is not predicted */
+  const double *inverse; /* of an exact factor */
+  idx_t room;            /* per thread, in each of these: */
+  int32_t *place;        /* a point's effects in all terms, */
+  double *b, *values;    /* their weights, and its values */
 } block_job;
+
+static double point_variance(const block_job *job, sparse_entries b, double error, int thread) {
+  const sparse *prior = job->self->prior;
+  const pair_list pairs = prior->pattern.pairs;
+  const sparse_vector scratch = job->self->scratch[thread];
+  const double drop = pair_count(pairs) < triangular(pairs.rows) ? DROPPED_SHARE : 0;
+  const double plain =
+      job->inverse
+          ? error + exact_quadratic(&prior->pattern, prior->factor, job->inverse, b, scratch)
+          : incomplete_quadratic(pairs, prior->factor, b, error, drop, scratch);
+  const double variance = sparse_correct_quadratic(prior, b.count, b.index, b.value, plain);
+  return variance < error ? error : variance;
+}
 
 static void predict_points(void *context, idx_t begin, idx_t end, int thread) {
   const block_job *job = context;
@@ -51,20 +64,8 @@ static void predict_points(void *context, idx_t begin, idx_t end, int thread) {
     }
     mat_copy(1, self->count, values, 1, out->values + i, out->x.n);
     if (!out->variance) continue;
-    const double plain =
-        factor_quadratic(job->source, count, place, b, error, self->scratch[thread]);
-    const double variance = sparse_correct_quadratic(prior, count, place, b, plain);
-    out->variance[i] = variance > error ? variance : error;
+    out->variance[i] = point_variance(job, (sparse_entries){count, place, b}, error, thread);
   }
-}
-
-static quadratic_source variance_source(sparse *prior) {
-  quadratic_source source = {&prior->pattern, prior->factor, NULL, 0};
-  if (prior->pattern.exact)
-    source.inverse = sparse_inverse(prior, PLAIN_INVERSE);
-  else if (pair_count(prior->pattern.pairs) < triangular(prior->effects))
-    source.drop = DROPPED_SHARE;
-  return source;
 }
 
 static void predict(predictor *base, const prediction *out) {
@@ -80,7 +81,7 @@ static void predict(predictor *base, const prediction *out) {
     width += maps[t].width;
   }
   block_job job = {self, out, maps, .room = idx_max(width, self->count) + 16};
-  if (out->variance) job.source = variance_source(prior);
+  if (out->variance && prior->pattern.exact) job.inverse = sparse_inverse(prior, PLAIN_INVERSE);
   job.place = arena_alloc(memory, self->threads * job.room, sizeof *job.place);
   job.b = arena_doubles(memory, self->threads * job.room);
   job.values = arena_doubles(memory, self->threads * job.room);

@@ -75,22 +75,40 @@ static double clique_quadratic(const factor_pattern *pattern, const double *inve
   return total;
 }
 
-double factor_quadratic(quadratic_source source, idx_t count, const int32_t *index, const double *b,
-                        double known, sparse_vector scratch) {
-  const pair_list pairs = source.pattern->pairs;
-  double total = known;
+double exact_quadratic(const factor_pattern *pattern, const double *factor, const double *inverse,
+                       sparse_entries b, sparse_vector scratch) {
+  const pair_list pairs = pattern->pairs;
+  double total = 0;
   idx_t top = pairs.rows / WORD / WORD;
-  for (idx_t left = add_entries(scratch, count, index, b, 1); left > 0;) {
+  for (idx_t left = add_entries(scratch, b.count, b.index, b.value, 1); left > 0;) {
     const idx_t i = take_last(scratch, &top), first = pairs.start[i] + 1;
-    left--;
-    if (source.inverse && row_holds_rest(source.pattern, i, left, scratch))
-      return total + clique_quadratic(source.pattern, source.inverse, i, left, scratch);
-    const double value = scratch.x[i], added = value * value * source.factor[first - 1];
+    if (row_holds_rest(pattern, i, --left, scratch))
+      return total + clique_quadratic(pattern, inverse, i, left, scratch);
+    const double value = scratch.x[i];
     scratch.x[i] = 0;
-    total += added;
-    if (added > source.drop * total)
-      left += add_entries(scratch, pairs.start[i + 1] - first, pairs.partner + first,
-                          source.factor + first, -value);
+    total += value * value * factor[first - 1];
+    left += add_entries(scratch, pairs.start[i + 1] - first, pairs.partner + first, factor + first,
+                        -value);
   }
+  return total;
+}
+
+double incomplete_quadratic(pair_list pairs, const double *factor, sparse_entries b, double known,
+                            double drop, sparse_vector scratch) {
+  double total = known;
+  add_entries(scratch, b.count, b.index, b.value, 1);
+  for (idx_t top = pairs.rows / WORD / WORD; top >= 0; top--)
+    while (scratch.words[top]) {
+      const idx_t word = top * WORD + take_highest(&scratch.words[top]);
+      while (scratch.bits[word]) {
+        const idx_t i = word * WORD + take_highest(&scratch.bits[word]), first = pairs.start[i] + 1;
+        const double value = scratch.x[i], added = value * value * factor[first - 1];
+        scratch.x[i] = 0;
+        total += added;
+        if (added > drop * total)
+          add_entries(scratch, pairs.start[i + 1] - first, pairs.partner + first, factor + first,
+                      -value);
+      }
+    }
   return total;
 }

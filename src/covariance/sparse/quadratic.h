@@ -4,7 +4,7 @@
 
 #include "covariance/sparse/elimination.h"
 
-/* Scratch for one thread's factor_quadratic(), which leaves it as it found it. */
+/* Scratch for one thread's calls, which leave it as they found it. */
 typedef struct {
   double *x;
   uint64_t *bits, *words; /* which entries of x are in use, and which words of `bits` */
@@ -13,17 +13,20 @@ typedef struct {
 
 sparse_vector sparse_vector_new(arena *memory, idx_t n);
 
-/* There are two ways to keep the work local. On an exact pattern, the solve stops where what is
- * left of the vector lies in one row, and the `inverse` gives the rest. On another, that is NULL,
- * and entries that add less than `drop` times the running total are not followed further. */
 typedef struct {
-  const factor_pattern *pattern;
-  const double *factor, *inverse;
-  double drop;
-} quadratic_source;
+  idx_t count;
+  const int32_t *index;
+  const double *value;
+} sparse_entries;
 
-/* known + b' (T' D T)^-1 b */
-double factor_quadratic(quadratic_source source, idx_t count, const int32_t *index, const double *b,
-                        double known, sparse_vector scratch);
+/* b' (T' D T)^-1 b on an exact pattern. The solve stops where what is left of b lies in one row,
+ * and the `inverse` on the pattern gives the rest. */
+double exact_quadratic(const factor_pattern *pattern, const double *factor, const double *inverse,
+                       sparse_entries b, sparse_vector scratch);
+
+/* known + b' (T' D T)^-1 b on any pattern. Entries that add less than `drop` times the running
+ * total are not followed further, which keeps the work local. */
+double incomplete_quadratic(pair_list pairs, const double *factor, sparse_entries b, double known,
+                            double drop, sparse_vector scratch);
 
 #endif
