@@ -125,6 +125,7 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
   object$call <- call
   object$approximation <- choose_approximation(approximation, object)
   object$method <- choose_method(method, object)
+  object <- without_confounded_areas(object, list(...))
   treatment <- coefficient_treatment(coefficients, reml)
   design <- linear_design(object, object$model)
   object[c("assign", "contrasts")] <- list(attr(design, "assign"), attr(design, "contrasts"))

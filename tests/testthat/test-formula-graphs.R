@@ -21,6 +21,20 @@ test_that("each type of areal term has its textbook covariance, with islands and
   expect_output(print(fit), "31 areas in .*leroux; 2 connected sets; 2 islands")
 })
 
+test_that("BYM2 leaves its independent effects to the residual only where they are the same", {
+  set.seed(1)
+  w <- small_map()
+  d <- data.frame(id = rownames(w), z = draw_normal(plain_icar(w), 0.7), size = 1:31)
+  fit <- latentgp(z ~ areal(id, w), d)
+  expect_equal(logLik(fit), logLik(latentgp(z ~ areal(id, w, "icar"), d)))
+  expect_output(print(fit), "has one row")
+  known <- quiet_fit(z ~ areal(id, w), d, fixed = c(noise_variance = sigma(fit)^2 / 2))
+  expect_equal(c(logLik(known)), c(logLik(fit)), tolerance = 1e-7)
+  for (other in list(known, quiet_fit(z ~ areal(id, w), d, weights = size))) {
+    expect_named(reported(other), c("sd", "spatial share", "noise"))
+  }
+})
+
 test_that("an intrinsic autoregression is mgcv's Markov random field", {
   skip_if_not_installed("mgcv")
   w <- small_map()[1:25, 1:25]

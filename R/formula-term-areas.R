@@ -1,5 +1,4 @@
-# The parts whose column numbers the nodes of a graph: areas, and the rows of a known matrix.
-# formula-parts.R explains their functions.
+# The part for areal(). formula-parts.R explains its functions.
 
 #' Areal terms in a formula
 #'
@@ -28,6 +27,10 @@
 #' An intrinsic autoregression sums to zero over each connected set of areas. Each set is scaled so
 #' that the geometric mean of its variances is the squared `sd`, and an island is independent with
 #' that variance. So the `sd` is that of a typical area, on any map.
+#'
+#' With a Gaussian response, equal weights and one row for each area, independent effects are the
+#' same as the residual. `"bym2"` is then fitted as `"icar"`, with a note, unless you hold or
+#' constrain a parameter.
 #'
 #' @section Matching areas:
 #' `id` is matched by value with the names of `graph`: the `region.id` of a neighbour list, or the
@@ -117,6 +120,8 @@ is_polygon <- function(shapes) {
   }
 }
 
+#' Areas whose effects resemble those of their neighbours
+#'
 #' @noRd
 areas_kind <- function() {
   list(
@@ -194,48 +199,6 @@ report_areas <- function(part, rows) {
   )
 }
 
-#' Individuals whose covariance or precision matrix is known, up to a factor
-#'
-#' @noRd
-relatives_kind <- function() {
-  list(
-    random = TRUE, settle = settle_relatives, inputs = node_numbers, panels = level_panels,
-    describe = function(part) sprintf("%d individuals in %s", level_count(part), part$label),
-    report = function(part, rows) plain_rows(replace(rows, "value", rows$value / part$variance))
-  )
-}
-
-#' @inheritParams settle_groups
-#' @return The part, with the matrix's names as its `levels`, and the mean `variance` that it gives.
-#' @noRd
-settle_relatives <- function(part, frame) {
-  settings <- part$settings
-  known <- if (is.null(settings[["precision"]])) {
-    read_covariance(settings[["covariance"]])
-  } else {
-    read_precision(settings$precision)
-  }
-  part <- name_nodes(part, frame, known$names, known$graph$size)
-  part$variance <- known$variance
-  with_leaf(part, graph_kernel(known$graph), unit_variance = known$variance)
-}
-
-#' Give a part, as its `levels`, what its `id` holds for each node
-#'
-#' @inheritParams settle_groups
-#' @param names Vector of the nodes' names, or `NULL` if `id` holds their positions.
-#' @param size Whole number of nodes.
-#' @noRd
-name_nodes <- function(part, frame, names, size) {
-  if (anyNA(names) || anyDuplicated(names)) {
-    refuse("The names in the graph or matrix of `", part$label, "` must be distinct, and not NA.")
-  }
-  part$levels <- group_levels(group_columns(part, frame), part$label)
-  part$levels[[1L]] <- if (is.null(names)) seq_len(size) else names
-  node_numbers(part, frame)
-  part
-}
-
 #' Whether `id` holds positions, although the graph has names
 #'
 #' spdep names areas by the rows of a table. Those may count from 0, or have gaps after a subset,
@@ -262,24 +225,27 @@ holds_positions <- function(part, frame, names) {
   !is_named && (from_zero || length(ids) == size)
 }
 
-#' @inheritParams settle_groups
+#' Leave out the independent effects of BYM2 where they are the same as the residual
+#'
+#' Only the sum of the two variances could be estimated, so the spatial share would be arbitrary.
+#'
+#' @inheritParams settle_held
 #' @noRd
-node_numbers <- function(part, frame) {
-  ids <- group_columns(part, frame)[[1L]]
-  nodes <- part$levels[[1L]]
-  numbers <- match_values(ids, nodes)
-  if (anyNA(numbers)) {
-    unknown <- value_labels(distinct_values(ids[is.na(numbers)])$values)
-    refuse(
-      "`", names(part$levels), "` has ", format_names(unknown), ", which the graph or matrix of `",
-      part$label, "` lacks. ", new_label_cause(ids, nodes),
-      if (identical(nodes, seq_along(nodes))) {
-        paste0(" It is matched by position, from 1 to ", length(nodes), ": give it names, or ")
-      } else {
-        paste0(" Its names are ", format_names(value_labels(nodes)), ": match those, or ")
-      },
-      "fit with one that has every level, with data or without."
-    )
+without_confounded_areas <- function(object, settings) {
+  weights <- prior_weights(object$response)[object$used]
+  is_free <- length(named_paths(settings)) == 0L && !isFALSE(settings[["optimize_noise"]])
+  if (object$method != "exact" || !is_free || any(weights != weights[1L])) {
+    return(object)
   }
-  as.double(numbers)
+  for (field in Filter(function(field) identical(field[["type"]], "bym2"), object$fields)) {
+    if (anyDuplicated(node_numbers(field, object$model)[object$used])) next
+    field$type <- "icar"
+    field$kernel <- field$kernel$children[[1L]]
+    field$notes <- c(field$notes, paste(
+      "Each area of", field$label, "has one row, so the residual includes its independent effect."
+    ))
+    object$fields[[field$label]] <- field
+    object$parameters <- field_parameters(object$fields)
+  }
+  object
 }
