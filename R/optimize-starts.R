@@ -94,6 +94,8 @@ neighbouring_starts <- function(space, par) {
     if (is.null(options)) {
       options <- space$from[i] + width[i] * c(-0.7, 0, 0.35, 0.7, 1, 2)
     }
+    # A weak cycle may be no peak of the periodogram: try 1 to 25 in the inputs' extent, 3.5 sd.
+    if (space$unit[i] == "period") options <- c(options, log(3.5 / seq(1, 25, by = 1 / 3)))
     options <- clamp(options, space$lower[i], space$upper[i])
     options <- options[abs(options - par[i]) > if (roles$chosen[i]) 0.01 else 0.7]
     base <- par
