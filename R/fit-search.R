@@ -28,7 +28,7 @@ maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e
   }
   while (is.null(point$message)) {
     point <- with_newton_model(objective, point, lower, upper, tolerance)
-    if (point$gain <= tolerance || point$setbacks == 5L) {
+    if (point$gain <= tolerance || point$setbacks >= 5L) {
       point$message <- "converged"
     } else if (abandon(point)) {
       point$message <- "abandoned"
@@ -150,6 +150,8 @@ next_point <- function(objective, point, lower, upper, tolerance) {
   if (all(near_top, foreseen, tolerance > least_visible_gain)) point$message <- "converged"
   point[c("par", "value", "step")] <- trial[c("par", "value", "step")]
   point$iterations <- point$iterations + 1L
+  # Unseen losses could otherwise go round in a circle.
+  point$setbacks <- point$setbacks + (trial$gained < 0 && point$gain > least_visible_gain)
   point
 }
 

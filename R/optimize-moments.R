@@ -130,6 +130,8 @@ fit_mean_squares <- function(layout, values, lengths) {
   expected <- 1 + outer(slopes, ratios)
   noise <- colSums(squares / expected) / (n - 1)
   gains <- ((n - 1) * log(sum(squares) / (n - 1) / noise) - colSums(df * log(expected))) / 2
+  # Chance has more tries at a short range, where a term is also expensive to fit.
+  gains <- gains + pmin(log(lengths), 0) / 2
   best <- which(gains == max(gains), arr.ind = TRUE)[1L, , drop = FALSE]
   # Without a signal the term starts smooth, and a standard error away from nothing.
   chosen <- if (gains[best] > least_signal) best[1L] else which.min(abs(log(lengths) + 0.5))

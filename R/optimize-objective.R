@@ -3,11 +3,12 @@
 
 #' Run `action(objective)` in a session on a problem
 #'
-#' @param problem List from `exact_problem()` or `latent_problem()`, or a stand-in for one.
+#' @param problem List from `exact_problem()` or `latent_problem()`, or a surrogate for one.
 #' @param space List from `search_space()`.
 #' @param settings List from `search_settings()`.
 #' @param par Numeric vector: the point for which the back end is readied.
-#' @param action Function of a `search_objective()`.
+#' @param action Function of a `search_objective()`, with its `session` and `last_fit()`, which
+#'   leaves that session fitted at the point last evaluated.
 #' @noRd
 with_objective <- function(problem, space, settings, par, action) {
   noise <- problem[["noise_variance"]] # a `noise_scale` multiplies this, as it was given
@@ -17,14 +18,28 @@ with_objective <- function(problem, space, settings, par, action) {
     gamma <- values_at(space, par)$gamma
     problem <- settle_backend(problem, if (is.null(gamma)) rough_coefficients(problem) else gamma)
   }
-  with_recovery(problem, function(session) action(search_objective(session, space, settings, par)))
+  with_recovery(problem, function(session) {
+    act <- function(climbed) {
+      objective <- search_objective(climbed, space, settings, par)
+      state <- objective$state
+      action(c(objective, list(session = session, last_fit = function() {
+        if (identical(climbed$handle, session$handle)) {
+          return(state$fit)
+        }
+        values <- values_at(space, state$par)
+        session_fit(session, values$kernel, observation_at(problem, values$observation))
+      })))
+    }
+    sufficient <- sufficient_problem(session$problem)
+    if (is.null(sufficient)) act(session) else with_session(sufficient, act)
+  })
 }
 
 #' @param session List from `with_session()`.
 #' @inheritParams with_objective
 #' @param first Numeric vector: the point for which the back end was readied.
-#' @return The list that `maximize()` takes, with the `session` and its `state`: the `par` last
-#'   evaluated, the last `fit` that succeeded or `error` that did not, and the `first_value`.
+#' @return The list that `maximize()` takes, with its `state`: the `par` last evaluated, the last
+#'   `fit` that succeeded or `error` that did not, and the `first_value`.
 #' @noRd
 search_objective <- function(session, space, settings, first) {
   state <- list2env(list(first_value = -Inf))
@@ -70,7 +85,7 @@ search_objective <- function(session, space, settings, first) {
     # Information takes a solve for each parameter. With many, secants are cheaper and do better;
     # with many rows, every other step can do without.
     reuse = if (length(free) > 20L) length(free) else 1L + (nrow(session$problem$x) > 800L),
-    session = session, state = state
+    state = state
   )
 }
 

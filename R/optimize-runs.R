@@ -46,6 +46,9 @@ refine_fully <- function(objective, space, settings, start, information = NULL) 
   bound <- ifelse(run$gradient > 0, space$upper, space$lower)
   fading <- space$positive & run$flat & run$par != bound &
     abs(run$gradient) > pmin(0.1 * (diag(run$information) - 1e-8), 1e-3) & abs(run$gradient) > 1e-14
+  # A sparse structure cannot tell what a much shorter range would do.
+  sparse <- !is.null(objective$session$problem[["sparse"]])
+  fading <- fading & !(sparse & space$unit == "length" & run$gradient < 0)
   amplitude <- space$unit %in% amplitude_units
   vanished <- amplitude & run$flat & (run$par < space$from | all(run$flat))
   bound[vanished] <- space$lower[vanished]

@@ -23,15 +23,16 @@ run_search <- function(problem, space, settings, finish) {
   }
   # The stage is repeated while the optimum needs another sparse structure, or leaves a signal.
   for (repeats_left in 3:0) {
-    if (length(found$latent) == length(problem$design$offset)) problem$start <- found$latent
+    latent <- found$fit$latent
+    if (length(latent) == length(problem$design$offset)) problem$start <- latent
     found <- run_stage(problem, space, settings, found, function(objective, found) {
       best <- best_run(found$runs)
       if (repeats_left == 3L && is.null(settings$n_starts) && !found$explored) {
-        found$offers <- leftover_starts(problem, space, found$latent, best)
+        found$offers <- leftover_starts(problem, space, found$fit$latent, best)
       }
       if (repeats_left == 0L || !found$outdated && length(found$offers) == 0L) {
         optimum <- problem_at(problem, space, best$par)
-        found$model <- finish(objective$session, objective$state$fit, optimum)
+        found$model <- finish(objective$session, found$fit, optimum)
         found$model$optimization <- search_record(found$model, problem, space, settings, found$runs)
       }
       found
@@ -157,7 +158,7 @@ settled_point <- function(space, found, rows) {
 #' @param found List: the `runs` so far; and either a budget to `explore` with, or any new starts
 #'   (`offers`), of which the highest is climbed.
 #' @param then Function of the objective, evaluated at the best run, and of the stage's result.
-#' @return What `then` makes of a list: the `runs`, the `latent` values at the best, and whether the
+#' @return What `then` makes of a list: the `runs`, the `fit` at the best, and whether the
 #'   problem was `explored` and its sparse structure is `outdated`.
 #' @noRd
 run_stage <- function(problem, space, settings, found, then = function(objective, found) found) {
@@ -178,7 +179,7 @@ run_stage <- function(problem, space, settings, found, then = function(objective
       refuse_all_starts(objective)
     }
     then(objective, list(
-      runs = runs, latent = objective$state$fit$latent, explored = explored,
+      runs = runs, fit = objective$last_fit(), explored = explored,
       outdated = structure_is_outdated(objective, space, first, best)
     ))
   })

@@ -83,7 +83,10 @@ fitted_search <- function(model) {
   if (is.null(search) && (length(noise) > 1L || identical(noise, 0))) {
     fixed <- observation_table(problem)$path
   }
-  space <- search_space(problem, fixed, search[["priors"]])
+  # A search has recorded its bounds, and a few rows give units that are good enough.
+  n <- nrow(problem$x)
+  few <- if (!is.null(search) && n > 2000L) subset_problem(problem, spread_positions(n, 1000L))
+  space <- search_space(if (is.null(few)) problem else few, fixed, search[["priors"]])
   estimate <- stats::setNames(space$value, space$path)[space$block != "gamma"]
   if (length(estimate) == 0L) {
     refuse("`model` has no free hyperparameters. See `vcov()` for the coefficients of its mean.")

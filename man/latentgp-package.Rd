@@ -61,7 +61,7 @@ A request past one of these is refused before any work is done.
 \itemize{
 \item Dense model of n observations: 24 n^2 bytes within the memory limit, or 26,000 rows in 16 GB.
 \item Joint covariance or dense draws at m points: 32 m^2 bytes within the memory limit.
-\item Sparse model: about 0.3 kB a row, 2.3 kB for each point of a field at 20 neighbours, and 64
+\item Sparse model: about 0.3 kB a row, 2.5 kB for each point of a field at 20 neighbours, and 64
 bytes a row for each unit of rank. The factor of several terms may take half of the limit.
 \item Kernel matrices that you ask for: 8 bytes an entry within the memory limit.
 \item Mean with p coefficients: 96 p (n + p) bytes within the memory limit.

@@ -58,7 +58,8 @@ scale, and the given values must lie within those that you set.}
 \itemize{
 \item \code{maxit}: the most iterations in one climb (500).
 \item \code{abstol}: the search has converged when a Newton step promises no more gain in log likelihood
-than this (1e-11; 1e-3 above 500 observations; 0.01 above 3,000 if there are length scales).
+than this. It is 1e-11 up to 500 observations. Above that it is 1e-4 without length scales,
+and otherwise 1e-3, or 0.01 above 3,000.
 \item \code{ndeps}: the step of numerical gradients (1e-4).
 \item \code{noise_margin}: the gain in log likelihood that a field needs in order to act as noise (0
 here, and 3 in \code{\link[=latentgp]{latentgp()}}). See "Fields that act as noise".
