@@ -38,7 +38,9 @@
 #'   with ranges of their own, the kernel of the place is multiplied by that of the others.
 #' * `anisotropy`: `TRUE` to let the range of two inputs in a plane differ with the direction. The
 #'   fit reports the longest and shortest ranges, and the `angle` of the longest, in degrees from
-#'   the first input's axis towards the second's. A typed `length_scale` is their geometric mean.
+#'   the first input's axis towards the second's. The search allows the ranges a ratio of 15 or
+#'   somewhat more; to widen that, give `lower` and `upper` for the paths `stretch` and `shear`,
+#'   which are up to half its logarithm. A typed `length_scale` is the ranges' geometric mean.
 #' * `sd`, `length_scale`, `smoothness`: values to hold instead of estimating them. `length_scale`
 #'   is the range. `smoothness` is that of [matern_kernel()].
 #'

@@ -38,7 +38,7 @@ report_anisotropy <- function(rows) {
     reported_rows(
       c("range[major]", "range[minor]", "angle"),
       c(log(value[["range"]]) + c(size, -size), atan2(value[["shear"]], value[["stretch"]]) / 2),
-      c("log", "log", "direction"), c("length", "length", "angle"), c(unit, unit, "degrees")
+      c("log", "log", "direction"), "anisotropy", c(unit, unit, "degrees")
     )
   )
 }

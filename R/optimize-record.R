@@ -153,6 +153,7 @@ bound_meanings <- list(
   likelihood.shape = c("the responses are extremely skewed", "the data look free of noise"),
   likelihood.zero_odds = c("there are no excess zeros", "nearly all zeros are excess ones")
 )
+bound_meanings$log_stretch <- rep("the two ranges are as unequal as the search allows", 2L)
 bound_meanings$slope_variance <- bound_meanings$variance
 
 #' What a default bound means, or `NULL` if that is not listed

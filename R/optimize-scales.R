@@ -165,8 +165,11 @@ unit_ranges <- list(
   },
   # The formula interface scales the columns of a projection, so a loading is a ratio of like sizes.
   loading = function(p, response, inputs, x) parameter_range(1, c(-1e3, 1e3), c(-0.5, 0.5)),
-  # Half the log ratio of two ranges: the bounds allow a ratio of a thousand.
-  log_stretch = function(p, response, inputs, x) parameter_range(1, c(-3.5, 3.5), c(-0.4, 0.4)),
+  # Half the log ratio of two ranges. The bounds allow a ratio of 15 in any direction. Thin ellipses
+  # find points that line up by chance: with a ratio of 1,000, most fits to noise interpolate it.
+  log_stretch = function(p, response, inputs, x) {
+    parameter_range(1, c(-1, 1) * log(15) / 2, c(-0.4, 0.4))
+  },
   # atanh() of a correlation.
   fisher_z = function(p, response, inputs, x) parameter_range(1, c(-7, 7), c(0, 1.5)),
   smoothness = function(p, response, inputs, x) parameter_range(1, c(0.05, 100), c(0.5, 4)),

@@ -44,7 +44,9 @@ the range in kilometres. It is the default for sf points in such coordinates. Be
 with ranges of their own, the kernel of the place is multiplied by that of the others.
 \item \code{anisotropy}: \code{TRUE} to let the range of two inputs in a plane differ with the direction. The
 fit reports the longest and shortest ranges, and the \code{angle} of the longest, in degrees from
-the first input's axis towards the second's. A typed \code{length_scale} is their geometric mean.
+the first input's axis towards the second's. The search allows the ranges a ratio of 15 or
+somewhat more; to widen that, give \code{lower} and \code{upper} for the paths \code{stretch} and \code{shear},
+which are up to half its logarithm. A typed \code{length_scale} is the ranges' geometric mean.
 \item \code{sd}, \code{length_scale}, \code{smoothness}: values to hold instead of estimating them. \code{length_scale}
 is the range. \code{smoothness} is that of \code{\link[=matern_kernel]{matern_kernel()}}.
 }

@@ -80,6 +80,16 @@ test_that("anisotropy gives the angle and the ranges of its ellipse", {
   expect_equal(unname(c(reported(held)[1], prod(reported(held)[2:3]))), c(1.5, 0.04))
 })
 
+test_that("anisotropy does not find lines in noise", {
+  skip_on_cran()
+  residual <- vapply(1:5, function(seed) {
+    set.seed(seed)
+    d <- data.frame(x = runif(100), y = runif(100), z = rnorm(100))
+    sigma(quiet_fit(z ~ gp(x, y, anisotropy = TRUE), d))
+  }, 0)
+  expect_gt(min(residual), 0.5)
+})
+
 test_that("a factor is an input whose levels are equally alike", {
   set.seed(4)
   d <- data.frame(x = runif(150), soil = sample(c("clay", "loam", "sand"), 150, TRUE))
