@@ -132,23 +132,15 @@ void sparse_assemble(sparse *self, sites at) {
   couplings_add(self->n_couplings, self->couplings, ratio, self->factor);
 }
 
-static double placed_cost(const sparse *self, const int32_t *place, double most) {
-  const arena_mark mark = arena_save(self->base.memory);
-  const entry_list entries = list_entries(self, 0);
-  move_entries(entries, place);
-  const double cost = exact_factor_cost(self->base.memory, self->effects, entries, most);
-  arena_release(self->base.memory, mark);
-  return cost;
-}
-
 double sparse_exact_places(sparse *self, double good_enough, double most, int32_t *place) {
   arena *memory = self->base.memory;
   build_parts(self);
-  const double given = placed_cost(self, place, most);
+  const entry_list entries = list_entries(self, 0);
+  const double given = exact_factor_cost(memory, self->effects, entries, most, place);
   if (given <= good_enough) return given;
   int32_t *found = arena_alloc(memory, self->effects, sizeof *found);
-  minimum_degree_places(memory, self->effects, list_entries(self, 0), most, found);
-  const double cost = placed_cost(self, found, most);
+  minimum_degree_places(memory, self->effects, entries, most, found);
+  const double cost = exact_factor_cost(memory, self->effects, entries, most, found);
   if (cost < given) memcpy(place, found, (size_t)self->effects * sizeof *place);
   return fmin(cost, given);
 }

@@ -118,10 +118,38 @@ static double choose_dense_rows(symbolic *job) {
   return best;
 }
 
-double exact_factor_cost(arena *memory, idx_t n, entry_list entries, double most) {
+/* Gives each subtree of the elimination tree adjacent rows, which leaves the fill as it is and
+ * keeps the work in the cache. The full rows stay where they are. */
+static void write_postorder(arena *memory, const symbolic *job, int32_t *moved) {
+  const idx_t n = job->later.rows;
+  int32_t *size = arena_alloc(memory, 2 * n, sizeof *size), *next = size + n;
+  int32_t next_root = (int32_t)job->dense;
+  for (int32_t i = 0; i < n; i++) size[i] = 1;
+  for (idx_t i = n - 1; i >= job->dense; i--)
+    if (job->count[i] > 0) size[job->parent[i]] += size[i];
+  for (int32_t i = 0; i < job->dense; i++) moved[i] = i;
+  for (idx_t i = job->dense; i < n; i++) {
+    const bool is_root = job->count[i] == 0 || job->parent[i] < job->dense;
+    int32_t *free_row = is_root ? &next_root : next + job->parent[i];
+    moved[i] = *free_row;
+    next[i] = moved[i] + 1;
+    *free_row += size[i];
+  }
+}
+
+double exact_factor_cost(arena *memory, idx_t n, entry_list entries, double most, int32_t *place) {
   const arena_mark mark = arena_save(memory);
-  symbolic job = new_symbolic(memory, n, entries, true, 0);
+  entry_list placed = entries_new(memory, entries.count);
+  for (; placed.count < entries.count; placed.count++) {
+    placed.row[placed.count] = place[entries.row[placed.count]];
+    placed.column[placed.count] = place[entries.column[placed.count]];
+  }
+  symbolic job = new_symbolic(memory, n, placed, true, 0);
   const double cost = give_partners(&job, most) ? choose_dense_rows(&job) : INFINITY;
+  if (isfinite(cost)) {
+    write_postorder(memory, &job, job.seen);
+    for (idx_t i = 0; i < n; i++) place[i] = job.seen[place[i]];
+  }
   arena_release(memory, mark);
   return cost;
 }

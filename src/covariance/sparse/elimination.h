@@ -33,9 +33,10 @@ pair_list list_later(arena *memory, pair_list pairs, idx_t dense);
 /* Where an entry stands in a pattern from that function, which must hold it. */
 idx_t factor_slot(const factor_pattern *pattern, idx_t row, idx_t column);
 
-/* What an exact factorization and its inverse would take, in nanoseconds; or infinity, found early,
- * if they would have more than `most` entries. */
-double exact_factor_cost(arena *memory, idx_t n, entry_list entries, double most);
+/* What an exact factorization and its inverse would take with the rows at these places, in
+ * nanoseconds; or infinity, found early, if they would have more than `most` entries. It also
+ * changes the places, for ones with the same fill that suit the cache. */
+double exact_factor_cost(arena *memory, idx_t n, entry_list entries, double most, int32_t *place);
 
 /* Writes a place for each row such that the exact factor stays small, by approximate minimum degree
  * (Amestoy, Davis and Duff, 1996). Past `most` entries it gives the rest any order. */

@@ -48,6 +48,7 @@ static void build_pattern(term *base) {
   self->place = arena_keep(memory, base->size + count, sizeof(int32_t));
   self->slot = self->place + base->size;
   minimum_degree_places(memory, base->size, entries, INT32_MAX, self->place);
+  exact_factor_cost(memory, base->size, entries, INT32_MAX, self->place);
   move_entries(entries, self->place);
   self->pattern = factor_pattern_build(memory, base->size, entries, true, 0);
   find_slots(&self->pattern, entries, self->slot);

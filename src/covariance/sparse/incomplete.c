@@ -94,9 +94,10 @@ static double factorize_dense(arena *memory, const factor_pattern *pattern, cons
   return log_det;
 }
 
-/* Starts loading the later row at entry `u` of the list, if there is one. */
+/* Starts loading the later row at entry `u` of the list, if there is one. The order of an exact
+ * factor keeps those in the cache anyway. */
 INLINE void prefetch_later(const factor_pattern *pattern, const double *values, idx_t u) {
-  if (u >= 0 && u < pair_count(pattern->later))
+  if (!pattern->exact && u >= 0 && u < pair_count(pattern->later))
     prefetch_row(pattern->pairs, values, pattern->later.partner[u]);
 }
 
