@@ -38,7 +38,7 @@ add_starts <- function(objective, space, settings, runs, budget) {
         all(diag(best$information)[space$block == "kernel"] > 2)) {
     return(runs)
   }
-  starts <- data_starts(space, settings$start_spread, max(wanted, 1L))
+  starts <- data_starts(space, settings$start_spread, max(wanted, 1L), effort(runs))
   for (start in screen_starts(objective, space, starts)) {
     enough <- seen_enough(runs, space) || gradients_taken(runs[-1L]) > budget
     if (if (is.null(wanted)) enough else length(runs) >= wanted) break

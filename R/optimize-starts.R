@@ -52,15 +52,16 @@ even_points <- function(count, dimension) {
 #'
 #' @inheritParams place
 #' @param least Whole number: the fewest candidates to give.
+#' @param effort Number from `effort()`.
 #' @noRd
-data_starts <- function(space, spread, least) {
+data_starts <- function(space, spread, least, effort) {
   roles <- parameter_roles(space)
   lengths <- if (any(roles$reach != 0)) (0:5) / 5 else 0.5
   signal <- rep(c(0.1, 0.5, 0.9), each = length(lengths))
   grid <- 0.5 + outer(roles$reach, rep(lengths, 3L) - 0.5) +
     outer(space$sets_size - (space$unit %in% noise_units), signal - 0.5)
   intricacy <- sum(roles$shape) + 3L * sum(roles$chosen) + sum(roles$amplitude) - 2L
-  count <- max(min(8L * intricacy, 64L), 2L * least - ncol(grid), 0L)
+  count <- max(round(effort * min(8L * intricacy, 64L)), 2L * least - ncol(grid), 0L)
   scattered <- even_points(count, length(space$path))
   # Few data often have optima outside the plausible ranges, so every other point goes further.
   wide <- which(seq_len(count) %% 2L == 0L)

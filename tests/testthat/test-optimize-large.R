@@ -94,3 +94,15 @@ test_that("a sparse search with many groups finds the dense optimum", {
   at_sparse <- fit_gp(sparse$x, sparse$y, sparse$kernel, sparse$noise_variance, sparse$mean)
   expect_lt(log_marginal_likelihood(fit()) - log_marginal_likelihood(at_sparse), 0.05)
 })
+
+test_that("a search on the sufficient rows of smooths ends with a fit to all of them", {
+  set.seed(7)
+  d <- data.frame(a = runif(1e5), b = runif(1e5))
+  d$mean <- 1e3 + sin(3 * d$a) + d$b^2
+  d$y <- d$mean + rnorm(1e5, sd = 3)
+  fit <- ignore_bounds(latentgp(y ~ gp(a) + gp(b), d))
+  expect_false(is.null(sufficient_problem(model_problem(fit$gp))))
+  # Some ten effective coefficients leave an error of 3 sqrt(10 / 1e5) = 0.03.
+  expect_lt(sqrt(mean((fitted(fit) - d$mean)^2)), 0.06)
+  expect_equal(sigma(fit), sd(d$y - d$mean), tolerance = 1e-3)
+})
