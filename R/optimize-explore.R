@@ -32,10 +32,9 @@ explore <- function(objective, space, settings, budget) {
 add_starts <- function(objective, space, settings, runs, budget) {
   wanted <- settings$n_starts
   runs <- add_run(objective, space, settings, runs, space$guess)
-  # A plain kernel is settled if that start is best, and fixes each logarithm to within about 0.7.
   best <- best_run(runs)
   if (is.null(wanted) && space$measured$plain && identical(best$optimum, runs[[2L]]$optimum) &&
-        all(diag(best$information)[space$block == "kernel"] > 2)) {
+        is_well_determined(best, space)) {
     return(runs)
   }
   starts <- data_starts(space, settings$start_spread, max(wanted, 1L), effort(runs))

@@ -127,6 +127,15 @@ same_optimum <- function(point, run) {
   }
 }
 
+#' Whether a run has fixed the logarithm of each of the kernel's parameters to within about 0.7
+#'
+#' @param run A run, or `NULL`.
+#' @inheritParams run_search
+#' @noRd
+is_well_determined <- function(run, space) {
+  isTRUE(run$converged) && all(diag(run$information)[space$block == "kernel"] > 2)
+}
+
 #' Bring parameters that have lost their effect back to where they have one
 #'
 #' Their gradient is zero whether or not they belong where they are.

@@ -59,23 +59,44 @@ climb_surrogates <- function(problem, space, settings) {
   # A surrogate's optima are not the problem's, so they do not repay a long search.
   settings$max_iterations <- min(settings$max_iterations, 50L)
   settings$tolerance <- 3 * max(settings$tolerance, 1e-3)
-  climb <- function(surrogate, found, otherwise = found) {
-    tryCatch(
-      run_stage(surrogate, space, settings, found),
-      gaussianprocesses_numerical_error = function(error) otherwise
-    )
-  }
-  if (explores) {
-    few <- surrogate(problem, space, explored_rows, NULL)
-    found <- climb(few, list(runs = list(), explore = 300L), found)
-    if (is.null(settings$n_starts) && length(space$measured$terms) > 0L) {
-      found$offers <- list(space$guess)
-    }
-  }
+  if (explores) found <- explore_surrogates(problem, space, settings, found)
   for (cheaper in cheaper_problems(problem, space, settled_point(space, found, n))) {
-    found <- climb(cheaper, found)
+    found <- try_stage(cheaper, space, settings, found)
   }
   found
+}
+
+#' Explore a few hundred rows; and unless they settle a simple kernel, a rough model of 2,000
+#'
+#' @inheritParams try_stage
+#' @noRd
+explore_surrogates <- function(problem, space, settings, found) {
+  afresh <- list(runs = list(), explore = 300L)
+  few <- surrogate(problem, space, explored_rows, NULL)
+  found <- try_stage(few, space, settings, afresh, found)
+  best <- best_run(found$runs)
+  # A weak or fine signal, or the share of each of several inputs, shows only in more rows.
+  settled <- sum(space$block == "kernel") <= 2L && is_well_determined(best, space)
+  sizes <- if (!settled) rough_sizes(problem_at(problem, space, space$guess))
+  if (!is.null(sizes)) {
+    found <- try_stage(surrogate(problem, space, 2000L, sizes), space, settings, afresh, found)
+  }
+  informed <- length(space$measured$terms) > 0L || any(lengths(space$choices) > 0L)
+  if (is.null(settings$n_starts) && informed) found$offers <- list(space$guess)
+  found
+}
+
+#' Run a stage on a surrogate, or pass over one that cannot be fitted
+#'
+#' @inheritParams run_stage
+#' @param otherwise What to give in that case.
+#' @noRd
+try_stage <- function(problem, space, settings, found, otherwise = found) {
+  force(otherwise)
+  tryCatch(
+    run_stage(problem, space, settings, found),
+    gaussianprocesses_numerical_error = function(error) otherwise
+  )
 }
 
 #' Whether to try many starts on a dense model of a few hundred rows

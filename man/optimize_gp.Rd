@@ -131,8 +131,8 @@ For other kernels and fewer rows, more starts are compared by value, and the bes
 lengths from the spacing of the inputs to their extent, several ratios of signal to noise,
 periods and frequencies at the peaks of a periodogram, and changepoints at quantiles. The search
 then jumps from the best optimum, one parameter at a time, while that finds a better one. Large
-problems do this on 250 of their rows. Where a fit is expensive, a rougher approximation or a
-part of the rows is climbed first.
+problems do this on 250 of their rows, and as a rule again on 2,000. Where a fit is
+expensive, a rougher approximation or a part of the rows is climbed first.
 
 No search can promise the highest of many optima. If \code{optima} lists several within a few units of
 each other, the data do not choose between them.

@@ -106,3 +106,15 @@ test_that("a search on the sufficient rows of smooths ends with a fit to all of 
   expect_lt(sqrt(mean((fitted(fit) - d$mean)^2)), 0.06)
   expect_equal(sigma(fit), sd(d$y - d$mean), tolerance = 1e-3)
 })
+
+test_that("one weak input among several is found", {
+  skip_on_cran()
+  set.seed(3)
+  x <- matrix(runif(2e4), 4000)[, 1:4]
+  signal <- sin(12 * x[, 1]) / 4
+  model <- suppressWarnings(optimize_gp(
+    x, signal + rnorm(4000), matern32_kernel(1, rep(1, 4)),
+    mean = estimated_mean(), approximation = sparse_approximation()
+  ))
+  expect_gt(cor(fitted(model), signal), 0.8)
+})
