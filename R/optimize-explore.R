@@ -33,8 +33,9 @@ add_starts <- function(objective, space, settings, runs, budget) {
   wanted <- settings$n_starts
   runs <- add_run(objective, space, settings, runs, space$guess)
   best <- best_run(runs)
-  if (is.null(wanted) && space$measured$plain && identical(best$optimum, runs[[2L]]$optimum) &&
-        is_well_determined(best, space)) {
+  # In the optimiser study, that start misled a plain kernel only on fewer than 100 rows.
+  trusted <- is.null(wanted) && space$measured$plain && effort(runs) <= 2.5
+  if (trusted && identical(best$optimum, runs[[2L]]$optimum) && is_well_determined(best, space)) {
     return(runs)
   }
   starts <- data_starts(space, settings$start_spread, max(wanted, 1L), effort(runs))
