@@ -69,7 +69,8 @@
 #' \eqn{\Sigma} found at the mode, but moves the centre by \eqn{\Sigma s}, where \eqn{s_i} is
 #' \eqn{\Sigma_{ii} / 2} times the third derivative of \eqn{\log p(y_i \mid f_i)}. That is the
 #' first-order effect of the skewness, and it costs at most one gradient. Integrated coefficients
-#' move too.
+#' move too. For three or more classes the correction renews the covariance as well: see
+#' [categorical_likelihood()].
 #'
 #' @section Expectation propagation:
 #' EP replaces each likelihood term by a Gaussian *site*, chosen so that the posterior has the mean
@@ -278,10 +279,13 @@ latent_model <- function(session, fit, kernel = session$problem$kernel,
   problem <- session$problem
   design <- problem$design
   data <- problem$data
-  warn_about_convergence(fit)
+  force(fit)
   if (corrects_mean(problem$method)) {
-    fit$latent <- fit$latent + .Call(ffi_session_correct_mean, session$handle)
+    corrected <- .Call(ffi_session_correct_mean, session$handle)
+    fit$latent <- fit$latent + corrected$change
+    fit$report <- corrected$report
   }
+  warn_about_convergence(fit)
   state <- session_finish(session, fit)
   posterior <- state$posterior
   moved <- state$jitter$absolute * state$alpha / pmax(state$weights, .Machine$double.eps)

@@ -36,7 +36,7 @@ choose_method <- function(method, object) {
   if (method != "auto") {
     return(method)
   }
-  if (length(object$fields) == 0L || is_categorical(object$likelihood)) {
+  if (length(object$fields) == 0L) {
     return(if (traits$log_concave) "laplace" else "fisher")
   }
   binary <- is_binary(object$likelihood, object$response$trials)

@@ -53,9 +53,9 @@
 #' @section Automatic choices:
 #' The print-out names what `"auto"` chose.
 #'
-#' * `method`: `"ep"` for up to 1,000 binary responses; `"laplace"` for three or more classes, or
-#'   without `gp()` and random terms (`"fisher"` if the likelihood is not log-concave); otherwise
-#'   `"corrected"`.
+#' * `method`: `"ep"` for up to 1,000 binary responses; `"laplace"` without `gp()` and random terms
+#'   (`"fisher"` if the likelihood is not log-concave); otherwise `"corrected"`, which for three or
+#'   more classes finds the posterior by EP.
 #' * `approximation`: whichever needs fewer operations, by an estimate that is the same on every
 #'   machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
 #'   field of two inputs from about a thousand. A field that would need a large

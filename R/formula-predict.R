@@ -8,7 +8,8 @@
 #' On the scale of the response, the prediction averages over what is unknown about the `gp()` and
 #' random terms. So a probability is nearer to one half, and an expected count higher, than the
 #' inverse link of the `"link"` prediction. Its standard error comes from the delta method, as in
-#' `glm()`; intervals are the better guide when it is large.
+#' `glm()`; intervals are the better guide when it is large. For three or more classes under
+#' `method = "corrected"`, it is the posterior standard deviation of the probability.
 #'
 #' @param object A fit from [latentgp()].
 #' @param newdata Data frame with the variables of the formula, those of offsets included; or `NULL`
@@ -346,15 +347,6 @@ class_parts <- function(target, request) {
   if (request$interval != "none") {
     parts <- c(parts, class_bands(latent, latent$integrated, request$level))
   }
-  if (request$se) {
-    classes <- ncol(latent$mean)
-    squares <- t(matrix(latent$integrated, classes^2))
-    p <- parts$se.fit <- softmax(latent$mean)
-    for (k in seq_len(classes)) {
-      slope <- p[, k] * (rep(seq_len(classes) == k, each = nrow(p)) - p)
-      products <- slope[, c(row(diag(classes)))] * slope[, c(col(diag(classes)))]
-      parts$se.fit[, k] <- sqrt(pmax(rowSums(squares * products), 0))
-    }
-  }
+  if (request$se) parts$se.fit <- class_errors(latent, target$model)
   parts
 }

@@ -2,12 +2,27 @@
 #'
 #' Each class \eqn{c} has its own latent function, and is observed with the softmax probability
 #' \deqn{p(y = c \mid f) = e^{f_c} / \sum_k e^{f_k}.}
-#' The functions are independent under the prior and share one kernel. They are fitted jointly by
-#' the Laplace approximation, so the probabilities sum to one without being rescaled.
+#' The functions are independent under the prior and share one kernel. They are fitted jointly, so
+#' the probabilities sum to one without being rescaled.
 #'
 #' Give `y` as a factor, or as strings or whole numbers that label the classes. Levels that do not
 #' occur are kept, and get a small probability. A fitted model codes `y` as 1, 2, ... in the order
 #' of its `response_levels`.
+#'
+#' @section Methods:
+#' `method = "laplace"`, the default of [fit_latent_gp()] and [optimize_latent_gp()], centres the
+#' posterior on its mode. Where classes are well separated, that is far too cautious: with 26
+#' classes, those given 27% can be right 76% of the time.
+#'
+#' `method = "corrected"`, which [latentgp()] chooses for a `gp()` or random term, keeps the Laplace
+#' marginal likelihood and the hyperparameters that maximize it. It then finds the posterior mean
+#' and covariance by expectation propagation (EP), for every later result to use. The softmax is
+#' written as a Poisson count for each class, with a free intercept for each observation, so that
+#' each site has one dimension. Without a kernel, ML estimates are those of multinomial regression
+#' under either method.
+#'
+#' The sweeps stop when the moments match to about 0.01 standard deviations, usually after 2 to 10.
+#' The model's `laplace` field reports them.
 #'
 #' @section The mean:
 #' Every class has its own coefficients for the basis of `mean`, named `class:column`.
@@ -19,27 +34,29 @@
 #'   `coef()`.
 #'
 #' `estimate_coefficients("ml")` plugs in the coefficients at their joint mode with the latent
-#' values. Maximizing the approximate marginal likelihood instead, as is done for other likelihoods,
-#' rewards extreme intercepts that saturate the probabilities, and predicts worse.
+#' values, or under `"corrected"` at their joint fixed point. Maximizing the approximate marginal
+#' likelihood instead, as is done for other likelihoods, rewards extreme intercepts that saturate
+#' the probabilities, and predicts worse.
 #'
 #' @section Results:
 #' Whatever is a vector over the points for other likelihoods is a matrix with a column per class:
 #' `mode`, `alpha`, `fitted()`, `residuals()`, and a prediction's `probability`. `curvature` holds
-#' the probabilities at the mode times any prior weights, and `b_cholesky` is `NULL`. Only
-#' differences between the latent functions are informed by the data, so each one alone keeps a wide
-#' posterior.
+#' the probabilities at the mode times any prior weights, or the precisions of EP's sites, and
+#' `b_cholesky` is `NULL`. Only differences between the latent functions are informed by the data,
+#' so each one alone keeps a wide posterior.
 #'
 #' Predicted probabilities are averaged over the latent posterior by a fixed lattice rule of 4,092
 #' points, and so are the same every time. Their error is a few times \eqn{10^{-4}} at latent
 #' variances near 1, and typically 0.001 at variances near 100.
 #'
 #' @section Limits:
-#' Where classes are well separated, the Laplace approximation is too cautious: a point that clearly
-#' belongs to one class may get a probability of only 0.8.
+#' With many classes and few rows of each, even the exact posterior can be cautious: for 26 letters
+#' of 30 rows each, classes given 69% are right 77% of the time.
 #'
 #' With \eqn{C} classes, a fit at given parameters takes about \eqn{C n^3} operations, a step of a
-#' search three times as many, and a prediction \eqn{3 C n^2} for each point. A fit needs about
-#' \eqn{C / 2 + 5} matrices of \eqn{n \times n}{n x n}, and the model keeps \eqn{C / 2 + 1}.
+#' search or a sweep of EP three times as many, and a prediction \eqn{3 C n^2} for each point. A fit
+#' needs about \eqn{C / 2 + 5} matrices of \eqn{n \times n}{n x n}, and the model keeps
+#' \eqn{C / 2 + 1}.
 #' [latentgp()] refuses a search with \eqn{C n^3} above \eqn{10^{12}} (6,933 rows of three classes,
 #' 4,641 of ten) unless it is given `approximation = "dense"`.
 #'
@@ -53,7 +70,9 @@
 #' @references Rasmussen, C. E. and Williams, C. K. I. (2006). *Gaussian Processes for Machine
 #'   Learning*, chapter 3. MIT Press.
 #' @examples
-#' model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood())
+#' model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood(),
+#'   method = "corrected"
+#' )
 #' flowers <- predict(model, iris[c(1, 71, 150), ])
 #' round(flowers$probability, 3)
 #' flowers$class
@@ -158,8 +177,8 @@ by_class <- function(values, levels) {
 check_categorical_settings <- function(x, kernel, classes, method, approximation) {
   if (identical(method, "ep")) {
     refuse(
-      "`method = \"ep\"` is not available for `categorical_likelihood()`. Use `\"laplace\"`, or ",
-      "for two classes `bernoulli_likelihood()`."
+      "`method = \"ep\"` is not available for `categorical_likelihood()`. Use `\"corrected\"`, ",
+      "which finds the posterior by EP, or for two classes `bernoulli_likelihood()`."
     )
   }
   if (!is.null(approximation)) {

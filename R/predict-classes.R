@@ -65,6 +65,16 @@ normal_lattice <- function(dimension) {
   nodes %*% backsolve(chol(crossprod(nodes) / nrow(nodes)), diag(dimension))
 }
 
+#' The mean `probability` of each class, its `sd`, and the `ends` of any intervals
+#'
+#' @param mean,covariance Numeric matrix and array from `class_posterior()`.
+#' @inheritParams class_probabilities
+#' @noRd
+softmax_summaries <- function(mean, covariance, level = NULL) {
+  tail <- if (!is.null(level)) (1 - level) / 2
+  .Call(ffi_class_probabilities, mean, covariance, normal_lattice(ncol(mean) - 1L), tail)
+}
+
 #' Average the softmax over latent values
 #'
 #' @param latent List from `class_posterior()`.
@@ -73,10 +83,7 @@ normal_lattice <- function(dimension) {
 #' @noRd
 class_probabilities <- function(latent, level = NULL) {
   levels <- colnames(latent$mean)
-  found <- .Call(
-    ffi_class_probabilities, latent$mean, latent$covariance, normal_lattice(length(levels) - 1L),
-    if (!is.null(level)) (1 - level) / 2
-  )
+  found <- softmax_summaries(latent$mean, latent$covariance, level)
   result <- list(
     probability = by_class(found$probability, levels),
     class = factor(levels[max.col(found$probability, "first")], levels)
@@ -99,6 +106,30 @@ class_bands <- function(latent, covariance, level) {
   latent$covariance <- covariance
   ends <- class_probabilities(latent, level)$probability_interval
   lapply(c(lwr = 1L, upr = 2L), function(end) by_class(ends[, , end], colnames(latent$mean)))
+}
+
+#' The standard errors of the probabilities, as a matrix
+#'
+#' At the mode they come from the delta method, as in multinomial regression. A corrected mean may
+#' lie where the softmax is flat, though it is steep within the posterior's spread, so there they
+#' are posterior standard deviations.
+#'
+#' @inheritParams class_probabilities
+#' @param model Checked softmax model.
+#' @noRd
+class_errors <- function(latent, model) {
+  if (corrects_mean(model$method)) {
+    return(by_class(softmax_summaries(latent$mean, latent$integrated)$sd, model$response_levels))
+  }
+  classes <- ncol(latent$mean)
+  squares <- t(matrix(latent$integrated, classes^2))
+  p <- errors <- softmax(latent$mean)
+  for (k in seq_len(classes)) {
+    slope <- p[, k] * (rep(seq_len(classes) == k, each = nrow(p)) - p)
+    products <- slope[, c(row(diag(classes)))] * slope[, c(col(diag(classes)))]
+    errors[, k] <- sqrt(pmax(rowSums(squares * products), 0))
+  }
+  errors
 }
 
 #' The fields of a softmax model's prediction

@@ -12,14 +12,31 @@ A list of class \code{gaussianprocesses_likelihood}: see \link{gp_likelihoods}.
 \description{
 Each class \eqn{c} has its own latent function, and is observed with the softmax probability
 \deqn{p(y = c \mid f) = e^{f_c} / \sum_k e^{f_k}.}
-The functions are independent under the prior and share one kernel. They are fitted jointly by
-the Laplace approximation, so the probabilities sum to one without being rescaled.
+The functions are independent under the prior and share one kernel. They are fitted jointly, so
+the probabilities sum to one without being rescaled.
 }
 \details{
 Give \code{y} as a factor, or as strings or whole numbers that label the classes. Levels that do not
 occur are kept, and get a small probability. A fitted model codes \code{y} as 1, 2, ... in the order
 of its \code{response_levels}.
 }
+\section{Methods}{
+
+\code{method = "laplace"}, the default of \code{\link[=fit_latent_gp]{fit_latent_gp()}} and \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}, centres the
+posterior on its mode. Where classes are well separated, that is far too cautious: with 26
+classes, those given 27\% can be right 76\% of the time.
+
+\code{method = "corrected"}, which \code{\link[=latentgp]{latentgp()}} chooses for a \code{gp()} or random term, keeps the Laplace
+marginal likelihood and the hyperparameters that maximize it. It then finds the posterior mean
+and covariance by expectation propagation (EP), for every later result to use. The softmax is
+written as a Poisson count for each class, with a free intercept for each observation, so that
+each site has one dimension. Without a kernel, ML estimates are those of multinomial regression
+under either method.
+
+The sweeps stop when the moments match to about 0.01 standard deviations, usually after 2 to 10.
+The model's \code{laplace} field reports them.
+}
+
 \section{The mean}{
 
 Every class has its own coefficients for the basis of \code{mean}, named \code{class:column}.
@@ -33,17 +50,18 @@ zero, and the others' are differences from it. Give fixed coefficients in the or
 }
 
 \code{estimate_coefficients("ml")} plugs in the coefficients at their joint mode with the latent
-values. Maximizing the approximate marginal likelihood instead, as is done for other likelihoods,
-rewards extreme intercepts that saturate the probabilities, and predicts worse.
+values, or under \code{"corrected"} at their joint fixed point. Maximizing the approximate marginal
+likelihood instead, as is done for other likelihoods, rewards extreme intercepts that saturate
+the probabilities, and predicts worse.
 }
 
 \section{Results}{
 
 Whatever is a vector over the points for other likelihoods is a matrix with a column per class:
 \code{mode}, \code{alpha}, \code{fitted()}, \code{residuals()}, and a prediction's \code{probability}. \code{curvature} holds
-the probabilities at the mode times any prior weights, and \code{b_cholesky} is \code{NULL}. Only
-differences between the latent functions are informed by the data, so each one alone keeps a wide
-posterior.
+the probabilities at the mode times any prior weights, or the precisions of EP's sites, and
+\code{b_cholesky} is \code{NULL}. Only differences between the latent functions are informed by the data,
+so each one alone keeps a wide posterior.
 
 Predicted probabilities are averaged over the latent posterior by a fixed lattice rule of 4,092
 points, and so are the same every time. Their error is a few times \eqn{10^{-4}} at latent
@@ -52,12 +70,13 @@ variances near 1, and typically 0.001 at variances near 100.
 
 \section{Limits}{
 
-Where classes are well separated, the Laplace approximation is too cautious: a point that clearly
-belongs to one class may get a probability of only 0.8.
+With many classes and few rows of each, even the exact posterior can be cautious: for 26 letters
+of 30 rows each, classes given 69\% are right 77\% of the time.
 
 With \eqn{C} classes, a fit at given parameters takes about \eqn{C n^3} operations, a step of a
-search three times as many, and a prediction \eqn{3 C n^2} for each point. A fit needs about
-\eqn{C / 2 + 5} matrices of \eqn{n \times n}{n x n}, and the model keeps \eqn{C / 2 + 1}.
+search or a sweep of EP three times as many, and a prediction \eqn{3 C n^2} for each point. A fit
+needs about \eqn{C / 2 + 5} matrices of \eqn{n \times n}{n x n}, and the model keeps
+\eqn{C / 2 + 1}.
 \code{\link[=latentgp]{latentgp()}} refuses a search with \eqn{C n^3} above \eqn{10^{12}} (6,933 rows of three classes,
 4,641 of ten) unless it is given \code{approximation = "dense"}.
 
@@ -72,7 +91,9 @@ Experimental. See \link{latentgp-package} for the policy.
 }
 
 \examples{
-model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood())
+model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood(),
+  method = "corrected"
+)
 flowers <- predict(model, iris[c(1, 71, 150), ])
 round(flowers$probability, 3)
 flowers$class

@@ -129,7 +129,8 @@ near one half. \code{"corrected"} keeps the likelihood, the hyperparameters and 
 \eqn{\Sigma} found at the mode, but moves the centre by \eqn{\Sigma s}, where \eqn{s_i} is
 \eqn{\Sigma_{ii} / 2} times the third derivative of \eqn{\log p(y_i \mid f_i)}. That is the
 first-order effect of the skewness, and it costs at most one gradient. Integrated coefficients
-move too.
+move too. For three or more classes the correction renews the covariance as well: see
+\code{\link[=categorical_likelihood]{categorical_likelihood()}}.
 }
 
 \section{Expectation propagation}{

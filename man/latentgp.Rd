@@ -106,9 +106,9 @@ quantiles and the like keep their values from the fitted data.
 
 The print-out names what \code{"auto"} chose.
 \itemize{
-\item \code{method}: \code{"ep"} for up to 1,000 binary responses; \code{"laplace"} for three or more classes, or
-without \code{gp()} and random terms (\code{"fisher"} if the likelihood is not log-concave); otherwise
-\code{"corrected"}.
+\item \code{method}: \code{"ep"} for up to 1,000 binary responses; \code{"laplace"} without \code{gp()} and random terms
+(\code{"fisher"} if the likelihood is not log-concave); otherwise \code{"corrected"}, which for three or
+more classes finds the posterior by EP.
 \item \code{approximation}: whichever needs fewer operations, by an estimate that is the same on every
 machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
 field of two inputs from about a thousand. A field that would need a large

@@ -75,7 +75,8 @@ coefficients, but not that of the standard deviations and ranges. Only a Gaussia
 On the scale of the response, the prediction averages over what is unknown about the \code{gp()} and
 random terms. So a probability is nearer to one half, and an expected count higher, than the
 inverse link of the \code{"link"} prediction. Its standard error comes from the delta method, as in
-\code{glm()}; intervals are the better guide when it is large.
+\code{glm()}; intervals are the better guide when it is large. For three or more classes under
+\code{method = "corrected"}, it is the posterior standard deviation of the probability.
 }
 \section{Terms of a sparse fit}{
 

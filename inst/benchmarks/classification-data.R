@@ -10,7 +10,7 @@ classification_data <- function(name) {
 }
 
 # An isotropic RBF kernel and an estimated intercept: probit for two classes, softmax for more.
-learn_classifier <- function(x, y, method = if (nlevels(y) == 2L) "ep" else "laplace") {
+learn_classifier <- function(x, y, method = if (nlevels(y) == 2L) "ep" else "corrected") {
   likelihood <- if (nlevels(y) == 2L) bernoulli_likelihood("probit") else categorical_likelihood()
   optimize_latent_gp(
     x, y, rbf_kernel(), likelihood, constant_mean(estimate_coefficients()),

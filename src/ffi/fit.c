@@ -91,15 +91,16 @@ SEXP ffi_session_gradient(SEXP handle, SEXP with_kernel) {
   return out;
 }
 
-/* Returns the change in the n latent values. */
+/* Returns the `change` in the n latent values, and the `report` of the last iterations. */
 SEXP ffi_session_correct_mean(SEXP handle) {
   inference *posterior = enter_fitted_session(handle)->posterior;
   const idx_t n = posterior->prior->n;
-  SEXP out = PROTECT(Rf_allocVector(REALSXP, n));
-  double *change = REAL(out);
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"change", "report", ""}));
+  double *change = set_new_vector(out, "change", n);
   vec_copy(n, posterior->f, change);
   if (posterior->methods->correct_mean) posterior->methods->correct_mean(posterior);
   for (idx_t i = 0; i < n; i++) change[i] = posterior->f[i] - change[i];
+  set_field(out, "report", report_list(posterior->report));
   UNPROTECT(1);
   return out;
 }

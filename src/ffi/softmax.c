@@ -46,8 +46,9 @@ static SEXP class_probabilities(arena *memory, const SEXP *args) {
   const class_latents latent = {
       n,      classes, nodes.n, mean.x, read_doubles(args[1], n * classes * classes, "covariance"),
       nodes.x};
-  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"probability", "ends", ""}));
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"probability", "sd", "ends", ""}));
   softmax_average(memory, &latent, tail, set_new_matrix(out, "probability", n, classes),
+                  set_new_matrix(out, "sd", n, classes),
                   Rf_isNull(args[3]) ? NULL : set_new_matrix(out, "ends", n, 2 * classes));
   UNPROTECT(1);
   return out;

@@ -215,6 +215,12 @@ static void restore(inference *base, const double *parameters, const double *mea
   base->prior->methods->factorize(base->prior, (sites){.weights = base->weights});
 }
 
+void ep_from_posterior(inference *base, const double *mean) {
+  restore(base, NULL, mean);
+  base->report = (iteration_report){.factorizations = 1};
+  sweep_from_posterior((ep *)base, mean, false);
+}
+
 /* At a fixed point the value is flat in the sites, so they count as Gaussian observations. */
 static void gradient(inference *base, marginal_gradient out) {
   ep *self = (ep *)base;

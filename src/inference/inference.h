@@ -39,8 +39,8 @@ typedef struct {
   /* For each observation coordinate, the n values that stand where (dK / d coordinate) a does in
    * the average information. NULL for a method that has none. */
   void (*observation_directions)(inference *self, double *out);
-  /* Moves `f` and `a` from the mode towards the posterior mean; gradient() is then of no use. NULL
-   * for a method that has no such correction. */
+  /* Moves `f` and `a` from the mode towards the posterior mean, and may renew `weights` and
+   * `report`; gradient() is then of no use. NULL for a method that has no such correction. */
   void (*correct_mean)(inference *self);
 } inference_methods;
 
@@ -67,6 +67,9 @@ inference *fisher_inference(covariance *prior, responses *data, iteration_limits
 /* Expectation propagation, for log-concave likelihoods. It starts from the Laplace approximation,
  * or from its own last fit. */
 inference *ep_inference(covariance *prior, responses *data, iteration_limits limits);
+/* Instead of its fit(), for a likelihood without parameters: starts from the `f`, `a` and `weights`
+ * that the caller has set. */
+void ep_from_posterior(inference *base, const double *mean);
 /* The Laplace approximation over a softmax `backend`, which is `prior` or lies under its layer. A
  * `profile` likelihood plugs in the layer's coefficients instead of integrating over them. */
 inference *softmax_inference(covariance *prior, covariance *backend, bool profile,

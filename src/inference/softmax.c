@@ -1,19 +1,25 @@
-/* The Laplace approximation for the softmax likelihood. Its `weights` are the d of
- * covariance/softmax/softmax.h. */
+/* The Laplace approximation for the softmax likelihood, and its correction by expectation
+ * propagation. Its `weights` are the d of covariance/softmax/softmax.h. */
 #include "inference/laplace.h"
 
+#include "covariance/softmax/poisson-form.h"
 #include "covariance/weights.h"
-#include "covariance/woodbury.h"
+#include "numeric/linalg.h"
 
 #include <float.h>
 #include <math.h>
 
+/* Per site, the decrement at which the correction stops: a mismatch of 0.01 standard deviations.
+ * That moves a probability by at most 0.004, well below the approximation's own error. */
+static const double CORRECTED_DECREMENT = 1e-4;
+
 typedef struct {
   inference base;
-  covariance *backend, *determinant;
+  softmax_layers layers;
   class_responses data;
   iteration_limits limits;
   local_model at;
+  double *mean; /* of the latest fit() */
 } softmax;
 
 static void expand(const void *context, const double *latent, local_model *at) {
@@ -35,7 +41,8 @@ static void fit(inference *base, const double *parameters, const double *mean,
   softmax *self = (softmax *)base;
   const double objective =
       newton_find_mode(base, (newton_problem){expand, self, mean, self->limits}, start, &self->at);
-  base->log_marginal = objective - self->determinant->log_det / 2;
+  vec_copy(base->prior->n, mean, self->mean);
+  base->log_marginal = objective - self->layers.determinant->log_det / 2;
 }
 
 static void restore(inference *base, const double *parameters, const double *mean) {
@@ -44,34 +51,15 @@ static void restore(inference *base, const double *parameters, const double *mea
   base->prior->methods->factorize(base->prior, (sites){.weights = base->weights});
 }
 
-/* Writes diag(P) / d. The layer's own marginals() assume a diagonal W, but what it takes from P
- * is the square of Z M^-1/2, and its step() gives that when the coefficients are pushed by M^1/2.
- */
-static void relative_precisions(const softmax *self, double *out) {
-  covariance *prior = self->determinant;
-  const idx_t n = prior->n, size = prior->size, p = size - n;
-  self->backend->methods->marginals(self->backend, NULL, out);
-  if (p == 0) return;
-  const double *root = woodbury_factor(prior).values, *d = self->base.weights;
-  double *g = arena_zeros(prior->memory, 3 * size * p), *f = g + size * p, *a = f + size * p;
-  for (idx_t j = 0; j < p; j++) vec_copy(p - j, root + j + j * p, g + n + j + j * size);
-  prior->methods->step(prior, p, g, f, a);
-  for (idx_t j = 0; j < p; j++)
-    for (idx_t i = 0; i < n; i++)
-      if (d[i] > 0) out[i] -= a[i + j * size] * a[i + j * size] / d[i];
-}
-
 /* Writes the slope of -log|I + K W| / 2 in the latent values. With probabilities p at a point, it
- * is -(t - p sum(t)) / 2, where t[c] is d[c] times the posterior variance of f[c] - p'f. As
- * W Var(f) W = W - P, that is 1 - p[c] - P[c, c] / d[c]. */
+ * is -(t - p sum(t)) / 2, where t holds its weighted_contrast_variances(). */
 static void determinant_slope(const softmax *self, double *out) {
   const idx_t m = self->data.n, n = self->base.prior->n;
   const double *d = self->base.weights;
-  relative_precisions(self, out);
+  weighted_contrast_variances(&self->layers, out);
   for (idx_t point = 0; point < m; point++) {
-    const double total = class_sum(self->backend, point, d);
-    for (idx_t i = point; i < n; i += m) out[i] = total > 0 ? 1 - d[i] / total - out[i] : 0;
-    const double sum = class_sum(self->backend, point, out);
+    const double total = class_sum(self->layers.backend, point, d);
+    const double sum = class_sum(self->layers.backend, point, out);
     for (idx_t i = point; total > 0 && i < n; i += m) out[i] = (d[i] / total * sum - out[i]) / 2;
   }
 }
@@ -81,24 +69,48 @@ static void gradient(inference *base, marginal_gradient out) {
   const arena_mark mark = arena_save(base->prior->memory);
   double *s = arena_zeros(base->prior->memory, base->prior->size);
   determinant_slope(self, s);
-  mode_gradient(base, self->determinant, &self->at, s, out);
+  mode_gradient(base, self->layers.determinant, &self->at, s, out);
   arena_release(base->prior->memory, mark);
 }
 
-static const inference_methods methods = {fit, restore, gradient, NULL, NULL};
+/* Where classes are well separated, the posterior lies so far beyond its mode that no expansion
+ * there reaches it. So the mean and the weights both come from expectation propagation. */
+static void correct_mean(inference *base) {
+  const softmax *self = (softmax *)base;
+  arena *memory = base->prior->memory;
+  const idx_t m = self->data.n, n = base->prior->n, size = base->prior->size;
+  const iteration_limits limits = {self->limits.max_iterations,
+                                   fmax(self->limits.tolerance, CORRECTED_DECREMENT * (double)n)};
+  inference *ep =
+      ep_inference(poisson_form(self->layers), softmax_as_counts(memory, &self->data), limits);
+  double *u = ep->f + size;
+  vec_zero(size + m, ep->a);
+  vec_copy(size, base->a, ep->a);
+  vec_copy(size, base->f, ep->f);
+  vec_copy(n, base->weights, ep->weights);
+  softmax_shifts(&self->data, self->mean, base->f, u);
+  for (idx_t first = 0; first < n; first += m) vec_add_scaled(m, 1, u, ep->f + first);
+  ep_from_posterior(ep, self->mean);
+  for (idx_t first = 0; first < n; first += m) vec_add_scaled(m, -1, u, ep->f + first);
+  vec_copy(size, ep->f, base->f);
+  vec_copy(size, ep->a, base->a);
+  if (base->report.status == CONVERGED) base->report = ep->report;
+}
+
+static const inference_methods methods = {fit, restore, gradient, NULL, correct_mean};
 
 inference *softmax_inference(covariance *prior, covariance *backend, bool profile,
                              class_responses data, iteration_limits limits) {
   const idx_t size = prior->size;
   limits.tolerance = fmax(limits.tolerance, least_decrement(data));
   softmax *self = arena_keep(prior->memory, 1, sizeof *self);
-  double *vectors = arena_keep_doubles(prior->memory, 4 * size), *weights = vectors + 2 * size;
+  double *vectors = arena_keep_doubles(prior->memory, 5 * size), *weights = vectors + 2 * size;
   *self =
       (softmax){.base = {&methods, prior, .f = vectors, .a = vectors + size, .weights = weights},
-                .backend = backend,
-                .determinant = profile ? backend : prior,
+                .layers = {backend, prior, profile ? backend : prior, weights},
                 .data = data,
                 .limits = limits,
-                .at = {0, vectors + 3 * size, weights, weights}};
+                .at = {0, vectors + 3 * size, weights, weights},
+                .mean = vectors + 4 * size};
   return &self->base;
 }

@@ -1,5 +1,7 @@
 #include "likelihood/softmax.h"
 
+#include "likelihood/families.h"
+#include "likelihood/responses-create.h"
 #include "numeric/linalg.h"
 #include "numeric/vector-math.h"
 
@@ -30,9 +32,31 @@ double softmax_log_density(const class_responses *data, const double *f, double 
   return isnan((double)sum) ? -INFINITY : (double)sum;
 }
 
+void softmax_shifts(const class_responses *data, const double *mean, const double *f, double *u) {
+  const idx_t n = data->n, end = n * data->classes;
+  for (idx_t i = 0; i < n; i++) {
+    double top = -INFINITY, total = 0;
+    for (idx_t ic = i; ic < end; ic += n) top = fmax(top, mean[ic] + f[ic]);
+    for (idx_t ic = i; ic < end; ic += n) total += exp(mean[ic] + f[ic] - top);
+    u[i] = -top - log(total);
+  }
+}
+
+responses *softmax_as_counts(arena *memory, const class_responses *data) {
+  const idx_t n = data->n, end = n * data->classes;
+  double *counts = arena_keep_doubles(memory, 2 * end), *weights = counts + end;
+  vec_zero(end, counts);
+  for (idx_t i = 0; i < n; i++) {
+    counts[i + n * ((idx_t)data->y[i] - 1)] = 1;
+    for (idx_t ic = i; ic < end; ic += n) weights[ic] = data->weights ? data->weights[i] : 1;
+  }
+  const likelihood poisson = make_likelihood(&poisson_family, NULL);
+  return responses_create(memory, &poisson, end, counts, NULL, weights);
+}
+
 typedef struct {
   const class_latents *latent;
-  double tail, *probability, *ends;
+  double tail, *probability, *sd, *ends;
   double *scratch;
   idx_t scratch_size; /* per thread */
 } averaging;
@@ -97,9 +121,14 @@ static void average_point(void *context, idx_t point, idx_t end, int thread) {
   softmax_rows(count, classes, values, spare, spare + count);
   const idx_t rank = (idx_t)(job->tail * (double)count);
   for (idx_t c = 0; c < classes; c++) {
-    double *column = values + c * count, sum = 0;
+    double *column = values + c * count, sum = 0, squares = 0;
     SIMD_SUM(sum) for (idx_t i = 0; i < count; i++) sum += column[i];
-    job->probability[point + c * n] = sum / (double)count;
+    const double mean = sum / (double)count;
+    SIMD_SUM(squares) for (idx_t i = 0; i < count; i++) {
+      squares += (column[i] - mean) * (column[i] - mean);
+    }
+    job->probability[point + c * n] = mean;
+    job->sd[point + c * n] = sqrt(squares / (double)count);
     if (!job->ends) continue;
     job->ends[point + c * n] = order_statistic(column, count, rank);
     job->ends[point + (classes + c) * n] = order_statistic(column, count, count - 1 - rank);
@@ -107,12 +136,13 @@ static void average_point(void *context, idx_t point, idx_t end, int thread) {
 }
 
 void softmax_average(arena *memory, const class_latents *latent, double tail, double *probability,
-                     double *ends) {
+                     double *sd, double *ends) {
   const idx_t classes = latent->classes, size = latent->n_nodes * (classes + 2) + classes * classes;
   const double nanoseconds = (ends ? 20 : 3) * (double)latent->n * (double)size;
   const int threads = threads_for(nanoseconds);
   const arena_mark mark = arena_save(memory);
-  averaging job = {latent, tail, probability, ends, arena_doubles(memory, threads * size), size};
+  averaging job = {latent, tail, probability, sd, ends, arena_doubles(memory, threads * size),
+                   size};
   parallel_for(threads, latent->n, 1, nanoseconds, average_point, &job);
   arena_release(memory, mark);
 }

@@ -3,7 +3,7 @@
 #ifndef LATENTGP_LIKELIHOOD_SOFTMAX_H
 #define LATENTGP_LIKELIHOOD_SOFTMAX_H
 
-#include "numeric/arena.h"
+#include "likelihood/responses.h"
 
 typedef struct {
   idx_t n, classes;
@@ -16,6 +16,12 @@ typedef struct {
 double softmax_log_density(const class_responses *data, const double *f, double *slope,
                            double *weighted_probability);
 
+/* Writes the u at each point that makes mean + f + u the logarithms of the probabilities. */
+void softmax_shifts(const class_responses *data, const double *mean, const double *f, double *u);
+
+/* The class indicators as Poisson counts, each with its point's weight, in lasting memory. */
+responses *softmax_as_counts(arena *memory, const class_responses *data);
+
 /* Normal latent values at n points, and equally weighted nodes for averaging over them. */
 typedef struct {
   idx_t n, classes, n_nodes;
@@ -24,9 +30,9 @@ typedef struct {
   const double *nodes;      /* n_nodes x (classes - 1), standard normal */
 } class_latents;
 
-/* Writes the mean of each class's probability. Unless `ends` is NULL it receives two more such
- * matrices: the quantiles at `tail` and 1 - tail. */
+/* Writes the mean and the standard deviation of each class's probability. Unless `ends` is NULL it
+ * receives two more such matrices: the quantiles at `tail` and 1 - tail. */
 void softmax_average(arena *memory, const class_latents *latent, double tail, double *probability,
-                     double *ends);
+                     double *sd, double *ends);
 
 #endif

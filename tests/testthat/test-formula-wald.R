@@ -201,7 +201,7 @@ test_that("df.residual() takes off the trace of the hat matrix", {
     fit <- update(fit, count ~ ., family = poisson(), method = "laplace")
     expect_equal(80 - df.residual(fit), spent(fit, diag(exp(predict(fit)))), tolerance = 1e-4)
   }
-  fit <- latentgp(class ~ z + (1 | plot), d)
+  fit <- latentgp(class ~ z + (1 | plot), d, method = "laplace")
   p <- c(prop.table(exp(predict(fit)), 1L))
   w <- diag(p) - tcrossprod(p) * (matrix(1, 3L, 3L) %x% diag(80))
   expect_equal(160 - df.residual(fit), spent(fit, w, diag(3L)[, -1L]), tolerance = 1e-4)
