@@ -52,8 +52,11 @@ settle_backend <- function(problem, gamma = rough_coefficients(problem)) {
   if (is.null(sizes$neighbors) || is.null(sizes$rank)) {
     sizes <- choose_sizes(problem, terms, sizes, gamma, budget)
   }
-  sparse <- if (!is.null(sizes)) with_sizes(problem, sizes, terms, weights)
-  if (is.null(sparse) || is.finite(budget) && sparse_cost(sparse) > budget) {
+  sparse <- tryCatch(
+    if (!is.null(sizes)) with_sizes(problem, sizes, terms, weights),
+    gaussianprocesses_numerical_error = function(error) if (!is.finite(budget)) stop(error)
+  )
+  if (is.null(sparse) || is.finite(budget) && !is_preferable(sparse, budget)) {
     return(with_guide(replace(problem, "approximation", list(NULL))))
   }
   with_sufficient_rows(sparse)
@@ -68,6 +71,15 @@ sparse_budget <- function(problem) {
   optional <- isTRUE(problem$approximation[["or_dense"]]) &&
     32 * as.double(nrow(problem$x))^2 < memory_limit()
   if (optional) dense_cost(problem) else Inf
+}
+
+#' Whether a sparse structure is cheaper than the dense model, and has knots enough
+#'
+#' @param problem List from `with_sizes()`.
+#' @param budget Number from `sparse_budget()`.
+#' @noRd
+is_preferable <- function(problem, budget) {
+  sparse_cost(problem) <= budget && knot_error(problem, problem$sparse) < most_knot_error(problem)
 }
 
 #' Settle on the dense back end at once, if that is allowed and the sparse one promises no gain

@@ -228,6 +228,14 @@ knot_error <- function(problem, structure, weight = mean_weight(problem)) {
   }, 0)))
 }
 
+#' The error past which knots are too few; for large data, it is what a field is allowed
+#'
+#' @inheritParams sparse_terms
+#' @noRd
+most_knot_error <- function(problem) {
+  max(1, 2e-3 * nrow(problem$x))
+}
+
 #' @inheritParams sparse_terms
 #' @noRd
 mean_weight <- function(problem) {

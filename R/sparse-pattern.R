@@ -8,6 +8,9 @@ exact_budgets <- list(with_field = c(5e6, 2e4), without = c(1e10, 2e4))
 # A field of more points than this fills too much for an exact factor to be worth pricing.
 most_exact_field <- 2000L
 
+# Work grows as the square of the fill of an effect, and past this much takes minutes.
+most_fill <- 400
+
 # Thresholds are tried from the first down. The last is where rounding takes over.
 fill_thresholds <- 1e-3 / 3^(0:10)
 
@@ -113,7 +116,7 @@ exact_pattern <- function(problem, terms) {
 with_fill <- function(problem, structure, weights, threshold) {
   # A tenth of what Vecchia's approximation itself is allowed on large data.
   allowed <- max(0.3, 2e-4 * nrow(problem$x))
-  most <- most_factor_entries()
+  most <- min(most_factor_entries(), 1e6 + most_fill * length(structure$place))
   kept <- NULL
   for (tried in fill_thresholds[fill_thresholds <= min(threshold, Inf) * 1.001]) {
     found <- .Call(ffi_threshold_fill, problem$kernel, problem$x, structure, weights, tried, most)
@@ -130,7 +133,7 @@ with_fill <- function(problem, structure, weights, threshold) {
   }
   if (is.null(kept)) {
     stop_gp("numerical", paste(
-      "No sparse factorization of these terms together fits in memory. Drop a term, or use",
+      "No sparse factorization of these terms together is affordable. Drop a term, or use",
       "`approximation = NULL` on fewer rows."
     ))
   }

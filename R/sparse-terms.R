@@ -28,7 +28,9 @@ sparse_terms <- function(problem, weights = site_weights(problem)) {
   summands <- kernel_summands(problem$kernel, ncol(problem$x))
   inputs <- Filter(length, lapply(summands, function(term) if (!is_graph(term)) term$inputs))
   # Functions of one and the same input have a banded posterior, so fine knots cost little.
-  tolerance <- knot_tolerances[[if (length(unique(inputs)) > 1L) "several" else "one"]]
+  several <- length(unique(inputs)) > 1L
+  tolerance <- knot_tolerances[[if (several) "several" else "one"]]
+  if (several && any(lengths(inputs) <= 2L)) weights <- limited_weights(problem, weights)
   # Without neighbours, the user asks for the low-rank part alone.
   plain <- identical(problem$approximation[["neighbors"]], 0L)
   lapply(summands, function(term) {
@@ -54,6 +56,21 @@ site_weights <- function(problem) {
   }
   start <- likelihood_start(problem$likelihood, problem$data)
   abs(.Call(ffi_likelihood_terms, problem$likelihood, problem$data, start)$second)
+}
+
+#' Weights for choosing the knots of functions that cross each other
+#'
+#' Noise-free data would ask for an effect at every input, and two such terms fill the whole factor.
+#' So knots need only follow the data to a third of a percent of their spread. `knot_error()` still
+#' reports what that costs.
+#'
+#' @inheritParams sparse_terms
+#' @noRd
+limited_weights <- function(problem, weights) {
+  rows <- spread_positions(length(weights), 2000L)
+  latent <- rough_latent(problem)[rows] - problem$design$offset[rows]
+  most <- 1e5 / mean((latent - mean(latent))^2)
+  if (max(weights) > most) pmin(weights, most) else weights
 }
 
 #' The type of a term's core if that is one factor, and otherwise `""`
