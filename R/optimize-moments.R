@@ -222,6 +222,9 @@ leftover_starts <- function(problem, space, latent, run) {
   space$measured$terms <- Filter(function(term) length(term$lengths) > 0L, space$measured$terms)
   if (length(space$measured$terms) > 0L) {
     residuals <- working_residuals(problem, space, latent, TRUE)
+    if (stats::var(residuals$values) < finest_share * space$response$spread) {
+      return(NULL) # all that is left may be the error of knots
+    }
     start <- fit_moments(space, residuals, par, 2 * least_signal + diag(run$information))
     # The term must go on holding what it had.
     if (!identical(start, par)) list(ifelse(space$sets_size, pmax(start, par), start))

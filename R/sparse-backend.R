@@ -79,7 +79,7 @@ sparse_budget <- function(problem) {
 #' @param budget Number from `sparse_budget()`.
 #' @noRd
 is_preferable <- function(problem, budget) {
-  sparse_cost(problem) <= budget && knot_error(problem, problem$sparse) < most_knot_error(problem)
+  sparse_cost(problem) <= budget && !lacks_knots(problem)
 }
 
 #' Settle on the dense back end at once, if that is allowed and the sparse one promises no gain

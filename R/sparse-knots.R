@@ -5,6 +5,10 @@
 # several.
 knot_tolerances <- list(one = 2e-4, several = 0.1)
 
+# The share of the data's variance below which crossing functions need not follow them: an error of
+# 0.3% of the spread, which keeps noise-free data to several hundred knots a term.
+finest_share <- 1e-5
+
 # The kernels that may go on knots, with their Matern smoothness; `NA` if that is a parameter.
 knot_smoothness <- c(matern12 = 0.5, matern32 = 1.5, matern52 = 2.5, matern = NA, rbf = 1e3)
 
@@ -228,12 +232,13 @@ knot_error <- function(problem, structure, weight = mean_weight(problem)) {
   }, 0)))
 }
 
-#' The error past which knots are too few; for large data, it is what a field is allowed
+#' Whether a problem's knots err by more than a field may on large data
 #'
 #' @inheritParams sparse_terms
 #' @noRd
-most_knot_error <- function(problem) {
-  max(1, 2e-3 * nrow(problem$x))
+lacks_knots <- function(problem) {
+  structure <- problem[["sparse"]]
+  !is.null(structure) && knot_error(problem, structure) > max(1, 2e-3 * nrow(problem$x))
 }
 
 #' @inheritParams sparse_terms

@@ -74,9 +74,8 @@ with_final_error <- function(model) {
     guard <- if (term$kind == "graph") 0 else nugget_guard * term_variance(term)
     (term$nugget + guard) * multiplier_size(term, model$x)
   }, 0)
-  knots <- knot_error(model, structure, weight)
-  others <- (structure$error + knots) / nrow(model$x)
-  sizes$at_limit <- sizes$at_limit || knots > most_knot_error(model)
+  others <- (structure$error + knot_error(model, structure, weight)) / nrow(model$x)
+  sizes$at_limit <- sizes$at_limit || lacks_knots(model)
   sizes$error <- pmax(sizes$error, c(structure$reach_error, 0)) +
     c(0, 0, others + sum(nuggets) * weight / 2)
   sizes

@@ -61,15 +61,14 @@ site_weights <- function(problem) {
 #' Weights for choosing the knots of functions that cross each other
 #'
 #' Noise-free data would ask for an effect at every input, and two such terms fill the whole factor.
-#' So knots need only follow the data to a third of a percent of their spread. `knot_error()` still
-#' reports what that costs.
+#' So knots need only follow the data to `finest_share`. `knot_error()` reports what that costs.
 #'
 #' @inheritParams sparse_terms
 #' @noRd
 limited_weights <- function(problem, weights) {
   rows <- spread_positions(length(weights), 2000L)
   latent <- rough_latent(problem)[rows] - problem$design$offset[rows]
-  most <- 1e5 / mean((latent - mean(latent))^2)
+  most <- 1 / (finest_share * mean((latent - mean(latent))^2))
   if (max(weights) > most) pmin(weights, most) else weights
 }
 

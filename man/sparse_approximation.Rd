@@ -39,7 +39,8 @@ its effects. The rest of the product decides how the term is held.\tabular{lll}{
 
 Knots are used where they are less than half as many as the inputs, or where inputs crowd
 together. There are enough to keep the error of the log likelihood near 0.0002, or near 0.1 for
-each term in a model with functions of different inputs.
+each term in a model with functions of different inputs. In such a model they follow the data
+only to 0.3\% of their spread, so noise-free data get a larger error, and a warning.
 
 A field is a low-rank part, from a pivoted Cholesky factorization, plus Vecchia's approximation
 of the rest: its points are ordered from coarse to fine, and each depends only on its nearest

@@ -165,3 +165,14 @@ test_that("a few made-up rows have the likelihood of many Gaussian ones", {
     expect_equal(results[[2]], results[[1]], tolerance = 1e-6)
   }
 })
+
+test_that("noise-free functions of two inputs are followed closely by a bounded number of knots", {
+  set.seed(1)
+  data <- data.frame(x = runif(6000), w = runif(6000, 0.2, 5))
+  truth <- function(data) sin(8 * data$x) + log(data$w)
+  data$y <- truth(data)
+  fit <- suppressWarnings(latentgp(y ~ gp(x) + gp(w), data))
+  new <- data.frame(x = runif(200, 0.01, 0.99), w = runif(200, 0.25, 4.9))
+  expect_lt(max(abs(predict(fit, new) - truth(new))), 1e-3)
+  expect_lt(length(fit$gp$posterior$structure$place), 3000)
+})
