@@ -23,3 +23,18 @@ for (name in names(saved$cases)) {
     expect_output(print(summary(case$model)), "Gaussian-process")
   })
 }
+
+# fixtures/format-2.rds does the same for version 0.2.0, with every kind of sparse term.
+second <- readRDS(test_path("fixtures", "format-2.rds"))
+
+for (name in names(second$cases)) {
+  test_that(paste("a format-2 fit opens and predicts:", name), {
+    case <- second$cases[[name]]
+    expect_identical(case$fit$schema_version, 2L)
+    prediction <- predict(case$fit, second$newdata, se.fit = TRUE)
+    expect_equal(prediction, case$prediction, tolerance = 1e-6)
+    estimates <- suppressWarnings(summary(case$fit))$parameters$estimate
+    expect_equal(estimates, case$parameters$estimate)
+    expect_equal(as.double(logLik(case$fit)), case$log_likelihood)
+  })
+}
