@@ -60,9 +60,9 @@ with_newton_model <- function(objective, point, lower, upper, tolerance) {
   point$gradient <- gradient
   point$free <- (point$par > lower + 1e-8 | gradient >= 0) &
     (point$par < upper - 1e-8 | gradient <= 0)
-  before <- point$gain
+  point$gain_before <- point$gain
   # At the very top the curvature is constant, and every secant improves it.
-  at_top <- before <= least_visible_gain
+  at_top <- point$gain <= least_visible_gain
   due <- is.null(point$raw) || point$age >= objective$reuse && !at_top
   # Where curvature is expensive, the old one is good enough to tell that the climb is over.
   if (!due || !is.null(point$raw) && objective$reuse > 1L) {
@@ -78,7 +78,7 @@ with_newton_model <- function(objective, point, lower, upper, tolerance) {
     point <- with_curvature(objective, point)
   }
   point$age <- point$age + 1L
-  point$setbacks <- point$setbacks + (at_top && point$gain > before / 2)
+  point$setbacks <- point$setbacks + (at_top && point$gain > point$gain_before / 2)
   point
 }
 
@@ -136,7 +136,8 @@ next_point <- function(objective, point, lower, upper, tolerance) {
     if (trial$promised > 0 && trial$promised < least || trial$reach < 1e-10) {
       # The likelihood of a nearly singular matrix is ragged, and no climb gets to the top of it.
       ragged <- min(-20 * trial$gained[is.finite(trial$gained)], is.finite(trial$gained))
-      lost <- point$gain <= max(10 * tolerance, 0.01, ragged)
+      # Its secants also disturb the curvature, so the promise of a step ago counts too.
+      lost <- min(point$gain, point$gain_before) <= max(10 * tolerance, 0.01, ragged)
       return(c(point, message = c("no step raises the likelihood", "converged")[1L + lost]))
     }
     point$radius <- trial$reach / 4

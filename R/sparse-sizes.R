@@ -40,13 +40,7 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
     if (length(options) == 0L) break
     sizes <- options[[which.min(vapply(options, excess, 1))]]
   }
-  # Neighbours that helped at a low rank may be idle at a high one, where they cost the most.
-  while ("neighbors" %in% open && sizes$neighbors > size_ladders$neighbors[1L]) {
-    fewer <- sizes
-    fewer$neighbors <- max(size_ladders$neighbors[size_ladders$neighbors < sizes$neighbors])
-    if (excess(fewer) > 1) break
-    sizes <- fewer
-  }
+  if ("neighbors" %in% open) sizes <- without_idle_neighbors(sizes, excess)
   fit <- trial$fit(sizes)
   error <- fit_difference(fit, reference)
   sizes$pivots <- fit$pivots
@@ -55,6 +49,19 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
     max(error[["log_likelihood"]], error[["mean"]] * sqrt(fit$freedom) / length(fit$sd))
   if (all(is.finite(error))) sizes$error <- error
   sizes$at_limit <- excess(sizes) > 1
+  sizes
+}
+
+#' Drop neighbours that helped at a low rank but are idle at a high one, where they cost the most
+#'
+#' @inheritParams with_sizes
+#' @param excess Function of sizes: their error, as a share of what is allowed.
+#' @noRd
+without_idle_neighbors <- function(sizes, excess) {
+  for (fewer in rev(size_ladders$neighbors[size_ladders$neighbors < sizes$neighbors])) {
+    if (excess(replace(sizes, "neighbors", fewer)) > 1) break
+    sizes$neighbors <- fewer
+  }
   sizes
 }
 
