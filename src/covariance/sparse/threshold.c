@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BETWEEN_INTERRUPTS = 256 };
 
@@ -74,12 +73,13 @@ static void finish_row(factorization *job, int32_t i, int32_t own, int32_t count
   kept--;
   *row =
       (factor_row){pool_take(&job->partners, kept), pool_take(&job->values, kept), kept, kept, -1};
-  memcpy(row->partner, job->touched + 1, (size_t)kept * sizeof(int32_t));
-  qsort(row->partner, (size_t)kept, sizeof(int32_t), rising);
+  int32_t *partners = job->touched + 1;
+  qsort(partners, (size_t)kept, sizeof(int32_t), rising);
   const double scale = 1 / sqrt(pivot);
   for (int32_t k = 0; k < kept; k++) {
-    row->value[k] = scale * job->sum[row->partner[k]];
-    job->sum[row->partner[k]] = 0;
+    row->partner[k] = partners[k];
+    row->value[k] = scale * job->sum[partners[k]];
+    job->sum[partners[k]] = 0;
   }
   wait_for_partner(job, i);
 }

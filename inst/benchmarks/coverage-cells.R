@@ -1,0 +1,119 @@
+# The cells of the coverage study. Each has a covariate `w` without effect, whose test is counted.
+
+# For each family: the `intercept`, a `draw` of responses, the `link` of their mean, and the
+# family that each package is given.
+study_families <- list(
+  gaussian = list(intercept = 0, link = identity, draw = function(f) f + stats::rnorm(length(f))),
+  poisson = list(intercept = 0.5, link = log, draw = function(f) stats::rpois(length(f), exp(f))),
+  binomial = list(
+    intercept = 0, link = stats::qlogis,
+    draw = function(f) stats::rbinom(length(f), 1L, stats::plogis(f))
+  ),
+  negative_binomial = list(
+    intercept = 1.5, link = log, draw = function(f) stats::rnbinom(length(f), 2, mu = exp(f)),
+    mgcv = quote(mgcv::nb()), glmmTMB = quote(glmmTMB::nbinom2())
+  ),
+  gamma = list(
+    intercept = 0, link = log, draw = function(f) stats::rgamma(length(f), 2, 2 / exp(f)),
+    mgcv = quote(stats::Gamma("log")), glmmTMB = quote(stats::Gamma("log"))
+  ),
+  student_t = list(
+    intercept = 0, link = identity, draw = function(f) f + stats::rt(length(f), 4),
+    mgcv = quote(mgcv::scat()), glmmTMB = NA
+  ),
+  zero_inflated_poisson = list(
+    intercept = 1.5, link = function(mean) log(mean / 0.7),
+    draw = function(f) stats::rpois(length(f), exp(f)) * stats::rbinom(length(f), 1L, 0.7),
+    mgcv = NA, glmmTMB = NA
+  )
+)
+
+# A draw from a Matern field of variance 1, as a function of a matrix of points.
+random_field <- function(inputs, smoothness, range, waves = 600L) {
+  stretch <- sqrt(stats::rchisq(waves, 2 * smoothness) / (2 * smoothness)) * range
+  frequencies <- matrix(stats::rnorm(inputs * waves), inputs) / rep(stretch, each = inputs)
+  phases <- stats::runif(waves, 0, 2 * pi)
+  function(x) sqrt(2 / waves) * rowSums(cos(x %*% frequencies + rep(phases, each = nrow(x))))
+}
+
+# Each makes a function of size about 1. Only the first is the default kernel's.
+study_truths <- list(
+  matern = function(inputs) random_field(inputs, 1.5, 0.2),
+  rough = function(inputs) random_field(inputs, 0.5, 0.3),
+  sine = function(inputs) function(x) sqrt(2) * sin(2 * pi * rowSums(x) / inputs),
+  bump = function(inputs) function(x) 3 * exp(-rowSums((x - 0.4)^2) / (0.02 * inputs)),
+  trend = function(inputs) function(x) sqrt(12 / inputs) * rowSums(x - 0.5)
+)
+
+# `inputs` is 0 for random intercepts, of which `truth` is the number; `w` then treats whole groups.
+study_cells <- utils::read.table(header = TRUE, colClasses = c(truth = "character"), text = "
+  family                 rows inputs truth    sd
+  gaussian                 15      1 matern  2
+  gaussian                 15      1 matern  0
+  gaussian                 30      1 matern  0.5
+  gaussian                 30      1 matern  2
+  gaussian                 30      2 matern  2
+  gaussian                 50      1 sine    1
+  gaussian                 50      1 trend   1
+  gaussian                100      1 bump    1
+  gaussian                100      1 rough   1
+  gaussian                100      2 matern  0
+  gaussian                100      2 matern  0.5
+  gaussian                300      2 sine    1
+  gaussian               1000      2 matern  1
+  gaussian               3000      1 matern  0.5
+  gaussian                 24      0 6       1
+  gaussian                100      0 20      0.3
+  poisson                  15      1 matern  1
+  poisson                  30      1 matern  0.4
+  poisson                  50      1 sine    1
+  poisson                 100      1 matern  0
+  poisson                 100      2 matern  1
+  poisson                 300      1 bump    0.5
+  poisson                 300      2 rough   0.7
+  poisson                3000      2 matern  0.7
+  poisson                  48      0 6       0.6
+  poisson                 300      0 100     1
+  binomial                 30      1 matern  2
+  binomial                 50      1 matern  0
+  binomial                100      1 sine    1.5
+  binomial                100      2 matern  0.7
+  binomial                100      2 matern  2
+  binomial                300      1 matern  0.7
+  binomial                300      2 trend   1
+  binomial               1000      2 matern  2
+  binomial               3000      1 rough   1
+  binomial                120      0 8       1
+  binomial               1000      0 250     1.5
+  negative_binomial        30      1 matern  1
+  negative_binomial       100      2 matern  0.4
+  negative_binomial       300      1 sine    1
+  negative_binomial        80      0 10      0.6
+  gamma                    30      1 matern  0.4
+  gamma                   100      2 bump    0.7
+  gamma                    60      0 12      0.5
+  student_t               100      1 matern  1
+  zero_inflated_poisson   100      1 matern  0.5
+  zero_inflated_poisson   300      2 sine    0.5
+")
+rownames(study_cells) <- do.call(paste, c(study_cells, sep = "-"))
+
+# The `data` of one simulation, 50 `new` rows, and the `truth` there on the scale of the link.
+simulate_cell <- function(cell) {
+  count <- cell$rows + 50L
+  if (cell$inputs == 0L) {
+    groups <- as.integer(cell$truth)
+    g <- rep_len(seq_len(groups), count)
+    rows <- data.frame(g = factor(g), w = g %% 2L)
+    effect <- stats::rnorm(groups)[g]
+  } else {
+    x <- matrix(stats::runif(count * cell$inputs), count)
+    rows <- data.frame(x = x[, 1L], z = x[, cell$inputs], w = stats::rnorm(count))
+    effect <- study_truths[[cell$truth]](cell$inputs)(x)
+  }
+  family <- study_families[[cell$family]]
+  truth <- family$intercept + cell$sd * effect
+  rows$y <- family$draw(truth)
+  fitted <- seq_len(cell$rows)
+  list(data = rows[fitted, ], new = rows[-fitted, ], truth = truth[-fitted])
+}
