@@ -13,7 +13,7 @@ typedef struct {
 
 static inline void *pool_take(pool *from, idx_t count) {
   enum { ITEMS_AT_ONCE = 1 << 18 };
-  if (count >= from->left) {
+  if (!from->next || count > from->left) {
     from->left = idx_max(count, ITEMS_AT_ONCE);
     from->next = arena_alloc(from->memory, from->left, from->size);
   }
