@@ -163,7 +163,10 @@ columns_by_name <- function(x, wanted, name) {
       split <- function(v) {
         if (NCOL(v) > 1L) lapply(seq_len(ncol(v)), function(j) v[, j]) else list(v)
       }
-      x <- list2DF(stats::setNames(do.call(c, lapply(unname(as.list(x)), split)), flat_names(x)))
+      x <- with_cause(
+        list2DF(stats::setNames(do.call(c, lapply(unname(as.list(x)), split)), flat_names(x))),
+        paste0("Each column of `", name, "` must be a vector or a matrix with a row per point")
+      )
     }
   }
   given <- colnames(x)

@@ -11,17 +11,24 @@
 check_model <- function(model, kind = "any", name = "model", fields = NULL) {
   classes <- switch(kind, exact = "model", latent = "latent_model", c("model", "latent_model"))
   sources <- c(model = "`fit_gp()`", latent_model = "`fit_latent_gp()`")[classes]
+  if (kind != "latent") classes <- c(classes, "state_space_model")
   check_class(model, name, classes, paste(paste(sources, collapse = ", "), "or an optimiser"))
+  check_format(model, name)
+  refuse_damage(model, name, damaged_fields(model, fields))
+  if (model$schema_version == 1L && is.null(fields)) migrate_model(model) else model
+}
+
+#' @inheritParams check_model
+#' @noRd
+check_format <- function(model, name) {
   found <- model[["schema_version"]]
-  is_old <- identical(found, 1L)
-  if (!identical(model[["package"]], "latentgp") || !is_old && !identical(found, schema_version)) {
+  is_known <- identical(found, schema_version) || identical(found, 1L)
+  if (!identical(model[["package"]], "latentgp") || !is_known) {
     refuse_format(model, name, paste0(
       "was not saved by latentgp in a format up to ", schema_version, " (its `schema_version` is ",
       describe(found), "). Update latentgp, or fit the model again."
     ))
   }
-  refuse_damage(model, name, damaged_fields(model, fields))
-  if (is_old && is.null(fields)) migrate_model(model) else model
 }
 
 #' @inheritParams check_model
@@ -102,7 +109,8 @@ exact_field_checks <- list(
   noise_variance = function(model, n) holds_sizes(model[["noise_variance"]], c(1L, n)),
   training_noise_variance = function(model, n) holds_sizes(model[["training_noise_variance"]], n),
   cholesky_attempts = function(model, n) holds_integers(model[["cholesky_attempts"]], 0L),
-  latent = function(model, n) holds_numbers(model$posterior[["latent"]], n)
+  latent = function(model, n) holds_numbers(model$posterior[["latent"]], n),
+  time = function(model, n) is.null(model[["time"]]) || time_record_is_sound(model$time)
 )
 
 latent_field_checks <- list(

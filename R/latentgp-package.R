@@ -10,6 +10,8 @@
 #' * Learn hyperparameters: [optimize_gp()], [optimize_latent_gp()], [gp_priors].
 #' * Fit at given hyperparameters: [fit_gp()], [fit_latent_gp()].
 #' * Large data: [sparse_approximation()].
+#' * Time series: [fit_time_series_gp()], [forecast_gp()], [rolling_origin_gp()].
+#' * Noise that varies: [fit_heteroscedastic_gp()].
 #' * Kernels: [rbf_kernel()] and other leaves, [sum_kernel()], [spectral_mixture_kernel()].
 #' * Inspect kernels: [evaluate_kernel()], [kernel_parameters()].
 #' * Means: [gp_means], [estimate_coefficients()], [coefficient_prior()].
@@ -57,8 +59,8 @@
 #' Every error has the class `gaussianprocesses_error` and one of the first four below, each with
 #' that prefix. The message names the argument, the cause and a way out.
 #'
-#' * `validation_error`: a bad argument; also `rank_deficiency_error`, `log_concavity_error` and
-#'   `start_error` (a starting value outside its bounds).
+#' * `validation_error`: a bad argument; also `rank_deficiency_error`, `log_concavity_error`,
+#'   `state_space_error` and `start_error` (a starting value outside its bounds).
 #' * `memory_error`: too large for memory; a `validation_error` too when it is foreseen.
 #' * `numerical_error`: no finite answer could be computed.
 #' * `model_format_error`: a saved model is damaged, or of a later format.

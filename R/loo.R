@@ -85,16 +85,20 @@ loo_moments <- function(model) {
   }
   integrated <- spread(marginals$integrated)
   if (!all(is.finite(integrated) & marginals$integrated$inverse_diagonal[rows] > 0)) {
-    stop_gp("numerical", paste(
-      "A leave-one-out variance is lost to rounding. Fit the model with more noise, or with a",
-      "narrower prior on the coefficients of `mean`."
-    ))
+    refuse_lost_variance()
   }
   centre <- if (is_latent(model)) model$mode else model$y
   list(
     rows = rows, mean = centre[rows] - integrated * model$alpha[rows],
     variance = spread(marginals$predictive)
   )
+}
+
+refuse_lost_variance <- function() {
+  stop_gp("numerical", paste(
+    "A leave-one-out variance is lost to rounding. Fit the model with more noise, or with a",
+    "narrower prior on the coefficients of `mean`."
+  ))
 }
 
 #' The observations without which the coefficients can still be estimated

@@ -5,7 +5,8 @@
 #'
 #' @param object A model from [fit_gp()], [fit_latent_gp()] or their optimisers.
 #' @param newdata New inputs, as `x` in [predict_gp()]. Without them the prediction is at the
-#'   training inputs, with the training noise, exposure and trials.
+#'   training inputs, with the training noise, exposure and trials. A model from
+#'   [fit_time_series_gp()] takes times, and gives the result of [forecast_gp()].
 #' @param type String: `"response"` for the response less its fitted mean, or `"pearson"` for that
 #'   over its standard deviation.
 #' @param complete Flag. No coefficient of these models is aliased, so both values give all of them.
@@ -39,8 +40,14 @@ NULL
 #' @export
 predict.gaussianprocesses_model <- function(object, newdata, ...) {
   object <- check_model(object, name = "object")
-  training <- list(x = object$x, observation_noise_variance = object$training_noise_variance)
-  call_predictor(predict_gp, object, if (missing(newdata)) training else list(x = newdata), ...)
+  timed <- !is.null(object[["time"]])
+  defaults <- if (missing(newdata)) {
+    inputs <- if (timed) object$time[["training_time"]] else object$x
+    list(x = inputs, observation_noise_variance = object$training_noise_variance)
+  } else {
+    list(x = newdata)
+  }
+  call_predictor(if (timed) forecast_gp else predict_gp, object, defaults, ...)
 }
 
 #' @rdname gp_model_methods
@@ -52,9 +59,9 @@ predict.gaussianprocesses_latent_model <- function(object, newdata, ...) {
   call_predictor(predict_latent_gp, object, defaults, ...)
 }
 
-#' @param predictor Function: `predict_gp()` or `predict_latent_gp()`.
+#' @param predictor Function of a model and new inputs, such as `predict_gp()`.
 #' @param model Checked model.
-#' @param defaults Named list of arguments, `x` first, which `...` may replace.
+#' @param defaults Named list of arguments, the inputs first, which `...` may replace.
 #' @param ... The user's arguments.
 #' @noRd
 call_predictor <- function(predictor, model, defaults, ...) {
@@ -63,7 +70,8 @@ call_predictor <- function(predictor, model, defaults, ...) {
   named <- nzchar(names(given))
   matched <- known[pmatch(names(given)[named], known)]
   do.call(check_no_dots, given[named][is.na(matched)], quote = TRUE)
-  if ("x" %in% matched) refuse("Give the new inputs as `newdata`, not as `x`.")
+  if (known[1L] %in% matched) refuse("Give the new inputs as `newdata`, not as `", known[1L], "`.")
+  names(defaults)[1L] <- known[1L]
   defaults <- defaults[setdiff(names(defaults), matched)]
   do.call(predictor, c(list(model), defaults, given), quote = TRUE)
 }

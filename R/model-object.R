@@ -9,17 +9,28 @@ schema_version <- 2L
 #' @param fields Named list of the fields particular to the class.
 #' @noRd
 new_model <- function(class, problem, fit, posterior, fields) {
-  shared <- list(
-    approximation = problem$approximation, log_marginal_likelihood = fit$value,
-    n_observations = nrow(fields$x), n_features = ncol(fields$x), schema_version = schema_version,
-    package_version = unname(getNamespaceVersion("latentgp")), package = "latentgp",
-    posterior = posterior
+  shared <- c(
+    list(
+      approximation = problem$approximation, log_marginal_likelihood = fit$value,
+      n_observations = nrow(fields$x), n_features = ncol(fields$x)
+    ),
+    format_marks(), list(posterior = posterior)
   )
   model <- replace(fields, names(shared), shared)
   class(model) <- class
   model["approximation"] <- list(with_final_error(model))
   warn_about_sizes(model$approximation)
   model
+}
+
+#' The fields that identify a saved model's format
+#'
+#' @noRd
+format_marks <- function() {
+  list(
+    schema_version = schema_version, package_version = unname(getNamespaceVersion("latentgp")),
+    package = "latentgp"
+  )
 }
 
 #' @param model Any R object.

@@ -96,16 +96,22 @@ search_status <- function(search) {
 summary.gaussianprocesses_model <- function(object, ...) {
   check_no_dots(...)
   object <- check_model(object, name = "object")
-  noise <- object$noise_variance
   new_summary(
     object, "Exact Gaussian-process regression",
-    noise = if (length(noise) == 1L) {
-      paste("homoscedastic, variance", format_number(noise))
-    } else {
-      paste("known per observation, variances", format_range(noise))
-    },
-    numerical = format_jitter(object$posterior$jitter)
+    noise = describe_noise(object$noise_variance),
+    numerical = format_jitter(object$posterior$jitter),
+    details = if (is.null(object[["time"]])) list() else list(time_unit = object$time$unit)
   )
+}
+
+#' @param noise Numeric vector: one variance, or one for each observation.
+#' @noRd
+describe_noise <- function(noise) {
+  if (length(noise) == 1L) {
+    paste("homoscedastic, variance", format_number(noise))
+  } else {
+    paste("known per observation, variances", format_range(noise))
+  }
 }
 
 #' @export
@@ -149,7 +155,7 @@ print.summary.gaussianprocesses_model <- function(x, ...) {
     paste("mean:", x$mean),
     approximation_lines(x$approximation),
     if (!is.null(x$noise)) paste("noise:", x$noise),
-    paste("log marginal likelihood:", format_number(x$log_marginal_likelihood, 7L)),
+    sprintf("log marginal likelihood: %s", format_number(x$log_marginal_likelihood, 7L)),
     search_status(x$optimization),
     if (!is.null(x$optimization)) starts_line(x$optimization),
     sprintf("%s: %s", chartr("_", " ", names(x$details)), vapply(x$details, format, "")),

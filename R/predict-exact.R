@@ -41,6 +41,17 @@ predict_gp <- function(model, x, interval_level = 0.95, include_covariance = FAL
     joint = check_flag(include_covariance, "include_covariance"),
     variance_tolerance = variance_tolerance, block_size = block_size
   )
+  structure(normal_prediction(x, latent, noise, level), class = "gaussianprocesses_prediction")
+}
+
+#' The fields that every prediction of normal responses has
+#'
+#' @param x Numeric matrix of new points.
+#' @param latent List from `latent_posterior()`.
+#' @param noise Numeric vector with a variance for each point.
+#' @param level Number between 0 and 1.
+#' @noRd
+normal_prediction <- function(x, latent, noise, level) {
   latent_sd <- sqrt(latent$variance)
   observation_sd <- sqrt(latent$variance + noise)
   prediction <- list(
@@ -50,11 +61,11 @@ predict_gp <- function(model, x, interval_level = 0.95, include_covariance = FAL
     latent_interval = normal_interval(latent$mean, latent_sd, level),
     prediction_interval = normal_interval(latent$mean, observation_sd, level)
   )
-  if (include_covariance) {
+  if (!is.null(latent[["joint"]])) {
     prediction$latent_covariance <- latent$joint
     prediction$observation_covariance <- latent$joint + diag(noise, nrow(x))
   }
-  structure(prediction, class = "gaussianprocesses_prediction")
+  prediction
 }
 
 #' The noise variance of each new observation

@@ -34,12 +34,12 @@
 gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
                               seed = NULL, ..., exposure = NULL, trials = NULL) {
   check_supplied(c(y = missing(y)))
-  model <- check_model(model)
+  model <- check_predictive_model(model)
   options <- score_options(model, interval_levels, n_bins, seed)
-  x <- as_new_inputs(x, model$x)
+  if (is.null(model[["time"]])) x <- as_new_inputs(x, model$x) else time_type(x, "x")
   likelihood <- if (is_latent(model)) model$likelihood else gaussian_likelihood()
   require_extents(model, exposure, if (NCOL(y) == 2L) y else trials, "score new data")
-  data <- response_data(likelihood, y, nrow(x), exposure, trials, levels = model$response_levels)
+  data <- response_data(likelihood, y, NROW(x), exposure, trials, levels = model$response_levels)
   if (!is_latent(model)) {
     prediction <- stats::predict(model, x, ...)
     return(normal_scores(data$y, prediction$mean, prediction$observation_variance, options))
@@ -70,6 +70,18 @@ gp_loo_scores <- function(model, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bin
   scored <- !left_out$rows %in% which(model$trials == 0)
   data <- lapply(model[c("y", "exposure", "trials")], `[`, left_out$rows[scored])
   latent_scores(model$likelihood, data, left_out$mean[scored], left_out$variance[scored], options)
+}
+
+#' Check a model of any class of the matrix interface
+#'
+#' @param model The argument, any R object.
+#' @noRd
+check_predictive_model <- function(model) {
+  if (missing(model)) refuse_missing("model")
+  switch(class(model)[1L],
+    gaussianprocesses_heteroscedastic_model = check_heteroscedastic(model),
+    check_model(model)
+  )
 }
 
 #' Check the settings of a scoring before any costly step, and add the reference distribution

@@ -97,9 +97,11 @@ exact_pattern <- function(problem, terms) {
     cost = 0.04 * sum(counts)^3, error = 0
   )
   if (!full) {
-    # No order is worth more time than the passes over the rows take.
+    # No order is worth more time than the passes over the rows take, and none improves on a band.
+    is_band <- length(terms) == 1L && terms[[1L]]$kind == "sorted" && is.null(terms[[1L]]$support)
+    good_enough <- if (is_band) .Machine$double.xmax else 100 * nrow(problem$x)
     found <- .Call(
-      ffi_exact_places, problem$kernel, problem$x, structure, 100 * nrow(problem$x),
+      ffi_exact_places, problem$kernel, problem$x, structure, good_enough,
       min(most_factor_entries(), 3e7 + 300 * sum(counts))
     )
     structure[names(found)] <- found

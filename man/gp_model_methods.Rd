@@ -38,7 +38,8 @@
 \item{object}{A model from \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} or their optimisers.}
 
 \item{newdata}{New inputs, as \code{x} in \code{\link[=predict_gp]{predict_gp()}}. Without them the prediction is at the
-training inputs, with the training noise, exposure and trials.}
+training inputs, with the training noise, exposure and trials. A model from
+\code{\link[=fit_time_series_gp]{fit_time_series_gp()}} takes times, and gives the result of \code{\link[=forecast_gp]{forecast_gp()}}.}
 
 \item{...}{For \code{predict()}, arguments of \code{\link[=predict_gp]{predict_gp()}} or \code{\link[=predict_latent_gp]{predict_latent_gp()}}. The other
 methods refuse anything here.}

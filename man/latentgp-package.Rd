@@ -17,6 +17,8 @@ matrix interface, in which a model is put together from a kernel, a mean and a l
 \item Learn hyperparameters: \code{\link[=optimize_gp]{optimize_gp()}}, \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}, \link{gp_priors}.
 \item Fit at given hyperparameters: \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}}.
 \item Large data: \code{\link[=sparse_approximation]{sparse_approximation()}}.
+\item Time series: \code{\link[=fit_time_series_gp]{fit_time_series_gp()}}, \code{\link[=forecast_gp]{forecast_gp()}}, \code{\link[=rolling_origin_gp]{rolling_origin_gp()}}.
+\item Noise that varies: \code{\link[=fit_heteroscedastic_gp]{fit_heteroscedastic_gp()}}.
 \item Kernels: \code{\link[=rbf_kernel]{rbf_kernel()}} and other leaves, \code{\link[=sum_kernel]{sum_kernel()}}, \code{\link[=spectral_mixture_kernel]{spectral_mixture_kernel()}}.
 \item Inspect kernels: \code{\link[=evaluate_kernel]{evaluate_kernel()}}, \code{\link[=kernel_parameters]{kernel_parameters()}}.
 \item Means: \link{gp_means}, \code{\link[=estimate_coefficients]{estimate_coefficients()}}, \code{\link[=coefficient_prior]{coefficient_prior()}}.
@@ -76,8 +78,8 @@ bytes a row for each unit of rank. The factor of several terms may take half of 
 Every error has the class \code{gaussianprocesses_error} and one of the first four below, each with
 that prefix. The message names the argument, the cause and a way out.
 \itemize{
-\item \code{validation_error}: a bad argument; also \code{rank_deficiency_error}, \code{log_concavity_error} and
-\code{start_error} (a starting value outside its bounds).
+\item \code{validation_error}: a bad argument; also \code{rank_deficiency_error}, \code{log_concavity_error},
+\code{state_space_error} and \code{start_error} (a starting value outside its bounds).
 \item \code{memory_error}: too large for memory; a \code{validation_error} too when it is foreseen.
 \item \code{numerical_error}: no finite answer could be computed.
 \item \code{model_format_error}: a saved model is damaged, or of a later format.

@@ -219,7 +219,111 @@ add_cases("singular", quote(x <- c(0, 1, 1, 2)), alist(
   gp_diagnostics = gp_diagnostics(fit_gp(x, x, rbf_kernel(4), 0, initial_jitter = 1 / 700))
 ))
 
+times <- list(
+  numeric = function(n) cumsum(runif(n, 0.2, 2)),
+  dates = function(n) as.Date("2001-03-04") + cumsum(sample(3, n, TRUE)),
+  hours = function(n) as.POSIXct("2001-03-04", "UTC") + 1800 * cumsum(sample(4, n, TRUE))
+)
+series_kernels <- list(
+  seasonal = function() time_series_kernel(7, 1e-3, 0.5, 1.2, 0.4, 3),
+  broken = function() time_series_kernel(7, 1e-3, changepoint = 20, changepoint_steepness = 0.5),
+  matern12 = function() matern12_kernel(0.8, 6), matern32 = function() matern32_kernel(1.2, 4),
+  matern52 = function() matern52_kernel(0.6, 3),
+  sum = function() sum_kernel(scale_kernel(matern52_kernel(1, 9), 0.7), matern12_kernel(0.2, 2))
+)
+model_methods <- quote(list(fitted(model), residuals(model), nobs(model)))
+
+for (i in 1:12) {
+  k <- names(series_kernels)[(i - 1) %% 6 + 1]
+  values <- list(
+    method = if (k %in% c("seasonal", "broken")) "exact" else "state_space", k = k,
+    t = names(times)[i %% 3 + 1], n = if (i > 6) 600 else 40
+  )
+  add_cases(paste(values, collapse = "-"), values = c(values, known = i %% 4 == 0), quote({
+    all_times <- times[[t]](n + 6)
+    time <- all_times[-c(1, 9, n + 3:6)]
+    future <- all_times[c(1, 2, 9, n + 2:6)]
+    unit <- if (t == "hours") "hours" else "auto"
+    y <- rnorm(n, sin(as.numeric(gp_time_index(time, unit)) / 3), 0.3)
+    noise <- if (known) runif(n, 0.05, 0.3) else 0.1
+    kernel <- series_kernels[[k]]()
+    mean <- constant_mean(0.2)
+    model <- fit_time_series_gp(time, y, kernel, unit, method, noise_variance = noise, mean = mean)
+    backtest <- rolling_origin_gp(time, y, kernel, n - 20, 3, 4, noise, mean, unit, 0.8)
+  }), c(series_methods = model_methods, alist(
+    gp_time_index = gp_time_index(time, unit), time_series_kernel = series_kernels$broken(),
+    fit_time_series_gp = fit_time_series_gp(
+      time, y, kernel, unit, method, noise_variance = noise, mean = mean
+    ),
+    forecast_gp = forecast_gp(model, future, 0.9, TRUE, observation_noise_variance = 0.2),
+    series_predict = predict(model, observation_noise_variance = 0.2),
+    series_likelihood = list(logLik(model), log_marginal_likelihood(model)),
+    summary = summary(model),
+    gp_holdout_scores = gp_holdout_scores(model, future, y[1:8], observation_noise_variance = 0.2),
+    sample_gp_posterior = sample_gp_posterior(model, c(3, 8), 2, "observation", 0.2, seed = 1),
+    rolling_origin_gp = rolling_origin_gp(
+      time, y, kernel, n - 20, 3, 4, noise, mean, unit, 0.8, method = method
+    ),
+    forecast_metrics = forecast_metrics(backtest)
+  )))
+}
+
+for (m in c("fixed", "gaussian", "ml", "reml")) {
+  add_cases(m, values = list(m = m), quote({
+    time <- times$numeric(60)
+    y <- rnorm(60, sin(time / 3), 0.3)
+    mean <- switch(m,
+      fixed = polynomial_mean(1, c(0.1, 0.4)), gaussian = constant_mean(coefficient_prior(0, 2)),
+      means[[m]]()
+    )
+  }), alist(rolling_origin_gp = rolling_origin_gp(time, y, rbf_kernel(1, 3), 30, 2, 5, 0.1, mean)))
+}
+
+for (n in c(100, 600)) {
+  add_cases(n, values = list(n = n), quote({
+    time <- times$dates(n)
+    y <- rnorm(n, sin(as.numeric(time) / 5), 0.3)
+  }), alist(
+    optimize_time_series_gp = optimize_time_series_gp(
+      time, y, matern32_kernel(1, 5), noise_variance = 0.1, n_starts = 1
+    ),
+    optimize_state_space = optimize_time_series_gp(
+      time, y, matern32_kernel(1, 5), method = "state_space", noise_variance = 0.1, n_starts = 1
+    )
+  ))
+}
+
+for (i in 1:4) {
+  values <- list(k = names(kernels)[i], n = if (i > 2) 300 else 40, limited = i %% 2 == 0)
+  add_cases(paste(c("varying", values), collapse = "-"), values = values, quote({
+    x <- inputs(n, 2)
+    z <- inputs(20, 2)
+    y <- rnorm(n, signal(x), 0.1 + x[, 1] / 8)
+    fit <- function() {
+      fit_heteroscedastic_gp(
+        x, y, kernels[[k]](), rbf_kernel(1, 3), constant_mean(0.4), if (limited) 0.2,
+        if (limited) 0.03 else 1e-6, if (limited) 0.2 else Inf, if (limited) 0.8 else 0.5,
+        if (limited) 4 else 50
+      )
+    }
+    model <- fit()
+  }), c(heteroscedastic_methods = model_methods, alist(
+    fit_heteroscedastic_gp = fit(), summary = summary(model),
+    predict_heteroscedastic_gp = predict_heteroscedastic_gp(model, z, 0.9, TRUE),
+    gp_holdout_scores = gp_holdout_scores(model, z, signal(z)),
+    sample_gp_posterior = sample_gp_posterior(model, z[1:8, ], 5, "observation", seed = 1)
+  )))
+}
+
 refusals <- alist(
+  gp_time_index(c(1, 1)), gp_time_index(1:3, "days"), forecast_gp(model, 1), forecast_metrics(x),
+  fit_time_series_gp(1:10, y, rbf_kernel(), method = "state_space"), time_series_kernel(0),
+  fit_time_series_gp(1:10, y, matern12_kernel(), method = "state_space", noise_variance = 0),
+  fit_time_series_gp(1:10, y, matern12_kernel(), method = "state_space", max_attempts = 2),
+  forecast_gp(fit_time_series_gp(1:10, y, rbf_kernel()), Sys.Date()),
+  rolling_origin_gp(1:10, y, rbf_kernel(), 9, 2), predict_heteroscedastic_gp(model, x),
+  fit_heteroscedastic_gp(x, y, rbf_kernel(), rbf_kernel(), damping = 2),
+  fit_heteroscedastic_gp(1:2, 1:2, rbf_kernel(), rbf_kernel()),
   rbf_kernel(-1), sum_kernel(rbf_kernel()), evaluate_kernel(rbf_kernel(1, 1:3), x),
   update_kernel_parameters(rbf_kernel(), c(period = 1)), coefficient_prior(0, -1),
   fit_gp(x, y[-1], rbf_kernel()), fit_gp(x, replace(y, 1, NA), rbf_kernel()),

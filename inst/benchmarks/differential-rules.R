@@ -1,11 +1,12 @@
 # What differential.R does not count as a difference, and why. `name` is a case's name, and `paths`
 # say where in its result the packages differ, such as "value$laplace$iterations".
 
-# Relative. The answer of a search, or of finite differences, depends on where each side stops.
+# Relative. The answer of a search, or of finite differences, depends on where each side stops,
+# and the band of a state-space model has a small nugget.
 case_tolerance <- function(name) {
   if (grepl("^(optimize|gp_profile|gp_hyper|initialize)", name)) {
     1e-3
-  } else if (grepl("/(gaussian|logit|probit|poisson)-.*-ml-", name)) {
+  } else if (grepl("/(gaussian|logit|probit|poisson)-.*-ml-|/state_space-", name)) {
     1e-5
   } else {
     1e-7
@@ -27,10 +28,16 @@ worse_optimum <- function(ours, theirs, name) {
 }
 
 # Not part of the interface: version marks, internal fields, and the inside of a mean specification.
+internal_fields <- c(
+  "\\w+_version", "prior_mean", "centered_y", "numerical_policy", "mean_fit\\$prior",
+  "fitted_variance", "log_residual_observation_variance", "noise_target"
+)
+
 is_incidental <- function(name, paths) {
-  internal <- "\\$(\\w+_version|prior_mean|centered_y|numerical_policy|mean_fit\\$prior)$"
+  internal <- paste0("\\$(", paste(internal_fields, collapse = "|"), ")$")
   mean <- if (startsWith(name, "mean_constructors")) "^value" else "^value\\$mean"
-  grepl(internal, paths) | grepl(paste0(mean, "(\\$coefficients|: order)$"), paths) |
+  unordered <- grepl("state_space|predict_heteroscedastic", name) & paths == "value: order"
+  unordered | grepl(internal, paths) | grepl(paste0(mean, "(\\$coefficients|: order)$"), paths) |
     (grepl("latent_gp", name) & paths %in% c("value$cholesky_attempts", "value: order"))
 }
 
@@ -46,6 +53,14 @@ departures <- list(
   ),
   "Searches stop at slightly different points, which the sixth printed digit can show" = c(
     "^(fit_latent_gp/.*-ml-|initialize_spectral_mixture)", "^printed (mean coeff|SpectralComp)"
+  ),
+  "State-space models use a banded precision, and say so" = c(
+    "^(fit_time_series_gp|summary)/state_space|^optimize_state_space",
+    "^printed (.*Kalman|numerical jitter|log marginal)|\\$(model_type|numerical)$"
+  ),
+  "State-space draws are made from the same distribution by another route" = c(
+    "^sample_gp_posterior/state_space",
+    "\\$(latent|observation|latent_covariance|covariance_scale|cholesky_attempts)$"
   ),
   "The optimisers choose their own starts, bounds and steps, and report what they did" = c(
     "^optimize",

@@ -20,6 +20,8 @@ example_models <- function(d = soil_survey()) {
     latent_sparse = fit_latent_gp(
       x, d$present, kernel, binomial_likelihood(), linear_mean(), trials = 2, approximation = sparse
     ),
+    series_states = fit_time_series_gp(1:24, d$y, matern12_kernel(), method = "state_space"),
+    varying = fit_heteroscedastic_gp(x, d$y, kernel, rbf_kernel(), max_iterations = 2L),
     softmax = fit_latent_gp(x, d$soil, kernel, categorical_likelihood()),
     formula_exact = latentgp(y ~ soil + gp(lon, lat), d),
     formula_counts = latentgp(n ~ depth + offset(log(hours)) + gp(lon), d, stats::poisson())
@@ -39,6 +41,13 @@ plain_calls <- alist(
   fit_latent_gp(x = x, y = d$n, kernel = kernel, likelihood = counts, approximation = sparse),
   fit_latent_gp(x = x, y = d$n, kernel = kernel, likelihood = counts, method = "ep"),
   fit_latent_gp(x = x, y = d$soil, kernel = kernel, likelihood = categorical_likelihood()),
+  fit_heteroscedastic_gp(x = x, y = d$y, kernel = kernel, noise_kernel = kernel, damping = 1),
+  fit_time_series_gp(time = .Date(1:24), y = d$y, kernel = rbf_kernel(), noise_variance = 0.1),
+  forecast_gp(model = fit_time_series_gp(.Date(1:24), d$y, rbf_kernel()), future_time = .Date(25)),
+  forecast_metrics(backtest = rolling_origin_gp(1:24, d$y, rbf_kernel(), 20L)),
+  gp_time_index(time = .POSIXct(1:3, "UTC")), time_series_kernel(period = 7, changepoint = 3),
+  optimize_time_series_gp(time = 1:24, y = d$y, kernel = matern12_kernel(), method = "state_space"),
+  rolling_origin_gp(time = 1:24, y = d$y, kernel = matern32_kernel(), initial_window = 20L),
   gamma_likelihood(), gaussian_likelihood(),
   gp_classification_scores(observed = d$present, probability = stats::plogis(d$y)),
   gp_count_scores(
@@ -86,6 +95,10 @@ model_calls <- alist(
   "^exact" = predict_gp(model = model, x = x, include_covariance = TRUE),
   "^(latent|softmax)" = predict_latent_gp(model = model, x = x, include_covariance = TRUE),
   "^(exact|latent|softmax)" = sample_gp_posterior(model = model, x = x),
+  "^series_states" = forecast_gp(model = model, future_time = 24:26),
+  "^series_states" = gp_holdout_scores(model = model, x = 25:48, y = d$y),
+  "^varying" = gp_holdout_scores(model = model, x = x, y = d$y),
+  "^varying" = predict_heteroscedastic_gp(model = model, x = x, include_covariance = TRUE),
   "formula|learned" = gp_cross_validate(model = model, folds = 2L)
 )
 
@@ -93,6 +106,8 @@ model_calls <- alist(
 method_arguments <- list(
   "*" = alist(e2 = kernel), "+" = alist(e2 = kernel), predict = alist(newdata = d),
   sample_gp_posterior = alist(x = x), anova = alist(model), plot = alist(resolution = 10L),
+  predict.gaussianprocesses_state_space_model = alist(newdata = 24:26),
+  sample_gp_posterior.gaussianprocesses_state_space_model = alist(x = 24:26),
   update = alist(formula. = . ~ . + lat, evaluate = FALSE),
   predict.latentgp = alist(newdata = d, se.fit = TRUE, interval = "confidence")
 )
@@ -109,6 +124,7 @@ emmeans_callbacks <- list(
 # Results that have methods of their own.
 result_calls <- alist(
   gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x),
+  predict(series_states), predict(varying), rolling_origin_gp(1:24, d$y, rbf_kernel(), 20L),
   predict(latent, x), predict(softmax, x), summary(latent),
   summary(exact_learned), summary(formula_counts), sample_gp_posterior(exact, x),
   gp_diagnostics(exact), gp_loo_scores(exact), gp_loo_scores(latent), gp_loo_scores(latent_ep),
@@ -143,6 +159,7 @@ valid_calls <- function() {
 registered_methods <- function() {
   methods <- getNamespaceInfo("latentgp", "S3methods")
   methods <- methods[methods[, 3L] != "add1.latentgp", ] # it only refuses
+  methods <- methods[methods[, 3L] != "logLik.gaussianprocesses_heteroscedastic_model", ] # likewise
   if (!requireNamespace("emmeans", quietly = TRUE)) {
     methods <- methods[!methods[, 3L] %in% names(emmeans_callbacks), ]
   }
