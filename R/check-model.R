@@ -100,6 +100,7 @@ shared_field_checks <- list(
   optimization = function(model, n) is_optional_list(model[["optimization"]]),
   mean_fit = function(model, n) is_optional_list(model[["mean_fit"]]),
   posterior = function(model, n) posterior_is_sound(model$posterior),
+  points = function(model, n) is.null(model$posterior[["points"]]) || points_are_sound(model),
   coefficients = function(model, n) {
     holds_numbers(model$posterior[["coefficients"]], length(model$posterior[["coefficients"]]))
   }

@@ -6,13 +6,11 @@
 #' @param refit Flag: whether to search for the hyperparameters.
 #' @param settings Named list of further arguments of the optimiser.
 #' @return A list of the function `fitter`, its arguments that have a value for each row (`data`),
-#'   and its other `arguments`.
+#'   its other `arguments`, and whether the hyperparameters have a `posterior`.
 #' @noRd
 fold_recipe <- function(model, refit, settings) {
   search <- if (refit) model$optimization
-  if (is.null(settings[["control"]][["noise_margin"]])) {
-    settings$control$noise_margin <- search[["noise_margin"]]
-  }
+  posterior <- refit && has_posterior(model)
   data <- list(x = model$x, y = model_response(model))
   arguments <- c(
     model[c("kernel", "mean")],
@@ -23,7 +21,7 @@ fold_recipe <- function(model, refit, settings) {
     return(list(
       fitter = if (refit) optimize_latent_gp else fit_latent_gp,
       data = c(data, Filter(Negate(is.null), model[c("exposure", "trials", "weights")])),
-      arguments = c(arguments, model[c("likelihood", "method")])
+      arguments = c(arguments, model[c("likelihood", "method")]), posterior = posterior
     ))
   }
   noise <- model$noise_variance
@@ -33,7 +31,8 @@ fold_recipe <- function(model, refit, settings) {
     # Bounds and priors on `noise_scale` refer to the noise that the search was given.
     data$noise_variance <- noise / learnt_noise_scale(search)
   }
-  list(fitter = if (refit) optimize_gp else fit_gp, data = data, arguments = arguments)
+  fitter <- if (refit) optimize_gp else fit_gp
+  list(fitter = fitter, data = data, arguments = arguments, posterior = posterior)
 }
 
 #' The factor by which a search multiplied a vector of noise variances, or 1
@@ -81,6 +80,7 @@ validate_fold <- function(fold, recipe, integrate) {
       stop(error)
     }
   )
+  if (recipe$posterior && !has_classes(model)) model <- with_uncertainty(model, TRUE, FALSE)$gp
   result$table <- held_out_table(model, take(result$rows), integrate)
   result
 }
@@ -125,14 +125,15 @@ held_out_table <- function(model, data, integrate) {
   if (predicts_classes(model)) {
     return(held_out_classes(model, data, integrate))
   }
-  latent <- latent_posterior(model, data$x, integrate = integrate)
+  latent <- whole_posterior(model, data$x, integrate = integrate)
   columns <- if (is_latent(model)) {
+    latent <- with_spread(latent)
     latent$rows <- seq_along(data$y)
     latent_loo_columns(c(data, model["likelihood"]), latent, 0.95)
   } else {
     scale <- learnt_noise_scale(model[["optimization"]])
     noise <- if (is.null(data$noise_variance)) model$noise_variance else scale * data$noise_variance
-    exact_loo_columns(data$y, list(mean = latent$mean, variance = latent$variance + noise), 0.95)
+    exact_loo_columns(data$y, with_spread(latent, noise = noise), 0.95)
   }
   data.frame(log_score = columns$log_predictive_density, columns[c("mean", "lower", "upper")])
 }

@@ -13,11 +13,11 @@ fit_without_kernel <- function(problem) {
   problem <- with_layer(problem, TRUE)
   with_session(problem, function(session) {
     fit <- session_fit(session, start = likelihood_start(problem$likelihood, problem$data))
-    state <- .Call(ffi_session_finish, session$handle)
+    layer <- .Call(ffi_session_coefficients, session$handle)
     unitless <- !likelihood_traits(problem$likelihood)$latent_in_response_units
     list(
-      gamma = state$coefficients, latent = fit$latent,
-      unbounded = if (unitless) unbounded_coefficients(problem$design, state$coefficient_root)
+      gamma = layer$estimate, latent = fit$latent,
+      unbounded = if (unitless) unbounded_coefficients(problem$design, layer$root)
     )
   })
 }
@@ -41,13 +41,14 @@ unbounded_coefficients <- function(design, root) {
 }
 
 #' @param names Character vector from `unbounded_coefficients()`, or `NULL`.
+#' @param way_out String: the advice, up to an example of a prior.
 #' @noRd
-warn_about_separation <- function(names) {
+warn_about_separation <- function(names, way_out = "Give them a prior,") {
   if (length(names) > 0L) {
     warn_gp("separation", paste0(
       "No finite estimate exists for the coefficient(s) ", format_names(names), " of the mean: ",
-      "they separate the classes, or describe a group whose counts are all zero. Give them a ",
-      "prior, such as `coefficient_prior(0, 4)`."
+      "they separate the classes, or describe a group whose counts are all zero. ", way_out,
+      " such as `coefficient_prior(0, 4)`."
     ), coefficients = names)
   }
 }

@@ -12,8 +12,8 @@
 #' @param max_iterations Whole number.
 #' @param information Matrix to use at `start` in place of `information()`, or `NULL`.
 #' @param abandon Function of the current point, `TRUE` if there is no need to go on.
-#' @return A list: `par`, `value`, the last `gradient` and `information`, `converged`, `iterations`
-#'   and `message`. The objective was last evaluated at `par`.
+#' @return A list: `par`, `value`, the last `gradient`, `information` and promised `gain`,
+#'   `converged`, `iterations` and `message`. The objective was last evaluated at `par`.
 #' @noRd
 maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e-4,
                      max_iterations = 200L, information = NULL, abandon = function(point) FALSE) {
@@ -40,7 +40,7 @@ maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e
   }
   objective$value(point$par)
   point$converged <- point$message == "converged"
-  point[c("par", "value", "gradient", "information", "converged", "iterations", "message")]
+  point[c("par", "value", "gradient", "information", "gain", "converged", "iterations", "message")]
 }
 
 # A smaller gain is lost in the error of a latent model's value, and only the gradient shows it.

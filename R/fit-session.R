@@ -172,11 +172,12 @@ session_finish <- function(session, fit) {
   }
   structure <- session$problem[["sparse"]]
   if (!is.null(structure)) structure[c("reach", "reach_error")] <- choose_reach(session)
-  state <- .Call(ffi_session_finish, session$handle)
   if (is.null(gamma)) {
-    gamma <- state$coefficients
-    root <- state$coefficient_root
+    layer <- .Call(ffi_session_coefficients, session$handle)
+    gamma <- layer$estimate
+    root <- layer$root
   }
+  state <- .Call(ffi_session_finish, session$handle)
   state$posterior <- c(
     user_coefficients(design, gamma, root),
     list(gamma = gamma, transform = design$transform, structure = structure),

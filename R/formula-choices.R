@@ -1,8 +1,5 @@
 # What `"auto"` chooses in `latentgp()`: the back end and the method.
 
-# The most rows for which it chooses expectation propagation.
-most_ep_rows <- 1000L
-
 #' @inheritParams latentgp
 #' @param object List from `describe_model()`.
 #' @return `NULL` or a `sparse_approximation()`, which under `"auto"` is marked `or_dense`.
@@ -36,11 +33,16 @@ choose_method <- function(method, object) {
   if (method != "auto") {
     return(method)
   }
-  if (length(object$fields) == 0L) {
-    return(if (traits$log_concave) "laplace" else "fisher")
-  }
-  binary <- is_binary(object$likelihood, object$response$trials)
-  if (binary && length(object$used) <= most_ep_rows) "ep" else "corrected"
+  if (length(object$fields) > 0L) "corrected" else if (traits$log_concave) "laplace" else "fisher"
+}
+
+#' Whether `"auto"` is to measure the error of the Laplace approximation, and turn to EP if need be
+#'
+#' @inheritParams choose_approximation
+#' @noRd
+may_use_ep <- function(method, object) {
+  object$method == "corrected" && !is.na(pmatch(method, "auto")) &&
+    object$likelihood$log_concave && !is_categorical(object$likelihood)
 }
 
 #' A model's back end in a few words, or `NULL` if it has no kernel

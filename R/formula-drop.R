@@ -9,7 +9,7 @@
 #' [coefficient_prior()] are refused.
 #'
 #' The likelihood-ratio test of a `gp()` or random term is conservative. That of a linear term is
-#' liberal if few groups inform it; the F test allows for that.
+#' liberal if few groups inform it, so prefer the F test, which [anova.latentgp()] uses too.
 #'
 #' @param object A fit from [latentgp()].
 #' @param scope The terms to drop, as a formula or as labels. Left out, they are the `gp()` and
@@ -57,7 +57,7 @@ drop1.latentgp <- function(object, scope, test = c("none", "Chisq", "LRT", "F"),
     row.names = c("<none>", labels)
   )
   if (test == "F") {
-    table[c("Den Df", "F value", "Pr(>F)")] <- f_tests(object, labels, table$Df[-1L])
+    table[f_test_columns] <- f_tests(object, labels, table$Df[-1L])
   } else if (test != "none") {
     table[c("LRT", "Pr(>Chi)")] <- likelihood_ratio_test(c(NA, values[1L] - values[-1L]), table$Df)
   }
@@ -110,6 +110,8 @@ likelihood_without <- function(label, object) {
   smaller <- object
   smaller$fields <- place_fields(object$fields[!names(object$fields) %in% label])
   smaller["parameters"] <- list(field_parameters(smaller$fields))
+  smaller$posterior <- object$posterior && length(smaller$fields) > 0L
+  smaller$may_use_ep <- FALSE
   if (!is.null(object$gp$approximation) && length(smaller$fields) > 0L) {
     # The same sizes keep the likelihoods comparable, but another kernel may need its own.
     same_kernel <- length(smaller$fields) == length(object$fields)
@@ -145,9 +147,9 @@ carried_settings <- function(object, smaller) {
   if (any(noise_paths %in% search$fixed)) {
     settings$noise_variance <- glm_dispersion(object$likelihood)
   }
-  if (!is.null(search[["noise_margin"]])) settings$control <- search["noise_margin"]
-  # An empty list turns default priors off.
-  c(Filter(length, settings), if (length(settings$priors) == 0L) list(priors = list()))
+  # The priors of a posterior are no part of its likelihood.
+  if (object$posterior) settings$priors <- NULL
+  Filter(length, settings)
 }
 
 #' Wald F tests of linear terms, after a first row of `NA` for the whole model
@@ -165,10 +167,7 @@ f_tests <- function(object, labels, lost) {
     own <- which(rep_len(term_coefficients(object, labels[i]), length(estimate))) # in each class
     # If an aliased column takes the term's place, setting its coefficients to 0 tests nothing.
     if (length(own) == 0L || length(own) != lost[i]) next
-    precision <- inverse_information(errors$covariance[own, own, drop = FALSE])
-    statistic <- sum(precision * tcrossprod(estimate[own])) / length(own)
-    df <- joint_df(errors, diag(length(estimate))[own, , drop = FALSE])
-    tests[i + 1L, ] <- c(df, statistic, stats::pf(statistic, length(own), df, lower.tail = FALSE))
+    tests[i + 1L, ] <- f_test(errors, estimate, diag(length(estimate))[own, , drop = FALSE])
   }
   as.data.frame(tests)
 }

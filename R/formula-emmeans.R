@@ -9,8 +9,7 @@
 #' `areal()` terms and known covariances are held at zero, so `type = "response"` describes a
 #' typical group and not the average over groups.
 #'
-#' For zero-inflated counts the rate is the whole mean, extra zeros included. Their probability is
-#' taken as known.
+#' For zero-inflated counts the rate is the whole mean, extra zeros included.
 #'
 #' Contrasts of the linear terms have the standard errors and degrees of freedom of
 #' [summary.latentgp()]. The uncertainty of a `gp()` term is added wherever it does not cancel.
@@ -62,16 +61,19 @@ emm_basis.latentgp <- function(object, trms, xlev, grid, misc = NULL, exclude_te
   frame <- new_frame(object, grid, exclude)
   design <- linear_design(object, frame)
   errors <- coefficient_errors(object)
-  coefficients <- if (is.null(vcov.)) errors$covariance else given_covariance(object, vcov., ...)
+  model <- object$gp
+  if (!is.null(vcov.)) {
+    errors$covariance <- given_covariance(object, vcov., ...)
+    model$posterior$points <- NULL
+  }
   parts <- if (length(gridded) > 0L) {
-    field_values(object, frame_inputs(object, frame, design), exclude)
+    field_values(replace(object, "gp", list(model)), frame_inputs(object, frame, design), exclude)
   } else {
-    list(mean = 0, index = 1L, slopes = matrix(0, 1L, nrow(coefficients)), covariance = 0)
+    list(mean = 0, index = 1L, slopes = matrix(0, 1L, nrow(errors$covariance)), covariance = 0)
   }
   # Zero inflation multiplies the mean, and so adds a constant under the log link.
   parts$mean <- parts$mean + log(mean_factor(object$likelihood))
-  basis <- marginal_basis(object, design, coefficients, parts)
-  basis$dfargs$errors <- errors
+  basis <- marginal_basis(object, design, grid_errors(errors, parts, model), parts)
   labels <- emmeans::.std.link.labels(stats::family(object), list())
   # emmeans takes any family with "binomial" in its name for one of probabilities.
   if (likelihood_traits(object$likelihood)$takes_exposure) labels$inv.lbl <- "rate"
@@ -196,7 +198,8 @@ add_terms <- function(formula, variables) {
 #'
 #' @inheritParams without_terms
 #' @return A list: the `mean` at each distinct place, the `index` of each row's place, the `slopes`
-#'   of that mean in the coefficients, and the `covariance` that is left once they are known.
+#'   of that mean in the coefficients, and the `covariance` that is left once they are known; and
+#'   all but `index` again for each of `at_points()`, as `nearby`.
 #' @noRd
 field_values <- function(object, x, exclude) {
   linear <- object$gp$mean$columns
@@ -212,32 +215,70 @@ field_values <- function(object, x, exclude) {
   x <- x[c(places$first, rep(places$first[1L], nrow(root))), , drop = FALSE]
   x[-own, linear] <- scale * root
   target <- without_terms(object, x, exclude)
-  latent <- latent_posterior(target$model, target$x, joint = TRUE, integrate = TRUE)
-  # `scale` is divided out by the factor of that same matrix, since a field that offsets the
-  # intercept can have 1e7 times the variance of their sum, and would magnify any mismatch.
-  shared <- latent$joint[own, -own, drop = FALSE]
-  if (nrow(root) > 0L) {
-    shared <- t(backsolve(chol(latent$joint[-own, -own]), t(shared), transpose = TRUE))
+  given_coefficients <- function(latent) {
+    joint <- latent$joint
+    # `scale` is divided out by the factor of that same matrix, since a field that offsets the
+    # intercept can have 1e7 times the variance of their sum, and would magnify any mismatch.
+    shared <- slopes <- joint[own, -own, drop = FALSE]
+    if (nrow(root) > 0L) {
+      factor <- chol(joint[-own, -own])
+      shared <- t(backsolve(factor, t(shared), transpose = TRUE))
+      slopes <- t(backsolve(factor, t(shared))) %*% (scale * root)
+    }
+    covariance <- joint[own, own, drop = FALSE] - tcrossprod(shared)
+    list(mean = latent$mean[own], slopes = slopes, covariance = covariance)
   }
-  list(
-    mean = latent$mean[own], index = places$kind, slopes = shared %*% root,
-    covariance = latent$joint[own, own, drop = FALSE] - tcrossprod(shared)
-  )
+  latent <- latent_posterior(target$model, target$x, joint = TRUE, integrate = TRUE)
+  read <- read_predictions(target$model, target$x, joint = TRUE)
+  nearby <- with_nearby(latent, target$model, read)[["nearby"]]
+  nearby <- lapply(nearby, given_coefficients)
+  c(given_coefficients(latent), list(index = places$kind, nearby = nearby))
+}
+
+#' Extend the errors of the coefficients to the fields' values
+#'
+#' @inheritParams contrast_df
+#' @param fields List like that of `field_values()`.
+#' @param model The fit's model, without its points if the user gave the covariance.
+#' @noRd
+grid_errors <- function(errors, fields, model) {
+  joint <- function(coefficients, fields) {
+    loadings <- rbind(diag(nrow(coefficients)), fields$slopes)
+    covariance <- loadings %*% tcrossprod(coefficients, loadings)
+    own <- nrow(coefficients) + seq_len(nrow(fields$slopes))
+    covariance[own, own] <- covariance[own, own] + fields$covariance
+    covariance
+  }
+  points <- model$posterior[["points"]]
+  nearby <- fields[["nearby"]]
+  if (length(nearby) == 0L) nearby <- rep(list(fields), 1L + length(points$axis))
+  if (!is.null(errors[["points"]])) {
+    at_points <- if (has_posterior(model)) nearby[-1L] else list(fields)
+    errors$points$covariances <- if (length(errors$points$axis) > 0L) {
+      Map(joint, errors$points$covariances, at_points)
+    }
+    errors$points$covariance <- joint(errors$points$covariance, fields)
+  }
+  if (length(points$axis) == 0L) {
+    return(replace(errors, "covariance", list(joint(errors$covariance, fields))))
+  }
+  means <- do.call(cbind, lapply(nearby, `[[`, "mean"))
+  factors <- log(point_mean_factors(model))
+  shifts <- t(t(means[, -1L, drop = FALSE] - means[, 1L]) + factors[-1L] - factors[1L])
+  errors$covariance <- joint(stats::vcov(model), fields) +
+    tcrossprod(weighted_shifts(rbind(points$shifts, shifts), points))
+  errors
 }
 
 #' A linear model for emmeans, whose parameters are the coefficients and then the fields' values
 #'
 #' @inheritParams frame_inputs
-#' @param coefficients Numeric matrix: the covariance of the estimated coefficients.
-#' @param fields List like that of `field_values()`.
+#' @param errors List from `grid_errors()`.
+#' @inheritParams grid_errors
 #' @noRd
-marginal_basis <- function(object, design, coefficients, fields) {
+marginal_basis <- function(object, design, errors, fields) {
   count <- length(fields$mean)
   places <- diag(count)[rep_len(fields$index, nrow(design)), , drop = FALSE]
-  loadings <- rbind(diag(nrow(coefficients)), fields$slopes)
-  own <- nrow(coefficients) + seq_len(count)
-  rest <- matrix(0, max(own), max(own))
-  rest[own, own] <- fields$covariance
   unknown <- estimability::all.estble
   if (any(object$aliased)) {
     unknown <- estimability::nonest.basis(stats::model.matrix(object)[object$used, , drop = FALSE])
@@ -246,27 +287,9 @@ marginal_basis <- function(object, design, coefficients, fields) {
   list(
     X = structure(cbind(design, places), assign = c(attr(design, "assign"), integer(count))),
     bhat = c(unname(stats::coef(object)), fields$mean), nbasis = unknown,
-    V = loadings %*% tcrossprod(coefficients, loadings) + rest,
+    V = errors$covariance,
     # emmeans strips `dffun` of its environment, so what that calls travels in `dfargs`.
-    dffun = function(k, dfargs) dfargs$df(rbind(k), dfargs$errors, dfargs$loadings, dfargs$rest),
-    dfargs = list(df = marginal_df, loadings = loadings, rest = rest)
+    dffun = function(k, dfargs) dfargs$df(dfargs$errors, rbind(k)),
+    dfargs = list(df = joint_df, errors = errors)
   )
-}
-
-#' The degrees of freedom of contrasts of coefficients and fields
-#'
-#' Their variance has a part from the coefficients, and a rest that takes the residual degrees of
-#' freedom. Satterthwaite's formula for a sum combines the two.
-#'
-#' @inheritParams contrast_df
-#' @param loadings Numeric matrix: the slopes of all parameters in the coefficients.
-#' @param rest Numeric matrix: the parameters' covariance given the coefficients.
-#' @noRd
-marginal_df <- function(contrasts, errors, loadings, rest) {
-  linear <- contrasts %*% loadings
-  parts <- c(sum((linear %*% errors$covariance) * linear), sum((contrasts %*% rest) * contrasts))
-  if (parts[1L] == 0) {
-    return(errors$most_df)
-  }
-  min(sum(parts)^2 / sum(parts^2 / c(joint_df(errors, linear), errors$most_df)), errors$most_df)
 }

@@ -19,14 +19,30 @@
 #' @param subset,na.action,offset,contrasts As in [glm()].
 #' @param method String: `"auto"`, or a method of [fit_latent_gp()]. Gaussian responses need none.
 #' @param approximation `"auto"`, `"dense"`, `"sparse"`, or a [sparse_approximation()].
-#' @param reml Flag: whether to integrate the coefficients out (REML) instead of maximizing over
-#'   them. Variances are then less biased, but only fits with the same linear terms are comparable.
+#' @param reml `NULL` for the posterior described under "Estimates"; or a flag, for plain REML or
+#'   plain maximum likelihood, which other packages can reproduce.
 #' @param coefficients `NULL`, or a [coefficient_prior()] for the columns of the model matrix.
 #' @param ... Settings of [optimize_gp()] or [optimize_latent_gp()], such as `control`, `n_starts`,
 #'   `fixed`, `priors`, `lower` and `upper`. A fit's `$parameters` lists the paths that those last
 #'   four use. A starting value outside the bounds moves within them. `fixed` may be a vector of
 #'   values named by path; bare paths need their values from a kernel or likelihood object, or
 #'   `noise_variance`. The variance of a [gaussian_likelihood()] serves as `noise_variance`.
+#'
+#' @section Estimates:
+#' With `gp()`, `areal()` or random terms, the coefficients are integrated out, and every other
+#' parameter has a weak prior that is scaled by the data. Estimates and predictions are those at the
+#' posterior mode of these parameters. Every standard error, interval and test allows for their
+#' uncertainty, so that 95% intervals cover about 95% of the time even with few rows or groups.
+#' `vignette("methods", package = "latentgp")` gives the priors and the measured coverage.
+#'
+#' `priors` replaces the weak priors that it names, and `priors = list()` removes all of them.
+#' [logLik()], [AIC()] and [anova()] use the maximum of the likelihood, without any prior.
+#' Coefficients that have no finite estimate, such as that of a group whose counts are all zero, get
+#' a weak prior too, with a warning.
+#'
+#' With `reml = FALSE` or `reml = TRUE`, only the priors that you give apply, and predictions treat
+#' the standard deviations and ranges as known. Their intervals are then too short on small data.
+#' Only REML fits with the same linear terms are comparable.
 #'
 #' @section Responses:
 #' A binomial response is 0 and 1, logical, a factor whose second level is the success,
@@ -53,23 +69,17 @@
 #' @section Automatic choices:
 #' The print-out names what `"auto"` chose.
 #'
-#' * `method`: `"ep"` for up to 1,000 binary responses; `"laplace"` without `gp()` and random terms
-#'   (`"fisher"` if the likelihood is not log-concave); otherwise `"corrected"`, which for three or
-#'   more classes finds the posterior by EP.
+#' * `method`: `"laplace"` without `gp()` and random terms (`"fisher"` if the likelihood is not
+#'   log-concave). Otherwise it is `"corrected"`, whose error is then measured; if that would move a
+#'   variance by a third of its standard error, the search goes on by `"ep"`. That happens with few
+#'   binary responses or small counts for each effect, at any number of rows. EP needs a log-concave
+#'   likelihood. For three or more classes, `"corrected"` itself finds the posterior by EP.
 #' * `approximation`: whichever needs fewer operations, by an estimate that is the same on every
 #'   machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
 #'   field of two inputs from about a thousand. A field that would need a large
 #'   [sparse_approximation()], as those of many inputs or of noise-free data do, stays dense for
 #'   longer. Three or more classes are always dense, and a fit that would take many minutes must be
 #'   asked for with `"dense"`: see [categorical_likelihood()].
-#'
-#' A `gp()` whose range falls below the spacing of the data acts as noise. It may take the place of
-#' the residual only if that raises the log likelihood by 3. `control = list(noise_margin = 0)`
-#' gives the plain maximum, which [logLik()] reports either way. See [optimize_gp()].
-#'
-#' Under EP, each standard deviation of a binary model has a weak half-Cauchy prior, without which
-#' the coefficients can be far too large: see [optimize_latent_gp()]. `priors = list()` removes it.
-#' A fit with any such prior prints as "penalized"; [logLik()] leaves the prior out.
 #'
 #' @section Data from files:
 #' A column of numbers that was read as text is refused by name, with the likely cause, such as
@@ -80,6 +90,7 @@
 #' @return A list of class `latentgp`, which can be saved with [saveRDS()]:
 #' * `gp`: the model of [optimize_gp()] or [optimize_latent_gp()].
 #' * `likelihood`, with its fitted parameters, and the `method` used (`"exact"` if none is needed).
+#' * `laplace_error`: if `"auto"` kept the Laplace approximation, its error in [logLik()].
 #' * `warnings`: the messages of any warnings of the fit, other than those about bounds.
 #' * `parameters`: a data frame that gives the `path` in `gp` of each `term`'s `parameter`.
 #' * `call`, `formula`, `model` (the model frame), `na.action`, `xlevels` and `contrasts`, as in
@@ -104,7 +115,7 @@
 #' @export
 latentgp <- function(formula, data, family = gaussian(), weights, subset,
                      na.action, # nolint: object_name_linter.
-                     offset, method = "auto", approximation = "auto", reml = FALSE,
+                     offset, method = "auto", approximation = "auto", reml = NULL,
                      contrasts = NULL, coefficients = NULL, ...) {
   check_supplied(c(formula = missing(formula)))
   call <- match.call()
@@ -125,13 +136,15 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
   object$call <- call
   object$approximation <- choose_approximation(approximation, object)
   object$method <- choose_method(method, object)
+  object$may_use_ep <- may_use_ep(method, object)
+  object$posterior <- is.null(reml) && length(object$fields) > 0L
   object <- without_confounded_areas(object, list(...))
   treatment <- coefficient_treatment(coefficients, reml)
   design <- linear_design(object, object$model)
   object[c("assign", "contrasts")] <- list(attr(design, "assign"), attr(design, "contrasts"))
   held <- settle_held(object, list(...), inherits(family, "gaussianprocesses_likelihood"))
   object <- fit_estimable(held$object, design, treatment, held$settings)
-  object$approximation <- NULL
+  object[c("approximation", "may_use_ep")] <- NULL
   new_fit(with_needed_objects(object))
 }
 
@@ -200,7 +213,7 @@ prior_weights <- function(response) {
 #' @inheritParams latentgp
 #' @noRd
 coefficient_treatment <- function(coefficients, reml) {
-  reml <- check_flag(reml, "reml")
+  reml <- !is.null(reml) && check_flag(reml, "reml")
   if (is.null(coefficients)) {
     return(estimate_coefficients(if (reml) "reml" else "ml"))
   }

@@ -9,14 +9,13 @@
 #' @param use.fallback Flag, as in [nobs()]. The count is always known, so nothing is guessed.
 #' @param env Environment, which [as.formula()] passes. As for `glm()`, the formula keeps its own.
 #' @param type String: `"prior"` or `"working"`.
-#' @param test String: `"Chisq"` or `"LRT"`, which are the same test.
-#' @param ... For `anova()`, further fits. The other methods refuse anything here, and so
-#'   `model.frame()` and `model.matrix()` take no new `data`.
+#' @param ... Nothing, and so `model.frame()` and `model.matrix()` take no new `data`.
 #' @return
-#' * `coef()` and `vcov()`: the coefficients of the linear terms, and their covariance at the fitted
-#'   standard deviations and ranges. Tests may widen it: see [summary.latentgp()].
-#' * `logLik()`: the log marginal likelihood. Its degrees of freedom count the estimated
-#'   coefficients and the other parameters that were not held.
+#' * `coef()` and `vcov()`: the coefficients of the linear terms, and the covariance that all tests
+#'   and intervals use.
+#' * `logLik()`: the maximum of the log marginal likelihood, without any weak priors; or the
+#'   restricted one, for a REML fit. Its degrees of freedom count the estimated coefficients and the
+#'   other parameters that were not held.
 #' * `nobs()`: the number of rows with a positive weight.
 #' * `sigma()`: the square root of the dispersion; for a Gaussian fit, the noise's sd. For
 #'   Student's t it is the scale.
@@ -31,17 +30,14 @@
 #' * `df.residual()`: `nobs()` less the effective number of parameters, which counts each
 #'   coefficient as 1 and each `gp()` or random term by how closely it follows the data. With three
 #'   or more classes, each row counts once for each class after the first. Tests do not use it.
-#' * `anova()`: a table of likelihood-ratio tests, each fit against the one with the next fewer
-#'   parameters. It refuses fits that differ in their responses, weights or approximations, and
-#'   REML fits with different linear terms. That the fits are nested is for you to ensure. A test
-#'   of whether a variance is zero is conservative.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
-#' @seealso [confint.latentgp()], [drop1.latentgp()], [residuals.latentgp()], [simulate.latentgp()].
+#' @seealso [confint.latentgp()], [anova.latentgp()], [drop1.latentgp()], [residuals.latentgp()],
+#'   [simulate.latentgp()].
 #' @examples
 #' curved <- latentgp(Ozone ~ Wind + gp(Temp), airquality, Gamma("log"))
 #' coef(curved)
-#' anova(update(curved, . ~ . - Wind), curved)
+#' logLik(curved)
 #' @name latentgp_methods
 NULL
 
@@ -67,7 +63,8 @@ vcov.latentgp <- function(object, complete = TRUE, ...) {
   check_no_dots(...)
   values <- stats::coef(object, complete = complete)
   rows <- padding_rows(!is.na(values))
-  covariance <- stats::vcov(object$gp)[rows, rows, drop = FALSE]
+  covariance <- coefficient_covariance(object$gp)[rows, rows, drop = FALSE] *
+    dispersion_factor(object)
   dimnames(covariance) <- list(names(values), names(values))
   covariance
 }
@@ -227,77 +224,4 @@ hat_trace <- function(model) {
     .Call(ffi_session_marginals, session$handle)$inverse_diagonal
   })
   sum(1 - if (is_latent(model)) left else left * model$training_noise_variance)
-}
-
-#' @rdname latentgp_methods
-#' @export
-anova.latentgp <- function(object, ..., test = "Chisq") {
-  check_choice(test, "test", c("Chisq", "LRT"))
-  fits <- list(object, ...)
-  labels <- vapply(as.list(substitute(list(object, ...)))[-1L], function(given) {
-    if (is.language(given)) deparse1(given) else "fit"
-  }, "")
-  do.call(check_no_dots, Filter(Negate(is.list), fits[nzchar(names(fits))]), quote = TRUE)
-  fits <- Map(check_fit, fits, labels)
-  labels <- make.unique(unname(labels))
-  if (length(fits) < 2L) {
-    refuse("`anova()` compares two or more fits. To test each term of one, use `drop1()`.")
-  }
-  for (i in seq_along(fits)[-1L]) check_comparable(fits[[1L]], fits[[i]], labels[c(1L, i)])
-  likelihoods <- lapply(fits, stats::logLik)
-  counts <- vapply(likelihoods, function(value) as.double(attr(value, "df")), 0)
-  sorted <- order(counts)
-  likelihoods <- likelihoods[sorted]
-  values <- vapply(likelihoods, as.double, 0)
-  df <- c(NA, diff(counts[sorted]))
-  ratio <- likelihood_ratio_test(c(NA, diff(values)), df)
-  table <- data.frame(
-    npar = counts[sorted], AIC = vapply(likelihoods, stats::AIC, 0),
-    BIC = vapply(likelihoods, stats::BIC, 0), logLik = values, Chisq = ratio$statistic, Df = df,
-    "Pr(>Chisq)" = ratio$p, row.names = labels[sorted], check.names = FALSE
-  )
-  formulas <- vapply(fits[sorted], function(fit) deparse1(fit$formula), "")
-  heading <- c("Likelihood-ratio tests", paste0(labels[sorted], ": ", formulas), "")
-  structure(table, heading = heading, class = c("anova", "data.frame"))
-}
-
-#' @param gain,df Numeric vectors: the rises in log likelihood, and in the number of parameters.
-#' @return A list of each `statistic` and its `p`.
-#' @noRd
-likelihood_ratio_test <- function(gain, df) {
-  statistic <- pmax(2 * gain, 0)
-  p <- stats::pchisq(statistic, pmax(df, 0), lower.tail = FALSE)
-  list(statistic = statistic, p = ifelse(df > 0, p, NA_real_))
-}
-
-#' Refuse two fits whose likelihoods are not on one scale
-#'
-#' @param a,b `latentgp` fits.
-#' @param labels Two strings that name them.
-#' @noRd
-check_comparable <- function(a, b, labels) {
-  differ <- function(part) !isTRUE(all.equal(part(a), part(b), check.attributes = FALSE))
-  treatment <- function(fit) sub("vague", "reml", fit$treatment)
-  approximate <- function(fit) length(fit$fields) > 0L || treatment(fit) != "ml"
-  linear <- function(fit) fit$gp$x[, c(fit$gp$mean$columns, ncol(fit$gp$x))]
-  problems <- c(
-    "their responses, rows or weights differ. Fit both to the same complete rows" =
-      differ(function(fit) list(fit$response$y, prior_weights(fit$response))),
-    "one gives a density and the other a probability. Use one kind of family" =
-      differ(function(fit) likelihood_traits(fit$likelihood)$kind == "continuous"),
-    "they treat the coefficients differently. Give both the same `reml` and `coefficients`" =
-      differ(treatment),
-    "REML likelihoods need the same linear terms. Fit both with `reml = FALSE`" =
-      treatment(a) == "reml" && differ(linear),
-    "they approximate the likelihood differently. Give both the same `method`" =
-      approximate(a) && approximate(b) && differ(function(fit) fit$method == "ep"),
-    "only one has a sparse field of given sizes. Give both the same `approximation`" =
-      length(a$fields) * length(b$fields) > 0L && differ(function(fit) is_unchecked(fit$gp))
-  )
-  if (any(problems)) {
-    refuse(
-      "`", labels[1L], "` and `", labels[2L], "` cannot be compared: ",
-      names(problems)[problems][1L], "."
-    )
-  }
 }

@@ -12,6 +12,7 @@ migrate_fit <- function(fit) {
     fit$measures[[name]] <- c(points, width = 2L)
   }
   fit$fields <- place_fields(lapply(lapply(fit$fields, migrate_field, fit), split_old_field))
+  fit$posterior <- FALSE
   new_fit(fit[!names(fit) %in% c("crs", "schema_version", "outline")])
 }
 

@@ -18,20 +18,10 @@ fit_described <- function(object, design, treatment, settings) {
   }
   fixed <- c(settings[["fixed"]], object$parameters$path[object$parameters$held])
   settings$fixed <- c(fixed, redundant_variances(arguments$kernel, c(fixed, named_paths(settings))))
-  # A field that acts as noise must make the data 20 times as likely: see `?optimize_gp`.
-  control <- check_control(settings[["control"]])
-  settings$control <- utils::modifyList(list(noise_margin = 3), as.list(control))
-  search <- function(arguments) {
-    withCallingHandlers(
-      do.call(optimiser, c(arguments, settings), quote = TRUE),
-      gaussianprocesses_start_error = function(error) invokeRestart("move_start")
-    )
-  }
-  found <- naming_terms(object, search(arguments))
-  object$gp <- found$value
-  object$warnings <- found$warnings
-  object$log_likelihood <- stats::logLik(object$gp) + object$gp$optimization$shortfall
-  object$treatment <- sub("fixed", "ml", treatment_method(arguments$mean$coefficients))
+  found <- with_warnings_held(search_described(object, optimiser, c(arguments, settings)))
+  object[names(found$value)] <- found$value
+  object$warnings <- raise_naming_terms(object, found$warnings)
+  object["noise_like"] <- list(if (length(object$fields) > 0L) noise_like_lengths(object$gp))
   if (!exact) {
     object$likelihood <- object$gp$likelihood
     return(object)
@@ -39,11 +29,21 @@ fit_described <- function(object, design, treatment, settings) {
   # A linear model is reported as lm() does it: the full likelihood, but the unbiased variance.
   if (length(object$fields) == 0L && object$treatment == "ml" && !all(object$aliased)) {
     arguments$mean$coefficients <- estimate_coefficients("reml")
-    object$gp <- suppressWarnings(search(arguments))
+    object$gp <- suppressWarnings(run_optimiser(optimiser, c(arguments, settings)))
   }
   noise <- object$gp$noise_variance[1L] * prior_weights(object$response)[object$used[1L]]
   object$likelihood <- gaussian_likelihood(max(noise, .Machine$double.xmin))
   object
+}
+
+#' @param optimiser `optimize_gp()` or `optimize_latent_gp()`.
+#' @param arguments Named list of its arguments.
+#' @noRd
+run_optimiser <- function(optimiser, arguments) {
+  withCallingHandlers(
+    do.call(optimiser, arguments, quote = TRUE),
+    gaussianprocesses_start_error = function(error) invokeRestart("move_start")
+  )
 }
 
 #' The optimiser's arguments that the formula and the data decide
@@ -88,13 +88,27 @@ check_settings <- function(settings, allowed) {
   do.call(check_no_dots, settings[!known], quote = TRUE)
 }
 
-#' Evaluate a fit, making its warnings speak of the formula's terms and arguments
+#' Evaluate code without raising its warnings
+#'
+#' @param code Any expression.
+#' @return A list of its `value` and its `warnings`.
+#' @noRd
+with_warnings_held <- function(code) {
+  warnings <- list()
+  value <- withCallingHandlers(code, warning = function(condition) {
+    warnings <<- c(warnings, list(condition))
+    invokeRestart("muffleWarning")
+  })
+  list(value = value, warnings = warnings)
+}
+
+#' Raise the warnings of a fit, making them speak of the formula's terms and arguments
 #'
 #' @inheritParams fit_described
-#' @param code Any expression.
-#' @return A list of its `value`, and the messages of its `warnings` that are not about bounds.
+#' @param warnings List of conditions.
+#' @return The messages of those that are not about bounds.
 #' @noRd
-naming_terms <- function(object, code) {
+raise_naming_terms <- function(object, warnings) {
   table <- object$parameters
   parameter <- sub("sd$", "variance", table$parameter)
   from <- c(sprintf("`%s` is at", table$path), " of the mean", "in `mean`", "`coefficient_prior(0")
@@ -102,16 +116,15 @@ naming_terms <- function(object, code) {
     sprintf("The %s of %s (`%s`) is at", parameter, table$term, table$path),
     "", "among the linear terms", "`coefficients = coefficient_prior(0"
   )
-  warnings <- character()
-  value <- withCallingHandlers(code, warning = function(condition) {
+  messages <- character()
+  for (condition in warnings) {
     for (i in seq_along(from)) {
       condition$message <- gsub(from[i], to[i], condition$message, fixed = TRUE)
     }
     if (!inherits(condition, "gaussianprocesses_bound_warning")) {
-      warnings <<- union(warnings, condition$message)
+      messages <- union(messages, condition$message)
     }
     warning(condition)
-    invokeRestart("muffleWarning")
-  })
-  list(value = value, warnings = warnings)
+  }
+  messages
 }

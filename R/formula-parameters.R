@@ -39,9 +39,15 @@ fitted_parameters <- function(object) {
 #' @param information Symmetric numeric matrix.
 #' @noRd
 inverse_information <- function(information) {
-  units <- tcrossprod(1 / sqrt(pmax(abs(diag(information)), 1e-100)))
-  parts <- eigen(information * units, symmetric = TRUE)
-  units * crossprod(t(parts$vectors) / sqrt(pmax(parts$values, 1e-12)))
+  tcrossprod(inverse_root(information))
+}
+
+#' @inheritParams inverse_information
+#' @noRd
+inverse_root <- function(information) {
+  units <- 1 / sqrt(pmax(abs(diag(information)), 1e-100))
+  parts <- eigen(information * tcrossprod(units), symmetric = TRUE)
+  units * t(t(parts$vectors) / sqrt(pmax(parts$values, 1e-12)))
 }
 
 #' Say in plain words what is degenerate about a fit
@@ -61,7 +67,8 @@ fit_notes <- function(object, table) {
     meaning <- sub("that part of the kernel", "the term", meaning)
     paste0("The ", names[i], " is at its ", table$status[i], " limit: ", meaning, ".")
   }, "")
-  vague <- names[which(table$link == "log" & table[["upper"]] > 1000 * table[["lower"]])]
+  vague <- names[which(table$link == "log" & table[["upper"]] > 1000 * table[["lower"]] &
+                         table[["lower"]] > 0)]
   rivals <- sum(object$gp$optimization$optima$gap < 2) - 1L
   c(
     object$warnings, unlist(lapply(unname(object$fields), from_parts, "notes")),
@@ -70,7 +77,11 @@ fit_notes <- function(object, table) {
     if (length(vague) > 0L) {
       paste0("The data say little about the ", toString(vague, 120L), ".")
     },
-    noise_notes(object$gp$optimization, table),
+    sprintf(
+      "The range of %s is below the spacing of the data, so the term acts as independent noise.",
+      unique(table$term[table$path %in% object[["noise_like"]] & table$status %in% c("", "lower")])
+    ),
+    sprintf("The data do not rule out that %s is zero.", doubtful_terms(table)),
     if (rivals > 0L) "Other parameter values fit almost as well: see `$gp$optimization$optima`.",
     if (any(object$aliased)) {
       paste(
@@ -81,22 +92,11 @@ fit_notes <- function(object, table) {
   )
 }
 
-#' Say which terms act as noise, or would at the maximum of the likelihood
+#' The terms that are estimated, but all of whose intervals for a size reach zero
 #'
-#' @param search A model's `optimization`.
 #' @inheritParams fit_notes
 #' @noRd
-noise_notes <- function(search, table) {
-  c(
-    sprintf(
-      "The range of %s is below the spacing of the data, so the term acts as independent noise.",
-      unique(table$term[table$path %in% search[["noise_like"]]])
-    ),
-    if (isTRUE(search[["shortfall"]] > 0.005)) {
-      sprintf(paste(
-        "The likelihood is highest, by %.2f, at a range below the spacing of the data, where a",
-        "field cannot be told from noise. The estimates keep above that spacing."
-      ), search$shortfall)
-    }
-  )
+doubtful_terms <- function(table) {
+  sizes <- table[table$kind %in% amplitude_units & !is.null(table[["lower"]]), ]
+  setdiff(sizes$term, sizes$term[!sizes[["lower"]] %in% 0])
 }

@@ -60,27 +60,28 @@ without_terms <- function(object, x, exclude) {
 #' @inheritParams without_terms
 #' @param label String, the field's label.
 #' @param variance Flag: whether the variances are needed.
-#' @return A list of `mean` and `variance`.
+#' @return A list of `mean`, `variance` and any `df`.
 #' @noRd
 field_posterior <- function(object, x, label, variance = TRUE) {
   model <- partial_model(object, names(object$fields) == label)
   # No coefficient acts here, not even the intercept, though their errors still reach the field.
   design <- list(offset = 0, columns = matrix(0, nrow(x), length(model$posterior$gamma)))
-  with_fitted_session(model, integrate = TRUE, means_only = !variance, function(session) {
-    session_posterior(session, model, x, variance, design = design)
-  })
+  read <- read_predictions(model, x, variance, design = design)
+  latent <- with_fitted_session(model, read, integrate = TRUE, means_only = !variance)
+  if (variance) with_spread(with_nearby(latent, model, read)) else latent
 }
 
 #' The contribution of each term, as `predict.lm()` gives it: linear terms are centred
 #'
 #' @inheritParams field_posterior
 #' @inheritParams without_terms
-#' @return A list of the matrices `mean` and `variance`, and the `constant`.
+#' @return A list of the matrices `mean`, `variance` and `df`, and the `constant`.
 #' @noRd
 term_posteriors <- function(object, x, exclude, variance) {
   model <- object$gp
   beta <- stats::coef(model)
-  covariance <- stats::vcov(model)
+  covariance <- coefficient_covariance(model) * dispersion_factor(object)
+  errors <- if (variance && object$posterior) coefficient_errors(object)
   columns <- model$mean$columns
   centre <- colMeans(model$x[, columns, drop = FALSE]) * attr(object$terms, "intercept")
   labels <- setdiff(term_labels(object), exclude)
@@ -92,14 +93,18 @@ term_posteriors <- function(object, x, exclude, variance) {
     basis <- x[, columns[own], drop = FALSE] - rep(centre[own], each = nrow(x))
     list(
       mean = basis %*% beta[own],
-      variance = rowSums((basis %*% covariance[own, own, drop = FALSE]) * basis)
+      variance = rowSums((basis %*% covariance[own, own, drop = FALSE]) * basis),
+      df = if (!is.null(errors)) contrast_df(errors, basis, own)
     )
   })
   gather <- function(name) {
-    matrix(as.double(unlist(lapply(parts, `[[`, name))), nrow(x), dimnames = list(NULL, labels))
+    values <- lapply(parts, function(part) {
+      if (is.null(part[[name]])) rep(Inf, nrow(x)) else rep_len(part[[name]], nrow(x))
+    })
+    matrix(as.double(unlist(values)), nrow(x), dimnames = list(NULL, labels))
   }
   list(
-    mean = gather("mean"), variance = if (variance) gather("variance"),
+    mean = gather("mean"), variance = if (variance) gather("variance"), df = gather("df"),
     constant = sum(centre * beta)
   )
 }

@@ -2,8 +2,10 @@
 #'
 #' Results have the shapes of [predict.glm()], and of [predict.lm()] when there are intervals.
 #' Standard errors, intervals and exceedance probabilities include the uncertainty of the
-#' coefficients, but not that of the standard deviations and ranges. Only a Gaussian fit without
-#' `gp()` or random terms uses the t distribution, as `lm()` does.
+#' coefficients, and by default that of all other parameters. The model is fitted again at a few
+#' other values of those, so they take several times as long as estimates alone. Intervals then use
+#' a t distribution, as in [summary.latentgp()]. With `reml` given, the standard deviations and
+#' ranges count as known.
 #'
 #' On the scale of the response, the prediction averages over what is unknown about the `gp()` and
 #' random terms. So a probability is nearer to one half, and an expected count higher, than the
@@ -44,10 +46,6 @@
 #'   intervals come as a list of the matrices `fit`, `lwr` and `upr`.
 #'
 #'   Three or more classes have no `type = "terms"`, `exceed` or prediction interval.
-#' @section Terms of a sparse fit:
-#' Under a sparse approximation, `exclude` and `type = "terms"` separate terms well if all but one
-#' are smooth or have at most 1,000 distinct inputs. Otherwise the split is rough, and a
-#' `gaussianprocesses_approximation_warning` says so.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples
@@ -71,7 +69,7 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
     type = check_choice(type, "type", c("link", "response", "terms", "class")),
     se = check_flag(se.fit, "se.fit"), interval = interval, level = check_level(level, "level"),
     exclude = unique(c(excluded_terms(object, exclude), random_terms_outside(object, re.form))),
-    df = if (is_linear_model(object)) coefficient_errors(object)$most_df
+    df = if (is_plain_regression(object)) most_df(object)
   )
   request$uncertain <- request$se || interval != "none" || !is.null(exceed)
   check_request(request, object, exceed, weights)
@@ -220,8 +218,9 @@ predicted_parts <- function(object, x, request) {
   latent <- if (on_link || request$uncertain) {
     target_posterior(target, request, request$uncertain, integrate = request$uncertain)
   }
+  if (request$uncertain) latent$variance <- latent$variance * dispersion_factor(object)
   parts <- if (on_link) {
-    normal_parts(latent, request)
+    normal_parts(with_spread(latent), request)
   } else {
     mean_parts(object, target, latent, request)
   }
@@ -241,17 +240,22 @@ predicted_parts <- function(object, x, request) {
 #'
 #' @inheritParams mean_parts
 #' @inheritParams latent_posterior
+#' @return The result of `with_nearby()`, if the `request` is for uncertainty.
 #' @noRd
 target_posterior <- function(target, request, variance, integrate) {
   model <- target$model
   if (!request$fitted || variance && (!is_latent(model) || is.null(model$kernel))) {
-    return(latent_posterior(model, target$x, variance, integrate = integrate))
+    latent <- latent_posterior(model, target$x, variance, integrate = integrate)
+    read <- read_predictions(model, target$x)
+  } else {
+    marginals <- function(session) pmax(.Call(ffi_session_marginals, session$handle)$variance, 0)
+    latent <- list(
+      mean = training_latent(model),
+      variance = if (variance) with_fitted_session(model, marginals, integrate)
+    )
+    read <- function(session, fit) list(mean = fit$latent, variance = marginals(session))
   }
-  marginals <- function(session) pmax(.Call(ffi_session_marginals, session$handle)$variance, 0)
-  list(
-    mean = training_latent(model),
-    variance = if (variance) with_fitted_session(model, marginals, integrate)
-  )
+  if (request$uncertain) with_nearby(latent, model, read) else latent
 }
 
 #' @param latent List of `mean` and `variance`, vectors or matrices.
@@ -263,7 +267,7 @@ normal_parts <- function(latent, request) {
     return(parts)
   }
   sd <- sqrt(latent$variance)
-  df <- if (is.null(request[["df"]])) Inf else request$df
+  df <- pmin(c(request[["df"]], Inf)[1L], if (is.null(latent[["df"]])) Inf else c(latent$df))
   if (request$interval != "none") {
     reach <- stats::qt((1 - request$level) / 2, df, lower.tail = FALSE) * c(sd)
     parts[c("lwr", "upr")] <- list(latent$mean - reach, latent$mean + reach)
@@ -288,7 +292,9 @@ mean_parts <- function(object, target, latent, request) {
     most <- inverse_link(likelihood, Inf)
     request$exceed <- apply_link(likelihood, clamp(request$exceed / factor, 0, most))
   }
-  parts <- normal_parts(latent, request)
+  # Extra zeros multiply the mean, and so add a constant under the log link.
+  whole_mean <- function(point) point$mean + log(mean_factor(point$likelihood))
+  parts <- normal_parts(with_spread(latent, whole_mean), request)
   for (end in intersect(c("lwr", "upr"), names(parts))) {
     parts[[end]] <- factor * inverse_link(likelihood, parts[[end]])
   }
@@ -298,7 +304,7 @@ mean_parts <- function(object, target, latent, request) {
   # Estimated coefficients are plugged in here, so that a fit without fields predicts as glm() does.
   integrate <- predicts_with_coefficient_error(target$model)
   if (is.null(latent) || !integrate) {
-    latent <- target_posterior(target, request, TRUE, integrate)
+    latent <- target_posterior(target, replace(request, "uncertain", FALSE), TRUE, integrate)
   }
   parts$fit <- likelihood_predictive(likelihood, latent$mean, latent$variance)$mean
   parts
@@ -312,10 +318,10 @@ mean_parts <- function(object, target, latent, request) {
 new_response_parts <- function(likelihood, latent, request) {
   traits <- likelihood_traits(likelihood)
   if (traits$gaussian) {
-    latent$variance <- latent$variance + glm_dispersion(likelihood) / request$weights
-    request$se <- FALSE
-    return(normal_parts(latent, request))
+    noise <- glm_dispersion(likelihood) / request$weights
+    return(normal_parts(with_spread(latent, noise = noise), replace(request, "se", FALSE)))
   }
+  latent <- with_spread(latent)
   if (traits$kind == "binary") likelihood <- binomial_likelihood(likelihood$link)
   trials <- if (likelihood_traits(likelihood)$takes_trials) request$weights
   size <- if (is.null(trials)) 1 else trials
@@ -338,6 +344,7 @@ new_response_parts <- function(likelihood, latent, request) {
 class_parts <- function(target, request) {
   on_link <- request$type == "link"
   latent <- class_posterior(target$model, target$x, variance = request$uncertain || !on_link)
+  if (request$uncertain) latent <- with_class_spread(latent, target$model, target$x)
   if (on_link) {
     if (request$uncertain) latent$variance <- class_variances(latent$integrated)
     return(normal_parts(latent, request))

@@ -87,20 +87,41 @@ reported_parameters <- function(object, level = NULL, curvature = search_curvatu
   if (is.null(level)) {
     return(table)
   }
-  error <- rep(NA_real_, nrow(table))
   free <- searched$status == ""
-  if (any(free)) {
-    paths <- searched$path[free]
-    information <- search_information(object$gp, curvature)
-    covariance <- inverse_information(information[paths, paths, drop = FALSE])
-    slopes <- slopes[, free, drop = FALSE]
-    error <- ifelse(table$status == "", sqrt(abs(rowSums((slopes %*% covariance) * slopes))), NA)
-  }
+  axes <- parameter_axes(object, searched$path[free], curvature)
+  slopes <- slopes[, free, drop = FALSE]
   most <- ifelse(table$link == "direction", pi / 2, Inf) # half a turn covers every direction
-  reach <- pmin(stats::qnorm((1 + level) / 2) * error, most)
-  table$lower <- natural(table$coordinate - reach)
-  table$upper <- natural(table$coordinate + reach)
+  end <- function(side) {
+    # Each axis is followed whichever way takes the parameter towards this end.
+    moves <- pmax(side * slopes %*% axes$up, side * slopes %*% axes$down, 0)
+    reach <- pmin(stats::qnorm((1 + level) / 2) * sqrt(rowSums(moves^2)), most)
+    natural(table$coordinate + side * ifelse(table$status == "", reach, NA))
+  }
+  table$lower <- end(-1)
+  table$upper <- end(1)
+  drops <- object$gp$posterior[["points"]]$zero_drops
+  needed <- !searched$path[free] %in% names(which(drops < stats::qchisq(level, 1) / 2))
+  # A size is zero once all of the variances that feed it are.
+  fed <- (slopes != 0) %*% (needed & searched$kind[free] %in% amplitude_units)
+  table$lower[table$kind %in% amplitude_units & table$status == "" & fed == 0] <- 0
   table
+}
+
+#' A standard deviation `up` and `down` each principal axis of some parameters
+#'
+#' @inheritParams reported_parameters
+#' @param paths Character vector.
+#' @noRd
+parameter_axes <- function(object, paths, curvature) {
+  if (has_posterior(object$gp)) {
+    return(lapply(object$gp$posterior$points[c("up", "down")], `[`, paths, , drop = FALSE))
+  }
+  root <- if (length(paths) == 0L) {
+    matrix(0, 0L, 0L)
+  } else {
+    inverse_root(search_information(object$gp, curvature)[paths, paths, drop = FALSE])
+  }
+  list(up = root, down = -root)
 }
 
 #' Gather the reported rows of each part and of the likelihood

@@ -8,28 +8,27 @@
 #' kernel, 0.48 for the default Matern 3/2 and 0.61 for the RBF; it reaches 0.05 at 3.0, 2.7 and 2.4
 #' ranges.
 #'
-#' Intervals are Wald intervals. Those of positive parameters are formed on the log scale, and those
-#' of correlations and shares on a scale that keeps them within their limits. They use
-#' the curvature of [gp_hyperparameter_uncertainty()] for up to about 1,500 rows, under `method =
-#' "fisher"`, and for likelihoods that are not log-concave. Other fits use the average information,
-#' which needs no refitting. The two agree if the kernel suits the data; for a function much
-#' smoother than its kernel, the average gives intervals about twice as wide. A parameter that is
-#' held or at a limit has no interval. For profile intervals, give a fit's `$gp` to
-#' [gp_profile_likelihood()].
+#' By default, the interval of such a parameter follows the posterior out to either side, so it is
+#' as skewed as that is. That of a standard deviation starts at zero if the likelihood does not rule
+#' zero out. A parameter that is held or at a limit has no interval, and counts as known.
+#'
+#' With `reml` given, or without `gp()` or random terms, they are Wald intervals on a scale that
+#' keeps each parameter within its limits. They use the curvature of
+#' [gp_hyperparameter_uncertainty()] for up to about 1,500 rows, under `method = "fisher"`, and for
+#' likelihoods that are not log-concave; and otherwise the average information, which needs no
+#' refitting. For profile intervals, give a fit's `$gp` to [gp_profile_likelihood()].
 #'
 #' @section Tests of coefficients:
-#' Each coefficient has a t test with Satterthwaite's degrees of freedom, `df`. They are few for a
-#' treatment of whole groups, or for a covariate as smooth as a `gp()` term, and for the intercept
-#' beside a term with a long range. In a balanced Gaussian design they are those of [aov()].
-#' Parameters that are held or at a limit count as known, as all do under a [coefficient_prior()].
+#' Each coefficient has a t test, whose degrees of freedom `df` say how uncertain its standard error
+#' is. They are few for a treatment of whole groups, for a covariate as smooth as a `gp()` term, and
+#' for the intercept beside a term with a long range. [vcov()], [confint()], [predict()], [tidy()],
+#' [anova()], [drop1()], emmeans and the packages in [latentgp_outside_tests] use the same
+#' covariance and degrees of freedom.
 #'
-#' Maximum likelihood underestimates variances. So with `reml = FALSE`, standard errors are widened
-#' to about those of REML, and exceed those of [vcov()]. [confint()], [tidy()], [drop1()] and
-#' emmeans use the same errors and degrees of freedom.
-#'
-#' In families other than the Gaussian and the gamma, the likelihood's own parameters count as known
-#' too. Without `gp()` or random terms, those families therefore have z tests. With binary
-#' responses in a handful of groups, the p-values are still somewhat too small.
+#' With `reml` given they are Satterthwaite's, and under REML a balanced Gaussian design has the
+#' tests of [aov()]. Maximum likelihood underestimates variances, so with few groups
+#' `reml = FALSE` rejects too often. Without `gp()` or random terms, families other than the
+#' Gaussian and the gamma have z tests.
 #'
 #' @param object A fit from [latentgp()].
 #' @param level Number between 0 and 1: the probability of each interval.
@@ -120,7 +119,13 @@ description_lines <- function(object) {
     "exact"
   }
   back_end <- describe_backend(object$gp)
-  penalty <- if (length(object$gp$optimization$priors) > 0L) "penalized"
+  penalized <- length(object$gp$optimization$priors) > 0L
+  estimates <- if (object$posterior) {
+    posterior <- if (penalized) "posterior under weak priors" else "posterior"
+    c(posterior, treatments[setdiff(object$treatment, "ml")])
+  } else {
+    c(treatments[[object$treatment]], if (penalized) "penalized")
+  }
   dropped <- length(object$na.action)
   c(
     paste("Formula:", deparse1(object$formula)),
@@ -130,7 +135,7 @@ description_lines <- function(object) {
         paste0(", for the probability of ", format_names(object$response$levels[2L]))
       }
     ),
-    paste("Method: ", toString(c(method, treatments[[object$treatment]], penalty, back_end))),
+    paste("Method: ", toString(c(method, estimates, back_end))),
     paste("Data:   ", toString(c(
       paste(length(object$used), "observations"),
       if (dropped > 0L) paste(dropped, "dropped for missing values"),

@@ -1,5 +1,4 @@
-# Wald tests of a formula fit's coefficients, with Satterthwaite's degrees of freedom:
-# 2 v^2 / Var(v) for a contrast whose estimated variance is v.
+# Wald tests of a formula fit's coefficients, with the degrees of freedom of `spread_df()`.
 
 #' A row for each coefficient, aliased ones included, with the columns of `tidy()`
 #'
@@ -27,21 +26,39 @@ coefficient_tests <- function(object, level, curvature = search_curvature(object
 #'
 #' @inheritParams coefficient_tests
 #' @return A list of their `covariance`; `most_df`, the degrees of freedom of a linear model; and if
-#'   contrasts can have fewer, the result of `variance_sensitivity()`.
+#'   contrasts can have fewer, the `points` from which `spread_df()` finds them.
 #' @noRd
 coefficient_errors <- function(object, curvature = search_curvature(object$gp)) {
   model <- object$gp
-  covariance <- stats::vcov(model)
-  parameters <- if (has_t_tests(object) && !is.null(model$mean_fit)) fitted_parameters(object)
-  counted <- has_dispersion(object) | parameters$term %in% names(object$fields)
-  free <- parameters$path[parameters$status == "" & counted]
-  most_df <- if (length(free) == 0L) Inf else max(response_count(model) - nrow(covariance), 1)
-  errors <- list(covariance = covariance, most_df = most_df)
-  if (length(free) == 0L || is_linear_model(object)) {
-    return(errors)
+  covariance <- coefficient_covariance(model) * dispersion_factor(object)
+  errors <- list(covariance = covariance, most_df = most_df(object))
+  if (is.finite(errors$most_df) && length(covariance) > 0L && length(object$fields) > 0L) {
+    errors$points <- if (object$posterior) {
+      model$posterior$points
+    } else {
+      close_points(model, estimated_variances(object), curvature)
+    }
   }
-  errors <- c(errors, variance_sensitivity(model, free, curvature))
-  if (object$treatment == "ml") without_bias(errors) else errors
+  errors
+}
+
+#' The degrees of freedom of a linear model with a fit's coefficients, or `Inf` for z tests
+#'
+#' @inheritParams coefficient_tests
+#' @noRd
+most_df <- function(object) {
+  shrunk <- object$treatment == "gaussian" && !object$posterior
+  if (shrunk || length(estimated_variances(object)) == 0L) Inf else residual_df(object$gp)
+}
+
+#' The paths of the parameters whose errors a fit's tests allow for
+#'
+#' @inheritParams coefficient_tests
+#' @noRd
+estimated_variances <- function(object) {
+  parameters <- if (has_t_tests(object)) fitted_parameters(object)
+  counted <- object$posterior | has_dispersion(object) | parameters$term %in% names(object$fields)
+  parameters$path[parameters$status == "" & counted]
 }
 
 #' Whether a fit has variances for its tests to allow for
@@ -63,18 +80,24 @@ has_dispersion <- function(object) {
     !has_fisher_weights(object$method, object$likelihood)
 }
 
+#' What makes up for the bias of a gamma regression's dispersion, as `glm()` does; otherwise 1
+#'
+#' @inheritParams coefficient_tests
+#' @noRd
+dispersion_factor <- function(object) {
+  n <- object$gp$n_observations
+  biased <- is_plain_regression(object) && object$treatment == "ml" && has_dispersion(object) &&
+    !is.null(glm_families[[object$likelihood$family]]$name) && object$method != "exact" &&
+    length(object$gp$optimization$fixed) == 0L
+  if (biased) n / max(n - length(stats::coef(object$gp)), 1) else 1
+}
+
 #' The number of responses; a row of classes has one for each class after the first
 #'
 #' @param model Checked model.
 #' @noRd
 response_count <- function(model) {
   model$n_observations * max(latent_functions(model) - 1L, 1L)
-}
-
-#' @inheritParams coefficient_tests
-#' @noRd
-is_linear_model <- function(object) {
-  object$method == "exact" && is_plain_regression(object)
 }
 
 #' Whether a fit has no fields, and no prior that shrinks its coefficients
@@ -85,32 +108,31 @@ is_plain_regression <- function(object) {
   length(object$fields) == 0L && object$treatment != "gaussian"
 }
 
-#' How the covariance V of a model's coefficients depends on its estimated parameters
+#' Points a small step from a plain fit's estimates, along the axes of the average information
 #'
 #' It takes one factorization for each parameter.
 #'
 #' @param model A model from an optimiser.
 #' @param paths Character vector: the parameters that count as estimated.
 #' @inheritParams search_information
-#' @return A list: `root`, with V = `root` `root`'; the `slopes`, a list of the derivatives of
-#'   `root`^-1 V `root`^-T in each parameter; and the parameters' covariance, `spread`.
+#' @return The `axis`, `drop`, `covariance` and `covariances` of `posterior_points()`.
 #' @noRd
-variance_sensitivity <- function(model, paths, curvature) {
+close_points <- function(model, paths, curvature) {
   fitted <- curvature$fitted
   free <- match(paths, fitted$space$path)
+  axes <- eigen(inverse_information(curvature$average[free, free, drop = FALSE]), symmetric = TRUE)
   step <- 1e-4
-  points <- c(list(fitted$par), lapply(free, function(i) {
-    replace(fitted$par, i, fitted$par[i] + step)
-  }))
-  roots <- precision_roots(model, fitted, points)
-  centre <- roots[[1L]]
-  p <- nrow(centre)
-  slopes <- lapply(roots[-1L], function(moved) {
-    (crossprod(backsolve(moved, t(centre), transpose = TRUE)) - diag(p)) / step
+  moved <- lapply(seq_along(free), function(j) {
+    replace(fitted$par, free, fitted$par[free] + step * axes$vectors[, j])
   })
+  transform <- transform_matrix(model$posterior$transform)
+  found <- lapply(precision_roots(model, fitted, c(list(fitted$par), moved)), function(root) {
+    tcrossprod(transform %*% backsolve(root, diag(nrow(root))))
+  })
+  mirrored <- lapply(found[-1L], function(covariance) 2 * found[[1L]] - covariance)
   list(
-    root = transform_matrix(model$posterior$transform) %*% backsolve(centre, diag(p)),
-    slopes = slopes, spread = inverse_information(curvature$average[free, free, drop = FALSE])
+    axis = rep(seq_along(free), 2L), drop = rep(step^2 / pmax(axes$values, 1e-100) / 2, 2L),
+    covariance = found[[1L]], covariances = c(found[-1L], mirrored)
   )
 }
 
@@ -119,7 +141,7 @@ variance_sensitivity <- function(model, paths, curvature) {
 #' A latent model keeps its working weights. Near separation, a new fit would scale the coefficients
 #' with their errors, and that would be mistaken for doubt about their ratio.
 #'
-#' @inheritParams variance_sensitivity
+#' @inheritParams close_points
 #' @param fitted List from `fitted_search()`.
 #' @param points List of numeric vectors in its standard coordinates.
 #' @noRd
@@ -141,48 +163,23 @@ precision_roots <- function(model, fitted, points) {
   })
 }
 
-#' Widen a maximum-likelihood covariance to about that of REML, without another search
-#'
-#' REML adds log|V| / 2 to the likelihood, so the traces of the slopes say how far it would move the
-#' parameters. Where that move adds a share b to a variance, the variance is divided by 1 - b and
-#' its degrees of freedom are multiplied by it. That is exact in balanced designs. Where the data
-#' hardly fix a variance, the widening stops at one degree of freedom.
-#'
-#' @inheritParams contrast_df
-#' @noRd
-without_bias <- function(errors) {
-  move <- errors$spread %*% vapply(errors$slopes, function(slope) sum(diag(slope)) / 2, 0)
-  shares <- eigen(Reduce(`+`, Map(`*`, errors$slopes, move)), symmetric = TRUE)
-  widening <- 1 / clamp(1 - shares$values, 1 / satterthwaite_df(errors, t(shares$vectors)), 1)
-  stretched <- function(power) shares$vectors * rep(widening^power, each = length(widening))
-  errors$root <- errors$root %*% stretched(1 / 2)
-  errors$covariance[] <- tcrossprod(errors$root)
-  turn <- stretched(1 / 4)
-  errors$slopes <- lapply(errors$slopes, function(slope) crossprod(turn, slope %*% turn))
-  errors
-}
-
 #' The degrees of freedom of each of several contrasts
 #'
 #' @param errors List from `coefficient_errors()`.
 #' @param contrasts Numeric matrix with a row per contrast and a column per coefficient.
+#' @param own The index of the coefficients that have columns.
 #' @noRd
-contrast_df <- function(errors, contrasts) {
-  if (is.null(errors$slopes)) {
+contrast_df <- function(errors, contrasts, own = TRUE) {
+  points <- errors[["points"]]
+  if (length(points$axis) == 0L) {
     return(rep(errors$most_df, nrow(contrasts)))
   }
-  satterthwaite_df(errors, contrasts %*% errors$root)
-}
-
-#' @inheritParams contrast_df
-#' @param parts Numeric matrix: the contrasts times `root`.
-#' @noRd
-satterthwaite_df <- function(errors, parts) {
-  parts <- parts / sqrt(pmax(rowSums(parts^2), .Machine$double.xmin))
-  gradient <- do.call(cbind, lapply(errors$slopes, function(slope) {
-    rowSums((parts %*% slope) * parts)
-  }))
-  clamp(2 / abs(rowSums((gradient %*% errors$spread) * gradient)), 1, errors$most_df)
+  variance <- function(covariance) {
+    rowSums((contrasts %*% covariance[own, own, drop = FALSE]) * contrasts)
+  }
+  changes <- unlist(lapply(points$covariances, variance)) - variance(points$covariance)
+  ratios <- 1 + matrix(changes, nrow(contrasts)) / variance(errors$covariance)
+  pmin(spread_df(ratios, points), errors$most_df)
 }
 
 #' The denominator's degrees of freedom in an F test of several contrasts at once
@@ -196,3 +193,18 @@ joint_df <- function(errors, contrasts) {
   df <- contrast_df(errors, crossprod(eigen(covariance, symmetric = TRUE)$vectors, contrasts))
   if (min(df) <= 2) min(df) else 2 + 1 / mean(1 / (df - 2))
 }
+
+#' The Wald test that some contrasts are all zero
+#'
+#' @inheritParams contrast_df
+#' @param estimate Numeric vector of the coefficients.
+#' @return Three numbers: the denominator's degrees of freedom, the F statistic and its p-value.
+#' @noRd
+f_test <- function(errors, estimate, contrasts) {
+  precision <- inverse_information(contrasts %*% tcrossprod(errors$covariance, contrasts))
+  statistic <- sum(precision * tcrossprod(contrasts %*% estimate)) / nrow(contrasts)
+  df <- joint_df(errors, contrasts)
+  c(df, statistic, stats::pf(statistic, nrow(contrasts), df, lower.tail = FALSE))
+}
+
+f_test_columns <- c("Den Df", "F value", "Pr(>F)")

@@ -22,8 +22,6 @@
 #'   than this. It is 1e-11 up to 500 observations. Above that it is 1e-4 without length scales,
 #'   and otherwise 1e-3, or 0.01 above 3,000.
 #' * `ndeps`: the step of numerical gradients (1e-4).
-#' * `noise_margin`: the gain in log likelihood that a field needs in order to act as noise (0
-#'   here, and 3 in [latentgp()]). See "Fields that act as noise".
 #' * `trace`: whether to show progress. By default it shows after two seconds in interactive use.
 #'
 #'   Other settings of [stats::optim()]'s L-BFGS-B method are accepted, and have no effect.
@@ -39,7 +37,6 @@
 #'   strings such as `"variance (lower)"`.
 #' * `log_marginal_likelihood`, its kind (`likelihood`), `log_prior`, and `objective`, which is
 #'   minus their sum; and `mean_coefficients`.
-#' * `noise_like` and `shortfall`: see "Fields that act as noise".
 #' * `optima`: a data frame of the distinct optima, best first, with the `starts` that reached each.
 #'   Only the best is refined to the full tolerance.
 #' * `n_starts`, `best_start`, the coordinates of the `starts`, and `start_results`. A start that
@@ -47,7 +44,7 @@
 #' * `function_evaluations`, `gradient_evaluations` and `model_fits` in all, screening included, and
 #'   the best start's `counts`.
 #' * `method`, `gradient`, `optimize_noise`, `noise_parameterization`, `lower`, `upper`,
-#'   `start_spread`, `noise_margin`, `fixed` and `priors`: the settings.
+#'   `start_spread`, `fixed` and `priors`: the settings.
 #'
 #' @section The search:
 #' The given values are one start. Another comes from the data's moments: each term's variance and
@@ -68,18 +65,6 @@
 #'
 #' No search can promise the highest of many optima. If `optima` lists several within a few units of
 #' each other, the data do not choose between them.
-#'
-#' @section Fields that act as noise:
-#' A field whose length scale is below the median distance between neighbouring inputs is nearly
-#' independent from row to row. Chance then decides whether the likelihood gives the noise to that
-#' field or to the residual, and in the first case the fit runs through every response.
-#'
-#' With a positive `control$noise_margin`, a search that ends on such a field is repeated with the
-#' length scales kept above that distance, if the noise or a parameter of the likelihood is being
-#' learned. The second result is taken unless its log likelihood is lower by more than the margin;
-#' `$optimization$shortfall` says by how much it is lower. A margin of 3 asks for a likelihood 20
-#' times as high. `$optimization$noise_like` lists the length scales that stay below the distance.
-#' Other fits, and bounds that you have set, are not affected.
 #'
 #' @section Warnings:
 #' A search that stops short raises a `gaussianprocesses_convergence_warning`. One that ends on a
@@ -140,9 +125,7 @@ optimize_gp <- function(x, y, kernel, noise_variance = NULL, mean = zero_mean(),
   finish <- function(session, fit, optimum) {
     exact_model(session, fit, optimum$kernel, optimum$noise_variance)
   }
-  search <- function(space) run_search(problem, space, settings, finish)
-  found <- search_above_spacing(search, problem, space, settings)
-  model <- found$model
+  model <- run_search(problem, space, settings, finish)
   kinds <- c(
     ml = "profile", reml = "restricted", vague = "restricted", fixed = "marginal",
     gaussian = "marginal"
@@ -152,6 +135,6 @@ optimize_gp <- function(x, y, kernel, noise_variance = NULL, mean = zero_mean(),
     noise_parameterization = if (learn_noise) sub("noise_", "", path) else "fixed",
     likelihood = kinds[[problem$design$method]], mean_coefficients = model$posterior$coefficients
   ))
-  warn_about_search(model$optimization, found$space, settings)
+  warn_about_search(model$optimization, space, settings)
   model
 }

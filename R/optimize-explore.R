@@ -34,11 +34,11 @@ add_starts <- function(objective, space, settings, runs, budget) {
   runs <- add_run(objective, space, settings, runs, space$guess)
   best <- best_run(runs)
   # In the optimiser study, that start misled a plain kernel only on fewer than 100 rows.
-  trusted <- is.null(wanted) && space$measured$plain && effort(runs) <= 2.5
+  trusted <- is.null(wanted) && space$measured$plain && effort(runs, space) <= 2.5
   if (trusted && identical(best$optimum, runs[[2L]]$optimum) && is_well_determined(best, space)) {
     return(runs)
   }
-  starts <- data_starts(space, settings$start_spread, max(wanted, 1L), effort(runs))
+  starts <- data_starts(space, settings$start_spread, max(wanted, 1L), effort(runs, space))
   for (start in screen_starts(objective, space, starts)) {
     enough <- seen_enough(runs, space) || gradients_taken(runs[-1L]) > budget
     if (if (is.null(wanted)) enough else length(runs) >= wanted) break
@@ -76,15 +76,17 @@ seen_enough <- function(runs, space) {
   rivals <- values[values > values[1L] - 20]
   optima <- 1L + sum(-diff(rivals) > 0.02)
   size <- sum(space$block == "kernel")
-  length(values) >= effort(runs) * min(min(size, 6L) + 3L * optima - 2L, 4L * size + 2L, 24L)
+  length(values) >= effort(runs, space) * min(min(size, 6L) + 3L * optima - 2L, 4L * size + 2L, 24L)
 }
 
 #' How much harder than usual to look: few rows are cheap to fit, and have the most optima
 #'
-#' @inheritParams run_values
+#' Priors on all parameters level most of them.
+#'
+#' @inheritParams seen_enough
 #' @noRd
-effort <- function(runs) {
-  clamp(explored_rows / runs[[1L]]$rows, 1, 3)
+effort <- function(runs, space) {
+  if (all(lengths(space$priors) > 0L)) 1 else clamp(explored_rows / runs[[1L]]$rows, 1, 3)
 }
 
 #' Jump from the best optimum for as long as that leads to a better one
@@ -102,7 +104,7 @@ add_jumps <- function(objective, space, settings, runs, budget) {
     size <- sum(space$block == "kernel")
     if (size <= 2L && !any(best$flat)) break
     starts <- screen_starts(objective, space, neighbouring_starts(space, best$par))
-    for (start in utils::head(starts, round(effort(runs) * min(size, 5L)))) {
+    for (start in utils::head(starts, round(effort(runs, space) * min(size, 5L)))) {
       if (gradients_taken(runs) < budget) runs <- add_run(objective, space, settings, runs, start)
     }
   }

@@ -17,7 +17,6 @@
 #'   of the fields about the noise, `likelihood` and `mean_coefficients`. Its parameters are the
 #'   kernel's, then `likelihood.<name>`, then `mean.<name>`.
 #' @inheritSection optimize_gp The search
-#' @inheritSection optimize_gp Fields that act as noise
 #' @inheritSection optimize_gp Warnings
 #' @section Spurious optima:
 #' The approximation can be far too high in two places: at a large variance, for classes of unequal
@@ -93,7 +92,7 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
     })
   }
   search <- function(space) run_search(problem, space, settings, finish)
-  found <- search_above_spacing(search, problem, space, settings)
+  found <- search_below_excess(search, space, settings)
   model <- found$model
   model$optimization <- c(model$optimization, list(
     optimize_likelihood = any(space$block == "observation"), approximation = problem$method

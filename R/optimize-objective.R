@@ -22,7 +22,7 @@ with_objective <- function(problem, space, settings, par, action) {
     act <- function(climbed) {
       objective <- search_objective(climbed, space, settings, par)
       state <- objective$state
-      action(c(objective, list(session = session, last_fit = function() {
+      action(c(objective, list(session = session, climbed = climbed, last_fit = function() {
         if (identical(climbed$handle, session$handle)) {
           return(state$fit)
         }

@@ -5,7 +5,8 @@
 #'
 #' The search then maximizes the log marginal likelihood plus the log prior density of the
 #' *logarithm* of each such parameter, so the estimate does not depend on the parameter's units.
-#' [log_marginal_likelihood()] of the result still leaves the prior out.
+#' [log_marginal_likelihood()] of the result still leaves the prior out. A loading, a stretch or a
+#' `fisher_z` may be negative, and stands in the place of that logarithm.
 #'
 #' * `lognormal_prior()` suits any positive parameter.
 #' * `pc_variance_prior()` is the penalized-complexity prior of a variance: its square root is
@@ -13,6 +14,10 @@
 #' * `pc_range_prior()` is that of a length scale \eqn{\ell} over \eqn{d} input columns:
 #'   \eqn{\ell^{-d/2}} is exponential, which favours a function that is flat. A length scale that
 #'   belongs to one column has \eqn{d = 1}.
+#' * `beta_prime_prior()` suits any positive parameter \eqn{v}. With \eqn{u = v / s} for a `scale`
+#'   \eqn{s}, its logarithm has a density in proportion to \eqn{(c + u)^a / (1 + u)^{a + b}}, for
+#'   `below` \eqn{a}, `above` \eqn{b} and `floor` \eqn{c}. The weak priors of [latentgp()] are
+#'   of this kind.
 #' * `half_cauchy_prior()` suits a variance \eqn{v}, and adds \eqn{-\log(1 + v / s^2)} for a `scale`
 #'   \eqn{s}. Unlike the others, that is the log density of the standard deviation itself, less its
 #'   value at zero, so a term can still vanish. Its heavy tail lets clear evidence through. It is
@@ -23,7 +28,10 @@
 #' @param range Positive number: a length scale that the true one is unlikely to fall below. It is
 #'   in the units of `length_scale`; the "practical range" of a Matern kernel is twice that.
 #' @param probability Number between 0 and 1: how unlikely.
-#' @param scale Positive number: the median of the standard deviation.
+#' @param scale Positive number. For a half-Cauchy prior it is the median of the standard deviation.
+#' @param below,above Positive numbers: how fast the log density falls on either side.
+#' @param floor Non-negative number: the multiple of `scale` below which it stops falling, so that
+#'   the parameter can vanish.
 #' @return A list of class `gaussianprocesses_hyperparameter_prior`.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
@@ -73,6 +81,18 @@ pc_range_prior <- function(range, probability = 0.05) {
 #' @export
 half_cauchy_prior <- function(scale) {
   new_prior("half_cauchy", scale = check_number(scale, "scale", "positive"))
+}
+
+#' @rdname gp_priors
+#' @export
+beta_prime_prior <- function(scale, below = 0.5, above = 0.5, floor = 0) {
+  new_prior(
+    "beta_prime",
+    scale = check_number(scale, "scale", "positive"),
+    below = check_number(below, "below", "positive"),
+    above = check_number(above, "above", "positive"),
+    floor = check_number(floor, "floor", "non-negative")
+  )
 }
 
 #' @param type String, a name in `prior_types`.
@@ -126,6 +146,20 @@ prior_types <- list(
       exponential_terms(power * (t - log(parameters$range)), power, parameters$probability)
     }
   ),
+  beta_prime = list(
+    label = "BetaPrimePrior", constructor = beta_prime_prior,
+    terms = function(t, parameters, unit, columns) {
+      # Both factors are powers of some k + u, which is u / plogis(log(u / k)).
+      odds <- t - log(parameters$scale)
+      beyond <- odds - log(c(parameters$floor, 1))
+      powers <- c(parameters$below, -parameters$below - parameters$above)
+      c(
+        sum(powers * (odds - stats::plogis(beyond, log.p = TRUE))) -
+          lbeta(parameters$below, parameters$above),
+        sum(powers * stats::plogis(beyond)), max(-sum(powers * stats::dlogis(beyond)), 0)
+      )
+    }
+  ),
   half_cauchy = list(
     label = "HalfCauchyPrior", constructor = half_cauchy_prior,
     units = c("variance", "slope_variance"),
@@ -162,7 +196,7 @@ resolve_priors <- function(priors, space) {
   if (!is.list(priors) || is.object(priors) || !has_distinct_names(names(priors))) {
     refuse("`priors` must be a list named by path, such as `list(variance = lognormal_prior())`.")
   }
-  check_paths(names(priors), "priors", space$path[space$positive])
+  check_paths(names(priors), "priors", space$path[space$positive | space$unit %in% log_ratio_units])
   for (path in names(priors)) {
     name <- paste0("priors$", path)
     prior <- check_prior(priors[[path]], name)

@@ -26,7 +26,7 @@ search_record <- function(model, problem, space, settings, runs) {
     ),
     list(
       lower = settings$lower, upper = settings$upper, n_starts = length(runs),
-      start_spread = settings$start_spread, noise_margin = settings$noise_margin,
+      start_spread = settings$start_spread,
       initial_parameters = reported_values(problem, space, space$given),
       optimized_parameters = best$parameters, best_start = position
     ),

@@ -3,8 +3,8 @@
 #' @inheritParams optimize_gp
 #' @param rows Whole number of observations.
 #' @param units Character vector: those of the parameters.
-#' @return A list of those arguments, with `max_iterations`, `tolerance`, `step` and `noise_margin`
-#'   from `control`, and the search's `progress`.
+#' @return A list of those arguments, with `max_iterations`, `tolerance` and `step` from `control`,
+#'   and the search's `progress`.
 #' @noRd
 search_settings <- function(rows, n_starts = NULL, start_spread = 1, lower = NULL, upper = NULL,
                             control = NULL, gradient = NULL, units = "length") {
@@ -28,7 +28,6 @@ search_settings <- function(rows, n_starts = NULL, start_spread = 1, lower = NUL
     max_iterations = setting("maxit", check_count, least = 0L, default = 500L),
     tolerance = setting("abstol", check_number, "positive", default = tolerance),
     step = setting("ndeps", check_numbers, "positive", default = 1e-4)[1L],
-    noise_margin = setting("noise_margin", check_number, "non-negative", default = 0),
     progress = new_progress(delay)
   )
 }
@@ -36,7 +35,7 @@ search_settings <- function(rows, n_starts = NULL, start_spread = 1, lower = NUL
 #' @param control The argument, any R object.
 #' @noRd
 check_control <- function(control) {
-  used <- c("maxit", "abstol", "ndeps", "noise_margin", "trace")
+  used <- c("maxit", "abstol", "ndeps", "trace")
   ignored <- c("factr", "pgtol", "reltol", "lmm", "REPORT", "parscale", "fnscale")
   if (length(control) > 0L && (!is.list(control) || !has_distinct_names(names(control)))) {
     refuse("`control` must be a list of named settings, such as `list(maxit = 100)`.")

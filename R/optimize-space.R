@@ -4,6 +4,7 @@
 
 amplitude_units <- c("variance", "slope_variance")
 noise_units <- c("response variance", "response sd")
+log_ratio_units <- c("loading", "log_stretch", "fisher_z") # real, and free of the data's units
 
 #' List every parameter of a problem, in the order of `unlist(session_gradient())`
 #'
@@ -128,6 +129,8 @@ search_space <- function(problem, fixed = NULL, priors = NULL, lower = NULL, upp
   space$choices <- standard("choices")
   space$given <- clamp(to_standard(space, space$value), space$lower, space$upper)
   space$priors <- resolve_priors(priors, space)
+  open <- lengths(space$priors) == 0L
+  if (isTRUE(attr(priors, "weak"))) space$priors[open] <- weak_priors(space, problem)[open]
   space
 }
 

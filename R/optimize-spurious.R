@@ -62,11 +62,9 @@ laplace_excess <- function(objective, space, par) {
   if (is.null(problem$kernel) || problem$method %in% c("gaussian", "ep")) {
     return(no_excess)
   }
-  n <- nrow(problem$x)
-  rows <- spread_positions(n, 300L)
   problem <- problem_at(problem, space, par)
-  allowed <- allowed_excess(problem, rows)
-  excess <- if (is.finite(allowed)) n * mean(site_excess(objective, problem, rows))
+  allowed <- allowed_excess(problem, spread_positions(nrow(problem$x), 300L))
+  excess <- if (is.finite(allowed)) site_error(objective, problem, 300L)
   # Without log-concavity, the estimate is too rough to rank sound optima by.
   least <- if (problem$likelihood$log_concave) 1 else allowed
   if (isTRUE(excess > least)) list(excess = excess, spurious = excess > allowed) else no_excess
@@ -106,13 +104,17 @@ suspect_variance <- function(share, binary) {
   if (share < 1 / 3) clamp(25 * share, 2, most) else most
 }
 
-#' The approximate less the exact log density of some responses, each given all the others
+#' The approximate less the exact log density of each response given all the others, added up
 #'
 #' @inheritParams laplace_excess
 #' @inheritParams allowed_excess
+#' @param marginals List: the posterior's `variance` and `inverse_diagonal`.
+#' @param size Whole number of rows from which to estimate that sum.
 #' @noRd
-site_excess <- function(objective, problem, rows) {
-  marginals <- lapply(.Call(ffi_session_marginals, objective$session$handle), `[`, rows)
+site_error <- function(objective, problem, size,
+                       marginals = .Call(ffi_session_marginals, objective$session$handle)) {
+  rows <- spread_positions(nrow(problem$x), size)
+  marginals <- lapply(marginals, `[`, rows)
   variance <- marginals$variance / marginals$inverse_diagonal
   if (!all(is.finite(variance) & variance >= 0 & marginals$inverse_diagonal > 0)) {
     return(0)
@@ -122,5 +124,6 @@ site_excess <- function(objective, problem, rows) {
   at_mode <- .Call(ffi_likelihood_terms, problem$likelihood, data, mode)
   centre <- mode - variance * at_mode$first
   exact <- .Call(ffi_tilted_log_density, problem$likelihood, data, centre, variance)
-  at_mode$log_density + (log(marginals$inverse_diagonal) - variance * at_mode$first^2) / 2 - exact
+  shrinkage <- log(marginals$inverse_diagonal) - variance * at_mode$first^2
+  nrow(problem$x) * mean(at_mode$log_density + shrinkage / 2 - exact)
 }

@@ -104,10 +104,18 @@ try_stage <- function(problem, space, settings, found, otherwise = found) {
 #' @inheritParams run_search
 #' @noRd
 needs_exploring <- function(problem, space, settings) {
-  few <- nrow(problem$x) <= explored_rows && any(space$unit == "length")
   # The dense kernel of a graph is the inverse of all of it, however few the rows.
   affordable <- is.null(problem$approximation) || !any(space$table$type %in% c("graph", "leroux"))
-  affordable && (few || !space$measured$plain || !is.null(settings$n_starts))
+  affordable &&
+    (has_few_rows(problem, space) || !space$measured$plain || !is.null(settings$n_starts))
+}
+
+#' Whether a problem has ranges, and so few rows that they often have several optima
+#'
+#' @inheritParams run_search
+#' @noRd
+has_few_rows <- function(problem, space) {
+  nrow(problem$x) <= explored_rows && any(space$unit == "length")
 }
 
 #' The surrogates that cost enough less than a problem to be worth a climb, cheapest first

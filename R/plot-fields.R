@@ -16,8 +16,8 @@ smooth_panels <- function(field, fit, at, style) {
     part <- curve_part(field)
     if (is.null(part)) {
       latent <- field_posterior(fit, x, field$label, variance = FALSE)
-      latent$variance <- variance_with_level(fit, x, field$label)
-      return(normal_parts(latent, band_request(style)))
+      band <- posterior_with_level(fit, x, field$label)
+      return(normal_parts(replace(band, "mean", latent["mean"]), band_request(style)))
     }
     values <- utils::head(part_kind(part)$curves(part), most_curves)
     x <- unit_multipliers(field, x)[rep(seq_len(nrow(x)), length(values)), , drop = FALSE]
@@ -45,7 +45,7 @@ unit_multipliers <- function(field, x) {
   x
 }
 
-#' The variance of a field plus the average of the linear terms
+#' The posterior of a field plus the average of the linear terms
 #'
 #' A field of long range has an uncertain level that the intercept makes up for. Alone, it would get
 #' a band so wide as to hide how well its shape is known.
@@ -53,11 +53,11 @@ unit_multipliers <- function(field, x) {
 #' @inheritParams term_panels
 #' @param x Numeric matrix from `frame_inputs()`.
 #' @noRd
-variance_with_level <- function(fit, x, label) {
+posterior_with_level <- function(fit, x, label) {
   columns <- fit$gp$mean$columns
   x[, columns] <- rep(colMeans(fit$gp$x[, columns, drop = FALSE]), each = nrow(x))
   target <- without_terms(fit, x, setdiff(names(fit$fields), label))
-  latent_posterior(target$model, target$x, integrate = TRUE)$variance
+  with_spread(whole_posterior(target$model, target$x))
 }
 
 #' Copies of the first training row, with other values in some columns

@@ -106,12 +106,16 @@ response_curve <- function(target, integrate, style, bands) {
   if (has_classes(model)) {
     latent <- class_posterior(model, target$x)
     parts <- list(fit = class_probabilities(latent)$probability, classes = TRUE)
+    if (!bands) {
+      return(parts)
+    }
+    latent <- with_class_spread(latent, model, target$x)
     covariance <- if (integrate) latent$integrated else latent$covariance
-    return(c(parts, if (bands) class_bands(latent, covariance, style$level)))
+    return(c(parts, class_bands(latent, covariance, style$level)))
   }
-  latent <- latent_posterior(model, target$x, integrate = integrate)
+  latent <- whole_posterior(model, target$x, integrate = integrate)
   if (!is_latent(model) || likelihood_traits(model$likelihood)$latent_in_response_units) {
-    return(normal_parts(latent, band_request(style)))
+    return(normal_parts(with_spread(latent), band_request(style)))
   }
   mean_parts(model, target, latent, band_request(style))
 }

@@ -12,12 +12,8 @@ class_posterior <- function(model, x, integrate = predicts_with_coefficient_erro
                             block_size = NULL) {
   levels <- model$response_levels
   classes <- length(levels)
-  # C works on a row for each point and class, against every observation.
-  most <- max(1L, min(256L, 4096L %/% classes))
-  size <- if (is.null(block_size)) most else min(most, check_count(block_size, "block_size"))
-  blocks <- split(seq_len(nrow(x)), (seq_len(nrow(x)) - 1L) %/% size)
   parts <- with_fitted_session(model, integrate = TRUE, function(session) {
-    lapply(unname(blocks), function(rows) {
+    lapply(class_blocks(model, x, block_size), function(rows) {
       session_posterior(
         session, model, x[rows, , drop = FALSE], variance,
         variance_tolerance = variance_tolerance
@@ -37,6 +33,17 @@ class_posterior <- function(model, x, integrate = predicts_with_coefficient_erro
   plugged[on_diagonal] <- pmax(plugged[on_diagonal], 0)
   integrated <- plugged + slices("from_coefficients")
   list(mean = mean, covariance = if (integrate) integrated else plugged, integrated = integrated)
+}
+
+#' Split new points into blocks, since C works on a row for each point and class
+#'
+#' @inheritParams latent_posterior
+#' @return A list of row numbers.
+#' @noRd
+class_blocks <- function(model, x, block_size = NULL) {
+  most <- max(1L, min(256L, 4096L %/% latent_functions(model)))
+  size <- if (is.null(block_size)) most else min(most, check_count(block_size, "block_size"))
+  unname(split(seq_len(nrow(x)), (seq_len(nrow(x)) - 1L) %/% size))
 }
 
 #' The diagonals of the slices of `class_posterior()`, as a matrix with a row per point

@@ -156,6 +156,13 @@ posterior_draws <- function(model, x, n_draws, jitter, respond) {
       jitter = list(absolute = 0, relative = 0, scale = NA_real_, attempts = 0L)
     )
   }
+  nearby <- with_nearby(latent, model, read_predictions(model, x, variance = FALSE))
+  if (!is.null(nearby[["nearby"]])) {
+    shifts <- mean_shifts(nearby)
+    normal <- matrix(stats::rnorm(ncol(shifts) * n_draws), ncol = n_draws)
+    draws$latent <- draws$latent + shifts %*% normal
+    if (dense) draws$covariance <- draws$covariance + tcrossprod(shifts)
+  }
   draws$responses <- respond(draws$latent)
   draws
 }

@@ -73,13 +73,16 @@ sparse_budget <- function(problem) {
   if (optional) dense_cost(problem) else Inf
 }
 
-#' Whether a sparse structure is cheaper than the dense model, and has knots enough
+#' Whether a sparse structure is enough cheaper than the dense model
+#'
+#' Too few knots for noise-free data spoil the likelihood rather than the predictions. That is worth
+#' mending for up to ten times the work, the gain that the sparse back end aims at.
 #'
 #' @param problem List from `with_sizes()`.
 #' @param budget Number from `sparse_budget()`.
 #' @noRd
 is_preferable <- function(problem, budget) {
-  sparse_cost(problem) <= budget && !lacks_knots(problem)
+  sparse_cost(problem) * (if (lacks_knots(problem)) 10 else 1) <= budget
 }
 
 #' Settle on the dense back end at once, if that is allowed and the sparse one promises no gain

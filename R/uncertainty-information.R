@@ -36,7 +36,7 @@
 #' @export
 gp_hyperparameter_uncertainty <- function(model, step = 1e-4, interval_level = 0.95,
                                           condition_threshold = 1e6, log_scale_threshold = log(2)) {
-  fitted <- fitted_search(check_model(model))
+  fitted <- free_search(model)
   step <- check_number(step, "step", "positive")
   interval_level <- check_level(interval_level)
   condition_threshold <- check_number(condition_threshold, "condition_threshold", "positive")
@@ -68,6 +68,18 @@ gp_hyperparameter_uncertainty <- function(model, step = 1e-4, interval_level = 0
   )
 }
 
+#' The `fitted_search()` of a user's model, which must have something to be uncertain about
+#'
+#' @param model The argument, any R object.
+#' @noRd
+free_search <- function(model) {
+  fitted <- fitted_search(check_model(model))
+  if (length(fitted$estimate) == 0L) {
+    refuse("`model` has no free hyperparameters. See `vcov()` for the coefficients of its mean.")
+  }
+  fitted
+}
+
 #' The search that a model came from, or would have come from, placed at its estimates
 #'
 #' @param model Checked model.
@@ -88,23 +100,22 @@ fitted_search <- function(model) {
   few <- if (!is.null(search) && n > 2000L) subset_problem(problem, spread_positions(n, 1000L))
   space <- search_space(if (is.null(few)) problem else few, fixed, search[["priors"]])
   estimate <- stats::setNames(space$value, space$path)[space$block != "gamma"]
-  if (length(estimate) == 0L) {
-    refuse("`model` has no free hyperparameters. See `vcov()` for the coefficients of its mean.")
-  }
   par <- to_standard(space, space$value)
   if (!is.null(search)) {
     check_search_record(model, space)
     # The bounds and the prior of `noise_scale` refer to the noise that the search was given.
-    space$scale <- space$scale * ifelse(space$path == "noise_scale", search$optimized_parameters, 1)
     if ("noise_scale" %in% space$path) {
-      problem$noise_variance <- noise / search$optimized_parameters[["noise_scale"]]
+      space$scale[space$path == "noise_scale"] <- space$scale[space$path == "noise_scale"] *
+        learnt_noise_scale(search)
+      problem$noise_variance <- noise / learnt_noise_scale(search)
     }
-    space$lower <- to_standard(space, unname(search$bounds[, "lower"]))
-    space$upper <- to_standard(space, unname(search$bounds[, "upper"]))
+    rows <- replace(seq_along(par), space$block == "gamma", NA)
+    space$lower <- to_standard(space, unname(search$bounds[rows, "lower"]))
+    space$upper <- to_standard(space, unname(search$bounds[rows, "upper"]))
   }
-  space$lower <- ifelse(space$positive, pmin(space$lower, par), -Inf)
-  space$upper <- ifelse(space$positive, pmax(space$upper, par), Inf)
-  settings <- search_settings(nrow(problem$x))
+  space$lower <- ifelse(space$block == "gamma", -Inf, pmin(space$lower, par))
+  space$upper <- ifelse(space$block == "gamma", Inf, pmax(space$upper, par))
+  settings <- search_settings(nrow(problem$x), units = space$unit)
   list(problem = problem, space = space, settings = settings, par = par, estimate = estimate)
 }
 
@@ -114,9 +125,8 @@ fitted_search <- function(model) {
 check_search_record <- function(model, space) {
   bounds <- model$optimization[["bounds"]]
   values <- model$optimization[["optimized_parameters"]]
-  count <- length(space$path)
-  sound <- is.double(bounds) && identical(dim(bounds), c(count, 2L)) && !anyNA(bounds) &&
-    holds_numbers(values, count)
+  sound <- is.double(bounds) && identical(dim(bounds), c(length(values), 2L)) && !anyNA(bounds) &&
+    holds_numbers(values, length(values)) && length(values) >= sum(space$block != "gamma")
   if (!sound || !identical(colnames(bounds), c("lower", "upper")) ||
         !all(intersect(space$path, "noise_scale") %in% names(values))) {
     refuse_format(model, "model", "has a damaged `optimization`. Fit the model again.")

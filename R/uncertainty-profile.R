@@ -26,7 +26,7 @@
 #' @export
 gp_profile_likelihood <- function(model, parameter, values = NULL, n_values = 11L, step = 1e-4) {
   check_supplied(c(parameter = missing(parameter)))
-  fitted <- fitted_search(check_model(model))
+  fitted <- free_search(model)
   space <- fitted$space
   i <- if (is.character(parameter)) match(parameter, names(fitted$estimate))
   if (!isTRUE(i > 0L)) {

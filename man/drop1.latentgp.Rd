@@ -35,7 +35,7 @@ the table, the whole one too, is fitted by maximum likelihood. Fits with a prope
 \code{\link[=coefficient_prior]{coefficient_prior()}} are refused.
 
 The likelihood-ratio test of a \code{gp()} or random term is conservative. That of a linear term is
-liberal if few groups inform it; the F test allows for that.
+liberal if few groups inform it, so prefer the F test, which \code{\link[=anova.latentgp]{anova.latentgp()}} uses too.
 }
 \section{Stability}{
 

@@ -6,6 +6,7 @@
 \alias{pc_variance_prior}
 \alias{pc_range_prior}
 \alias{half_cauchy_prior}
+\alias{beta_prime_prior}
 \title{Priors on hyperparameters}
 \usage{
 lognormal_prior(meanlog = 0, sdlog = 1)
@@ -15,6 +16,8 @@ pc_variance_prior(sd, probability = 0.05)
 pc_range_prior(range, probability = 0.05)
 
 half_cauchy_prior(scale)
+
+beta_prime_prior(scale, below = 0.5, above = 0.5, floor = 0)
 }
 \arguments{
 \item{meanlog, sdlog}{Numbers: the mean and the standard deviation of the parameter's logarithm.}
@@ -26,7 +29,12 @@ half_cauchy_prior(scale)
 \item{range}{Positive number: a length scale that the true one is unlikely to fall below. It is
 in the units of \code{length_scale}; the "practical range" of a Matern kernel is twice that.}
 
-\item{scale}{Positive number: the median of the standard deviation.}
+\item{scale}{Positive number. For a half-Cauchy prior it is the median of the standard deviation.}
+
+\item{below, above}{Positive numbers: how fast the log density falls on either side.}
+
+\item{floor}{Non-negative number: the multiple of \code{scale} below which it stops falling, so that
+the parameter can vanish.}
 }
 \value{
 A list of class \code{gaussianprocesses_hyperparameter_prior}.
@@ -38,7 +46,8 @@ They steady a parameter that the data say little about, and keep it off its boun
 \details{
 The search then maximizes the log marginal likelihood plus the log prior density of the
 \emph{logarithm} of each such parameter, so the estimate does not depend on the parameter's units.
-\code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}} of the result still leaves the prior out.
+\code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}} of the result still leaves the prior out. A loading, a stretch or a
+\code{fisher_z} may be negative, and stands in the place of that logarithm.
 \itemize{
 \item \code{lognormal_prior()} suits any positive parameter.
 \item \code{pc_variance_prior()} is the penalized-complexity prior of a variance: its square root is
@@ -46,6 +55,10 @@ exponential, which favours a term that is absent.
 \item \code{pc_range_prior()} is that of a length scale \eqn{\ell} over \eqn{d} input columns:
 \eqn{\ell^{-d/2}} is exponential, which favours a function that is flat. A length scale that
 belongs to one column has \eqn{d = 1}.
+\item \code{beta_prime_prior()} suits any positive parameter \eqn{v}. With \eqn{u = v / s} for a \code{scale}
+\eqn{s}, its logarithm has a density in proportion to \eqn{(c + u)^a / (1 + u)^{a + b}}, for
+\code{below} \eqn{a}, \code{above} \eqn{b} and \code{floor} \eqn{c}. The weak priors of \code{\link[=latentgp]{latentgp()}} are
+of this kind.
 \item \code{half_cauchy_prior()} suits a variance \eqn{v}, and adds \eqn{-\log(1 + v / s^2)} for a \code{scale}
 \eqn{s}. Unlike the others, that is the log density of the standard deviation itself, less its
 value at zero, so a term can still vanish. Its heavy tail lets clear evidence through. It is

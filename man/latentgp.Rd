@@ -14,7 +14,7 @@ latentgp(
   offset,
   method = "auto",
   approximation = "auto",
-  reml = FALSE,
+  reml = NULL,
   contrasts = NULL,
   coefficients = NULL,
   ...
@@ -42,8 +42,8 @@ precisions, take only 0 and 1.}
 
 \item{approximation}{\code{"auto"}, \code{"dense"}, \code{"sparse"}, or a \code{\link[=sparse_approximation]{sparse_approximation()}}.}
 
-\item{reml}{Flag: whether to integrate the coefficients out (REML) instead of maximizing over
-them. Variances are then less biased, but only fits with the same linear terms are comparable.}
+\item{reml}{\code{NULL} for the posterior described under "Estimates"; or a flag, for plain REML or
+plain maximum likelihood, which other packages can reproduce.}
 
 \item{coefficients}{\code{NULL}, or a \code{\link[=coefficient_prior]{coefficient_prior()}} for the columns of the model matrix.}
 
@@ -58,6 +58,7 @@ A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{s
 \itemize{
 \item \code{gp}: the model of \code{\link[=optimize_gp]{optimize_gp()}} or \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}.
 \item \code{likelihood}, with its fitted parameters, and the \code{method} used (\code{"exact"} if none is needed).
+\item \code{laplace_error}: if \code{"auto"} kept the Laplace approximation, its error in \code{\link[=logLik]{logLik()}}.
 \item \code{warnings}: the messages of any warnings of the fit, other than those about bounds.
 \item \code{parameters}: a data frame that gives the \code{path} in \code{gp} of each \code{term}'s \code{parameter}.
 \item \code{call}, \code{formula}, \code{model} (the model frame), \code{na.action}, \code{xlevels} and \code{contrasts}, as in
@@ -76,6 +77,24 @@ any other inputs, \code{(x | group)} for random intercepts and slopes, and \code
 areas. Their standard deviations and ranges are estimated with the coefficients. No starting
 values or rescaling are needed.
 }
+\section{Estimates}{
+
+With \code{gp()}, \code{areal()} or random terms, the coefficients are integrated out, and every other
+parameter has a weak prior that is scaled by the data. Estimates and predictions are those at the
+posterior mode of these parameters. Every standard error, interval and test allows for their
+uncertainty, so that 95\% intervals cover about 95\% of the time even with few rows or groups.
+\code{vignette("methods", package = "latentgp")} gives the priors and the measured coverage.
+
+\code{priors} replaces the weak priors that it names, and \code{priors = list()} removes all of them.
+\code{\link[=logLik]{logLik()}}, \code{\link[=AIC]{AIC()}} and \code{\link[=anova]{anova()}} use the maximum of the likelihood, without any prior.
+Coefficients that have no finite estimate, such as that of a group whose counts are all zero, get
+a weak prior too, with a warning.
+
+With \code{reml = FALSE} or \code{reml = TRUE}, only the priors that you give apply, and predictions treat
+the standard deviations and ranges as known. Their intervals are then too short on small data.
+Only REML fits with the same linear terms are comparable.
+}
+
 \section{Responses}{
 
 A binomial response is 0 and 1, logical, a factor whose second level is the success,
@@ -106,9 +125,11 @@ quantiles and the like keep their values from the fitted data.
 
 The print-out names what \code{"auto"} chose.
 \itemize{
-\item \code{method}: \code{"ep"} for up to 1,000 binary responses; \code{"laplace"} without \code{gp()} and random terms
-(\code{"fisher"} if the likelihood is not log-concave); otherwise \code{"corrected"}, which for three or
-more classes finds the posterior by EP.
+\item \code{method}: \code{"laplace"} without \code{gp()} and random terms (\code{"fisher"} if the likelihood is not
+log-concave). Otherwise it is \code{"corrected"}, whose error is then measured; if that would move a
+variance by a third of its standard error, the search goes on by \code{"ep"}. That happens with few
+binary responses or small counts for each effect, at any number of rows. EP needs a log-concave
+likelihood. For three or more classes, \code{"corrected"} itself finds the posterior by EP.
 \item \code{approximation}: whichever needs fewer operations, by an estimate that is the same on every
 machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
 field of two inputs from about a thousand. A field that would need a large
@@ -116,14 +137,6 @@ field of two inputs from about a thousand. A field that would need a large
 longer. Three or more classes are always dense, and a fit that would take many minutes must be
 asked for with \code{"dense"}: see \code{\link[=categorical_likelihood]{categorical_likelihood()}}.
 }
-
-A \code{gp()} whose range falls below the spacing of the data acts as noise. It may take the place of
-the residual only if that raises the log likelihood by 3. \code{control = list(noise_margin = 0)}
-gives the plain maximum, which \code{\link[=logLik]{logLik()}} reports either way. See \code{\link[=optimize_gp]{optimize_gp()}}.
-
-Under EP, each standard deviation of a binary model has a weak half-Cauchy prior, without which
-the coefficients can be far too large: see \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}. \code{priors = list()} removes it.
-A fit with any such prior prints as "penalized"; \code{\link[=logLik]{logLik()}} leaves the prior out.
 }
 
 \section{Data from files}{

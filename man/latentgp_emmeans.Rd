@@ -14,8 +14,7 @@ the grid has the \code{"link"} prediction of \code{\link[=predict.latentgp]{pred
 \code{areal()} terms and known covariances are held at zero, so \code{type = "response"} describes a
 typical group and not the average over groups.
 
-For zero-inflated counts the rate is the whole mean, extra zeros included. Their probability is
-taken as known.
+For zero-inflated counts the rate is the whole mean, extra zeros included.
 
 Contrasts of the linear terms have the standard errors and degrees of freedom of
 \code{\link[=summary.latentgp]{summary.latentgp()}}. The uncertainty of a \code{gp()} term is added wherever it does not cancel.

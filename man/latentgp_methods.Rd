@@ -16,7 +16,6 @@
 \alias{fitted.latentgp}
 \alias{deviance.latentgp}
 \alias{df.residual.latentgp}
-\alias{anova.latentgp}
 \title{Standard methods for formula fits}
 \usage{
 \method{coef}{latentgp}(object, complete = TRUE, ...)
@@ -46,16 +45,13 @@
 \method{deviance}{latentgp}(object, ...)
 
 \method{df.residual}{latentgp}(object, ...)
-
-\method{anova}{latentgp}(object, ..., test = "Chisq")
 }
 \arguments{
 \item{object, x, formula}{A fit from \code{\link[=latentgp]{latentgp()}}.}
 
 \item{complete}{Flag: whether aliased coefficients are kept, as \code{NA}.}
 
-\item{...}{For \code{anova()}, further fits. The other methods refuse anything here, and so
-\code{model.frame()} and \code{model.matrix()} take no new \code{data}.}
+\item{...}{Nothing, and so \code{model.frame()} and \code{model.matrix()} take no new \code{data}.}
 
 \item{REML}{\code{NULL}, or a flag: whether the restricted likelihood is wanted. A fit has only the
 likelihood that it was fitted by, and the other is refused.}
@@ -65,15 +61,14 @@ likelihood that it was fitted by, and the other is refused.}
 \item{env}{Environment, which \code{\link[=as.formula]{as.formula()}} passes. As for \code{glm()}, the formula keeps its own.}
 
 \item{type}{String: \code{"prior"} or \code{"working"}.}
-
-\item{test}{String: \code{"Chisq"} or \code{"LRT"}, which are the same test.}
 }
 \value{
 \itemize{
-\item \code{coef()} and \code{vcov()}: the coefficients of the linear terms, and their covariance at the fitted
-standard deviations and ranges. Tests may widen it: see \code{\link[=summary.latentgp]{summary.latentgp()}}.
-\item \code{logLik()}: the log marginal likelihood. Its degrees of freedom count the estimated
-coefficients and the other parameters that were not held.
+\item \code{coef()} and \code{vcov()}: the coefficients of the linear terms, and the covariance that all tests
+and intervals use.
+\item \code{logLik()}: the maximum of the log marginal likelihood, without any weak priors; or the
+restricted one, for a REML fit. Its degrees of freedom count the estimated coefficients and the
+other parameters that were not held.
 \item \code{nobs()}: the number of rows with a positive weight.
 \item \code{sigma()}: the square root of the dispersion; for a Gaussian fit, the noise's sd. For
 Student's t it is the scale.
@@ -88,10 +83,6 @@ Gaussian, binomial, Poisson and gamma families have those.
 \item \code{df.residual()}: \code{nobs()} less the effective number of parameters, which counts each
 coefficient as 1 and each \code{gp()} or random term by how closely it follows the data. With three
 or more classes, each row counts once for each class after the first. Tests do not use it.
-\item \code{anova()}: a table of likelihood-ratio tests, each fit against the one with the next fewer
-parameters. It refuses fits that differ in their responses, weights or approximations, and
-REML fits with different linear terms. That the fits are nested is for you to ensure. A test
-of whether a variance is zero is conservative.
 }
 }
 \description{
@@ -105,8 +96,9 @@ Experimental. See \link{latentgp-package} for the policy.
 \examples{
 curved <- latentgp(Ozone ~ Wind + gp(Temp), airquality, Gamma("log"))
 coef(curved)
-anova(update(curved, . ~ . - Wind), curved)
+logLik(curved)
 }
 \seealso{
-\code{\link[=confint.latentgp]{confint.latentgp()}}, \code{\link[=drop1.latentgp]{drop1.latentgp()}}, \code{\link[=residuals.latentgp]{residuals.latentgp()}}, \code{\link[=simulate.latentgp]{simulate.latentgp()}}.
+\code{\link[=confint.latentgp]{confint.latentgp()}}, \code{\link[=anova.latentgp]{anova.latentgp()}}, \code{\link[=drop1.latentgp]{drop1.latentgp()}}, \code{\link[=residuals.latentgp]{residuals.latentgp()}},
+\code{\link[=simulate.latentgp]{simulate.latentgp()}}.
 }

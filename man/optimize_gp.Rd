@@ -61,8 +61,6 @@ scale, and the given values must lie within those that you set.}
 than this. It is 1e-11 up to 500 observations. Above that it is 1e-4 without length scales,
 and otherwise 1e-3, or 0.01 above 3,000.
 \item \code{ndeps}: the step of numerical gradients (1e-4).
-\item \code{noise_margin}: the gain in log likelihood that a field needs in order to act as noise (0
-here, and 3 in \code{\link[=latentgp]{latentgp()}}). See "Fields that act as noise".
 \item \code{trace}: whether to show progress. By default it shows after two seconds in interactive use.
 
 Other settings of \code{\link[stats:optim]{stats::optim()}}'s L-BFGS-B method are accepted, and have no effect.
@@ -100,7 +98,6 @@ The model of \code{\link[=fit_gp]{fit_gp()}} at the optimum, with a list \code{o
 strings such as \code{"variance (lower)"}.
 \item \code{log_marginal_likelihood}, its kind (\code{likelihood}), \code{log_prior}, and \code{objective}, which is
 minus their sum; and \code{mean_coefficients}.
-\item \code{noise_like} and \code{shortfall}: see "Fields that act as noise".
 \item \code{optima}: a data frame of the distinct optima, best first, with the \code{starts} that reached each.
 Only the best is refined to the full tolerance.
 \item \code{n_starts}, \code{best_start}, the coordinates of the \code{starts}, and \code{start_results}. A start that
@@ -108,7 +105,7 @@ was dropped after screening has the \code{n_observations} and the \code{objectiv
 \item \code{function_evaluations}, \code{gradient_evaluations} and \code{model_fits} in all, screening included, and
 the best start's \code{counts}.
 \item \code{method}, \code{gradient}, \code{optimize_noise}, \code{noise_parameterization}, \code{lower}, \code{upper},
-\code{start_spread}, \code{noise_margin}, \code{fixed} and \code{priors}: the settings.
+\code{start_spread}, \code{fixed} and \code{priors}: the settings.
 }
 }
 \description{
@@ -136,20 +133,6 @@ expensive, a rougher approximation or a part of the rows is climbed first.
 
 No search can promise the highest of many optima. If \code{optima} lists several within a few units of
 each other, the data do not choose between them.
-}
-
-\section{Fields that act as noise}{
-
-A field whose length scale is below the median distance between neighbouring inputs is nearly
-independent from row to row. Chance then decides whether the likelihood gives the noise to that
-field or to the residual, and in the first case the fit runs through every response.
-
-With a positive \code{control$noise_margin}, a search that ends on such a field is repeated with the
-length scales kept above that distance, if the noise or a parameter of the likelihood is being
-learned. The second result is taken unless its log likelihood is lower by more than the margin;
-\verb{$optimization$shortfall} says by how much it is lower. A margin of 3 asks for a likelihood 20
-times as high. \verb{$optimization$noise_like} lists the length scales that stay below the distance.
-Other fits, and bounds that you have set, are not affected.
 }
 
 \section{Warnings}{

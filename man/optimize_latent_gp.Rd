@@ -68,8 +68,6 @@ scale, and the given values must lie within those that you set.}
 than this. It is 1e-11 up to 500 observations. Above that it is 1e-4 without length scales,
 and otherwise 1e-3, or 0.01 above 3,000.
 \item \code{ndeps}: the step of numerical gradients (1e-4).
-\item \code{noise_margin}: the gain in log likelihood that a field needs in order to act as noise (0
-here, and 3 in \code{\link[=latentgp]{latentgp()}}). See "Fields that act as noise".
 \item \code{trace}: whether to show progress. By default it shows after two seconds in interactive use.
 
 Other settings of \code{\link[stats:optim]{stats::optim()}}'s L-BFGS-B method are accepted, and have no effect.
@@ -170,20 +168,6 @@ expensive, a rougher approximation or a part of the rows is climbed first.
 
 No search can promise the highest of many optima. If \code{optima} lists several within a few units of
 each other, the data do not choose between them.
-}
-
-\section{Fields that act as noise}{
-
-A field whose length scale is below the median distance between neighbouring inputs is nearly
-independent from row to row. Chance then decides whether the likelihood gives the noise to that
-field or to the residual, and in the first case the fit runs through every response.
-
-With a positive \code{control$noise_margin}, a search that ends on such a field is repeated with the
-length scales kept above that distance, if the noise or a parameter of the likelihood is being
-learned. The second result is taken unless its log likelihood is lower by more than the margin;
-\verb{$optimization$shortfall} says by how much it is lower. A margin of 3 asks for a likelihood 20
-times as high. \verb{$optimization$noise_like} lists the length scales that stay below the distance.
-Other fits, and bounds that you have set, are not affected.
 }
 
 \section{Warnings}{

@@ -68,8 +68,10 @@ Three or more classes have no \code{type = "terms"}, \code{exceed} or prediction
 \description{
 Results have the shapes of \code{\link[=predict.glm]{predict.glm()}}, and of \code{\link[=predict.lm]{predict.lm()}} when there are intervals.
 Standard errors, intervals and exceedance probabilities include the uncertainty of the
-coefficients, but not that of the standard deviations and ranges. Only a Gaussian fit without
-\code{gp()} or random terms uses the t distribution, as \code{lm()} does.
+coefficients, and by default that of all other parameters. The model is fitted again at a few
+other values of those, so they take several times as long as estimates alone. Intervals then use
+a t distribution, as in \code{\link[=summary.latentgp]{summary.latentgp()}}. With \code{reml} given, the standard deviations and
+ranges count as known.
 }
 \details{
 On the scale of the response, the prediction averages over what is unknown about the \code{gp()} and
@@ -78,13 +80,6 @@ inverse link of the \code{"link"} prediction. Its standard error comes from the 
 \code{glm()}; intervals are the better guide when it is large. For three or more classes under
 \code{method = "corrected"}, it is the posterior standard deviation of the probability.
 }
-\section{Terms of a sparse fit}{
-
-Under a sparse approximation, \code{exclude} and \code{type = "terms"} separate terms well if all but one
-are smooth or have at most 1,000 distinct inputs. Otherwise the split is rough, and a
-\code{gaussianprocesses_approximation_warning} says so.
-}
-
 \section{Stability}{
 
 Experimental. See \link{latentgp-package} for the policy.

@@ -35,28 +35,28 @@ scale, in the units of the inputs. At that distance the correlation is 0.37 for 
 kernel, 0.48 for the default Matern 3/2 and 0.61 for the RBF; it reaches 0.05 at 3.0, 2.7 and 2.4
 ranges.
 
-Intervals are Wald intervals. Those of positive parameters are formed on the log scale, and those
-of correlations and shares on a scale that keeps them within their limits. They use
-the curvature of \code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}} for up to about 1,500 rows, under \code{method = "fisher"}, and for likelihoods that are not log-concave. Other fits use the average information,
-which needs no refitting. The two agree if the kernel suits the data; for a function much
-smoother than its kernel, the average gives intervals about twice as wide. A parameter that is
-held or at a limit has no interval. For profile intervals, give a fit's \verb{$gp} to
-\code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}}.
+By default, the interval of such a parameter follows the posterior out to either side, so it is
+as skewed as that is. That of a standard deviation starts at zero if the likelihood does not rule
+zero out. A parameter that is held or at a limit has no interval, and counts as known.
+
+With \code{reml} given, or without \code{gp()} or random terms, they are Wald intervals on a scale that
+keeps each parameter within its limits. They use the curvature of
+\code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}} for up to about 1,500 rows, under \code{method = "fisher"}, and for
+likelihoods that are not log-concave; and otherwise the average information, which needs no
+refitting. For profile intervals, give a fit's \verb{$gp} to \code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}}.
 }
 \section{Tests of coefficients}{
 
-Each coefficient has a t test with Satterthwaite's degrees of freedom, \code{df}. They are few for a
-treatment of whole groups, or for a covariate as smooth as a \code{gp()} term, and for the intercept
-beside a term with a long range. In a balanced Gaussian design they are those of \code{\link[=aov]{aov()}}.
-Parameters that are held or at a limit count as known, as all do under a \code{\link[=coefficient_prior]{coefficient_prior()}}.
+Each coefficient has a t test, whose degrees of freedom \code{df} say how uncertain its standard error
+is. They are few for a treatment of whole groups, for a covariate as smooth as a \code{gp()} term, and
+for the intercept beside a term with a long range. \code{\link[=vcov]{vcov()}}, \code{\link[=confint]{confint()}}, \code{\link[=predict]{predict()}}, \code{\link[=tidy]{tidy()}},
+\code{\link[=anova]{anova()}}, \code{\link[=drop1]{drop1()}}, emmeans and the packages in \link{latentgp_outside_tests} use the same
+covariance and degrees of freedom.
 
-Maximum likelihood underestimates variances. So with \code{reml = FALSE}, standard errors are widened
-to about those of REML, and exceed those of \code{\link[=vcov]{vcov()}}. \code{\link[=confint]{confint()}}, \code{\link[=tidy]{tidy()}}, \code{\link[=drop1]{drop1()}} and
-emmeans use the same errors and degrees of freedom.
-
-In families other than the Gaussian and the gamma, the likelihood's own parameters count as known
-too. Without \code{gp()} or random terms, those families therefore have z tests. With binary
-responses in a handful of groups, the p-values are still somewhat too small.
+With \code{reml} given they are Satterthwaite's, and under REML a balanced Gaussian design has the
+tests of \code{\link[=aov]{aov()}}. Maximum likelihood underestimates variances, so with few groups
+\code{reml = FALSE} rejects too often. Without \code{gp()} or random terms, families other than the
+Gaussian and the gamma have z tests.
 }
 
 \section{Stability}{

@@ -89,10 +89,8 @@ options <- c("--cells=", "--first-seed=", "--runs=", "--keep=")
 packages <- chosen_names(names(fitters), "package", options)
 keep <- option_value("--keep=", tempdir())
 dir.create(keep, showWarnings = FALSE)
-jobs <- expand.grid(
-  package = packages, name = grep(option_value("--cells=", ""), rownames(study_cells), value = TRUE),
-  stringsAsFactors = FALSE
-)
+chosen <- grep(option_value("--cells=", ""), rownames(study_cells), value = TRUE)
+jobs <- expand.grid(package = packages, name = chosen, stringsAsFactors = FALSE)
 table <- do.call(rbind, Map(
   run_cell, jobs$name, jobs$package, option_counts("--first-seed=", 10001L),
   option_counts("--runs=", 200L), keep
@@ -109,5 +107,5 @@ print(digits = 3L, rbind(
   "mean coverage of fields" = by_package(table$covered, mean, cells$inputs > 0L & cells$sd > 0),
   "least rejection" = by_package(table$rejected, min),
   "most rejection" = by_package(table$rejected, max),
-  "share scoring better than mgcv" = by_package(table$score < mgcv_scores, mean, !is.na(mgcv_scores))
+  "scores better than mgcv" = by_package(table$score < mgcv_scores, mean, !is.na(mgcv_scores))
 ))

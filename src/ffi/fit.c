@@ -123,6 +123,19 @@ static void write_coefficient_root(const session *s, idx_t p, double *root) {
   triangle_flip_up(p, root);
 }
 
+/* The `estimate` of a layer's coefficients at the last fit, and that factor as `root`. */
+SEXP ffi_session_coefficients(SEXP handle) {
+  const session *s = enter_fitted_session(handle);
+  const idx_t p = session_coefficients(s);
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"estimate", "root", ""}));
+  if (p > 0) {
+    set_doubles(out, "estimate", p, s->posterior->f + s->backend->size);
+    write_coefficient_root(s, p, set_new_matrix(out, "root", p, p));
+  }
+  UNPROTECT(1);
+  return out;
+}
+
 /* That factor under other kernel parameters and n site weights, or noise variances if the responses
  * are Gaussian. The session holds no fit afterwards. */
 SEXP ffi_session_precision(SEXP handle, SEXP kernel_values, SEXP site_values) {
@@ -147,17 +160,11 @@ SEXP ffi_session_finish(SEXP handle) {
   const inference *posterior = s->posterior;
   const idx_t n = s->prior->n;
   s->fitted = false;
-  SEXP out =
-      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"alpha", "weights", "low_rank", "coefficients",
-                                                  "coefficient_root", "jitter", "factor", ""}));
+  SEXP out = PROTECT(
+      Rf_mkNamed(VECSXP, (const char *[]){"alpha", "weights", "low_rank", "jitter", "factor", ""}));
   set_doubles(out, "alpha", n, posterior->a);
   if (posterior->weights) set_doubles(out, "weights", n, posterior->weights);
   set_doubles(out, "low_rank", s->backend->size - n, posterior->f + n);
-  const idx_t p = session_coefficients(s);
-  if (p > 0) {
-    set_doubles(out, "coefficients", p, posterior->f + s->backend->size);
-    write_coefficient_root(s, p, set_new_matrix(out, "coefficient_root", p, p));
-  }
   set_field(out, "jitter", jitter_list(s->backend->jitter));
   if (!Rf_isNull(s->storage) && s->backend->classes == 0) dense_finish(s->backend);
   set_field(out, "factor", s->storage);

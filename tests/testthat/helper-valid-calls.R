@@ -65,7 +65,7 @@ plain_calls <- alist(
   linear_kernel(), linear_mean(coefficients = coefficient_prior(0, 1)), lognormal_prior(),
   matern12_kernel(), matern32_kernel(), matern52_kernel(), matern_kernel(),
   negative_binomial_likelihood(),
-  half_cauchy_prior(scale = 2),
+  half_cauchy_prior(scale = 2), beta_prime_prior(scale = 2),
   optimize_gp(x = x, y = d$y, kernel = rbf_kernel(), priors = list(variance = lognormal_prior())),
   optimize_latent_gp(x = x, y = d$n, kernel = rbf_kernel(), likelihood = poisson_likelihood()),
   pc_range_prior(range = 1), pc_variance_prior(sd = 1), periodic_kernel(), poisson_likelihood(),
@@ -160,6 +160,9 @@ registered_methods <- function() {
   methods <- getNamespaceInfo("latentgp", "S3methods")
   methods <- methods[methods[, 3L] != "add1.latentgp", ] # it only refuses
   methods <- methods[methods[, 3L] != "logLik.gaussianprocesses_heteroscedastic_model", ] # likewise
+  # These hand their arguments on to another package's default method.
+  outside <- c("coeftest", "coefci", "waldtest", "linearHypothesis", "Anova", "modelparm")
+  methods <- methods[!methods[, 3L] %in% paste0(outside, ".latentgp"), ]
   if (!requireNamespace("emmeans", quietly = TRUE)) {
     methods <- methods[!methods[, 3L] %in% names(emmeans_callbacks), ]
   }

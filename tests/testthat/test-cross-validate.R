@@ -30,12 +30,12 @@ test_that("one row to a fold gives the closed form of leaving one out", {
 test_that("a weighted Gaussian fit with an offset equals refitting by hand", {
   formula <- y ~ offset(z) + gp(x, length_scale = 2) + (1 | site)
   expected <- by_thirds(function(training, test) {
-    fit <- latentgp(formula, patients[training, ], weights = w)
+    fit <- latentgp(formula, patients[training, ], weights = w, reml = FALSE)
     found <- predict(fit, patients[test, ], se.fit = TRUE)
     sd <- sqrt(found$se.fit^2 + found$residual.scale^2 / patients$w[test])
     dnorm(patients$y[test], found$fit, sd, log = TRUE)
   })
-  fit <- latentgp(formula, patients, weights = w)
+  fit <- latentgp(formula, patients, weights = w, reml = FALSE)
   found <- gp_cross_validate(fit, patients$third)
   expect_equal(found$pointwise$log_score, expected, tolerance = 1e-4)
   held <- gp_cross_validate(fit, patients$third, refit = FALSE)

@@ -21,7 +21,7 @@ test_that("large zero-inflated counts with random intercepts agree with glmmTMB 
   d <- data.frame(g = factor(rep(1:40, 5)), z = rnorm(200))
   rate <- exp(4 + 0.5 * d$z + rnorm(40, 0, 0.8)[d$g])
   d$y <- (runif(200) > 0.3) * rpois(200, rate)
-  fit <- latentgp(y ~ z + (1 | g), d, "zero_inflated_poisson")
+  fit <- latentgp(y ~ z + (1 | g), d, "zero_inflated_poisson", reml = FALSE)
   expect_lt(abs(logLik(fit) + 731.7025), 0.01)
   expect_equal(unname(coef(fit)), c(3.957962, 0.507307), tolerance = 1e-4)
   expect_equal(sqrt(vcov(fit)[["z", "z"]]), 0.011321, tolerance = 2e-3)
@@ -32,8 +32,8 @@ test_that("excess zeros among large counts leave a field as if their rows were m
   set.seed(2)
   d <- data.frame(a = runif(150), b = runif(150))
   d$y <- rpois(150, exp(5 + sin(6 * d$a) * cos(6 * d$b))) * (runif(150) > 0.3)
-  fit <- latentgp(y ~ gp(a, b), d, "zero_inflated_poisson")
-  rest <- latentgp(y ~ gp(a, b), d[d$y > 0, ], "poisson")
+  fit <- latentgp(y ~ gp(a, b), d, "zero_inflated_poisson", reml = FALSE)
+  rest <- latentgp(y ~ gp(a, b), d[d$y > 0, ], "poisson", reml = FALSE)
   expect_equal(fit$gp$likelihood$parameters$zero_odds, sum(d$y == 0) / sum(d$y > 0),
     tolerance = 1e-3
   )

@@ -2,17 +2,22 @@ test_both_backends("a group of zero counts is named, and a prior cures it", {
   d <- transform(soil_survey(), n = n * (soil != "sand"))
   expect_warning(
     fit <- quiet_fit(n ~ soil + gp(lon, lat), d, poisson()),
-    "`soilsand`.*coefficients = coefficient_prior", class = "gaussianprocesses_separation_warning"
+    "`soilsand`.*weak prior", class = "gaussianprocesses_separation_warning"
   )
   expect_match(summary(fit)$notes, "No finite estimate", all = FALSE)
+  expect_lt(confint(fit)["soilsand", 2], 0)
+  expect_warning(
+    quiet_fit(n ~ soil + gp(lon, lat), d, poisson(), reml = FALSE),
+    "a prior, such as `coefficients = coefficient_prior"
+  )
   expect_silent(fit <- update(fit, coefficients = coefficient_prior(0, 4)))
   expect_lt(abs(coef(fit)[["soilsand"]]), 10)
 })
 
 test_both_backends("a negative binomial reports its Poisson limit", {
   e <- data.frame(t = 1:40, n = rep(c(4, 5, 6, 5), 10))
-  a <- quiet_fit(n ~ gp(t), e, poisson())
-  expect_warning(b <- latentgp(n ~ gp(t), e, negative_binomial_likelihood()), "Poisson limit")
+  a <- quiet_fit(n ~ gp(t), e, poisson(), reml = FALSE)
+  expect_warning(b <- latentgp(n ~ gp(t), e, "negative_binomial", reml = FALSE), "Poisson limit")
   expect_lt(max(abs(c(fitted(a), fitted(b)) - 5)), 0.01)
   expect_lt(abs(logLik(a) - logLik(b)), 0.01)
   expect_match(summary(b)$notes, "Poisson limit", all = FALSE)

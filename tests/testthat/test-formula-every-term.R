@@ -47,9 +47,9 @@ test_that("every term has the dense likelihood and predictions on the sparse bac
   d <- cases$data
   new <- transform(d[1:32, ], x = runif(32), y = runif(32), year = 1:8, g = 1:32)
   for (formula in cases$formulas("z")) {
-    dense <- quiet_fit(formula, d, approximation = "dense")
+    dense <- quiet_fit(formula, d, approximation = "dense", reml = FALSE)
     values <- c(kernel_parameters(dense$gp$kernel, TRUE), noise_variance = sigma(dense)^2)
-    sparse <- quiet_fit(formula, d, approximation = "sparse", fixed = values)
+    sparse <- quiet_fit(formula, d, approximation = "sparse", fixed = values, reml = FALSE)
     # Groups and graphs are exact. A tenth of a standard error is what a field aims at.
     allowed <- if (is.null(dense$fields[[1]]$inputs)) 1e-4 else 0.1
     # An error of one half moves a likelihood-ratio statistic by 1.

@@ -14,7 +14,7 @@ test_that("each type of areal term has its textbook covariance, with islands and
   for (type in names(matrices)) {
     covariance <- function(p, a, b) p[["sd"]]^2 * matrices[[type]](p)[a$id, b$id, drop = FALSE]
     for (approximation in c("dense", "sparse")) {
-      fit <- latentgp(z ~ areal(id, w, type), d, approximation = approximation)
+      fit <- latentgp(z ~ areal(id, w, type), d, approximation = approximation, reml = FALSE)
       expect_term_matches(fit, covariance, d, new)
     }
   }
@@ -147,14 +147,14 @@ test_that("a known covariance is matched by its names, and scales the sd as type
   covariance <- function(p, a, b) p[["sd"]]^2 * related[a$id - 1000, b$id - 1000, drop = FALSE]
   new <- data.frame(id = c(1001, 1040, 1080))
   order <- sample(80)
-  fit <- latentgp(z ~ gp(id, covariance = related[order, order]), d)
+  fit <- latentgp(z ~ gp(id, covariance = related[order, order]), d, reml = FALSE)
   expect_term_matches(fit, covariance, d, new)
   inverse <- Matrix::Matrix(zapsmall(solve(related), 12), sparse = TRUE)
-  sparse <- latentgp(z ~ gp(id, precision = inverse), d, approximation = "sparse")
+  sparse <- latentgp(z ~ gp(id, precision = inverse), d, approximation = "sparse", reml = FALSE)
   expect_term_matches(sparse, covariance, d, new)
   # An animal is linked only to its two parents, and they to each other.
   expect_lte(length(fit$gp$kernel$children[[1]]$graph$x), 80 + 3 * 60)
-  held <- latentgp(z ~ gp(id, covariance = related, sd = 0.5), d)
+  held <- latentgp(z ~ gp(id, covariance = related, sd = 0.5), d, reml = FALSE)
   expect_equal(reported(held)[["sd"]], 0.5)
   expect_equal(c(logLik(held)), plain_kriging(covariance, reported(held), d)$log_likelihood)
 })
@@ -164,7 +164,7 @@ test_that("a singular relationship matrix works, and an indefinite one is refuse
   markers <- scale(matrix(rbinom(50 * 30, 2, 0.4), 50))
   related <- tcrossprod(markers) / 30
   d <- data.frame(id = 1:50, z = draw_normal(related, 0.5))
-  fit <- latentgp(z ~ gp(id, covariance = related), d)
+  fit <- latentgp(z ~ gp(id, covariance = related), d, reml = FALSE)
   covariance <- function(p, a, b) p[["sd"]]^2 * related[a$id, b$id, drop = FALSE]
   oracle <- plain_kriging(covariance, reported(fit), d)
   expect_equal(c(logLik(fit)), oracle$log_likelihood, tolerance = 1e-5)

@@ -15,7 +15,9 @@ test_that("update() and anova() compare nested fits", {
   expect_gp_error(anova(full, lm(y ~ z, d)), "must come from `latentgp")
   expect_gp_error(anova(full, update(full, subset = -1)), "responses, rows or weights")
   expect_gp_error(anova(full, update(full, family = gaussian)), "density")
-  expect_gp_error(anova(full, update(full, method = "ep")), "same `method`")
+  by_ep <- update(full, method = "ep")
+  expect_gp_error(anova(update(full, method = "laplace"), by_ep), "same `method`")
+  expect_equal(anova(full, by_ep)$logLik[1L], c(logLik(full)) - full$laplace_error)
   expect_gp_error(anova(full, update(full, reml = TRUE)), "same `reml`")
   restricted <- update(full, reml = TRUE)
   expect_gp_error(anova(restricted, update(small, reml = TRUE)), "same linear terms")
@@ -24,9 +26,9 @@ test_that("update() and anova() compare nested fits", {
 
 test_that("a summary fits on a screen, and explains a term that has vanished", {
   d <- transform(plot_readings(), half = rep(1:2, each = 40))
-  d$y <- d$y - ave(residuals(latentgp(y ~ z + gp(x) + (1 | plot), d)), d$half)
+  d$y <- d$y - ave(residuals(latentgp(y ~ z + gp(x) + (1 | plot), d, reml = FALSE)), d$half)
   f <- y ~ z + gp(x) + (1 | plot) + (1 | half)
-  expect_warning(fit <- latentgp(f, d), "variance of \\(1 \\| half\\)")
+  expect_warning(fit <- latentgp(f, d, reml = FALSE), "variance of \\(1 \\| half\\)")
   found <- summary(fit)
   expect_lte(length(capture.output(found)), 24)
   expect_match(found$notes, "sd of \\(1 \\| half\\).*vanished", all = FALSE)

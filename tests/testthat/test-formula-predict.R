@@ -22,7 +22,8 @@ test_that("predictions, terms and exclusions are universal kriging, on both back
   new <- data.frame(x = c(0.2, 0.7, 1.1), z = c(-1, 0, 2), plot = c("b", "unseen", "h"))
   # The sparse back end adds a nugget of up to 1e-6 of the variance.
   for (case in list(list("dense", 1e-7), list(sparse_approximation(79, 0), 1e-2))) {
-    fit <- latentgp(y ~ z + gp(x, kernel = "rbf") + (1 | plot), d, approximation = case[[1]])
+    formula <- y ~ z + gp(x, kernel = "rbf") + (1 | plot)
+    fit <- latentgp(formula, d, approximation = case[[1]], reml = FALSE)
     expect_parts <- function(found, ...) {
       expected <- plain_partial(fit, d, new, ...)
       expect_equal(lapply(found[1:2], unname), expected, tolerance = case[[2]])
@@ -43,7 +44,7 @@ test_that("predictions, terms and exclusions are universal kriging, on both back
 test_that("terms add up for counts and for kernels that are sums", {
   d <- plot_readings()
   kernel <- 2 * (rbf_kernel() + linear_kernel())
-  fit <- quiet_fit(count ~ z + gp(x, kernel = kernel) + (1 | plot), d, poisson)
+  fit <- quiet_fit(count ~ z + gp(x, kernel = kernel) + (1 | plot), d, poisson, reml = FALSE)
   terms <- predict(fit, type = "terms")
   expect_equal(rowSums(terms) + attr(terms, "constant"), predict(fit))
   expect_equal(predict(fit, exclude = "gp(x)"), predict(fit) - terms[, "gp(x)"])
@@ -64,7 +65,7 @@ test_that("predictions without new data are those at the training data", {
 
 test_that("intervals and exceedance probabilities follow from the latent posterior", {
   d <- plot_readings()
-  fit <- latentgp(count ~ z + gp(x), d, poisson)
+  fit <- latentgp(count ~ z + gp(x), d, poisson, reml = FALSE)
   link <- predict(fit, d[1:4, ], se.fit = TRUE)
   found <- predict(fit, d[1:4, ], "response", interval = "confidence", level = 0.8, exceed = 3)
   expect_equal(found[, "lwr"], qlnorm(0.1, link$fit, link$se.fit))
@@ -81,7 +82,7 @@ test_that("intervals and exceedance probabilities follow from the latent posteri
 
 test_that("prediction intervals need the weights or trials of new responses", {
   d <- transform(plot_readings(), w = rep(1:4, 20))
-  fit <- latentgp(y ~ gp(x), d, weights = w)
+  fit <- latentgp(y ~ gp(x), d, weights = w, reml = FALSE)
   expect_gp_error(predict(fit, d, interval = "prediction"), "`weights` must be given")
   found <- predict(fit, d, interval = "prediction", weights = d$w, se.fit = TRUE)
   spread <- sqrt(found$se.fit^2 + found$residual.scale^2 / d$w)

@@ -20,7 +20,7 @@ test_that("each kind of dynamics has its covariance, at missing, past and future
     }
     d <- survey_rows()
     d$z <- draw_normal(covariance(c(sd = 1, range = 0.3, correlation = case[[1]]), d, d), 0.4)
-    fit <- latentgp(z ~ gp(x, y, time = year, dynamics = dynamics), d)
+    fit <- latentgp(z ~ gp(x, y, time = year, dynamics = dynamics), d, reml = FALSE)
     expect_term_matches(fit, covariance, d, new)
     if (dynamics == "ar1") expect_gt(reported(fit)[["correlation"]] * case, 0.25)
   }
@@ -31,7 +31,7 @@ test_that("a step is the least gap on a grid, and otherwise the median gap", {
   d <- survey_rows()
   truth <- in_space(c(sd = 1, range = 0.3), d, d) * 0.7^abs(outer(d$year, d$year, "-"))
   d$z <- draw_normal(truth, 0.4)
-  fit <- function(data) latentgp(z ~ gp(x, y, time = year, dynamics = "ar1"), data)
+  fit <- function(data) latentgp(z ~ gp(x, y, time = year, dynamics = "ar1"), data, reml = FALSE)
   weekly <- fit(transform(d, year = as.Date("2020-01-06") + 7 * (year - 2001)))
   expect_equal(reported(weekly), reported(fit(d)), tolerance = 1e-6)
   expect_equal(reported(fit(transform(d, year = year / 12))), reported(weekly), tolerance = 1e-6)
@@ -48,7 +48,8 @@ test_that("a step is the least gap on a grid, and otherwise the median gap", {
 
 test_that("a series alone is arima()'s autoregression", {
   d <- data.frame(t = seq_along(lh), z = c(lh))
-  fit <- latentgp(z ~ gp(time = t, dynamics = "ar1"), d, fixed = c(noise_variance = 1e-9))
+  formula <- z ~ gp(time = t, dynamics = "ar1")
+  fit <- latentgp(formula, d, fixed = c(noise_variance = 1e-9), reml = FALSE)
   peer <- arima(lh, c(1, 0, 0), method = "ML")
   expect_equal(c(logLik(fit)), peer$loglik, tolerance = 1e-6)
   expect_equal(reported(fit)[["correlation"]], coef(peer)[["ar1"]], tolerance = 1e-3)
@@ -72,7 +73,7 @@ test_that("anisotropy gives the angle and the ranges of its ellipse", {
     d <- survey_rows(1, 150)
     truth <- c(sd = 1, "range[major]" = 0.5, "range[minor]" = 0.1, angle = angle)
     d$z <- draw_normal(covariance(truth, d, d), 0.3)
-    fit <- latentgp(z ~ gp(x, y, anisotropy = TRUE), d)
+    fit <- latentgp(z ~ gp(x, y, anisotropy = TRUE), d, reml = FALSE)
     expect_term_matches(fit, covariance, d, data.frame(x = c(0.5, 1.1), y = 0.3))
     expect_lt(abs(reported(fit)[["angle"]] - angle), 10)
   }
@@ -103,10 +104,10 @@ test_that("a factor is an input whose levels are equally alike", {
   }
   truth <- c(sd = 1, range = 0.1, "correlation[soil]" = 0.5, "correlation[crop]" = 0.8)
   d$z <- draw_normal(covariance(truth, d, d), 0.3)
-  fit <- latentgp(z ~ gp(soil, x, crop), d)
+  fit <- latentgp(z ~ gp(soil, x, crop), d, reml = FALSE)
   new <- data.frame(x = 0.5, soil = c("sand", "peat", "clay"), crop = c(2, 1, 3))
   expect_term_matches(fit, covariance, d, new)
-  expect_equal(logLik(latentgp(z ~ gp(.), d)), logLik(fit), tolerance = 1e-6)
+  expect_equal(logLik(latentgp(z ~ gp(.), d, reml = FALSE)), logLik(fit), tolerance = 1e-6)
   swapped <- latentgp(z ~ gp(soil, crop, sd = 1) * gp(x), d)
   expect_equal(reported(swapped), reported(latentgp(z ~ gp(x, soil, crop, sd = 1), d)))
   # One factor alone is a random intercept plus a constant, which REML does not see.
@@ -124,7 +125,7 @@ test_that("gp() * gp() is one term with the product of the kernels, and stays on
       matern32_between(circle(a$t), circle(b$t), p[["range 2"]])
   }
   d$z <- draw_normal(covariance(c(sd = 1, "range 1" = 5, "range 2" = 0.2), d, d), 0.2)
-  fit <- latentgp(z ~ gp(t) * gp(t, period = 1), d)
+  fit <- latentgp(z ~ gp(t) * gp(t, period = 1), d, reml = FALSE)
   expect_term_matches(fit, covariance, d, data.frame(t = c(4.5, 9.25)))
   expect_named(update(fit, . ~ . + w)$fields, "gp(t):gp(t, period = 1)")
   expect_length(update(fit, . ~ . - gp(t) * gp(t, period = 1))$fields, 0)

@@ -84,7 +84,7 @@ test_that("random intercepts agree with lme4 1.1-31", {
   }
   f <- weight ~ Time + (1 | Chick)
   expect_lme4(
-    latentgp(f, ChickWeight), c(27.844165, 8.7262548), c(4.350854, 0.17534611),
+    latentgp(f, ChickWeight, reml = FALSE), c(27.844165, 8.7262548), c(4.350854, 0.17534611),
     c(26.499754, 28.247138), -2811.172
   )
   expect_lme4(
@@ -92,17 +92,17 @@ test_that("random intercepts agree with lme4 1.1-31", {
     c(26.792741, 28.274044), -2809.699
   )
   expect_lme4(
-    latentgp(Y ~ N + (1 | B / V), MASS::oats), c(79.388889, 19.5, 34.833333, 44),
+    latentgp(Y ~ N + (1 | B / V), MASS::oats, reml = FALSE), c(79.388889, 19.5, 34.833333, 44),
     c(6.5684989, rep(4.1302135, 3)), c(12.896702, 11.140488, 12.39064), -300.58223
   )
   # Versions of MASS differ in one count; this is the one that lme4 was given.
   seizures <- transform(MASS::epil, y = replace(y, 31L, 21L))
   # glmer()'s errors come from the Hessian of all parameters, and ours take the variance as known.
   expect_lme4(
-    latentgp(y ~ trt + (1 | subject), seizures, poisson), c(1.7716977, -0.28817498),
+    latentgp(y ~ trt + (1 | subject), seizures, poisson, reml = FALSE), c(1.7716977, -0.28817498),
     c(0.18216141, 0.25290626), 0.934926, -700.64226, 0.01
   )
-  fit <- latentgp(y ~ week + (1 | ID), MASS::bacteria, method = "laplace")
+  fit <- latentgp(y ~ week + (1 | ID), MASS::bacteria, method = "laplace", reml = FALSE)
   found <- c(coef(fit), parameter_estimates(fit), logLik(fit))
   expect_each_close(unname(found), c(2.5549606, -0.14369389, 1.2863757, -101.10224), 1e-4)
 })
@@ -112,7 +112,7 @@ test_that("sudden infant deaths in North Carolina agree with glmmTMB and gpboost
   utils::data("nc.sids", package = "spData", envir = environment())
   fit <- latentgp(
     SID74 ~ I(NWBIR74 / BIR74) + offset(log(BIR74)) + gp(x, y, kernel = "exponential"),
-    nc.sids, poisson()
+    nc.sids, poisson(), reml = FALSE
   )
   found <- c(coef(fit)[2], sqrt(vcov(fit)[2, 2]), parameter_estimates(fit), logLik(fit))
   expect_equal(round(unname(found), c(3, 2, 3, 1, 1)), c(1.856, 0.29, 0.246, 23, -214))

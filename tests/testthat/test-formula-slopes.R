@@ -30,7 +30,7 @@ test_that("crossed, nested and slope designs have lme4's likelihood and variance
       expect_equal(fitted(fit), fitted(peer), tolerance = 2e-3)
     }
   }
-  fit <- latentgp(z ~ x + (x + w | g), d)
+  fit <- latentgp(z ~ x + (x + w | g), d, reml = FALSE)
   peer <- lme4::lmer(z ~ x + (x + w | g), d, REML = FALSE, control = tight)
   expect_equal(unname(reported(fit)), as.data.frame(lme4::VarCorr(peer))$sdcor, tolerance = 2e-3)
 })
@@ -54,7 +54,7 @@ test_that("slopes predict old and new groups, with intervals on the user's scale
     outer(a$g, b$g, "==") * (cbind(1, a$x) %*% slopes %*% rbind(1, b$x))
   }
   new <- data.frame(g = c("a", "new", "b"), x = c(0, 5, 9))
-  expect_term_matches(latentgp(z ~ (x | g), d), covariance, d, new)
+  expect_term_matches(latentgp(z ~ (x | g), d, reml = FALSE), covariance, d, new)
 })
 
 test_that("a covariate's origin and unit change no fit with correlated slopes", {
@@ -72,7 +72,7 @@ test_that("a singular fit puts the correlation at its limit, and keeps the other
   d <- data.frame(g = rep(1:12, each = 6), x = rep(1:6, 12))
   noise <- unlist(by(d, d$g, function(part) residuals(lm(rnorm(6) ~ part$x))))
   d$z <- rnorm(12)[d$g] * (1 + d$x) + noise
-  table <- summary(quiet_fit(z ~ x + (x | g), d))$parameters
+  table <- summary(quiet_fit(z ~ x + (x | g), d, reml = FALSE))$parameters
   expect_identical(table$status, c("", "", "upper", ""))
   expect_identical(is.na(table$lower), c(FALSE, FALSE, TRUE, FALSE))
   expect_equal(table$estimate[c(1, 3)], c(table$estimate[2], 1), tolerance = 1e-3)

@@ -12,7 +12,7 @@ expect_covariance <- function(fit, covariance) {
 
 test_that("a formula fit is the matrix interface's", {
   d <- plot_readings()
-  fit <- latentgp(count ~ gp(x), d, poisson)
+  fit <- latentgp(count ~ gp(x), d, poisson, reml = FALSE)
   direct <- optimize_latent_gp(
     d$x, d$count, matern32_kernel(), poisson_likelihood(), estimated_mean(),
     method = "corrected"
@@ -39,21 +39,21 @@ test_that("typed values are held, and terms have the covariances that they descr
   d <- plot_readings()
   gap <- abs(outer(d$x, d$x, "-"))
   same <- outer(d$plot, d$plot, "==")
-  fit <- latentgp(y ~ gp(x, kernel = "exponential", sd = 2, length_scale = 0.3), d)
+  fit <- latentgp(y ~ gp(x, kernel = "exponential", sd = 2, length_scale = 0.3), d, reml = FALSE)
   expect_covariance(fit, 4 * exp(-gap / 0.3))
   expect_equal(attr(logLik(fit), "df"), 2)
   expect_equal(summary(fit)$parameters$status, c("held", "held", ""))
   f <- y ~ gp(x, by = z, kernel = rbf_kernel(), sd = 1, length_scale = 2) + (1 | plot)
-  fit <- quiet_fit(f, d)
+  fit <- quiet_fit(f, d, reml = FALSE)
   expect_covariance(fit, tcrossprod(d$z) * exp(-gap^2 / 8) + parameter_estimates(fit)[[3]]^2 * same)
-  fit <- quiet_fit(y ~ gp(x, by = plot, smoothness = 1), d)
+  fit <- quiet_fit(y ~ gp(x, by = plot, smoothness = 1), d, reml = FALSE)
   found <- parameter_estimates(fit)
   expect_covariance(fit, found[[1]]^2 * same * matern_correlation(gap / found[[2]], 1))
-  fit <- quiet_fit(y ~ gp(x, z, ard = TRUE, kernel = "rbf"), d)
+  fit <- quiet_fit(y ~ gp(x, z, ard = TRUE, kernel = "rbf"), d, reml = FALSE)
   found <- parameter_estimates(fit)
   expect_named(found[2:3], c("gp(x, z) range[x]", "gp(x, z) range[z]"))
   expect_covariance(fit, plain_rbf(d$x, found[[1]]^2, found[[2]]) * plain_rbf(d$z, 1, found[[3]]))
-  fit <- quiet_fit(y ~ gp(., kernel = "rbf"), d[c("y", "x", "z")])
+  fit <- quiet_fit(y ~ gp(., kernel = "rbf"), d[c("y", "x", "z")], reml = FALSE)
   found <- parameter_estimates(fit)
   gap <- as.matrix(dist(scale(d[c("x", "z")])))
   expect_covariance(fit, found[[1]]^2 * exp(-gap^2 / 2 / found[[2]]^2))
@@ -62,7 +62,7 @@ test_that("typed values are held, and terms have the covariances that they descr
 test_that("a period repeats, and Dates and times keep their units", {
   d <- data.frame(day = as.Date("2020-01-01") + 0:59)
   d$y <- sin(2 * pi * (0:59) / 7) + cos(17 * (1:60)^2) / 4
-  fit <- latentgp(y ~ gp(day, period = 7, kernel = "exponential"), d)
+  fit <- latentgp(y ~ gp(day, period = 7, kernel = "exponential"), d, reml = FALSE)
   found <- parameter_estimates(fit)
   chord <- 7 / pi * abs(sin(pi * outer(0:59, 0:59, "-") / 7))
   expect_covariance(fit, found[[1]]^2 * exp(-chord / found[[2]]))
@@ -70,7 +70,7 @@ test_that("a period repeats, and Dates and times keep their units", {
   expect_output(print(fit), "range \\(days\\)")
   timed <- transform(d, day = as.POSIXct(day))
   week <- as.difftime(1, units = "weeks")
-  by_second <- latentgp(y ~ gp(day, period = week, kernel = "exponential"), timed)
+  by_second <- latentgp(y ~ gp(day, period = week, kernel = "exponential"), timed, reml = FALSE)
   expect_equal(parameter_estimates(by_second)[[2]], 86400 * found[[2]], tolerance = 1e-3)
   expect_gp_error(predict(fit, timed), "`day` must hold Dates")
   learned <- quiet_fit(y ~ gp(day, kernel = "periodic"), d)
@@ -79,7 +79,8 @@ test_that("a period repeats, and Dates and times keep their units", {
 
 test_that("great-circle ranges are in kilometres, from columns or sf points", {
   d <- quakes[1:60, ]
-  fit <- quiet_fit(depth ~ gp(long, lat, distance = "greatcircle", kernel = "exponential"), d)
+  formula <- depth ~ gp(long, lat, distance = "greatcircle", kernel = "exponential")
+  fit <- quiet_fit(formula, d, reml = FALSE)
   half_gap <- function(degrees) sin(outer(degrees, degrees, "-") * pi / 360)^2
   haversine <- half_gap(d$lat) + tcrossprod(cos(d$lat * pi / 180)) * half_gap(d$long)
   found <- parameter_estimates(fit)
@@ -89,7 +90,7 @@ test_that("great-circle ranges are in kilometres, from columns or sf points", {
   expect_gp_error(latentgp(depth ~ gp(lat, long, distance = "greatcircle"), d), "Swap")
   skip_if_not_installed("sf")
   points <- sf::st_as_sf(d, coords = c("long", "lat"), crs = 4326)
-  from_points <- quiet_fit(depth ~ gp(geometry, kernel = "exponential"), points)
+  from_points <- quiet_fit(depth ~ gp(geometry, kernel = "exponential"), points, reml = FALSE)
   expect_equal(logLik(from_points), logLik(fit))
   projected <- sf::st_transform(points, 3832)
   expect_equal(predict(from_points, projected), predict(fit, d), tolerance = 1e-6)
@@ -113,11 +114,10 @@ test_that("terms that cannot be fitted are refused", {
 
 test_that("the automatic choices are made by the data, and printed", {
   d <- plot_readings()
-  expect_output(print(latentgp(y > 0 ~ gp(x), d, binomial)), "expectation propagation.*penalized")
-  expect_output(print(latentgp(count ~ gp(x), d, poisson)), "with corrected mean, ")
+  expect_output(print(latentgp(count ~ gp(x), d, poisson)), "corrected mean, posterior under")
   expect_output(print(quiet_fit(y ~ z + (1 | plot), d, "student_t")), "corrected mean")
   expect_output(print(quiet_fit(y ~ z, d, "student_t")), "Fisher")
-  large <- latentgp(y ~ z + (1 | plot), plot_readings(3200))
+  large <- latentgp(y ~ z + (1 | plot), plot_readings(3200), reml = FALSE)
   expect_output(print(large), "sparse")
   # With 400 rows a plot, eight plot effects are all but observed: the log sd has variance 1 / 16.
   ends <- confint(large, "(1 | plot) sd")

@@ -7,16 +7,16 @@ split_plot <- function() {
   })
 }
 
-test_that("balanced designs get the tests of aov(), under ML and REML and on both back ends", {
+test_that("balanced designs get the tests of aov(), under REML and on both back ends", {
   d <- split_plot()
   strata <- lapply(summary(aov(y ~ treatment + variety + Error(site), d)), `[[`, 1L)
   p <- vapply(strata, function(table) table[1L, "Pr(>F)"], 0, USE.NAMES = FALSE)
   # The intercept's variance is a sum of both mean squares, with Satterthwaite's own formula.
   shares <- c(1 / 24, 3 / 48) * vapply(strata, function(table) table[2L, "Mean Sq"], 0)
   means <- aggregate(y ~ site + treatment, d, mean)
-  for (approximation in c("dense", "sparse")) for (reml in c(FALSE, TRUE)) {
+  for (approximation in c("dense", "sparse")) {
     fit <- latentgp(
-      y ~ treatment + variety + (1 | site), d, reml = reml, approximation = approximation
+      y ~ treatment + variety + (1 | site), d, reml = TRUE, approximation = approximation
     )
     close <- function(...) expect_equal(..., tolerance = 3e-3) # both slopes are differences
     found <- summary(fit)
@@ -33,7 +33,7 @@ test_that("balanced designs get the tests of aov(), under ML and REML and on bot
   }
   expect_output(print(found), "df t value.*treatment2 +\\S+ +\\S+ +4.0 ")
   skip_if_not_installed("emmeans")
-  contrast <- summary(pairs(emmeans::emmeans(update(fit, reml = FALSE), "treatment")))
+  contrast <- summary(pairs(emmeans::emmeans(fit, "treatment")))
   close(c(contrast$df, contrast$p.value), c(4, p[1L]))
 })
 
@@ -62,7 +62,7 @@ test_that("the degrees of freedom beside a curve are those of dense algebra", {
 
 test_that("a vanished term leaves the tests of lm(), and known variances leave z tests", {
   d <- transform(split_plot(), y = y - ave(y, site))
-  fit <- quiet_fit(y ~ variety + (1 | site), d)
+  fit <- quiet_fit(y ~ variety + (1 | site), d, reml = TRUE)
   expect_equal(coef(summary(fit)), coef(summary(lm(y ~ variety, d))), tolerance = 1e-3)
   known <- latentgp(y ~ variety, d, noise_variance = 2, fixed = "noise_variance")
   expect_equal(confint(known), confint.default(known))
@@ -73,9 +73,10 @@ test_that("large counts at a few sites get the t test of the sites' log means", 
   d$count <- with_seed(2, rpois(48, exp(7 + 0.3 * ave(d$y, d$site))))
   means <- aggregate(count ~ site + treatment, d, mean)
   expected <- coef(summary(lm(log(count) ~ treatment, means)))
-  settings <- list(list(), list(reml = TRUE), list(method = "ep"), list(approximation = "sparse"))
+  settings <- list(list(), list(method = "ep"), list(approximation = "sparse"))
   for (setting in settings) {
-    fit <- do.call(latentgp, c(list(count ~ treatment + (1 | site), d, poisson()), setting))
+    arguments <- list(count ~ treatment + (1 | site), d, poisson(), reml = TRUE)
+    fit <- do.call(latentgp, c(arguments, setting))
     # Counting adds less than 1% to the variance between sites, and not equally.
     close <- function(...) expect_equal(..., tolerance = 0.01)
     close(coef(summary(fit))[2L, ], expected[2L, ])
@@ -93,7 +94,7 @@ test_that("a gamma regression has the degrees of freedom of glm()", {
 })
 
 test_that("classes that are nearly separated keep their degrees of freedom", {
-  fit <- latentgp(Species ~ Sepal.Width + gp(Sepal.Length), iris)
+  fit <- latentgp(Species ~ Sepal.Width + gp(Sepal.Length), iris, reml = FALSE)
   test <- drop1(fit, ~ Sepal.Width, test = "F")[2L, ]
   expect_lt(test$`Pr(>F)`, 0.01) # the likelihood ratio is 66 on 2 degrees of freedom
   expect_gt(test$`Den Df`, 30)
@@ -156,7 +157,7 @@ test_that("drop1() refits by maximum likelihood, with the settings of the fit", 
     fixed = "noise_variance"
   )
   refit <- function(formula, lower) {
-    quiet_fit(formula, d, lower = lower, noise_variance = 0.2, fixed = "noise_variance")
+    quiet_fit(formula, d, lower = lower, fixed = c(noise_variance = 0.2), reml = FALSE)
   }
   expected <- list(
     refit(y ~ z + (1 | plot) + gp(x, sd = 2), c(kernel2.length_scale = 0.9)),

@@ -52,7 +52,7 @@ test_that("requests for other rows or another test are refused by name", {
   fit <- latentgp(dist ~ speed, cars)
   expect_gp_error(model.frame(fit, data = cars[1:3, ]), "`data` cannot be given")
   expect_gp_error(model.matrix(fit, data = cars[1:3, ]), "`data` cannot be given")
-  expect_gp_error(anova(update(fit, . ~ 1), fit, test = "F"), "`test`")
+  expect_gp_error(anova(update(fit, . ~ 1), fit, test = "Rao"), "`test`")
 })
 
 test_that("what R, lmtest and car pass to the methods is accepted", {

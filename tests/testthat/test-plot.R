@@ -69,7 +69,7 @@ test_that("each kind of term shows its part of the link", {
 })
 
 test_that("a long range does not swamp a term's band", {
-  fit <- latentgp(dist ~ gp(speed, sd = 500, length_scale = 200), cars)
+  fit <- latentgp(dist ~ gp(speed, sd = 500, length_scale = 200), cars, reml = FALSE)
   panel <- drawn(fit, "terms")[[1L]]
   expected <- predict(fit, data.frame(speed = panel$x), se.fit = TRUE)$se.fit
   expect_equal(c(panel$upper - panel$fit), qnorm(0.975) * unname(expected))

@@ -174,5 +174,5 @@ test_that("noise-free functions of two inputs are followed closely by a bounded 
   fit <- suppressWarnings(latentgp(y ~ gp(x) + gp(w), data))
   new <- data.frame(x = runif(200, 0.01, 0.99), w = runif(200, 0.25, 4.9))
   expect_lt(max(abs(predict(fit, new) - truth(new))), 1e-3)
-  expect_lt(length(fit$gp$posterior$structure$place), 3000)
+  expect_true(length(fit$gp$posterior$structure$place) %in% 100:3000)
 })

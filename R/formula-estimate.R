@@ -1,0 +1,146 @@
+# The steps from a search to a formula fit's estimates: the priors, the method that the data need,
+# the uncertainty of the hyperparameters, and the maximum of the likelihood.
+
+#' @param object List from `describe_model()`, with its `method`, and the flags `posterior` and
+#'   `may_use_ep`.
+#' @inheritParams run_optimiser
+#' @return A list of the fields `gp`, `method`, `treatment`, `log_likelihood` and `laplace_error`.
+#' @noRd
+search_described <- function(object, optimiser, arguments) {
+  typed <- arguments$mean$coefficients
+  treatment <- sub("fixed", "ml", treatment_method(typed))
+  priors <- arguments[["priors"]]
+  if (object$posterior) priors <- with_weak_priors(priors)
+  arguments$priors <- if (is.null(priors)) list() else priors
+  found <- with_warnings_held(if (object$posterior && identical(typed, estimate_coefficients())) {
+    search_integrating(optimiser, arguments)
+  } else {
+    run_optimiser(optimiser, arguments)
+  })
+  outcome <- with_uncertainty(found$value, object$posterior, object$may_use_ep)
+  if (is.null(outcome$gp)) {
+    kept <- Filter(function(condition) !is.null(condition[["coefficients"]]), found$warnings)
+    found <- with_warnings_held(search_by_ep(found$value, arguments))
+    found$warnings <- union(kept, found$warnings)
+    outcome <- with_uncertainty(found$value, object$posterior, FALSE)
+  }
+  for (condition in found$warnings) warning(condition)
+  model <- outcome$gp
+  plain <- function() run_optimiser(optimiser, replace(arguments, "priors", list(list())))
+  c(outcome, list(
+    method = if (is_latent(model)) model$method else "exact", treatment = treatment,
+    log_likelihood = if (object$posterior) {
+      maximum_likelihood(model, typed, plain)
+    } else {
+      stats::logLik(model)
+    }
+  ))
+}
+
+#' Search with the coefficients integrated out: under a flat prior, if that integral is finite
+#'
+#' @inheritParams run_optimiser
+#' @noRd
+search_integrating <- function(optimiser, arguments) {
+  arguments$mean$coefficients <- coefficient_prior()
+  tryCatch(
+    run_optimiser(optimiser, arguments),
+    gaussianprocesses_separation_warning = function(condition) {
+      # A prior would give every class coefficients of its own. Their mode needs none.
+      if (is_categorical(arguments$likelihood)) {
+        arguments$mean$coefficients <- estimate_coefficients()
+      } else {
+        design <- arguments$x[, arguments$mean$columns, drop = FALSE]
+        arguments$mean$coefficients <- weak_coefficient_prior(design)
+        way_out <- "A weak prior keeps them finite. You can give another,"
+        warn_about_separation(condition$coefficients, way_out)
+      }
+      run_optimiser(optimiser, arguments)
+    }
+  )
+}
+
+#' Carry a search on by expectation propagation
+#'
+#' @param model The model that it found by the Laplace approximation.
+#' @inheritParams run_optimiser
+#' @noRd
+search_by_ep <- function(model, arguments) {
+  carried <- c("kernel", "likelihood", "mean")
+  arguments[carried] <- model[carried]
+  arguments[c("method", "n_starts", "priors")] <- list("ep", 1L, model$optimization$priors)
+  if (is.null(model$approximation)) arguments$approximation <- NULL
+  run_optimiser(optimize_latent_gp, arguments)
+}
+
+#' Give a model its `posterior_points()`, unless it needs expectation propagation first
+#'
+#' A plain fit gets them only for a likelihood's parameters that `glm()` does not have, since those
+#' may act on the mean.
+#'
+#' @param model A model from an optimiser.
+#' @param posterior,may_use_ep Flags.
+#' @return A list of the model as `gp`, and any `laplace_error`; or `NULL`.
+#' @noRd
+with_uncertainty <- function(model, posterior, may_use_ep) {
+  search <- model$optimization
+  paths <- grep("^mean[.]", names(search$optimized_parameters), value = TRUE, invert = TRUE)
+  beyond_glm <- is_latent(model) && is.null(glm_families[[model$likelihood$family]]$name)
+  varied <- (posterior | beyond_glm & startsWith(as.character(paths), "likelihood.")) &
+    !paths %in% sub(" [(].*", "", search$at_bound)
+  if (length(paths) == 0L || !any(varied) && !may_use_ep) {
+    return(list(gp = model))
+  }
+  fitted <- fitted_search(with_integrated_coefficients(model))
+  fitted$problem$tolerance <- point_tolerance^2
+  with_fitted_objective(fitted, function(objective) {
+    if (!is.finite(objective$value(fitted$par))) {
+      return(list(gp = model)) # a plain fit whose coefficients have no finite integral
+    }
+    information <- posterior_information(objective, fitted)
+    error <- if (may_use_ep) laplace_error(objective, fitted, model)
+    if (may_use_ep && laplace_error_matters(error, diag(information)[objective$variances])) {
+      return(NULL)
+    }
+    if (any(varied)) {
+      model$posterior$points <- posterior_points(objective, fitted, information, varied, !posterior)
+    }
+    list(gp = model, laplace_error = error[["plugged"]])
+  })
+}
+
+#' The Laplace approximation less the exact log marginal likelihood, to second order
+#'
+#' @inheritParams posterior_points
+#' @inheritParams with_uncertainty
+#' @return Two numbers: with the coefficients `integrated` out, and `plugged` in.
+#' @noRd
+laplace_error <- function(objective, fitted, model) {
+  session <- objective$session
+  problem <- problem_at(session$problem, fitted$space, fitted$par)
+  marginals <- .Call(ffi_session_marginals, session$handle)
+  terms <- .Call(ffi_likelihood_terms, problem$likelihood, problem$data, objective$state$fit$latent)
+  # Rows that share an effect pull it the same way, which one row at a time cannot show. For pulls
+  # s and posterior covariance S = 1 / W - P / W^2, that adds s'Ss / 8, less its diagonal.
+  weights <- pmax(-terms$second, .Machine$double.xmin)
+  pulls <- terms$third * marginals$variance
+  products <- .Call(ffi_session_information, session$handle, FALSE, pulls / weights)
+  shared <- sum(pulls^2 * (1 / weights - marginals$variance)) - products[length(products)]
+  error <- site_error(objective, problem, 2000L, marginals) - shared / 8
+  # The model's coefficients have already followed those pulls from the joint mode.
+  mode <- .Call(ffi_session_coefficients, session$handle)
+  followed <- if (!is.null(mode$root)) mode$root %*% (model$posterior$gamma - mode$estimate)
+  c(integrated = error, plugged = error + sum(followed^2) / 2)
+}
+
+#' Whether that error would move a variance by more than about a third of its standard error
+#'
+#' The move is the error's slope in the logarithm of the variance, times that standard error. The
+#' error grows about in proportion to the variance, so it stands in for its own slope.
+#'
+#' @param error Numbers from `laplace_error()`.
+#' @param information Numeric vector: the information about the logarithm of each variance.
+#' @noRd
+laplace_error_matters <- function(error, information) {
+  max(abs(error)) / sqrt(max(information, 1)) > 1 / 3
+}

@@ -1,0 +1,31 @@
+# The maximum of the likelihood, for a model whose estimates are those of a posterior.
+
+#' Climb the likelihood from the posterior mode, on the same back end
+#'
+#' @param model A model from an optimiser, with its `posterior_points()`.
+#' @param coefficients The treatment of the coefficients in that likelihood.
+#' @param search Function that searches the likelihood afresh, and gives the model at its maximum.
+#' @return A `logLik` object.
+#' @noRd
+maximum_likelihood <- function(model, coefficients, search) {
+  model$mean$coefficients <- coefficients
+  model$optimization$priors <- NULL
+  fitted <- fitted_search(model)
+  space <- fitted$space
+  # A variance that does better at zero would only creep there.
+  vanishing <- space$path %in% names(which(model$posterior$points$zero_drops < 0))
+  start <- replace(fitted$par, vanishing, space$lower[vanishing])
+  # The gain that the last step promises is added, so the error is a small part of the tolerance.
+  tolerance <- 10 * max(fitted$settings$tolerance, 1e-6)
+  top <- with_fitted_objective(fitted, function(objective) {
+    maximize(objective, start, space$lower, space$upper, tolerance, 50L)
+  })
+  model$log_marginal_likelihood <- top$value + min(top$gain, tolerance)
+  # Few rows with a weak signal often have a higher peak, at a range that the priors rule out.
+  if (has_few_rows(fitted$problem, space) && !is_well_determined(top, space) &&
+        fitted$problem$method != "ep") {
+    model$log_marginal_likelihood <-
+      max(model$log_marginal_likelihood, suppressWarnings(search())$log_marginal_likelihood)
+  }
+  stats::logLik(model)
+}

@@ -1,0 +1,202 @@
+# The posterior of the hyperparameters, as two points on each of its principal axes. Each point lies
+# where the log density has dropped as far as a normal one has at the end of its 95% interval, so
+# the points follow any skewness. posterior-spread.R carries them into other quantities.
+
+point_drop <- stats::qchisq(0.95, 1) / 2
+
+# Within a tenth of a parameter's value, everything is close enough to linear.
+narrow_sd <- 0.1
+
+#' Find the points of a fitted model
+#'
+#' @param objective List from `search_objective()`, last evaluated at the mode.
+#' @param fitted List from `fitted_search()`, with any coefficients integrated out.
+#' @param information Matrix from `posterior_information()`.
+#' @param varied Logical vector: the parameters that are uncertain.
+#' @param linear Flag: whether to keep close to the mode, which gives the delta method.
+#' @return A list. With a row for each of `hyperparameter_paths()`, in the logarithm of positive
+#'   ones: `up` and `down`, a standard deviation along each axis either way; and the `moves` to the
+#'   points. For each point: its `axis`, `drop` and `weight`; and the `shifts` and `covariances` of
+#'   the coefficients. Then the coefficients' `covariance` at the mode; `linear`; and `zero_drops`,
+#'   the log likelihoods lost without some variances.
+#' @noRd
+posterior_points <- function(objective, fitted, information, varied, linear) {
+  space <- fitted$space
+  up <- principal_axes(information, varied)
+  ends <- list(up = up, down = -up)
+  centre <- fitted_coefficients(objective, fitted)
+  top <- objective$value(fitted$par)
+  narrow <- colSums(abs(up) > narrow_sd) == 0L
+  points <- list()
+  for (axis in which(!narrow | acts_on_mean(fitted))) {
+    sides <- if (narrow[axis] && !linear) "up" else names(ends)
+    pair <- Filter(Negate(is.null), lapply(ends[sides], function(end) {
+      point <- point_on_axis(objective, fitted, end[, axis], top, linear)
+      if (!is.null(point)) c(point, axis = axis, fitted_coefficients(objective, fitted))
+    }))
+    # The two sides are halves of normal curves, whose masses are in proportion to their widths.
+    widths <- vapply(pair, function(point) sqrt(sum(point$move^2) / (2 * point$drop)), 0)
+    for (side in names(pair)) {
+      point <- pair[[side]]
+      ends[[side]][, axis] <- point$move / sqrt(2 * point$drop)
+      points <- c(points, list(c(point, weight = widths[[side]] / sum(widths) / (2 * point$drop))))
+    }
+    if (narrow[axis]) ends$down[, axis] <- -ends$up[, axis]
+  }
+  gather <- function(name) as.double(unlist(lapply(points, `[[`, name)))
+  by_path <- function(moves) {
+    own <- space$table$block != "gamma"
+    rows <- matrix(0, sum(own), length(moves) / length(varied))
+    rownames(rows) <- space$table$path[own]
+    rows[space$path, ] <- moves * ifelse(space$positive, 1, space$scale)
+    rows
+  }
+  c(lapply(ends, by_path), list(
+    moves = by_path(gather("move")), axis = gather("axis"), drop = gather("drop"),
+    weight = gather("weight"),
+    shifts = matrix(gather("estimate") - centre$estimate, length(centre$estimate), length(points)),
+    covariances = lapply(points, `[[`, "covariance"), covariance = centre$covariance,
+    linear = linear, zero_drops = if (!linear) zero_drops(objective, fitted, rowSums(up^2), top)
+  ))
+}
+
+#' Minus the Hessian of the log posterior, in standard coordinates
+#'
+#' @inheritParams posterior_points
+#' @noRd
+posterior_information <- function(objective, fitted) {
+  par <- fitted$par
+  # The average information lacks the likelihood's slope in a variance, which the prior's offsets.
+  slopes <- prior_terms(fitted$space, par)[2L, ] * objective$variances
+  information <- objective$information() + diag(pmax(slopes, 0), length(par))
+  # It also treats a likelihood's parameters as noise, which says little about shapes and shares.
+  own <- which(startsWith(fitted$space$path, "likelihood."))
+  gradient <- if (length(own) > 0L) objective$gradient()
+  step <- 1e-3
+  for (j in own) {
+    if (is.finite(objective$value(replace(par, j, par[j] + step)))) {
+      information[, j] <- information[j, ] <- (gradient - objective$gradient()) / step
+    }
+  }
+  objective$value(par)
+  information
+}
+
+#' A standard deviation along each principal axis, as the columns of a matrix
+#'
+#' @inheritParams posterior_points
+#' @noRd
+principal_axes <- function(information, varied) {
+  axes <- matrix(0, length(varied), sum(varied))
+  if (any(varied)) {
+    parts <- eigen(information[varied, varied, drop = FALSE], symmetric = TRUE)
+    # The weak priors alone would give a standard deviation of about 3.
+    axes[varied, ] <- t(t(parts$vectors) / sqrt(pmax(parts$values, 1 / 9)))
+  }
+  axes
+}
+
+#' Whether even a narrow axis matters
+#'
+#' The variances and ranges of a Gaussian model move an estimate by no more than its own error times
+#' their change. Periods and changepoints move it further, as does any parameter under a link.
+#'
+#' @inheritParams posterior_points
+#' @noRd
+acts_on_mean <- function(fitted) {
+  fitted$problem$method != "gaussian" || any(lengths(fitted$space$choices) > 0L)
+}
+
+#' Step along an axis until the log posterior has dropped by about `point_drop`
+#'
+#' @inheritParams posterior_points
+#' @param step Numeric vector: a standard deviation along the axis.
+#' @param top Number: the value at the mode.
+#' @return A list of the `move` and the `drop`, with the objective evaluated there; or `NULL` if no
+#'   such point can be fitted.
+#' @noRd
+point_on_axis <- function(objective, fitted, step, top, linear) {
+  space <- fitted$space
+  # Beyond a factor of 3,000 in a parameter, the model has reached its limiting case.
+  longest <- 8 / sqrt(sum(step^2))
+  size <- min(if (linear) 0.1 else sqrt(2 * point_drop), longest)
+  for (attempt in 1:5) {
+    par <- clamp(fitted$par + size * step, space$lower, space$upper)
+    drop <- top - objective$value(par)
+    if (linear && is.finite(drop)) {
+      return(list(move = par - fitted$par, drop = size^2 / 2))
+    }
+    miss <- sqrt(point_drop / max(drop, 0))
+    if (abs(log(miss)) < 0.2 || miss > 1 && size >= longest) break
+    size <- min(size * clamp(miss, 1 / 3, 3), longest)
+  }
+  if (is.finite(drop) && any(par != fitted$par)) {
+    list(move = par - fitted$par, drop = if (miss > 2) point_drop else drop)
+  }
+}
+
+#' The coefficients' `estimate` and `covariance` at the point last evaluated
+#'
+#' @inheritParams posterior_points
+#' @noRd
+fitted_coefficients <- function(objective, fitted) {
+  found <- .Call(ffi_session_coefficients, objective$climbed$handle)
+  if (length(found$estimate) == 0L) {
+    return(list(estimate = numeric(), covariance = matrix(0, 0L, 0L)))
+  }
+  transform <- transform_matrix(fitted$problem$design$transform)
+  list(
+    estimate = c(transform %*% found$estimate),
+    covariance = tcrossprod(transform %*% backsolve(found$root, diag(nrow(transform))))
+  )
+}
+
+#' The log likelihood lost by setting to zero each variance that might do without
+#'
+#' @inheritParams point_on_axis
+#' @param variances Numeric vector: the posterior variance of each parameter.
+#' @noRd
+zero_drops <- function(objective, fitted, variances, top) {
+  space <- fitted$space
+  # A variance more than four standard errors from zero is not in doubt.
+  doubtful <- which(objective$variances & variances > 1 / 16)
+  likelihood <- function(par) objective$value(par) - log_prior(space, par)
+  drops <- vapply(doubtful, function(i) {
+    top - log_prior(space, fitted$par) - likelihood(replace(fitted$par, i, space$lower[i]))
+  }, 0)
+  stats::setNames(pmin(drops, .Machine$double.xmax), space$path[doubtful])
+}
+
+#' A model whose coefficients follow its hyperparameters without a search of their own
+#'
+#' @param model Checked model.
+#' @noRd
+with_integrated_coefficients <- function(model) {
+  if (!has_classes(model) && treatment_method(model$mean$coefficients) == "ml") {
+    model$mean$coefficients <- estimate_coefficients("reml")
+  }
+  model
+}
+
+#' Whether a saved model's points are whole
+#'
+#' @param model List of a model class, whose `posterior` has `points`.
+#' @noRd
+points_are_sound <- function(model) {
+  points <- model$posterior$points
+  if (!is_plain_list(points)) {
+    return(FALSE)
+  }
+  count <- length(points[["axis"]])
+  p <- length(model$posterior[["coefficients"]])
+  shape <- c(NROW(points[["moves"]]), NCOL(points[["up"]]))
+  has_shape <- function(x, shape) holds_numbers(x, prod(shape)) && identical(dim(x), shape)
+  covariances <- c(points["covariance"], points[["covariances"]])
+  all(
+    vapply(points[c("axis", "drop", "weight")], holds_sizes, NA, count),
+    vapply(points[c("up", "down")], has_shape, NA, shape),
+    has_shape(points[["moves"]], c(shape[1L], count)), has_shape(points[["shifts"]], c(p, count)),
+    length(covariances) == count + 1L, vapply(covariances, has_shape, NA, c(p, p)),
+    isTRUE(points[["linear"]]) || isFALSE(points[["linear"]]) && is.double(points[["zero_drops"]])
+  )
+}

@@ -1,0 +1,200 @@
+# What doubt about the hyperparameters adds to any other quantity. Its estimate moves from one of
+# the `posterior_points()` to the next, which adds to its variance. Its variance moves too, which
+# gives it the heavier tails of a t distribution.
+
+#' The covariance of a model's coefficients, with the part that its hyperparameters add
+#'
+#' @param model Checked model.
+#' @noRd
+coefficient_covariance <- function(model) {
+  points <- model$posterior[["points"]]
+  stats::vcov(model) +
+    if (is.null(points)) 0 else tcrossprod(weighted_shifts(points$shifts, points))
+}
+
+#' Whether a model's hyperparameters have a posterior, or at most a delta method
+#'
+#' @inheritParams coefficient_covariance
+#' @noRd
+has_posterior <- function(model) {
+  isFALSE(model$posterior[["points"]]$linear)
+}
+
+#' The degrees of freedom that a linear model would have with the same coefficients
+#'
+#' @inheritParams coefficient_covariance
+#' @noRd
+residual_df <- function(model) {
+  max(response_count(model) - length(model$posterior$coefficients), 1)
+}
+
+#' Scale shifts so that their squares add up to a variance
+#'
+#' @param shifts Numeric matrix with a row per quantity and a column per point.
+#' @param points List from `posterior_points()`.
+#' @noRd
+weighted_shifts <- function(shifts, points) {
+  shifts * rep(sqrt(points$weight), each = nrow(shifts))
+}
+
+#' Degrees of freedom, from how the variances of some quantities differ at the points
+#'
+#' If a variance has nu degrees of freedom, its log posterior drops by nu (log r + 1 / r - 1) / 2
+#' at r times its estimate. Only a larger variance makes tails heavy. Close to the mode, this is
+#' Satterthwaite's formula.
+#'
+#' @param ratios Numeric matrix of those r, with a row per quantity and a column per point.
+#' @inheritParams weighted_shifts
+#' @noRd
+spread_df <- function(ratios, points) {
+  ratios[!(ratios > 1) | is.na(ratios)] <- 1
+  parts <- (log(ratios) + 1 / ratios - 1) / rep(2 * points$drop, each = nrow(ratios))
+  total <- numeric(nrow(ratios))
+  for (own in split(seq_along(points$axis), points$axis)) {
+    total <- total + pmax(parts[, own[1L]], parts[, own[length(own)]])
+  }
+  pmax(1 / total, 1)
+}
+
+#' Fit a model again at its mode and at each of its points
+#'
+#' @param model Checked model with points.
+#' @param read Function of the session and its fit, which gives a list of `mean` and `variance`.
+#' @return A list with an element for the mode and then each point: that of `read`, with the
+#'   `likelihood` and `noise` of `parameters_at_points()`.
+#' @noRd
+at_points <- function(model, read) {
+  problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
+  problem$tolerance <- point_tolerance
+  with_session(problem, function(session) {
+    lapply(parameters_at_points(model, problem), function(moved) {
+      fit <- session_fit(session, moved$kernel, moved$observation)
+      c(read(session, fit), moved[c("likelihood", "noise")])
+    })
+  })
+}
+
+#' The parameters at a model's mode and at each of its points
+#'
+#' @inheritParams at_points
+#' @param problem List from `model_problem()`.
+#' @return For each a list: `kernel` and `observation` as `session_fit()` takes them, the
+#'   `likelihood` of a latent model, and the multiple of the `noise` of another.
+#' @noRd
+parameters_at_points <- function(model, problem = model_problem(model)) {
+  table <- parameter_table(with_layer(problem, TRUE))
+  own <- table$block == "observation"
+  apply(cbind(0, model$posterior$points$moves), 2L, simplify = FALSE, function(move) {
+    values <- ifelse(table$positive, table$value * exp(move), table$value + move)
+    likelihood <- if (is_latent(model)) update_likelihood_parameters(model$likelihood, values[own])
+    list(
+      kernel = values[!own], observation = observation_at(problem, values[own]),
+      likelihood = likelihood, noise = if (is_latent(model)) 1 else exp(move[own])
+    )
+  })
+}
+
+#' The `mean_factor()` at a model's mode and at each of its points
+#'
+#' @inheritParams at_points
+#' @noRd
+point_mean_factors <- function(model) {
+  vapply(parameters_at_points(model), function(point) {
+    if (is_latent(model)) mean_factor(point$likelihood) else 1
+  }, 0)
+}
+
+# The decrement at which a fit at a point stops: a thousandth of a standard deviation.
+point_tolerance <- 1e-6
+
+#' Attach to a latent posterior what its model's points give for the same quantities
+#'
+#' @param latent List from `session_posterior()`.
+#' @inheritParams at_points
+#' @return `latent`, with the results of `at_points()` as its `nearby`, the `points`, and for a
+#'   posterior the most `df` that it can have.
+#' @noRd
+with_nearby <- function(latent, model, read) {
+  points <- model$posterior[["points"]]
+  if (has_posterior(model)) latent$df <- residual_df(model)
+  if (length(points$axis) > 0L) {
+    latent[c("nearby", "points")] <- list(at_points(model, read), points)
+  }
+  latent
+}
+
+#' A `read` for `at_points()` that predicts
+#'
+#' @inheritParams session_posterior
+#' @noRd
+read_predictions <- function(model, x, variance = TRUE, joint = FALSE,
+                             design = mean_design(model$mean, x, model$posterior$transform)) {
+  design$offset <- 0
+  function(session, fit) session_posterior(session, model, x, variance, joint, design = design)
+}
+
+#' The posterior at new points, with all that its coefficients and hyperparameters leave in doubt
+#'
+#' @inheritParams latent_posterior
+#' @return The result of `with_nearby()`.
+#' @noRd
+whole_posterior <- function(model, x, joint = FALSE, integrate = TRUE) {
+  latent <- latent_posterior(model, x, joint = joint, integrate = integrate)
+  with_nearby(latent, model, read_predictions(model, x))
+}
+
+#' The weighted shifts of a latent posterior's means, with a column per point
+#'
+#' @param latent List from `with_nearby()`.
+#' @param mean Function of an element of its `nearby`.
+#' @noRd
+mean_shifts <- function(latent, mean = function(point) point$mean) {
+  means <- matrix(as.double(unlist(lapply(latent$nearby, mean))), length(latent$mean))
+  weighted_shifts(means[, -1L, drop = FALSE] - means[, 1L], latent$points)
+}
+
+#' Carry the doubt about the hyperparameters into a latent posterior
+#'
+#' @inheritParams mean_shifts
+#' @param noise Numeric vector: the variance of new Gaussian responses about the latent values.
+#' @return `latent`, with a larger `variance` and `joint`, and the degrees of freedom `df`.
+#' @noRd
+with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
+  latent$variance <- latent$variance + noise
+  if (is.null(latent[["nearby"]])) {
+    return(latent)
+  }
+  shifts <- mean_shifts(latent, mean)
+  added <- rowSums(shifts^2)
+  if (!latent$points$linear) {
+    variances <- matrix(nrow = length(added), vapply(latent$nearby, function(point) {
+      point$variance + added + noise * point$noise
+    }, added))
+    ratios <- variances[, -1L, drop = FALSE] / variances[, 1L]
+    latent$df <- pmin(spread_df(ratios, latent$points), latent$df)
+  }
+  latent$variance <- latent$variance + added
+  if (!is.null(latent[["joint"]])) latent$joint <- latent$joint + tcrossprod(shifts)
+  latent[c("nearby", "points")] <- NULL
+  latent
+}
+
+#' The same for several classes, whose `integrated` covariances grow
+#'
+#' @param latent List from `class_posterior()`.
+#' @inheritParams latent_posterior
+#' @noRd
+with_class_spread <- function(latent, model, x) {
+  nearby <- with_nearby(latent, model, function(session, fit) {
+    means <- lapply(class_blocks(model, x), function(rows) {
+      read <- read_predictions(model, x[rows, , drop = FALSE], variance = FALSE)
+      matrix(read(session)$mean, length(rows))
+    })
+    list(mean = do.call(rbind, means))
+  })
+  if (!is.null(nearby[["nearby"]])) {
+    shifts <- array(mean_shifts(nearby), c(dim(latent$mean), length(nearby$points$axis)))
+    latent$integrated <- latent$integrated + c(apply(shifts, 1L, tcrossprod))
+  }
+  latent
+}
