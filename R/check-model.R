@@ -107,6 +107,11 @@ shared_field_checks <- list(
 )
 
 exact_field_checks <- list(
+  derivative = function(model, n) {
+    given <- model[["derivative"]]
+    is.null(given) || holds_integers(given, 0L) && is.null(dim(given)) &&
+      passes(check_derivative(given, model$x, model[["kernel"]], model[["approximation"]]))
+  },
   noise_variance = function(model, n) holds_sizes(model[["noise_variance"]], c(1L, n)),
   training_noise_variance = function(model, n) holds_sizes(model[["training_noise_variance"]], n),
   cholesky_attempts = function(model, n) holds_integers(model[["cholesky_attempts"]], 0L),

@@ -69,6 +69,9 @@ gp_cross_validate <- function(model, folds = 5L, scheme = c("random", "grouped",
   check_supplied(c(model = missing(model)))
   fit <- if (inherits(model, "latentgp")) check_fit(model, "model")
   model <- if (is.null(fit)) check_model(model) else fit$gp
+  if (!is.null(model[["derivative"]])) {
+    refuse("`model` was fitted with `derivative`, which folds cannot take. Use `loo_gp()`.")
+  }
   settings <- list(...)
   check_settings(settings, c("n_starts", "control"))
   do.call(search_settings, c(list(model$n_observations), settings), quote = TRUE)

@@ -24,7 +24,8 @@
 #' * `reciprocal_condition_number` and `condition_number`, LAPACK's estimate in the 1-norm;
 #'   `condition_tolerance`; and the flag `potentially_ill_conditioned`.
 #' * `min_cholesky_diagonal` and `max_cholesky_diagonal`.
-#' * `observation_types`, a data frame whose one row, of `type` `"value"`, gives the number of
+#' * `observation_types`, a data frame with a row for each `type`: `"value"`, and for observed
+#'   slopes `"derivative x1"` and so on. It gives the number of
 #'   `observations`, the mean diagonal of \eqn{C} and the reciprocal condition number.
 #'
 #' A model with a sparse approximation never forms \eqn{C}, so the fields about its condition and
@@ -86,12 +87,36 @@ gp_numerical_diagnostics <- function(model, condition_tolerance = sqrt(.Machine$
     reciprocal_condition_number = factor$reciprocal, condition_number = 1 / factor$reciprocal,
     condition_tolerance = tolerance, potentially_ill_conditioned = factor$reciprocal < tolerance,
     min_cholesky_diagonal = min(factor$diagonal), max_cholesky_diagonal = max(factor$diagonal),
-    observation_types = list2DF(list(
-      type = "value", observations = model$n_observations,
-      covariance_scale = jitter$scale + model$jitter,
-      reciprocal_condition_number = factor$reciprocal
-    ))
+    observation_types = observation_types(model, factor$reciprocal)
   )
+}
+
+#' The size, scale and conditioning of the block of values, and of each block of derivatives
+#'
+#' @param model Checked exact model.
+#' @param reciprocal Number: the reciprocal condition number of the whole covariance.
+#' @noRd
+observation_types <- function(model, reciprocal) {
+  if (is.null(model[["derivative"]])) {
+    return(list2DF(list(
+      type = "value", observations = model$n_observations,
+      covariance_scale = model$posterior$jitter$scale + model$jitter,
+      reciprocal_condition_number = reciprocal
+    )))
+  }
+  whole <- diag(model$training_noise_variance + model$jitter, model$n_observations)
+  if (!is.null(model$kernel)) whole <- whole + training_covariance(model)
+  members <- split(seq_len(model$n_observations), model$derivative)
+  blocks <- lapply(unname(members), function(rows) whole[rows, rows, drop = FALSE])
+  list2DF(list(
+    type = ifelse(names(members) == "0", "value", paste0("derivative x", names(members))),
+    observations = vapply(blocks, nrow, 0L),
+    covariance_scale = vapply(blocks, function(block) mean(diag(block)), 0),
+    reciprocal_condition_number = vapply(blocks, function(block) {
+      root <- .Call(ffi_cholesky, block, jitter_policy())$factor
+      .Call(ffi_reciprocal_condition, root, norm(block, "O"))
+    }, 0)
+  ))
 }
 
 #' @param model Checked exact model.
@@ -105,7 +130,7 @@ factor_health <- function(model) {
   if (!is.null(model$approximation)) {
     return(list(reciprocal = NA_real_, diagonal = NA_real_))
   }
-  one_norm <- max(colSums(abs(evaluate_kernel(model$kernel, model$x))) + noise)
+  one_norm <- max(colSums(abs(training_covariance(model))) + noise)
   list(
     reciprocal = .Call(ffi_reciprocal_condition, model$cholesky, one_norm),
     diagonal = diag(model$cholesky)

@@ -16,12 +16,15 @@
 #' @param max_attempts Whole number of factorizations to try, at most 1,000.
 #' @param symmetry_tolerance Non-negative number. It has no effect, because every matrix that the
 #'   package factorizes is symmetric by construction.
-#' @param derivative `NULL`. Observations of derivatives are not supported.
+#' @param derivative `NULL`, or a whole number for each observation: 0 if `y` measures the function
+#'   there, or `d` if it measures the slope in column `d` of `x`. Slopes are experimental. They need
+#'   a kernel and a mean that suit [predict_gradient_gp()], and no `approximation`.
 #' @param approximation `NULL` to work with the whole covariance matrix, which suits up to several
 #'   thousand observations, or [sparse_approximation()] for more.
 #'
 #' @return A list of class `gaussianprocesses_model`, which can be saved with [saveRDS()]:
 #' * `x`, `y`, `kernel`, `mean`, `n_observations`, `n_features`: the data and the specifications.
+#' * `derivative`: as given, or `NULL` if no observation is a slope.
 #' * `noise_variance` as given, `training_noise_variance` with one value per observation, and
 #'   `noise_structure` (`"homoscedastic"` or `"known_heteroscedastic"`).
 #' * `mean_fit`: `NULL` for fixed coefficients. Otherwise their `treatment`, `method` and values
@@ -71,16 +74,13 @@ fit_gp <- function(x, y, kernel, noise_variance = 1e-6, mean = zero_mean(), init
 #' @noRd
 exact_problem <- function(x, y, kernel, noise_variance, mean, jitter, derivative = NULL,
                           approximation = NULL) {
-  if (!is.null(derivative)) {
-    refuse("`derivative` must be NULL: observations of derivatives are not supported.")
-  }
   x <- as_inputs(x)
-  y <- check_numbers(as_response_vector(y, nrow(x)), "y")
+  data <- list(y = check_numbers(as_response_vector(y, nrow(x)), "y"))
+  data$derivative <- check_derivative(derivative, x, kernel, approximation)
   noise <- check_per_point(noise_variance, "noise_variance", nrow(x), "non-negative")
   problem <- new_problem(
     x, kernel, mean, jitter, approximation,
-    method = "gaussian", data = list(y = y), observation = noise,
-    noise_variance = as.double(noise_variance)
+    method = "gaussian", data = data, observation = noise, noise_variance = as.double(noise_variance)
   )
   problem$profile <- problem$design$method == "ml"
   with_cheaper_backend(with_layer(with_centred_response(problem), TRUE))
@@ -128,8 +128,8 @@ exact_model <- function(session, fit, kernel = session$problem$kernel,
   posterior$latent <- fit$latent
   if (!is.null(design$centre)) posterior$gamma <- posterior$gamma + design$centre
   new_model("gaussianprocesses_model", problem, fit, posterior, list(
-    x = problem$x, y = problem$data$y, derivative = NULL, kernel = kernel, mean = problem$mean,
-    mean_fit = mean_fit, noise_variance = noise_variance,
+    x = problem$x, y = problem$data$y, derivative = problem$data[["derivative"]], kernel = kernel,
+    mean = problem$mean, mean_fit = mean_fit, noise_variance = noise_variance,
     training_noise_variance = rep_len(noise_variance, nrow(problem$x)),
     noise_structure = if (length(noise_variance) > 1L) "known_heteroscedastic" else "homoscedastic",
     cholesky = state$factor, alpha = state$alpha, jitter = state$jitter$absolute,

@@ -15,8 +15,9 @@ new_problem <- function(x, kernel, mean, jitter, approximation, ...) {
   if (!is.null(kernel)) kernel <- check_kernel(kernel, ncol(x))
   approximation <- check_approximation(approximation, x, kernel)
   mean <- complete_mean(check_mean(mean), x)
+  design <- mean_design(mean, x, derivative = list(...)$data[["derivative"]])
   list(
-    x = x, kernel = kernel, mean = mean, design = mean_design(mean, x), jitter = jitter,
+    x = x, kernel = kernel, mean = mean, design = design, jitter = jitter,
     approximation = approximation, ...
   )
 }
@@ -42,7 +43,8 @@ with_layer <- function(problem, integrate) {
 with_session <- function(problem, action) {
   handle <- .Call(ffi_session_new)
   on.exit(.Call(ffi_session_close, handle))
-  action(list(handle = .Call(ffi_session_open, handle, problem), problem = problem))
+  .Call(ffi_session_open, handle, with_directions(problem))
+  action(list(handle = handle, problem = problem))
 }
 
 #' The prior mean at the training inputs
@@ -149,9 +151,11 @@ plugged_columns <- function(problem) {
 #' @param draws,block Whole numbers: of draws, and of points at a time or 0.
 #' @param reach Whole number from `choose_reach()`.
 #' @param summands `NULL`, or a flag for each summand of the kernel: whether to include it.
+#' @param directions Integer vector: what to predict at each point, if the problem has `derivative`.
 #' @noRd
 session_predict <- function(session, x, basis = NULL, variance = TRUE, joint = FALSE, draws = 0L,
-                            block = 0L, reach = 0L, summands = NULL) {
+                            block = 0L, reach = 0L, summands = NULL, directions = 0L) {
+  if (!is.null(session$problem$data[["derivative"]])) x <- cbind(x, directions)
   .Call(ffi_session_predict, session$handle, x, basis, list(
     variance = variance, joint = joint, draws = draws, block = block, reach = reach,
     summands = summands

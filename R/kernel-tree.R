@@ -9,8 +9,9 @@ kernel_cache <- new.env(parent = emptyenv())
 #' The table of kernel types
 #'
 #' @return List by type. Each entry has `label`, `children` (their number; `NA` for two or more),
-#'   `additive`, `own_column`, `radial`, `prefixes` (for the paths of a fixed number of children),
-#'   and the parameters' `names`, `unit`, `positive`, `per_column` and `skipped`.
+#'   `additive`, `own_column`, `radial`, `differentiable` (in its inputs), `prefixes` (for the paths
+#'   of a fixed number of children), and the parameters' `names`, `unit`, `positive`, `per_column`
+#'   and `skipped`.
 #' @noRd
 kernel_types <- function() {
   if (is.null(kernel_cache$types)) {
@@ -23,6 +24,7 @@ kernel_types <- function() {
     types$scale$prefixes <- "kernel."
     types$anisotropy$prefixes <- "kernel."
     types$changepoint$prefixes <- c("before.", "after.")
+    types$derivative <- NULL # only `derivative_kernel()` makes it, on the way to C
     kernel_cache$types <- types
   }
   kernel_cache$types

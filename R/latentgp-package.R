@@ -11,6 +11,7 @@
 #' * Fit at given hyperparameters: [fit_gp()], [fit_latent_gp()].
 #' * Large data: [sparse_approximation()].
 #' * Time series: [fit_time_series_gp()], [forecast_gp()], [rolling_origin_gp()].
+#' * Slopes: [predict_gradient_gp()], [kernel_input_gradient()].
 #' * Noise that varies: [fit_heteroscedastic_gp()].
 #' * Kernels: [rbf_kernel()] and other leaves, [sum_kernel()], [spectral_mixture_kernel()].
 #' * Inspect kernels: [evaluate_kernel()], [kernel_parameters()].
@@ -60,7 +61,8 @@
 #' that prefix. The message names the argument, the cause and a way out.
 #'
 #' * `validation_error`: a bad argument; also `rank_deficiency_error`, `log_concavity_error`,
-#'   `state_space_error` and `start_error` (a starting value outside its bounds).
+#'   `state_space_error`, `smoothness_error` and `start_error` (a starting value outside its
+#'   bounds).
 #' * `memory_error`: too large for memory; a `validation_error` too when it is foreseen.
 #' * `numerical_error`: no finite answer could be computed.
 #' * `model_format_error`: a saved model is damaged, or of a later format.

@@ -7,12 +7,13 @@
 #' @param mean Completed mean specification.
 #' @param x Numeric matrix of training inputs.
 #' @param transform The `transform` of a fitted model, or `NULL` to choose one.
+#' @inheritParams directed_basis
 #' @return A list: the treatment's `method`, `values` and `covariance`; `basis` (H); `offset`, the
 #'   known part of the mean at `x`; and unless the coefficients are fixed, `transform`, `columns`
 #'   (U) and the prior `precision` of `gamma`.
 #' @noRd
-mean_design <- function(mean, x, transform = NULL) {
-  basis <- mean_basis(mean, x)
+mean_design <- function(mean, x, transform = NULL, derivative = NULL) {
+  basis <- if (is.null(derivative)) mean_basis(mean, x) else directed_basis(mean, x, derivative)
   p <- ncol(basis)
   design <- mean_treatment(mean, p)
   design$basis <- basis

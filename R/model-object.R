@@ -66,7 +66,7 @@ training_latent <- function(model) {
 #' @inheritParams training_latent
 #' @noRd
 model_problem <- function(model) {
-  design <- mean_design(model$mean, model$x, model$posterior$transform)
+  design <- mean_design(model$mean, model$x, model$posterior$transform, model[["derivative"]])
   problem <- list(
     x = model$x, kernel = model$kernel, mean = model$mean, design = design,
     jitter = jitter_policy(), approximation = model$approximation,
@@ -74,8 +74,9 @@ model_problem <- function(model) {
   )
   if (!is_latent(model)) {
     problem <- c(problem, list(
-      method = "gaussian", data = model["y"], observation = model$training_noise_variance,
-      noise_variance = model$noise_variance, profile = design$method == "ml"
+      method = "gaussian", data = list(y = model$y, derivative = model[["derivative"]]),
+      observation = model$training_noise_variance, noise_variance = model$noise_variance,
+      profile = design$method == "ml"
     ))
     return(with_layer(problem, TRUE))
   }

@@ -54,13 +54,21 @@ print_model <- function(model, title, items) {
     input_measures(model$x), seq_len(ncol(model$x))
   ))
   print_block(title, c(
-    paste("observations:", model$n_observations),
+    paste0("observations: ", model$n_observations, derivative_counts(model[["derivative"]])),
     paste("input dimensions:", model$n_features),
     if (length(units) > 0L) paste("input units:", toString(units)),
     approximation_lines(model$approximation), items,
     "kernel:", paste0("  ", model_kernel_lines(model))
   ))
   writeLines("")
+}
+
+#' @param derivative Integer vector of directions, or `NULL`.
+#' @noRd
+derivative_counts <- function(derivative) {
+  if (!is.null(derivative)) {
+    paste0(" (", sum(derivative == 0L), " values, ", sum(derivative > 0L), " derivatives)")
+  }
 }
 
 #' @inheritParams print_model

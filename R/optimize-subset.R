@@ -19,6 +19,7 @@ subset_problem <- function(problem, rows) {
   latent <- latent_rows(rows)
   problem$x <- problem$x[rows, , drop = FALSE]
   problem$data <- data_rows(problem$data, rows)
+  problem$data$derivative <- problem$data[["derivative"]][rows]
   problem$start <- problem[["start"]][latent]
   if (problem$method == "gaussian") problem$observation <- problem$observation[rows]
   if (length(problem[["noise_variance"]]) > 1L) {

@@ -86,7 +86,9 @@ plot.gaussianprocesses_model <- function(x, type = c("response", "checks"), leve
     response_curve(target, predicts_with_coefficient_error(model), style, bands)
   }
   label <- response_label(model, "Response", has_exposure(model))
-  draw_panels(function_panels(space, evaluate, label, style, observed_rates(model)), style)
+  # An observed slope has no place among the values.
+  observed <- if (is.null(model[["derivative"]])) observed_rates(model)
+  draw_panels(function_panels(space, evaluate, label, style, observed), style)
 }
 
 #' @rdname plot.latentgp

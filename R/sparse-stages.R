@@ -6,7 +6,7 @@
 #' @noRd
 rough_sizes <- function(problem) {
   n <- nrow(problem$x)
-  if (n < 800L || !is.null(problem$classes)) {
+  if (n < 800L || !is.null(problem$classes) || !is.null(problem$data[["derivative"]])) {
     return(NULL)
   }
   terms <- sparse_terms(subset_problem(problem, spread_positions(n, 5000L)))

@@ -43,7 +43,9 @@ missing or infinite values are refused.}
 \item{symmetry_tolerance}{Non-negative number. It has no effect, because every matrix that the
 package factorizes is symmetric by construction.}
 
-\item{derivative}{\code{NULL}. Observations of derivatives are not supported.}
+\item{derivative}{\code{NULL}, or a whole number for each observation: 0 if \code{y} measures the function
+there, or \code{d} if it measures the slope in column \code{d} of \code{x}. Slopes are experimental. They need
+a kernel and a mean that suit \code{\link[=predict_gradient_gp]{predict_gradient_gp()}}, and no \code{approximation}.}
 
 \item{approximation}{\code{NULL} to work with the whole covariance matrix, which suits up to several
 thousand observations, or \code{\link[=sparse_approximation]{sparse_approximation()}} for more.}
@@ -52,6 +54,7 @@ thousand observations, or \code{\link[=sparse_approximation]{sparse_approximatio
 A list of class \code{gaussianprocesses_model}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}:
 \itemize{
 \item \code{x}, \code{y}, \code{kernel}, \code{mean}, \code{n_observations}, \code{n_features}: the data and the specifications.
+\item \code{derivative}: as given, or \code{NULL} if no observation is a slope.
 \item \code{noise_variance} as given, \code{training_noise_variance} with one value per observation, and
 \code{noise_structure} (\code{"homoscedastic"} or \code{"known_heteroscedastic"}).
 \item \code{mean_fit}: \code{NULL} for fixed coefficients. Otherwise their \code{treatment}, \code{method} and values

@@ -40,7 +40,8 @@ and the flag \code{used_numerical_jitter}.
 \item \code{reciprocal_condition_number} and \code{condition_number}, LAPACK's estimate in the 1-norm;
 \code{condition_tolerance}; and the flag \code{potentially_ill_conditioned}.
 \item \code{min_cholesky_diagonal} and \code{max_cholesky_diagonal}.
-\item \code{observation_types}, a data frame whose one row, of \code{type} \code{"value"}, gives the number of
+\item \code{observation_types}, a data frame with a row for each \code{type}: \code{"value"}, and for observed
+slopes \code{"derivative x1"} and so on. It gives the number of
 \code{observations}, the mean diagonal of \eqn{C} and the reciprocal condition number.
 }
 

@@ -79,7 +79,9 @@ package factorizes is symmetric by construction.}
 
 \item{gradient}{String: \code{"analytical"}, or \code{"numerical"} for central differences.}
 
-\item{derivative}{\code{NULL}. Observations of derivatives are not supported.}
+\item{derivative}{\code{NULL}, or a whole number for each observation: 0 if \code{y} measures the function
+there, or \code{d} if it measures the slope in column \code{d} of \code{x}. Slopes are experimental. They need
+a kernel and a mean that suit \code{\link[=predict_gradient_gp]{predict_gradient_gp()}}, and no \code{approximation}.}
 
 \item{approximation}{\code{NULL} to work with the whole covariance matrix, which suits up to several
 thousand observations, or \code{\link[=sparse_approximation]{sparse_approximation()}} for more.}

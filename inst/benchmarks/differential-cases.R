@@ -213,6 +213,34 @@ for (r in names(responses)) {
   ))
 }
 
+smooth <- setdiff(names(kernels), c("matern12", "linear"))
+for (i in seq_along(smooth)) {
+  values <- list(k = smooth[i], m = names(means)[-6][i], n = if (i %% 2 == 0) 300 else 30)
+  add_cases(paste(c("slopes", values), collapse = "-"), values = values, quote({
+    x <- inputs(n, 2)
+    z <- inputs(n / 2, 2)
+    derivative <- rep_len(c(0, 0, 1, 2), n)
+    y <- rnorm(n, cbind(signal(x), cos(x[, 1]), 0.3)[cbind(1:n, 1 + derivative)], 0.3)
+    kernel <- kernels[[k]]()
+    mean <- means[[m]]()
+    model <- fit_gp(x, y, kernel, 0.1, mean, derivative = derivative)
+    plain <- fit_gp(x, y, kernel, 0.1, mean)
+  }), c(shared_calls, alist(
+    kernel_input_gradient = kernel_input_gradient(kernel, x, z),
+    fit_gp = fit_gp(x, y, kernel, 0.1, mean, derivative = derivative),
+    predict_gp = predict_gp(model, z, 0.9, TRUE),
+    predict_gradient_gp = predict_gradient_gp(model, z, 0.9),
+    predict_gradient_gp_values = predict_gradient_gp(plain, z),
+    gp_diagnostics = gp_diagnostics(model)
+  )))
+}
+
+add_cases("slopes", quote({
+  x <- inputs(100, 1)
+  derivative <- rep(0:1, 50)
+  y <- rnorm(100, ifelse(derivative == 0, sin(2 * x), 2 * cos(2 * x)), 0.3)
+}), alist(optimize_gp = optimize_gp(x, y, matern52_kernel(), 0.1, derivative = derivative)))
+
 add_cases("singular", quote(x <- c(0, 1, 1, 2)), alist(
   fit_gp = fit_gp(x, x, rbf_kernel(4), 0),
   sample_gp_prior = sample_gp_prior(x, rbf_kernel(4), seed = 1),
@@ -336,7 +364,10 @@ refusals <- alist(
   sample_gp_prior(x, rbf_kernel(), linear_mean()), sample_gp_posterior(1, x),
   sample_gp_posterior(model, x, seed = 0.5), loo_gp(model, 0), gp_scores(1, 1, 0),
   sample_gp_posterior(model, x, observation_noise_variance = 1), gp_numerical_diagnostics(model, 0),
-  gp_loo_scores(model, c(0.5, 0.5)), gp_classification_scores(1, 2), gp_count_scores(0.5, 0, 1)
+  gp_loo_scores(model, c(0.5, 0.5)), gp_classification_scores(1, 2), gp_count_scores(0.5, 0, 1),
+  kernel_input_gradient(matern12_kernel(), x), fit_gp(x, y, rbf_kernel(), derivative = 1),
+  predict_gradient_gp(fit_gp(x, y, white_noise_kernel()), x),
+  predict_gradient_gp(fit_gp(x, y, rbf_kernel(), 1, means$basis()), x)
 )
 for (i in seq_along(refusals)) {
   add_cases(i, list(conditions = refusals[[i]]), setup = quote({

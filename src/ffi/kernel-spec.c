@@ -1,6 +1,7 @@
 /* Kernel specifications from R to C, and the table of kernel types from C to R. */
 #include "ffi/ffi.h"
 #include "kernel/graph.h"
+#include "kernel/jet.h"
 
 #include <limits.h>
 #include <string.h>
@@ -134,8 +135,9 @@ kernel *read_kernel(arena *memory, SEXP spec, int columns) {
 }
 
 static SEXP describe_type(const kernel_type *type) {
-  const char *fields[] = {"label",    "children",   "additive", "own_column", "names", "unit",
-                          "positive", "per_column", "skipped",  "radial",     ""};
+  const char *fields[] = {"label",   "children", "additive",       "own_column",
+                          "names",   "unit",     "positive",       "per_column",
+                          "skipped", "radial",   "differentiable", ""};
   const int count = type_parameter_count(type);
   SEXP out = PROTECT(Rf_mkNamed(VECSXP, fields));
   set_field(out, "label", Rf_mkString(type->label));
@@ -144,6 +146,7 @@ static SEXP describe_type(const kernel_type *type) {
   set_field(out, "additive", Rf_ScalarLogical(type->additive));
   set_field(out, "own_column", Rf_ScalarLogical(type->own_column));
   set_field(out, "radial", Rf_ScalarLogical(type->radial));
+  set_field(out, "differentiable", Rf_ScalarLogical(has_input_derivatives(type)));
   set_field(out, "skipped", Rf_allocVector(INTSXP, count));
   set_field(out, "names", Rf_allocVector(STRSXP, count));
   set_field(out, "unit", Rf_allocVector(STRSXP, count));

@@ -91,7 +91,8 @@ extern const kernel_type *const kernel_types[];
 extern const kernel_type rbf_type, matern12_type, matern32_type, matern52_type, matern_type,
     rational_quadratic_type, periodic_type, spectral_type, linear_type, white_noise_type,
     projection_type, exchangeable_type, autoregressive_type, random_walk_type, graph_type,
-    leroux_type, sum_type, product_type, scale_type, changepoint_type, anisotropy_type;
+    leroux_type, sum_type, product_type, scale_type, changepoint_type, anisotropy_type,
+    derivative_type;
 
 /* NULL if no type has this name. */
 const kernel_type *find_kernel_type(const char *name);

@@ -10,7 +10,8 @@ const kernel_type *const kernel_types[] = {
     &projection_type, &exchangeable_type, &autoregressive_type, &random_walk_type, &graph_type,
     &leroux_type,
     /* Composites */
-    &sum_type, &product_type, &scale_type, &changepoint_type, &anisotropy_type, NULL};
+    &sum_type, &product_type, &scale_type, &changepoint_type, &anisotropy_type, &derivative_type,
+    NULL};
 
 const kernel_type *find_kernel_type(const char *name) {
   const kernel_type *const *type = kernel_types;

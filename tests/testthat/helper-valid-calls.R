@@ -20,6 +20,7 @@ example_models <- function(d = soil_survey()) {
     latent_sparse = fit_latent_gp(
       x, d$present, kernel, binomial_likelihood(), linear_mean(), trials = 2, approximation = sparse
     ),
+    slopes = fit_gp(x, d$y, kernel, 0.1, polynomial_mean(2L), derivative = rep(0:2, 8L)),
     series_states = fit_time_series_gp(1:24, d$y, matern12_kernel(), method = "state_space"),
     varying = fit_heteroscedastic_gp(x, d$y, kernel, rbf_kernel(), max_iterations = 2L),
     softmax = fit_latent_gp(x, d$soil, kernel, categorical_likelihood()),
@@ -48,6 +49,8 @@ plain_calls <- alist(
   gp_time_index(time = .POSIXct(1:3, "UTC")), time_series_kernel(period = 7, changepoint = 3),
   optimize_time_series_gp(time = 1:24, y = d$y, kernel = matern12_kernel(), method = "state_space"),
   rolling_origin_gp(time = 1:24, y = d$y, kernel = matern32_kernel(), initial_window = 20L),
+  fit_gp(x = x, y = d$y, kernel = kernel, noise_variance = 0.1, derivative = rep(0:2, 8L)),
+  kernel_input_gradient(kernel = kernel, x = x, y = x),
   gamma_likelihood(), gaussian_likelihood(),
   gp_classification_scores(observed = d$present, probability = stats::plogis(d$y)),
   gp_count_scores(
@@ -99,6 +102,8 @@ model_calls <- alist(
   "^series_states" = gp_holdout_scores(model = model, x = 25:48, y = d$y),
   "^varying" = gp_holdout_scores(model = model, x = x, y = d$y),
   "^varying" = predict_heteroscedastic_gp(model = model, x = x, include_covariance = TRUE),
+  "^(slopes|exact$)" = predict_gradient_gp(model = model, x = x),
+  "^slopes" = gp_diagnostics(model = model),
   "formula|learned" = gp_cross_validate(model = model, folds = 2L)
 )
 
@@ -125,6 +130,7 @@ emmeans_callbacks <- list(
 result_calls <- alist(
   gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x),
   predict(series_states), predict(varying), rolling_origin_gp(1:24, d$y, rbf_kernel(), 20L),
+  predict_gradient_gp(slopes, x),
   predict(latent, x), predict(softmax, x), summary(latent),
   summary(exact_learned), summary(formula_counts), sample_gp_posterior(exact, x),
   gp_diagnostics(exact), gp_loo_scores(exact), gp_loo_scores(latent), gp_loo_scores(latent_ep),

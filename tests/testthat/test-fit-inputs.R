@@ -69,7 +69,7 @@ test_both_backends("unusable data are refused, naming the place", {
   for (noise in list(-1, 1:2, NA, "1")) {
     expect_gp_error(fit(noise_variance = noise), "noise_variance")
   }
-  expect_gp_error(fit(derivative = c(0, 1, 0)), "`derivative`")
+  expect_gp_error(fit(derivative = c(0, 9, 0)), "`derivative`")
   expect_gp_error(fit(mean = 0), "`mean`")
   expect_gp_error(fit_gp(1:3, 1:3), "`kernel`")
   expect_gp_error(fit_gp(1:3, 1:3, rbf_kernel), "`kernel`")
