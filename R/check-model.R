@@ -57,13 +57,14 @@ refuse_format <- function(model, name, problem) {
 #'
 #' @param model List of a model class.
 #' @inheritParams check_model
+#' @param checks Named list like `shared_field_checks`, or `NULL` for an exact or latent model's.
 #' @noRd
-damaged_fields <- function(model, fields = NULL) {
+damaged_fields <- function(model, fields = NULL, checks = NULL) {
   if (!is.matrix(model[["x"]]) || !is_plain_list(model[["posterior"]])) {
     return(c("x", "posterior"))
   }
   own <- if (is_latent(model)) latent_field_checks else exact_field_checks
-  checks <- c(shared_field_checks, own)
+  if (is.null(checks)) checks <- c(shared_field_checks, own)
   if (!is.null(fields)) checks <- checks[names(checks) %in% fields]
   names(checks)[!vapply(checks, function(is_sound) is_sound(model, nrow(model$x)), NA)]
 }
@@ -201,7 +202,6 @@ posterior_is_sound <- function(posterior) {
     list(transform[["shift"]], transform[["root"]], posterior[["coefficient_factor"]])
   }
   is_optional <- function(v) is.null(v) || holds_numbers(v, length(v)) && is.null(dim(v))
-  is_square <- function(m) identical(dim(m), c(p, p)) && holds_numbers(m, p^2) && all(diag(m) > 0)
   all(
     is_plain_list(jitter) &&
       all(vapply(jitter[c("absolute", "relative", "scale")], holds_numbers, NA, 1L)),
@@ -209,6 +209,15 @@ posterior_is_sound <- function(posterior) {
     length(posterior[["gamma"]]) == if (is.null(transform)) 0L else p,
     if (is_plain_list(transform)) holds_numbers(transform[["center"]], p) else is.null(transform),
     is_plain_list(transform) || is.null(posterior[["coefficient_factor"]]),
-    vapply(squares, is_square, NA)
+    vapply(squares, is_root, NA, p)
   )
+}
+
+#' Whether an object is a finite square matrix with a positive diagonal, as a Cholesky factor is
+#'
+#' @inheritParams holds_numbers
+#' @param order Whole number of rows.
+#' @noRd
+is_root <- function(x, order) {
+  identical(dim(x), c(order, order)) && holds_numbers(x, order^2) && all(diag(x) > 0)
 }

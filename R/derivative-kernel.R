@@ -1,5 +1,5 @@
-# Covariances of partial derivatives. A point's direction is 0 for the function's value, or d for its
-# derivative in column d. C reads it from a last column of the inputs.
+# Covariances of partial derivatives. A point's direction is 0 for the function's value, or d for
+# its derivative in column d. C reads it from a last column of the inputs.
 
 #' Derivatives of a kernel in its inputs
 #'

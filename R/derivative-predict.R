@@ -17,7 +17,7 @@
 #' # Feet of stopping distance for each further mile an hour
 #' model <- fit_gp(cars$speed, cars$dist, rbf_kernel(5000, 25), noise_variance = 230)
 #' slope <- predict_gradient_gp(model, c(10, 15, 20))
-#' data.frame(slope[c("x", "mean", "lower", "upper")])
+#' sapply(slope[c("x", "mean", "lower", "upper")], c)
 #' @export
 predict_gradient_gp <- function(model, x, interval_level = 0.95,
                                 variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL) {

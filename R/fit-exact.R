@@ -80,7 +80,8 @@ exact_problem <- function(x, y, kernel, noise_variance, mean, jitter, derivative
   noise <- check_per_point(noise_variance, "noise_variance", nrow(x), "non-negative")
   problem <- new_problem(
     x, kernel, mean, jitter, approximation,
-    method = "gaussian", data = data, observation = noise, noise_variance = as.double(noise_variance)
+    method = "gaussian", data = data, observation = noise,
+    noise_variance = as.double(noise_variance)
   )
   problem$profile <- problem$design$method == "ml"
   with_cheaper_backend(with_layer(with_centred_response(problem), TRUE))
@@ -131,8 +132,14 @@ exact_model <- function(session, fit, kernel = session$problem$kernel,
     x = problem$x, y = problem$data$y, derivative = problem$data[["derivative"]], kernel = kernel,
     mean = problem$mean, mean_fit = mean_fit, noise_variance = noise_variance,
     training_noise_variance = rep_len(noise_variance, nrow(problem$x)),
-    noise_structure = if (length(noise_variance) > 1L) "known_heteroscedastic" else "homoscedastic",
+    noise_structure = noise_structure(noise_variance),
     cholesky = state$factor, alpha = state$alpha, jitter = state$jitter$absolute,
     cholesky_attempts = state$jitter$attempts
   ))
+}
+
+#' @param noise_variance Numeric vector, as the user gave it.
+#' @noRd
+noise_structure <- function(noise_variance) {
+  if (length(noise_variance) > 1L) "known_heteroscedastic" else "homoscedastic"
 }

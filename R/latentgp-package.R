@@ -9,7 +9,7 @@
 #' * Work with other packages: [latentgp_tidiers], [latentgp_emmeans], [latentgp_parallel].
 #' * Learn hyperparameters: [optimize_gp()], [optimize_latent_gp()], [gp_priors].
 #' * Fit at given hyperparameters: [fit_gp()], [fit_latent_gp()].
-#' * Large data: [sparse_approximation()].
+#' * Large data: [sparse_approximation()]; or inducing points, [optimize_sparse_gp()].
 #' * Time series: [fit_time_series_gp()], [forecast_gp()], [rolling_origin_gp()].
 #' * Slopes: [predict_gradient_gp()], [kernel_input_gradient()].
 #' * Noise that varies: [fit_heteroscedastic_gp()].
@@ -18,7 +18,7 @@
 #' * Means: [gp_means], [estimate_coefficients()], [coefficient_prior()].
 #' * Likelihoods: [gp_likelihoods], [binomial_likelihood()] and more, [categorical_likelihood()].
 #' * Predict: [predict_gp()], [predict_latent_gp()], [likelihood_predictive()].
-#' * Simulate: [sample_gp_prior()], [sample_gp_posterior()].
+#' * Simulate: [sample_gp_prior()], [sample_gp_posterior()], [simulate_gp_data()], [gp_benchmarks].
 #' * Extract: [gp_model_methods], [log_marginal_likelihood()].
 #' * Uncertain hyperparameters: [gp_hyperparameter_uncertainty()], [gp_profile_likelihood()].
 #' * Check a model: [loo_gp()], [gp_loo_scores()], [gp_holdout_scores()], [gp_diagnostics()].
@@ -50,6 +50,8 @@
 #' * Joint covariance or dense draws at m points: 32 m^2 bytes within the memory limit.
 #' * Sparse model: about 0.3 kB a row, 2.5 kB for each point of a field at 20 neighbours, and 64
 #'   bytes a row for each unit of rank. The factor of several terms may take half of the limit.
+#' * Model with m inducing points: 48 m (n + m) bytes within the memory limit, and 1,000
+#'   coordinates that move.
 #' * Kernel matrices that you ask for: 8 bytes an entry within the memory limit.
 #' * Mean with p coefficients: 96 p (n + p) bytes within the memory limit.
 #' * Kernel: 100 levels of nesting, 1,000 parts and a million parameters.
@@ -71,6 +73,7 @@
 #' * `separation_warning`: a coefficient has no finite estimate.
 #' * `jitter_warning`: jitter changed the fit visibly.
 #' * `approximation_warning`: an approximation could not be made accurate enough.
+#' * `inducing_warning`, `inducing_collapse_warning`: fewer inducing points would do.
 #' * `data_warning`: categories look like one category spelt in several ways.
 #' * `loo_warning`, `cross_validation_warning`: some rows cannot be predicted from the others.
 #'
@@ -93,6 +96,10 @@
 #' A fit from [latentgp()] holds such a model as `gp`. Besides its own documented fields, it has the
 #' raw columns behind terms such as `poly()` (`basis_inputs`), and an `outline` of its fields by
 #' which damage is noticed.
+#'
+#' A heteroscedastic model holds two such models. One with inducing points holds two Cholesky
+#' factors of their number's order, and in `posterior` its `latent` values, its `jitter` and the
+#' whitened values at the points (`low_rank`).
 #'
 #' Every later release reads formats 1 and 2. A sparse model of format 1 has its structure built
 #' again at each use, at the saved sizes and parameters; fitting it again saves that time. A dense

@@ -170,12 +170,9 @@ logLik.gaussianprocesses_model <- function(object, REML = NULL, ...) { # nolint:
   p <- length(object$posterior$coefficients)
   method <- mean_treatment(object$mean, p)$method
   check_likelihood_kind(REML, method, p, "Fit it again with another `estimate_coefficients()`.")
-  search <- object[["optimization"]]
-  redundant <- redundant_variances(object$kernel, c(search$fixed, names(search$priors)))
-  searched <- setdiff(as.character(names(search$optimized_parameters)), redundant)
   structure(
     object$log_marginal_likelihood,
-    df = sum(!startsWith(searched, "mean.")) + if (method %in% c("ml", "reml")) p else 0L,
+    df = searched_count(object) + if (method %in% c("ml", "reml")) p else 0L,
     nobs = object$n_observations - if (method %in% c("reml", "vague")) p else 0L,
     class = "logLik"
   )
@@ -183,6 +180,17 @@ logLik.gaussianprocesses_model <- function(object, REML = NULL, ...) { # nolint:
 
 #' @export
 logLik.gaussianprocesses_latent_model <- logLik.gaussianprocesses_model
+
+#' The number of parameters that a search found, less coefficients and redundant variances
+#'
+#' @param model Checked model.
+#' @noRd
+searched_count <- function(model) {
+  search <- model[["optimization"]]
+  redundant <- redundant_variances(model$kernel, c(search$fixed, names(search$priors)))
+  searched <- setdiff(as.character(names(search$optimized_parameters)), redundant)
+  sum(!startsWith(searched, "mean."))
+}
 
 #' Refuse a request for the restricted likelihood of a fit by the full one, or the reverse
 #'

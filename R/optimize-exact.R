@@ -106,22 +106,7 @@ optimize_gp <- function(x, y, kernel, noise_variance = NULL, mean = zero_mean(),
     nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient,
     parameter_table(problem)$unit
   )
-  path <- observation_table(problem)$path
-  if (!is.null(fixed)) {
-    check_paths(fixed, "fixed", union(hyperparameter_paths(problem), "noise_variance"))
-  }
-  learn_noise <- check_flag(optimize_noise, "optimize_noise") &&
-    !any(c(path, "noise_variance") %in% fixed)
-  if (!learn_noise) fixed <- c(setdiff(fixed, "noise_variance"), path)
-  if (learn_noise && path == "noise_scale" && all(problem$noise_variance == 0)) {
-    refuse("`noise_variance` is all zero, so it cannot be scaled. Use `optimize_noise = FALSE`.")
-  }
-  space <- search_space(problem, fixed, priors, lower, upper)
-  check_start_within(space, lower, upper, skip = if (is.null(noise_variance)) path)
-  if (is.null(noise_variance)) {
-    space$given[space$path == path] <- place(space, 0.7)[space$path == path]
-  }
-
+  space <- gaussian_space(problem, noise_variance, optimize_noise, fixed, priors, lower, upper)
   finish <- function(session, fit, optimum) {
     exact_model(session, fit, optimum$kernel, optimum$noise_variance)
   }
@@ -130,9 +115,7 @@ optimize_gp <- function(x, y, kernel, noise_variance = NULL, mean = zero_mean(),
     ml = "profile", reml = "restricted", vague = "restricted", fixed = "marginal",
     gaussian = "marginal"
   )
-  model$optimization <- c(model$optimization, list(
-    optimize_noise = learn_noise,
-    noise_parameterization = if (learn_noise) sub("noise_", "", path) else "fixed",
+  model$optimization <- c(model$optimization, noise_record(space), list(
     likelihood = kinds[[problem$design$method]], mean_coefficients = model$posterior$coefficients
   ))
   warn_about_search(model$optimization, space, settings)

@@ -21,6 +21,7 @@ with_objective <- function(problem, space, settings, par, action) {
   with_recovery(problem, function(session) {
     act <- function(climbed) {
       objective <- search_objective(climbed, space, settings, par)
+      if (!is.null(problem[["inducing"]])) objective <- with_differenced_curvature(objective)
       state <- objective$state
       action(c(objective, list(session = session, climbed = climbed, last_fit = function() {
         if (identical(climbed$handle, session$handle)) {

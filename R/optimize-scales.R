@@ -158,6 +158,10 @@ unit_ranges <- list(
     bounds <- c(0, max(x) - origin) / inputs$size
     parameter_range(inputs$size, bounds, bounds, origin, choices)
   },
+  # Points are about a length scale apart, so a tenth of the inputs' spread is a large step.
+  "inducing input" = function(p, response, inputs, x) {
+    parameter_range(inputs$sd[p$columns] / 10, c(-Inf, Inf), c(0, 0), origin = p$value)
+  },
   steepness = function(p, response, inputs, x) {
     parameter_range(
       1 / inputs$size, c(1e-2, 100 / inputs$spacing), c(2, max(4, 1 / inputs$spacing))

@@ -14,7 +14,9 @@ log_ratio_units <- c("loading", "log_stretch", "fisher_z") # real, and free of t
 #' @noRd
 parameter_table <- function(problem) {
   blocks <- list(
-    kernel = if (!is.null(problem$kernel)) kernel_parameter_table(problem$kernel, ncol(problem$x)),
+    kernel = if (!is.null(problem$kernel)) {
+      with_point_parameters(kernel_parameter_table(problem$kernel, ncol(problem$x)), problem)
+    },
     observation = observation_table(problem),
     gamma = if (ncol(plugged_columns(problem)) > 0L) {
       list(

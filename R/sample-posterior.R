@@ -17,7 +17,9 @@
 #'
 #' @inheritParams sample_gp_prior
 #' @inheritParams predict_gp
-#' @param model A model from [fit_gp()], [fit_latent_gp()] or their optimisers.
+#' @param model A model from [fit_gp()], [fit_latent_gp()], [fit_sparse_gp()] or their optimisers;
+#'   from [fit_time_series_gp()], with `x` as elapsed time; or from [fit_heteroscedastic_gp()],
+#'   which supplies the noise itself.
 #' @param type String: `"latent"`, or `"observation"` to draw responses as well.
 #' @param observation_noise_variance For `type = "observation"` only, as in [predict_gp()].
 #' @param exposure `NULL` (one), a positive number, or one per point. To draw responses from a model
@@ -59,7 +61,8 @@ sample_gp_posterior.gaussianprocesses_model <- function(
     seed = NULL, initial_jitter = 0, fallback_jitter = 1e-10, jitter_multiplier = 10,
     max_attempts = 8L, symmetry_tolerance = sqrt(.Machine$double.eps), ...) {
   chkDots(...)
-  model <- check_model(model, "exact")
+  inducing <- has_inducing_points(model)
+  model <- if (inducing) check_inducing_model(model) else check_model(model, "exact")
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )
@@ -76,8 +79,11 @@ sample_gp_posterior.gaussianprocesses_model <- function(
     }
   }
   draws <- with_seed(seed, posterior_draws(model, x, n_draws, jitter, add_noise))
-  new_samples(x, "posterior", "exact", draws, seed)
+  new_samples(x, "posterior", if (inducing) model$approximation else "exact", draws, seed)
 }
+
+#' @export
+sample_gp_posterior.gaussianprocesses_sparse_model <- sample_gp_posterior.gaussianprocesses_model
 
 #' @rdname sample_gp_posterior
 #' @export
@@ -142,10 +148,11 @@ require_extents <- function(model, exposure, trials, purpose) {
 #' @return The list that `new_samples()` takes.
 #' @noRd
 posterior_draws <- function(model, x, n_draws, jitter, respond) {
-  dense <- is.null(model$approximation)
+  inducing <- has_inducing_points(model)
+  dense <- inducing || is.null(model$approximation)
   n_draws <- check_draws(n_draws, nrow(x) * latent_functions(model), dense)
   if (dense) {
-    latent <- latent_posterior(model, x, joint = TRUE)
+    latent <- (if (inducing) inducing_posterior else latent_posterior)(model, x, joint = TRUE)
     prior_scale <- if (is.null(model$kernel)) 0 else mean(kernel_diagonal(model$kernel, x))
     root <- posterior_root(latent$joint, prior_scale, jitter)
     draws <- normal_draws(latent$mean, latent$joint, root, n_draws)

@@ -6,8 +6,9 @@
 #'
 #' @inheritParams gp_scores
 #' @inheritParams gp_classification_scores
-#' @param model A model from [fit_gp()], [fit_latent_gp()] or their optimisers.
-#' @param x New inputs, as in [predict_gp()].
+#' @param model A model from [fit_gp()], [fit_latent_gp()] or their optimisers. Held-out scores
+#'   also take one from [fit_sparse_gp()], [fit_heteroscedastic_gp()] or [fit_time_series_gp()].
+#' @param x New inputs, as in [predict_gp()]; for a time series, times.
 #' @param y Vector of their responses. A factor is matched to the training levels by label.
 #' @param seed `NULL` or a whole number, for the randomized PIT of [gp_count_scores()].
 #' @param ... Arguments of [predict_gp()] or [predict_latent_gp()], such as
@@ -80,6 +81,7 @@ check_predictive_model <- function(model) {
   if (missing(model)) refuse_missing("model")
   switch(class(model)[1L],
     gaussianprocesses_heteroscedastic_model = check_heteroscedastic(model),
+    gaussianprocesses_sparse_model = check_inducing_model(model),
     check_model(model)
   )
 }

@@ -10,6 +10,9 @@ fit_cost <- function(problem) {
   if (is.null(problem$kernel)) {
     return(call_cost + row_cost(problem, 0L))
   }
+  if (!is.null(problem[["inducing"]])) {
+    return(call_cost + low_rank_cost(nrow(problem$x), nrow(problem$inducing$points)))
+  }
   if (is.null(problem$approximation)) dense_cost(problem) else sparse_cost(problem)
 }
 
@@ -50,7 +53,13 @@ sparse_cost <- function(problem, terms = problem[["sparse"]]$terms, sizes = prob
   if (is.null(factor)) factor <- factor_cost(counts, fields, width)
   rank <- if (any(fields)) max(0, sizes[["rank"]]) else 0
   call_cost + row_cost(problem, length(terms)) + factor + sum(counts * (100 + 6 * width^2)) +
-    nrow(problem$x) * rank * (250 + rank / 4)
+    low_rank_cost(nrow(problem$x), rank)
+}
+
+#' @param n,rank Whole numbers: the rows and the columns of a low-rank part.
+#' @noRd
+low_rank_cost <- function(n, rank) {
+  n * (250 + rank / 4) * rank
 }
 
 # A search fits its final model about this many times, and so spreads the cost of readying it.

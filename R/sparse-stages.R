@@ -6,7 +6,9 @@
 #' @noRd
 rough_sizes <- function(problem) {
   n <- nrow(problem$x)
-  if (n < 800L || !is.null(problem$classes) || !is.null(problem$data[["derivative"]])) {
+  # The sparse back end has no classes or slopes, and inducing points are cheaper than it is.
+  unsuited <- list(problem$classes, problem$data[["derivative"]], problem[["inducing"]])
+  if (n < 800L || any(lengths(unsuited) > 0L)) {
     return(NULL)
   }
   terms <- sparse_terms(subset_problem(problem, spread_positions(n, 5000L)))

@@ -25,9 +25,10 @@ gp_loo_scores(
 )
 }
 \arguments{
-\item{model}{A model from \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} or their optimisers.}
+\item{model}{A model from \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} or their optimisers. Held-out scores
+also take one from \code{\link[=fit_sparse_gp]{fit_sparse_gp()}}, \code{\link[=fit_heteroscedastic_gp]{fit_heteroscedastic_gp()}} or \code{\link[=fit_time_series_gp]{fit_time_series_gp()}}.}
 
-\item{x}{New inputs, as in \code{\link[=predict_gp]{predict_gp()}}.}
+\item{x}{New inputs, as in \code{\link[=predict_gp]{predict_gp()}}; for a time series, times.}
 
 \item{y}{Vector of their responses. A factor is matched to the training levels by label.}
 

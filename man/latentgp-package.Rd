@@ -16,15 +16,16 @@ matrix interface, in which a model is put together from a kernel, a mean and a l
 \item Work with other packages: \link{latentgp_tidiers}, \link{latentgp_emmeans}, \link{latentgp_parallel}.
 \item Learn hyperparameters: \code{\link[=optimize_gp]{optimize_gp()}}, \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}, \link{gp_priors}.
 \item Fit at given hyperparameters: \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}}.
-\item Large data: \code{\link[=sparse_approximation]{sparse_approximation()}}.
+\item Large data: \code{\link[=sparse_approximation]{sparse_approximation()}}; or inducing points, \code{\link[=optimize_sparse_gp]{optimize_sparse_gp()}}.
 \item Time series: \code{\link[=fit_time_series_gp]{fit_time_series_gp()}}, \code{\link[=forecast_gp]{forecast_gp()}}, \code{\link[=rolling_origin_gp]{rolling_origin_gp()}}.
+\item Slopes: \code{\link[=predict_gradient_gp]{predict_gradient_gp()}}, \code{\link[=kernel_input_gradient]{kernel_input_gradient()}}.
 \item Noise that varies: \code{\link[=fit_heteroscedastic_gp]{fit_heteroscedastic_gp()}}.
 \item Kernels: \code{\link[=rbf_kernel]{rbf_kernel()}} and other leaves, \code{\link[=sum_kernel]{sum_kernel()}}, \code{\link[=spectral_mixture_kernel]{spectral_mixture_kernel()}}.
 \item Inspect kernels: \code{\link[=evaluate_kernel]{evaluate_kernel()}}, \code{\link[=kernel_parameters]{kernel_parameters()}}.
 \item Means: \link{gp_means}, \code{\link[=estimate_coefficients]{estimate_coefficients()}}, \code{\link[=coefficient_prior]{coefficient_prior()}}.
 \item Likelihoods: \link{gp_likelihoods}, \code{\link[=binomial_likelihood]{binomial_likelihood()}} and more, \code{\link[=categorical_likelihood]{categorical_likelihood()}}.
 \item Predict: \code{\link[=predict_gp]{predict_gp()}}, \code{\link[=predict_latent_gp]{predict_latent_gp()}}, \code{\link[=likelihood_predictive]{likelihood_predictive()}}.
-\item Simulate: \code{\link[=sample_gp_prior]{sample_gp_prior()}}, \code{\link[=sample_gp_posterior]{sample_gp_posterior()}}.
+\item Simulate: \code{\link[=sample_gp_prior]{sample_gp_prior()}}, \code{\link[=sample_gp_posterior]{sample_gp_posterior()}}, \code{\link[=simulate_gp_data]{simulate_gp_data()}}, \link{gp_benchmarks}.
 \item Extract: \link{gp_model_methods}, \code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}}.
 \item Uncertain hyperparameters: \code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}}, \code{\link[=gp_profile_likelihood]{gp_profile_likelihood()}}.
 \item Check a model: \code{\link[=loo_gp]{loo_gp()}}, \code{\link[=gp_loo_scores]{gp_loo_scores()}}, \code{\link[=gp_holdout_scores]{gp_holdout_scores()}}, \code{\link[=gp_diagnostics]{gp_diagnostics()}}.
@@ -65,6 +66,8 @@ A request past one of these is refused before any work is done.
 \item Joint covariance or dense draws at m points: 32 m^2 bytes within the memory limit.
 \item Sparse model: about 0.3 kB a row, 2.5 kB for each point of a field at 20 neighbours, and 64
 bytes a row for each unit of rank. The factor of several terms may take half of the limit.
+\item Model with m inducing points: 48 m (n + m) bytes within the memory limit, and 1,000
+coordinates that move.
 \item Kernel matrices that you ask for: 8 bytes an entry within the memory limit.
 \item Mean with p coefficients: 96 p (n + p) bytes within the memory limit.
 \item Kernel: 100 levels of nesting, 1,000 parts and a million parameters.
@@ -79,7 +82,8 @@ Every error has the class \code{gaussianprocesses_error} and one of the first fo
 that prefix. The message names the argument, the cause and a way out.
 \itemize{
 \item \code{validation_error}: a bad argument; also \code{rank_deficiency_error}, \code{log_concavity_error},
-\code{state_space_error} and \code{start_error} (a starting value outside its bounds).
+\code{state_space_error}, \code{smoothness_error} and \code{start_error} (a starting value outside its
+bounds).
 \item \code{memory_error}: too large for memory; a \code{validation_error} too when it is foreseen.
 \item \code{numerical_error}: no finite answer could be computed.
 \item \code{model_format_error}: a saved model is damaged, or of a later format.
@@ -88,6 +92,7 @@ that prefix. The message names the argument, the cause and a way out.
 \item \code{separation_warning}: a coefficient has no finite estimate.
 \item \code{jitter_warning}: jitter changed the fit visibly.
 \item \code{approximation_warning}: an approximation could not be made accurate enough.
+\item \code{inducing_warning}, \code{inducing_collapse_warning}: fewer inducing points would do.
 \item \code{data_warning}: categories look like one category spelt in several ways.
 \item \code{loo_warning}, \code{cross_validation_warning}: some rows cannot be predicted from the others.
 }
@@ -115,6 +120,10 @@ needed.
 A fit from \code{\link[=latentgp]{latentgp()}} holds such a model as \code{gp}. Besides its own documented fields, it has the
 raw columns behind terms such as \code{poly()} (\code{basis_inputs}), and an \code{outline} of its fields by
 which damage is noticed.
+
+A heteroscedastic model holds two such models. One with inducing points holds two Cholesky
+factors of their number's order, and in \code{posterior} its \code{latent} values, its \code{jitter} and the
+whitened values at the points (\code{low_rank}).
 
 Every later release reads formats 1 and 2. A sparse model of format 1 has its structure built
 again at each use, at the saved sizes and parameters; fitting it again saves that time. A dense

@@ -48,5 +48,5 @@ Experimental. See \link{latentgp-package} for the policy.
 # Feet of stopping distance for each further mile an hour
 model <- fit_gp(cars$speed, cars$dist, rbf_kernel(5000, 25), noise_variance = 230)
 slope <- predict_gradient_gp(model, c(10, 15, 20))
-data.frame(slope[c("x", "mean", "lower", "upper")])
+sapply(slope[c("x", "mean", "lower", "upper")], c)
 }

@@ -40,7 +40,9 @@ sample_gp_posterior(model, x, n_draws = 1L, ...)
 )
 }
 \arguments{
-\item{model}{A model from \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} or their optimisers.}
+\item{model}{A model from \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}}, \code{\link[=fit_sparse_gp]{fit_sparse_gp()}} or their optimisers;
+from \code{\link[=fit_time_series_gp]{fit_time_series_gp()}}, with \code{x} as elapsed time; or from \code{\link[=fit_heteroscedastic_gp]{fit_heteroscedastic_gp()}},
+which supplies the noise itself.}
 
 \item{x}{Inputs: a numeric vector (one column), or a matrix or data frame with a row per
 observation. Dates count in days and times in seconds. Nothing is centred or scaled, and

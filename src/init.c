@@ -27,6 +27,8 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_arithmetic_works, 0),
     ROUTINE(ffi_usable_memory, 0),
     ROUTINE(ffi_stop_threads, 0),
+    ROUTINE(ffi_session_inducing, 1),
+    ROUTINE(ffi_greedy_pivots, 3),
     ROUTINE(ffi_kernel_traversals, 2),
     ROUTINE(ffi_vector_math, 1),
     ROUTINE(ffi_kernel_types, 0),

@@ -343,7 +343,68 @@ for (i in 1:4) {
   )))
 }
 
+for (i in 1:9) {
+  values <- list(
+    method = c("fitc", "vfe")[i %% 2 + 1], k = names(kernels)[i], n = if (i > 4) 2000 else 60,
+    selection = if (i %% 3 == 0) "variance" else "farthest"
+  )
+  add_cases(paste(values, collapse = "-"), values = values, quote({
+    x <- inputs(n, 2)
+    z <- inputs(100, 2)
+    y <- rnorm(n, signal(x), 0.3)
+    noise <- if (selection == "variance") runif(n, 0.05, 0.3) else 0.1
+    kernel <- kernels[[k]]()
+    mean <- means$fixed()
+    given <- if (k == "matern32") inputs(7, 2)
+    model <- fit_sparse_gp(x, y, kernel, noise, mean, 12, given, selection, method)
+    few <- seq_len(min(n, 300))
+    predictions <- list(
+      predict_gp(fit_gp(x[few, ], y[few], kernel, 0.1), z), predict(model, z, observation_noise = 1)
+    )
+  }), c(inducing_methods = model_methods, alist(
+    fit_sparse_gp = fit_sparse_gp(x, y, kernel, noise, mean, 12, given, selection, method),
+    select_inducing_points = select_inducing_points(x, 15, selection, kernel),
+    predict_sparse_gp = predict_sparse_gp(model, z, 0.9, TRUE, observation_noise_variance = 0.2),
+    inducing_likelihood = logLik(model), summary = summary(model),
+    gp_holdout_scores = gp_holdout_scores(model, z, signal(z), observation_noise_variance = 0.2),
+    sample_gp_posterior = sample_gp_posterior(model, z[1:8, ], 5, "observation", 0.2, seed = 1),
+    compare_gp_predictions = compare_gp_predictions(predictions[[1]], predictions[[2]]),
+    simulate_gp_data = simulate_gp_data(x[few[1:40], ], kernel, means$gaussian(), 0.1, seed = 3),
+    benchmark_sparse_gp = benchmark_sparse_gp(x[few, ], y[few], kernel, 10, z, 0.1, mean, selection)
+  )))
+}
+
+add_cases("line", quote(x <- round(rexp(500), 2)), alist(
+  select_inducing_points = lapply(c(1, 2, 40), select_inducing_points, x = x, method = "quantile"),
+  fit_sparse_gp = fit_sparse_gp(x, sin(x), matern12_kernel(), 0.1, inducing_points = 1 + 0:1 / 1e7),
+  conditions = nrow(select_inducing_points(x, 5, "variance", linear_kernel()))
+))
+
+for (i in 1:4) {
+  values <- list(method = if (i == 2) "fitc" else "vfe", moving = i > 2, columns = 1 + (i == 4))
+  add_cases(paste(values, collapse = "-"), values = values, quote({
+    x <- inputs(300, columns)
+    y <- rnorm(300, signal(x), 0.3)
+  }), alist(optimize_sparse_gp = optimize_sparse_gp(
+    x, y, matern52_kernel(), 0.1, n_inducing = 5, method = method, optimize_inducing = moving
+  )))
+}
+
+for (s in c("smooth_1d", "near_singular", "ard_2d", "heteroscedastic_1d")) {
+  add_cases(s, NULL, values = list(s = s), alist(
+    gp_simulation_scenario = gp_simulation_scenario(s, 21, 4),
+    run_gp_benchmark_suite = run_gp_benchmark_suite(unique(c("ard_2d", s)), 21, 3, 1)
+  ))
+}
+add_cases("default", NULL, alist(benchmark_exact_gp_scaling = benchmark_exact_gp_scaling()))
+
 refusals <- alist(
+  fit_sparse_gp(x, y, rbf_kernel(), n_inducing = 11), select_inducing_points(x, 2, "quantile"),
+  fit_sparse_gp(x, y, rbf_kernel(), 0, method = "vfe"), select_inducing_points(x, 2, "variance"),
+  fit_sparse_gp(x, y, rbf_kernel(), mean = linear_mean()), predict_sparse_gp(model, x),
+  optimize_sparse_gp(x, y, matern12_kernel(), optimize_inducing = TRUE),
+  gp_simulation_scenario(n = 3), compare_gp_predictions(model, model),
+  run_gp_benchmark_suite(n = 10), simulate_gp_data(x, rbf_kernel(), linear_mean()),
   gp_time_index(c(1, 1)), gp_time_index(1:3, "days"), forecast_gp(model, 1), forecast_metrics(x),
   fit_time_series_gp(1:10, y, rbf_kernel(), method = "state_space"), time_series_kernel(0),
   fit_time_series_gp(1:10, y, matern12_kernel(), method = "state_space", noise_variance = 0),

@@ -14,8 +14,15 @@ case_tolerance <- function(name) {
 }
 
 # The interface fixes only the cross-product of this factor, and so not the signs of its rows.
+# Moving inducing points come before the noise here, and after it there.
 canonical <- function(value, path) {
-  if (endsWith(path, "$coefficient_factor")) value * sign(diag(value)) else value
+  if (endsWith(path, "$coefficient_factor")) {
+    value * sign(diag(value))
+  } else if (endsWith(path, "$optimized_parameters")) {
+    value[order(startsWith(names(value), "inducing."))]
+  } else {
+    value
+  }
 }
 
 # Searches may take other routes, but ours must end no lower.
@@ -27,10 +34,13 @@ worse_optimum <- function(ours, theirs, name) {
   }
 }
 
-# Not part of the interface: version marks, internal fields, and the inside of a mean specification.
+# Not part of the interface: version marks, internal fields, the inside of a mean specification,
+# and the times and sizes that a benchmark measures.
 internal_fields <- c(
   "\\w+_version", "prior_mean", "centered_y", "numerical_policy", "mean_fit\\$prior",
-  "fitted_variance", "log_residual_observation_variance", "noise_target"
+  "fitted_variance", "log_residual_observation_variance", "noise_target", "kuu", "kuf",
+  "qff_diagonal", "residual_diagonal", "lambda", "a_cholesky", "beta", "training_alpha",
+  "\\w+_elapsed_seconds", "retained_model_bytes"
 )
 
 is_incidental <- function(name, paths) {
@@ -61,6 +71,9 @@ departures <- list(
   "State-space draws are made from the same distribution by another route" = c(
     "^sample_gp_posterior/state_space",
     "\\$(latent|observation|latent_covariance|covariance_scale|cholesky_attempts)$"
+  ),
+  "A sparse model with a noise variance for each observation has fitted values" = c(
+    "^inducing_methods/.*-variance", "^error"
   ),
   "The optimisers choose their own starts, bounds and steps, and report what they did" = c(
     "^optimize",

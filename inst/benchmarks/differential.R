@@ -4,16 +4,19 @@
 #
 #   Rscript inst/benchmarks/differential.R            # every case
 #   Rscript inst/benchmarks/differential.R '^loo_gp'  # the cases whose names match
+#   Rscript inst/benchmarks/differential.R --large    # a few large problems, in about five minutes
 
 here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
-pattern <- c(commandArgs(trailingOnly = TRUE), ".")[1]
+arguments <- commandArgs(trailingOnly = TRUE)
+pattern <- c(setdiff(arguments, "--large"), ".")[1]
+cases <- if ("--large" %in% arguments) "differential-large-cases.R" else "differential-cases.R"
 rules <- new.env()
 source(file.path(here, "differential-rules.R"), local = rules)
 
 run_package <- function(package) {
   results <- tempfile(fileext = ".rds")
   on.exit(unlink(results))
-  scripts <- file.path(here, c("differential-worker.R", "differential-cases.R"))
+  scripts <- file.path(here, c("differential-worker.R", cases))
   status <- system2(
     file.path(R.home("bin"), "Rscript"),
     shQuote(c(scripts[1], package, scripts[2], results, pattern))
@@ -46,7 +49,8 @@ differences <- function(ours, theirs, path, tolerance) {
       })))
     ))
   }
-  same <- all.equal(rules$canonical(theirs, path), ours, tolerance = tolerance)
+  sides <- lapply(list(theirs, ours), rules$canonical, path)
+  same <- all.equal(sides[[1]], sides[[2]], tolerance = tolerance)
   if (!isTRUE(same)) found(same[1])
 }
 

@@ -15,7 +15,7 @@ typedef struct {
    * values move with a coefficient. */
   double *z, *e;
   bool has_z, has_e;
-  double *factor;
+  double *factor, factor_jitter;
 } woodbury;
 
 typedef struct {
@@ -29,6 +29,10 @@ typedef struct {
 cholesky_factor woodbury_factor(const covariance *base) {
   const woodbury *self = (const woodbury *)base;
   return (cholesky_factor){self->factor, self->basis.p, false};
+}
+
+double woodbury_jitter(const covariance *base) {
+  return ((const woodbury *)base)->factor_jitter;
 }
 
 static void take_inner_state(woodbury *self) {
@@ -123,7 +127,8 @@ static void factorize(covariance *base, sites at) {
   const arena_mark mark = arena_save(base->memory);
   double *diagonal = arena_doubles(base->memory, p);
   mat_copy(1, p, self->factor, p + 1, diagonal, 1);
-  cholesky_with_jitter(p, self->factor, NULL, diagonal, COEFFICIENT_JITTER);
+  self->factor_jitter =
+      cholesky_with_jitter(p, self->factor, NULL, diagonal, COEFFICIENT_JITTER).absolute;
   arena_release(base->memory, mark);
   base->log_det = self->inner->log_det + cholesky_log_det(woodbury_factor(base));
 }

@@ -24,7 +24,8 @@ typedef struct {
 
 covariance *woodbury_covariance(covariance *inner, woodbury_basis basis);
 
-/* The lower Cholesky factor of M. */
+/* The lower Cholesky factor of M, and the jitter that it needed. */
 cholesky_factor woodbury_factor(const covariance *base);
+double woodbury_jitter(const covariance *base);
 
 #endif

@@ -19,6 +19,7 @@ const double *read_factor(SEXP factor, idx_t n, idx_t columns) {
 
 covariance *open_backend(session *s, SEXP problem) {
   const idx_t n = s->x.n;
+  if (!Rf_isNull(list_field(problem, "inducing"))) return open_inducing(s, problem);
   SEXP structure = list_field(problem, "sparse"), saved = list_field(problem, "saved");
   if (!Rf_isNull(structure)) return open_sparse(&s->memory, s->kernel, s->x, structure);
   if (!Rf_isNull(saved))

@@ -31,6 +31,10 @@ SEXP ffi_arithmetic_works(void);
 SEXP ffi_usable_memory(void);
 SEXP ffi_stop_threads(void);
 
+/* inducing.c */
+SEXP ffi_session_inducing(SEXP handle);
+SEXP ffi_greedy_pivots(SEXP spec, SEXP x, SEXP most);
+
 /* kernel-probes.c */
 SEXP ffi_kernel_traversals(SEXP spec, SEXP request);
 SEXP ffi_vector_math(SEXP x);

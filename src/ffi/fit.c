@@ -41,6 +41,7 @@ SEXP ffi_session_fit(SEXP handle, SEXP kernel_values, SEXP observation, SEXP mea
   const bool stale = values || !s->fitted;
   s->fitted = false;
   if (values && s->kernel) kernel_set_parameters(s->kernel, values);
+  if (values && s->inducing) inducing_move(s->inducing, values + kernel_parameter_count(s->kernel));
   if (stale) s->prior->methods->update(s->prior);
   posterior->methods->fit(posterior, parameters, prior_mean, guess);
   if (!isfinite(posterior->log_marginal))

@@ -4,6 +4,7 @@
 #ifndef LATENTGP_SESSION_H
 #define LATENTGP_SESSION_H
 
+#include "covariance/inducing.h"
 #include "ffi/ffi.h"
 #include "inference/inference.h"
 
@@ -13,6 +14,7 @@ typedef struct {
   kernel *kernel;      /* NULL for a model without one */
   covariance *backend; /* K alone */
   covariance *prior;   /* K with any layer of coefficients */
+  inducing *inducing;  /* what the back end is built on, if that is inducing points */
   inference *posterior;
   SEXP held;               /* the list that keeps R objects alive for the session */
   SEXP storage;            /* the matrix that becomes a dense factor, or R_NilValue */
@@ -30,8 +32,10 @@ static inline idx_t session_coefficients(const session *s) {
   return s->prior->size - s->backend->size;
 }
 
+/* The kernel's, and then those of any inducing points. */
 static inline int session_kernel_parameters(const session *s) {
-  return s->kernel ? kernel_parameter_count(s->kernel) : 0;
+  return (s->kernel ? kernel_parameter_count(s->kernel) : 0) +
+         (s->inducing ? inducing_parameter_count(s->inducing) : 0);
 }
 
 /* Allocates `storage`, with a row per point. */
@@ -42,6 +46,9 @@ const double *read_factor(SEXP factor, idx_t n, idx_t columns);
 
 /* The dense or sparse back end that a problem asks for, on the session's kernel and points. */
 covariance *open_backend(session *s, SEXP problem);
+
+/* That of a problem with the list `inducing`. */
+covariance *open_inducing(session *s, SEXP problem);
 
 /* The back end and the inference of a problem that has `classes`. */
 covariance *open_softmax_backend(session *s, SEXP problem);

@@ -21,6 +21,7 @@ example_models <- function(d = soil_survey()) {
       x, d$present, kernel, binomial_likelihood(), linear_mean(), trials = 2, approximation = sparse
     ),
     slopes = fit_gp(x, d$y, kernel, 0.1, polynomial_mean(2L), derivative = rep(0:2, 8L)),
+    inducing = fit_sparse_gp(x, d$y, kernel, 0.1, n_inducing = 4L),
     series_states = fit_time_series_gp(1:24, d$y, matern12_kernel(), method = "state_space"),
     varying = fit_heteroscedastic_gp(x, d$y, kernel, rbf_kernel(), max_iterations = 2L),
     softmax = fit_latent_gp(x, d$soil, kernel, categorical_likelihood()),
@@ -51,6 +52,16 @@ plain_calls <- alist(
   rolling_origin_gp(time = 1:24, y = d$y, kernel = matern32_kernel(), initial_window = 20L),
   fit_gp(x = x, y = d$y, kernel = kernel, noise_variance = 0.1, derivative = rep(0:2, 8L)),
   kernel_input_gradient(kernel = kernel, x = x, y = x),
+  fit_sparse_gp(x = x, y = d$y, kernel = kernel, inducing_points = x[1:3, ], method = "vfe"),
+  optimize_sparse_gp(x = x, y = d$y, kernel = rbf_kernel(), n_inducing = 2L, n_starts = 1L,
+                     optimize_inducing = TRUE),
+  select_inducing_points(x = x, n_inducing = 3L, method = "variance", kernel = kernel),
+  select_inducing_points(x = d$lon, n_inducing = 3L, method = "quantile"),
+  simulate_gp_data(x = x, kernel = kernel, mean = trend), gp_simulation_scenario(n = 8L),
+  compare_gp_predictions(reference = predict(exact), candidate = predict(inducing)),
+  benchmark_sparse_gp(x = x, y = d$y, kernel = kernel, n_inducing = 3L),
+  benchmark_exact_gp_scaling(sizes = c(4L, 8L), repeats = 1L),
+  run_gp_benchmark_suite(scenarios = "ard_2d", n = 8L, n_inducing = 3L, repeats = 1L),
   gamma_likelihood(), gaussian_likelihood(),
   gp_classification_scores(observed = d$present, probability = stats::plogis(d$y)),
   gp_count_scores(
@@ -104,6 +115,8 @@ model_calls <- alist(
   "^varying" = predict_heteroscedastic_gp(model = model, x = x, include_covariance = TRUE),
   "^(slopes|exact$)" = predict_gradient_gp(model = model, x = x),
   "^slopes" = gp_diagnostics(model = model),
+  "^inducing" = predict_sparse_gp(model = model, x = x, include_covariance = TRUE),
+  "^inducing" = gp_holdout_scores(model = model, x = x, y = d$y),
   "formula|learned" = gp_cross_validate(model = model, folds = 2L)
 )
 
@@ -130,7 +143,8 @@ emmeans_callbacks <- list(
 result_calls <- alist(
   gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x),
   predict(series_states), predict(varying), rolling_origin_gp(1:24, d$y, rbf_kernel(), 20L),
-  predict_gradient_gp(slopes, x),
+  predict_gradient_gp(slopes, x), predict(inducing), gp_simulation_scenario(n = 8L),
+  run_gp_benchmark_suite("ard_2d", 8L, 3L, 1L),
   predict(latent, x), predict(softmax, x), summary(latent),
   summary(exact_learned), summary(formula_counts), sample_gp_posterior(exact, x),
   gp_diagnostics(exact), gp_loo_scores(exact), gp_loo_scores(latent), gp_loo_scores(latent_ep),

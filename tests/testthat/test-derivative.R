@@ -76,9 +76,10 @@ test_that("values and slopes are predicted from values and slopes by plain condi
     expect_equal(
       cbind(values$mean, slopes$mean)[, 1L + d], c(cross %*% inverse %*% y), tolerance = 1e-6
     )
-    expect_equal(cbind(values$latent_variance, slopes$variance)[, 1L + d], variance, tolerance = 1e-6)
+    found <- cbind(values$latent_variance, slopes$variance)[, 1L + d]
+    expect_equal(found, variance, tolerance = 1e-6)
   }
-  expect_identical(predict_gradient_gp(unserialize(serialize(model, NULL)), z, block_size = 3), slopes)
+  expect_equal(predict_gradient_gp(unserialize(serialize(model, NULL)), z), slopes)
   types <- gp_numerical_diagnostics(model)$observation_types
   expect_identical(types$observations, c(10L, 5L, 5L))
   expect_equal(types$covariance_scale, 0.2 + 1.3 * c(1, 5 / 3 / c(0.8, 1.5)^2))

@@ -28,11 +28,19 @@ idx_t choose_pivots(arena *memory, const kernel *term, points x, const double *i
 idx_t pivoted_cholesky(arena *memory, const kernel *term, points x, const double *importance,
                        idx_t most, int32_t *chosen, double *u, double *remaining);
 
+/* Chooses rows likewise, but always the first of those with the most variance left. */
+idx_t greedy_pivots(arena *memory, const kernel *term, points x, idx_t most, int32_t *chosen);
+
 /* Takes up the kernel's current parameters. */
 void low_rank_update(arena *memory, low_rank part);
 
 /* Writes U at `x`: x.n x rank. */
 void low_rank_basis(arena *memory, low_rank part, points x, double *u);
+
+/* Turns the derivative in a block's n rows of U into that in K(x, pivots), and writes that in
+ * K(pivots, pivots) to both triangles of `square`. */
+void low_rank_adjoints(const low_rank_block *block, idx_t n, const double *u, double *adjoint,
+                       double *square);
 
 /* Adds to `gradient` what follows from the derivative in U, which it overwrites. */
 void low_rank_gradient(arena *memory, low_rank part, points x, const double *u, double *adjoint,
