@@ -184,9 +184,14 @@ response_classes <- c(
 plain_response <- function(y, name) {
   classes <- setdiff(oldClass(y), c("AsIs", "matrix", "array", "numeric", "integer"))
   if (length(classes) > 0L && !inherits(y, response_classes)) {
+    if (inherits(y, "Surv")) {
+      refuse(
+        "`", name, "` is a `Surv` object, so it needs a family for censored responses: ",
+        "\"weibull\", \"lognormal\" or \"censored_gaussian\". See `?survival_likelihoods`."
+      )
+    }
     refuse(
       "`", name, "` has the class ", classes[1L], ", which no family here models",
-      if (inherits(y, "Surv")) ": censored times need a survival model",
       ". If it holds ordinary numbers, convert it with `as.numeric()`."
     )
   }

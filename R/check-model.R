@@ -124,25 +124,52 @@ latent_field_checks <- list(
   mode = function(model, n) holds_latent_values(model[["mode"]], model),
   curvature = function(model, n) holds_latent_values(model[["curvature"]], model),
   likelihood = function(model, n) {
-    passes(check_likelihood(model[["likelihood"]])) &&
-      likelihood_traits(model$likelihood)$takes_exposure == !is.null(model[["exposure"]]) &&
-      likelihood_traits(model$likelihood)$takes_trials == !is.null(model[["trials"]])
+    passes(check_likelihood(model[["likelihood"]])) && has_family_data(model)
   },
+  censoring = function(model, n) is.null(model[["censoring"]]) || holds_widths(model$censoring, n),
   exposure = function(model, n) is.null(model[["exposure"]]) || holds_sizes(model$exposure, n),
   trials = function(model, n) is.null(model[["trials"]]) || holds_sizes(model$trials, n),
   weights = function(model, n) is.null(model[["weights"]]) || holds_sizes(model$weights, n),
   method = function(model, n) is_one_of(model[["method"]], names(latent_methods)),
   laplace = function(model, n) is_plain_list(model[["laplace"]]),
-  response_levels = function(model, n) {
-    levels <- model[["response_levels"]]
-    if (has_classes(model)) {
-      is.list(model[["mean"]]) && identical(levels, .subset2(model$mean, "classes")) &&
-        identical(colnames(model[["mode"]]), levels)
-    } else {
-      is.null(levels) || is.character(levels) && length(levels) == 2L
-    }
-  }
+  response_levels = function(model, n) has_sound_levels(model)
 )
+
+#' @param model A latent model.
+#' @noRd
+has_sound_levels <- function(model) {
+  levels <- model[["response_levels"]]
+  if (has_classes(model)) {
+    is.list(model[["mean"]]) && identical(levels, .subset2(model$mean, "classes")) &&
+      identical(colnames(model[["mode"]]), levels)
+  } else if (is_ordinal(model[["likelihood"]])) {
+    is.character(levels) && length(levels) == grade_count(model$likelihood) &&
+      is.double(model[["y"]]) && all(model$y %in% seq_along(levels))
+  } else {
+    is.null(levels) || is.character(levels) && length(levels) == 2L
+  }
+}
+
+#' Whether `x` can be the `censoring` of `n` responses
+#'
+#' @param x Any R object.
+#' @param n Whole number.
+#' @noRd
+holds_widths <- function(x, n) {
+  is.double(x) && !is.object(x) && is.null(dim(x)) && length(x) == n &&
+    isTRUE(all(x >= 0 | x == -Inf))
+}
+
+#' Whether a model has the exposure, trials and censoring that its family takes, and no others
+#'
+#' @param model A latent model whose likelihood is sound.
+#' @noRd
+has_family_data <- function(model) {
+  traits <- likelihood_traits(model$likelihood)
+  traits$takes_exposure == !is.null(model[["exposure"]]) &&
+    traits$takes_censoring == !is.null(model[["censoring"]]) &&
+    (traits$averages_trials || traits$takes_trials == !is.null(model[["trials"]]))
+}
 
 #' @inheritParams holds_numbers
 #' @inheritParams damaged_fields

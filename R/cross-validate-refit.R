@@ -55,7 +55,7 @@ validate_fold <- function(fold, recipe, integrate) {
   }
   training <- take(-fold$rows)
   arguments <- recipe$arguments
-  informative <- prior_weights(recipe$data) > 0 & !seq_along(recipe$data$y) %in% fold$rows
+  informative <- replace(prior_weights(recipe$data) > 0, fold$rows, FALSE)
   reduced <- estimable_mean(arguments$mean, recipe$data$x, informative)
   arguments$mean <- reduced$mean
   # Only a proper prior gives a finite intercept to a class that is never seen.
@@ -128,8 +128,9 @@ held_out_table <- function(model, data, integrate) {
   latent <- whole_posterior(model, data$x, integrate = integrate)
   columns <- if (is_latent(model)) {
     latent <- with_spread(latent)
-    latent$rows <- seq_along(data$y)
-    latent_loo_columns(c(data, model["likelihood"]), latent, 0.95)
+    latent$rows <- seq_len(nrow(data$x))
+    coded <- response_data(model$likelihood, data$y, NULL, data$exposure, data$trials)
+    latent_loo_columns(c(coded, model["likelihood"]), latent, 0.95)
   } else {
     scale <- learnt_noise_scale(model[["optimization"]])
     noise <- if (is.null(data$noise_variance)) model$noise_variance else scale * data$noise_variance
@@ -150,7 +151,11 @@ held_out_classes <- function(model, data, integrate) {
   } else {
     latent <- latent_posterior(model, data$x, integrate = integrate)
     found <- likelihood_predictive(model$likelihood, latent$mean, latent$variance, data$y)
-    probability[] <- c(1 - found$probability, found$probability)
+    probability[] <- if (is_ordinal(model$likelihood)) {
+      grade_probabilities(model$likelihood, latent$mean, latent$variance)
+    } else {
+      c(1 - found$probability, found$probability)
+    }
     log_score <- found$log_density
   }
   table <- data.frame(log_score = log_score)

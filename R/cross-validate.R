@@ -35,7 +35,8 @@
 #'   `log_score_gain` is this model's log score minus that one's, on the rows that both predict.
 #' * `pointwise`: a data frame with a row per fitted observation: its `fold`, the `unit` with which
 #'   it was held out, its `weight`, the `observed` response and its `log_score`. Classes have the
-#'   matrix `probability`; others have the predictive `mean`, `lower` and `upper`.
+#'   matrix `probability`; others have the predictive `mean`, `lower` and `upper`. If responses are
+#'   censored, `observed` holds their limits, and the summary has only log scores.
 #' * `scheme`, and whether hyperparameters were `refitted`.
 #'
 #' @section Standard errors and weights:
@@ -117,9 +118,9 @@ gather_folds <- function(results, model, design) {
   }
   weight <- if (is.null(model[["weights"]])) rep(1, n) else model$weights
   pointwise <- data.frame(
-    fold = design$fold, unit = design$unit, weight = replace(weight, model[["trials"]] == 0, 0),
-    observed = model_response(model)
+    fold = design$fold, unit = design$unit, weight = replace(weight, model[["trials"]] == 0, 0)
   )
+  pointwise$observed <- model_response(model)
   predicted <- do.call(rbind, lapply(results, `[[`, "table"))[match(seq_len(n), rows), ]
   pointwise[names(predicted)] <- predicted
   pointwise
@@ -154,7 +155,9 @@ summarize_folds <- function(pointwise, rival) {
   average <- function(values) mean_over_units(values, pointwise$weight, pointwise$unit)
   observed <- pointwise$observed
   probability <- pointwise[["probability"]]
-  measures <- if (is.null(probability)) {
+  measures <- if (is.matrix(observed)) {
+    list() # the errors of censored responses are unknown
+  } else if (is.null(probability)) {
     square <- average((observed - pointwise$mean)^2)
     list(
       rmse = sqrt(square[1L]) * c(1, square[2L] / max(2 * square[1L], .Machine$double.xmin)),

@@ -13,16 +13,18 @@
 #'   behind each count.
 #' @param method String: `"laplace"`; `"corrected"` for the same with a better posterior mean, which
 #'   matters for small counts; `"ep"` for expectation propagation, which is slower and more
-#'   accurate, above all for two classes; or `"fisher"` for expected curvature. Likelihoods that are
-#'   not log-concave need `"corrected"` or `"fisher"`.
+#'   accurate, above all for two classes; or `"fisher"` for expected curvature. Student's t and
+#'   zero-inflated likelihoods need `"corrected"` or `"fisher"`. EP needs a log-concave one.
 #' @param max_iterations Whole number: the most Newton steps or EP sweeps to take.
 #' @param convergence_tolerance Positive number: stop once the decrement (see below) is no larger.
-#' @param trials `NULL`, a whole number, or one per observation: the size of each binomial.
+#' @param trials `NULL`, a whole number, or one per observation: the size of each binomial. For
+#'   gamma and Tweedie responses, positive numbers that divide the dispersion.
 #' @param weights `NULL`, or non-negative numbers that multiply each observation's log density.
 #'
 #' @return Invisibly, a list of class `gaussianprocesses_latent_model`:
 #' * `x`, `y` (coded as numbers), `response_levels` (of a factor), `exposure`, `trials`, `weights`,
 #'   `kernel`, `mean`, `likelihood`, `method`, `n_observations`, `n_features`: what was fitted.
+#'   Under [survival_likelihoods], each response lies between `y` and `y + censoring`.
 #' * `mode`, `alpha` and `curvature`: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}. Under
 #'   `"corrected"` and `"ep"`, `mode` is the posterior mean.
 #' * `b_cholesky`, the upper Cholesky factor of \eqn{B + \delta I}, and `jitter`, \eqn{\delta}
@@ -53,8 +55,9 @@
 #' factorize \eqn{B} once, to confirm the mode. Under the softmax, a tolerance below
 #' \eqn{4 \times 10^{-15}} times the sum of the weights is lost in rounding, and acts as about that.
 #'
-#' `"laplace"` needs a log-concave likelihood, which guarantees one mode and a positive \eqn{W};
-#' any other raises a `gaussianprocesses_log_concavity_error`. `"fisher"` seeks the same mode, but
+#' A log-concave likelihood guarantees one mode and a positive \eqn{W}. The beta families are nearly
+#' so: see [amount_likelihoods]. With any other, `"laplace"` raises a
+#' `gaussianprocesses_log_concavity_error`. `"fisher"` seeks the same mode, but
 #' takes \eqn{W} from the Fisher information, which is always positive. That gives an outlier or an
 #' excess zero the weight of an ordinary observation. For such likelihoods, `"corrected"` therefore
 #' multiplies the information by a factor whose mean is 1: for a count, the posterior over the prior
@@ -188,14 +191,17 @@ corrects_mean <- function(method) {
 #' @param likelihood A likelihood specification; not read for an exact model.
 #' @noRd
 has_fisher_weights <- function(method, likelihood) {
-  identical(method, "fisher") || corrects_mean(method) && !likelihood$log_concave
+  identical(method, "fisher") || corrects_mean(method) && likelihood_traits(likelihood)$is_mixture
 }
 
 #' @inheritParams fit_latent_gp
 #' @noRd
 check_latent_method <- function(method, likelihood) {
   method <- check_choice(method, "method", names(latent_methods))
-  if (latent_methods[[method]]$needs_concavity && !isTRUE(likelihood$log_concave)) {
+  traits <- likelihood_traits(likelihood)
+  # Outside mixtures, a curvature of the wrong sign is rare and small, and Laplace takes it as zero.
+  excused <- method == "laplace" && !traits$log_concave && !traits$is_mixture
+  if (latent_methods[[method]]$needs_concavity && !isTRUE(likelihood$log_concave) && !excused) {
     stop_gp(c("log_concavity", "validation"), paste0(
       "`method = \"", method, "\"` needs a log-concave `likelihood`, and ", format(likelihood),
       " is not. Use `method = \"corrected\"` or `method = \"fisher\"`."
@@ -220,6 +226,10 @@ latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max
     y <- as_classes(y)
     classes <- nlevels(y)
     check_categorical_settings(x, kernel, classes, method, approximation)
+  }
+  if (is_ordinal(likelihood)) {
+    y <- as_grades(y)
+    likelihood <- with_gaps(likelihood, y)
   }
   problem <- new_problem(
     x, kernel, mean_per_class(mean, if (!is.null(classes)) levels(y), x), jitter, approximation,
@@ -307,14 +317,16 @@ latent_model <- function(session, fit, kernel = session$problem$kernel,
     )
   }
   shaped <- function(values) if (is.null(problem$classes)) values else by_class(values, data$levels)
-  new_model("gaussianprocesses_latent_model", problem, fit, posterior, list(
+  fields <- list(
     x = problem$x, y = data$y, response_levels = data$levels, exposure = data$exposure,
     trials = data$trials, weights = data$weights, kernel = kernel, mean = problem$mean,
     mean_fit = mean_fit, likelihood = likelihood, method = problem$method,
     mode = shaped(fit$latent), alpha = shaped(state$alpha), curvature = shaped(state$weights),
     b_cholesky = b_cholesky, jitter = state$jitter$absolute, log_marginal_likelihood = fit$value,
     laplace = fit$report
-  ))
+  )
+  fields$censoring <- data$censoring
+  new_model("gaussianprocesses_latent_model", problem, fit, posterior, fields)
 }
 
 #' @param fit List from `session_fit()` or `search_coefficients()`.

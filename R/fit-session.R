@@ -112,13 +112,25 @@ session_gradient <- function(session, kernel = TRUE) {
 #' It is the average information for covariance parameters, and U'PU for coefficients.
 #'
 #' @inheritParams session_gradient
-#' @return A positive semi-definite matrix, in the order of `unlist(session_gradient())`.
+#' @return A symmetric matrix, in the order of `unlist(session_gradient())`. It is positive
+#'   semi-definite, except perhaps for a likelihood's parameters far from their optimum.
 #' @noRd
 session_information <- function(session, kernel = TRUE) {
   columns <- plugged_columns(session$problem)
   products <- .Call(ffi_session_information, session$handle, kernel, columns)
   is_coefficient <- seq_len(nrow(products)) > nrow(products) - ncol(columns)
   weights <- tcrossprod(is_coefficient) + tcrossprod(!is_coefficient) / 2
+  likelihood <- session$problem[["likelihood"]]
+  acts_as <- if (length(likelihood$parameters) > 0L) likelihood_traits(likelihood)$acts_as
+  if (!is.null(acts_as) && acts_as != "noise") {
+    own <- sum(!is_coefficient) + 1L - rev(seq_along(likelihood$parameters))
+    shifts <- c(own, which(is_coefficient))
+    if (acts_as == "shift") weights[shifts, shifts] <- 1
+    # The products see a parameter only through the sites. Their part that needs no kernel gives
+    # way to the log density's own curvature.
+    sites <- .Call(ffi_session_site_information, session$handle)
+    products[own, own] <- products[own, own] - sites$products + sites$curvature / weights[own, own]
+  }
   weights * (products + t(products)) / 2
 }
 

@@ -33,7 +33,7 @@ choose_method <- function(method, object) {
   if (method != "auto") {
     return(method)
   }
-  if (length(object$fields) > 0L) "corrected" else if (traits$log_concave) "laplace" else "fisher"
+  if (length(object$fields) > 0L) "corrected" else if (traits$is_mixture) "fisher" else "laplace"
 }
 
 #' Whether `"auto"` is to measure the error of the Laplace approximation, and turn to EP if need be

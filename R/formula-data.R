@@ -82,7 +82,9 @@ evaluate_frame <- function(described, data, extras, na_action) {
   recipes <- lapply(recipes, with_fitted_summaries, data, environment(described))
   measures <- lapply(values, column_measure)
   names <- vapply(variables, variable_name, "")
-  if (attr(described, "response") == 1L) plain_response(values[[1L]], names[1L])
+  if (attr(described, "response") == 1L && !inherits(values[[1L]], "Surv")) {
+    plain_response(values[[1L]], names[1L])
+  }
   values <- Map(frame_column, values, measures, paste0("`", names, "`"))
   attr(described, "predvars") <- as.call(c(quote(list), values))
   frame <- eval(as.call(c(

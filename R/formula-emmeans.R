@@ -77,7 +77,8 @@ emm_basis.latentgp <- function(object, trms, xlev, grid, misc = NULL, exclude_te
   labels <- emmeans::.std.link.labels(stats::family(object), list())
   # emmeans takes any family with "binomial" in its name for one of probabilities.
   if (likelihood_traits(object$likelihood)$takes_exposure) labels$inv.lbl <- "rate"
-  c(basis, list(misc = labels))
+  # The inverse link of a grade's latent value is no mean.
+  c(basis, list(misc = if (is_ordinal(object$likelihood)) list() else labels))
 }
 
 #' The covariance of the estimated coefficients that the user gave

@@ -1,13 +1,18 @@
 # From glm()'s families and responses to a likelihood and its data.
 
-# The families of stats, and what each likelihood has to do with them: its `name` there, and the
-# `dispersion` that glm() would report.
+# Each likelihood's `name` among the families of stats, and its `dispersion`: what glm() would
+# report, or the square of survreg()'s scale.
 glm_families <- list(
   gaussian = list(name = "gaussian", dispersion = function(parameters) parameters$variance),
   binomial = list(name = "binomial"),
   bernoulli = list(name = "binomial"),
   poisson = list(name = "poisson"),
-  gamma = list(name = "Gamma", dispersion = function(parameters) 1 / parameters$shape)
+  gamma = list(name = "Gamma", dispersion = function(parameters) 1 / parameters$shape),
+  tweedie = list(dispersion = function(parameters) parameters$dispersion),
+  beta = list(dispersion = function(parameters) 1 / (1 + parameters$precision)),
+  lognormal = list(dispersion = function(parameters) parameters$variance),
+  censored_gaussian = list(dispersion = function(parameters) parameters$variance),
+  weibull = list(dispersion = function(parameters) parameters$scale^2)
 )
 
 #' The constructors of the likelihoods that `family` can name
@@ -20,7 +25,10 @@ named_likelihoods <- function() {
     negative_binomial = negative_binomial_likelihood, student_t = student_t_likelihood,
     categorical = categorical_likelihood, multinomial = categorical_likelihood,
     zero_inflated_poisson = zero_inflated_poisson_likelihood,
-    zero_inflated_negative_binomial = zero_inflated_negative_binomial_likelihood
+    zero_inflated_negative_binomial = zero_inflated_negative_binomial_likelihood,
+    tweedie = tweedie_likelihood, beta = beta_likelihood, beta_binomial = beta_binomial_likelihood,
+    lognormal = lognormal_likelihood, weibull = weibull_likelihood,
+    censored_gaussian = censored_gaussian_likelihood, ordinal = ordinal_likelihood
   )
 }
 
@@ -36,24 +44,27 @@ as_likelihood <- function(family) {
   }
   # glm() gives "Gamma" the inverse link, so the name must not stand for another model here.
   if (identical(family, "Gamma")) family <- stats::Gamma()
-  name <- if (is.list(family) && inherits(family, "family")) family$family else family
-  if (!is_one_of(name, names(known))) {
+  is_object <- is.list(family) && inherits(family, "family")
+  name <- if (is_object) family$family else family
+  likelihood <- if (is_object) foreign_likelihood(family)
+  if (is.null(likelihood) && !is_one_of(name, names(known))) {
     refuse(
       "`family` is ", describe(name), ", which is not supported. Use a likelihood, or one of ",
       paste0("\"", names(known), "\"", collapse = ", "), ". For overdispersion, use ",
       "\"negative_binomial\" or add a random intercept for each row."
     )
   }
-  likelihood <- known[[name]]()
-  if (inherits(family, "family")) {
+  if (is.null(likelihood)) likelihood <- known[[name]]()
+  if (is_object) {
+    link <- foreign_link(family, likelihood)
     links <- likelihood_traits(likelihood)$links
-    if (!is_one_of(family$link, links)) {
+    if (!is_one_of(link, links)) {
       refuse(
-        "`family` has the link ", describe(family$link), ", which is not supported. For ", name,
+        "`family` has the link ", describe(link), ", which is not supported. For ", name,
         ", set `link` to ", paste0("\"", links, "\"", collapse = " or "), "."
       )
     }
-    likelihood$link <- family$link
+    likelihood$link <- link
   }
   likelihood
 }
@@ -63,22 +74,37 @@ as_likelihood <- function(family) {
 #' @param frame The model frame.
 #' @param likelihood Likelihood specification, or `NULL` to choose by the response's type.
 #' @return A list: the `likelihood` that suits the response; `y`, coded as numbers; its `levels`,
-#'   `trials` and `weights`, each perhaps `NULL`; and its `form`, which is `"matrix"`,
-#'   `"proportion"`, `"factor"`, `"logical"` or `"number"`.
+#'   `trials` and `weights`, each perhaps `NULL`; its `censoring`, if the family takes any; and its
+#'   `form`, which is `"matrix"`, `"proportion"`, `"factor"`, `"logical"` or `"number"`.
 #' @noRd
 read_response <- function(frame, likelihood) {
+  tryCatch(code_response(frame, likelihood), gaussianprocesses_validation_error = function(error) {
+    # The model frame may lack some rows of the data.
+    row <- rownames(frame)[error[["position"]]]
+    if (length(row) == 1L && row != error$position) {
+      place <- paste0("[", error$position, "]` is")
+      error$message <- sub(place, paste("` in row", row, "is"), error$message, fixed = TRUE)
+    }
+    stop(error)
+  })
+}
+
+#' @inheritParams read_response
+#' @noRd
+code_response <- function(frame, likelihood) {
   name <- names(frame)[1L]
-  y <- plain_response(frame[[1L]], name)
-  if (is.character(y) && is.null(dim(y))) y <- factor(y, alphabetical(unique(y)))
+  typed <- typed_response(frame[[1L]], name, likelihood)
+  y <- typed$y
+  likelihood <- typed$likelihood
+  traits <- likelihood_traits(likelihood)
   weights <- stats::model.weights(frame)
   if (!is_grouping(weights)) weights <- bare_numbers(weights)
   if (!is.null(weights)) weights <- check_numbers(weights, "weights", "non-negative")
-  likelihood <- likelihood_for(y, likelihood)
-  check_weights_as_in_glm(weights, likelihood)
-  if (is_categorical(likelihood)) y <- as_classes(y)
-  traits <- likelihood_traits(likelihood)
   if (is.logical(y) && !identical(traits$centre, "probability")) y <- y + 0
-  forms <- c(matrix = NCOL(y) == 2L, factor = is.factor(y), logical = is.logical(y), number = TRUE)
+  forms <- c(
+    matrix = traits$takes_trials && NCOL(y) == 2L, logical = is.logical(y),
+    factor = is.factor(y), number = TRUE
+  )
   form <- names(which.max(forms))
   trials <- NULL
   if (traits$takes_trials && form == "number") {
@@ -89,12 +115,42 @@ read_response <- function(frame, likelihood) {
       form <- "proportion"
     }
   }
+  # Where a family has a dispersion, glm() divides it by the weights.
+  if (traits$averages_trials && !all(weights %in% 0:1)) {
+    trials <- replace(weights, weights == 0, 1)
+    weights <- if (any(weights == 0)) sign(weights)
+  }
   data <- response_data(likelihood, y, nrow(frame), NULL, trials, weights, name = name)
   if (all(traits$takes_trials, data$trials == 1, likelihood$link %in% bernoulli_traits$links)) {
     likelihood <- bernoulli_likelihood(likelihood$link)
     data["trials"] <- list(NULL)
   }
-  c(list(likelihood = likelihood, form = form), data[c("y", "levels", "trials", "weights")])
+  c(list(likelihood = likelihood, form = form), data[names(data) != "exposure"])
+}
+
+#' Settle the likelihood that suits a response's type, and the type that suits the likelihood
+#'
+#' @param y The response, as it is in the model frame.
+#' @param name String, its name.
+#' @inheritParams read_response
+#' @return A list of `y` and `likelihood`.
+#' @noRd
+typed_response <- function(y, name, likelihood) {
+  if (inherits(y, "Surv") && !is.null(likelihood)) {
+    if (likelihood_traits(likelihood)$gaussian) {
+      likelihood <- censored_gaussian_likelihood(likelihood$parameters$variance)
+    }
+    return(list(y = y, likelihood = likelihood))
+  }
+  y <- plain_response(y, name)
+  if (is_ordinal(likelihood) || is.null(likelihood) && is.ordered(y) && nlevels(y) > 2L) {
+    y <- as_grades(y, name)
+    if (is.null(likelihood)) likelihood <- ordinal_likelihood()
+    return(list(y = y, likelihood = with_gaps(likelihood, y)))
+  }
+  if (is.character(y) && is.null(dim(y))) y <- factor(y, alphabetical(unique(y)))
+  likelihood <- likelihood_for(y, likelihood)
+  list(y = if (is_categorical(likelihood)) as_classes(y) else y, likelihood = likelihood)
 }
 
 #' Sort labels in the same way in every locale, since their order decides which is the success
@@ -117,24 +173,8 @@ likelihood_for <- function(y, likelihood) {
     return(binomial_likelihood(likelihood$link))
   }
   # The softmax is the logit of more than two classes.
-  if (nlevels(y) > 2L && likelihood$link == "logit") categorical_likelihood() else likelihood
-}
-
-#' Refuse weights that would mean something else here than in `glm()`
-#'
-#' Where a family has a dispersion, `glm()` divides it by the weights. Only the Gaussian model can.
-#'
-#' @param weights Numeric vector or `NULL`.
-#' @param likelihood A likelihood specification.
-#' @noRd
-check_weights_as_in_glm <- function(weights, likelihood) {
-  has_dispersion <- !is.null(glm_families[[likelihood$family]]$dispersion)
-  if (has_dispersion && !likelihood_traits(likelihood)$gaussian && !all(weights %in% 0:1)) {
-    refuse(
-      "`weights` other than 0 and 1 are not supported for this `family`, because glm() reads them ",
-      "as precisions. If they count repeats, repeat the rows, or use `optimize_latent_gp()`."
-    )
-  }
+  is_logistic <- likelihood$family %in% c("binomial", "bernoulli") && likelihood$link == "logit"
+  if (nlevels(y) > 2L && is_logistic) categorical_likelihood() else likelihood
 }
 
 #' The numbers of trials behind proportions, or `NULL` for plain zeros and ones
@@ -166,10 +206,10 @@ glm_dispersion <- function(likelihood) {
   if (is.null(dispersion)) 1 else dispersion(likelihood$parameters)
 }
 
-#' The mean response over the inverse link: 1, except under zero inflation
+#' The mean response over the inverse link, which can differ from 1 only under the log link
 #'
 #' @inheritParams glm_dispersion
 #' @noRd
 mean_factor <- function(likelihood) {
-  likelihood_predictive(likelihood, 1, 0)$mean / inverse_link(likelihood, 1)
+  if (likelihood$link == "log") likelihood_predictive(likelihood, 0, 0)$mean else 1
 }

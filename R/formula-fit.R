@@ -8,14 +8,15 @@
 #' @param formula Formula, such as `cases ~ income + offset(log(people)) + gp(east, north)`. See
 #'   [latentgp_terms] for `gp()`, `areal()` and random terms. Other terms are as in [glm()].
 #' @param data Data frame, which may be a tibble or hold sf points.
-#' @param family A family of stats, a likelihood (see [gp_likelihoods] and [more_likelihoods]), or
-#'   the name of either, such as `"negative_binomial"`. The families are [gaussian()], [poisson()],
+#' @param family A family of stats, a likelihood, or the name of either, such as
+#'   `"negative_binomial"`: see "Responses". Those of stats are [gaussian()], [poisson()],
 #'   `Gamma("log")`, and [binomial()] with the logit, probit or cloglog link. Left out, it is
-#'   binomial for a factor or a two-column response.
-#' @param weights Non-negative numbers: inverse relative variances for a Gaussian response, as in
-#'   [lm()]; numbers of trials for proportions; and otherwise multipliers of the log density, so
-#'   that a weight of 2 counts a row twice. Gamma responses, whose weights `glm()` reads as
-#'   precisions, take only 0 and 1.
+#'   ordinal for an ordered factor of three or more levels, and binomial for another factor or a
+#'   two-column response.
+#' @param weights Non-negative numbers: inverse relative variances for an uncensored Gaussian, gamma
+#'   or Tweedie response, as in [glm()]; numbers of trials for binomial and beta-binomial
+#'   proportions; and otherwise multipliers of the log density, so that a weight of 2 counts a row
+#'   twice.
 #' @param subset,na.action,offset,contrasts As in [glm()].
 #' @param method String: `"auto"`, or a method of [fit_latent_gp()]. Gaussian responses need none.
 #' @param approximation `"auto"`, `"dense"`, `"sparse"`, or a [sparse_approximation()].
@@ -45,13 +46,28 @@
 #' Only REML fits with the same linear terms are comparable.
 #'
 #' @section Responses:
+#' | Response | `family` | See |
+#' |:--|:--|:--|
+#' | Measurements | `"gaussian"`, `"student_t"` | [gp_likelihoods] |
+#' | Counts | `"poisson"`, `"negative_binomial"`, each also `"zero_inflated_"` | [more_likelihoods] |
+#' | Successes | `"binomial"`, `"beta_binomial"` | [amount_likelihoods] |
+#' | Proportions | `"beta"` | [amount_likelihoods] |
+#' | Positive amounts | `"gamma"`, `"lognormal"` | [more_likelihoods] |
+#' | Amounts with zeros | `"tweedie"` | [amount_likelihoods] |
+#' | Censored values | `"weibull"`, `"lognormal"`, `"gaussian"` | [survival_likelihoods] |
+#' | Grades | `"ordinal"` | [ordinal_likelihood()] |
+#' | Classes | `"categorical"` | [categorical_likelihood()] |
+#'
+#' The family objects of glmmTMB, mgcv and MASS are accepted for the same models, such as
+#' `nbinom2()`, `tw()` and `negative.binomial(2)`. A parameter that such an object fixes is held.
+#'
 #' A binomial response is 0 and 1, logical, a factor whose second level is the success,
 #' `cbind(successes, failures)`, or proportions with the trials as `weights`. A factor with three or
-#' more levels gets [categorical_likelihood()], with coefficients measured from the first level;
+#' more unordered levels gets [categorical_likelihood()], with coefficients measured from the first;
 #' `glm()` would instead merge all levels after the first.
 #'
 #' Text is read as a factor, in alphabetical order in every locale. A response whose class says more
-#' than its numbers, such as censored times, is refused.
+#' than its numbers, such as a compass direction, is refused.
 #'
 #' Without `gp()` or random terms, Gaussian, binomial and Poisson fits have the coefficients and
 #' likelihood of `glm()`. They have its standard errors too, except under the probit and cloglog
@@ -207,7 +223,7 @@ linear_terms <- function(linear, whole) {
 #' @noRd
 prior_weights <- function(response) {
   factors <- Filter(Negate(is.null), response[c("trials", "weights")])
-  Reduce(`*`, factors, rep(1, length(response$y)))
+  Reduce(`*`, factors, rep(1, NROW(response$y)))
 }
 
 #' @inheritParams latentgp

@@ -24,7 +24,7 @@ settle_held <- function(object, settings, family_given) {
   }
   if (!is.numeric(fixed)) {
     check_values_given(object, settings, family_given)
-    return(list(object = object, settings = settings))
+    return(with_family_held(object, settings))
   }
   if (!has_distinct_names(names(fixed))) {
     refuse("`fixed` must name each value once by its path, as in `c(length_scale = 2)`.")
@@ -47,7 +47,7 @@ settle_held <- function(object, settings, family_given) {
   }
   for (path in intersect(noise_paths, names(fixed))) settings$noise_variance <- fixed[[path]]
   settings$fixed <- names(fixed)
-  list(object = object, settings = settings)
+  with_family_held(object, settings)
 }
 
 noise_paths <- c("noise_variance", "noise_scale")

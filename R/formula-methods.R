@@ -18,7 +18,8 @@
 #'   other parameters that were not held.
 #' * `nobs()`: the number of rows with a positive weight.
 #' * `sigma()`: the square root of the dispersion; for a Gaussian fit, the noise's sd. For
-#'   Student's t it is the scale.
+#'   Student's t and the Weibull it is the scale, for the lognormal the sd of the logarithm, and for
+#'   the beta `1 / sqrt(1 + precision)`.
 #' * `terms()` and `model.matrix()` describe the linear terms; `formula()` and `model.frame()`
 #'   describe the whole model.
 #' * `family()`: a [family] object.

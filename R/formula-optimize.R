@@ -60,8 +60,7 @@ matrix_arguments <- function(object, design, treatment) {
     ncol(x) - rev(seq_along(names)), names, treatment,
     if (length(offset_names(object$model)) > 0L) ncol(x)
   )
-  y <- response$y[used]
-  if (!is.null(response$levels)) y <- decode_classes(y, object$likelihood, response$levels)
+  y <- decode_response(response, object$likelihood, used)
   c(
     list(
       x = x, y = y, kernel = fields_kernel(object$fields), mean = mean,

@@ -10,7 +10,7 @@
 fitted_parameters <- function(object) {
   model <- object$gp
   own <- likelihood_parameter_table(object$likelihood)
-  names <- sub("zero_odds", "zero probability", names(object$likelihood$parameters))
+  names <- as.character(names(object$likelihood$parameters))
   if (!is_latent(model)) own$path <- observation_table(model)$path
   kernel <- if (!is.null(model$kernel)) kernel_parameter_table(model$kernel)
   fields <- object$parameters

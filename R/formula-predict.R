@@ -152,7 +152,7 @@ check_request <- function(request, object, exceed, weights) {
   of_response <- request$interval == "prediction"
   problems <- c(
     "`type = \"class\"` needs a binomial or class response. Use `type = \"response\"`." =
-      type == "class" && !identical(traits$centre, "probability"),
+      type == "class" && !identical(traits$centre, "probability") && traits$kind != "ordinal",
     "`type = \"class\"` has no `se.fit`, `interval` or `exceed`. Use `type = \"response\"`." =
       type == "class" && request$uncertain,
     "`interval = \"prediction\"` is for a new response, so it needs `type = \"response\"`." =
@@ -161,6 +161,8 @@ check_request <- function(request, object, exceed, weights) {
       !is.null(weights) && !of_response,
     "`exceed` needs `type = \"link\"` or `type = \"response\"`." =
       type == "terms" && !is.null(exceed),
+    "Grades have no prediction interval, and `exceed` needs `type = \"link\"`. Add probabilities." =
+      traits$kind == "ordinal" && type == "response" && any(!is.null(exceed), of_response),
     "Three or more classes have no `type = \"terms\"`, `exceed` or prediction interval." =
       traits$kind == "categorical" && any(type == "terms", !is.null(exceed), of_response)
   )
@@ -214,6 +216,9 @@ predicted_parts <- function(object, x, request) {
     return(class_parts(target, request))
   }
   likelihood <- object$likelihood
+  if (is_ordinal(likelihood) && request$type != "link") {
+    return(grade_parts(target, request))
+  }
   on_link <- request$type == "link" || likelihood_traits(likelihood)$latent_in_response_units
   latent <- if (on_link || request$uncertain) {
     target_posterior(target, request, request$uncertain, integrate = request$uncertain)
@@ -323,14 +328,15 @@ new_response_parts <- function(likelihood, latent, request) {
   }
   latent <- with_spread(latent)
   if (traits$kind == "binary") likelihood <- binomial_likelihood(likelihood$link)
-  trials <- if (likelihood_traits(likelihood)$takes_trials) request$weights
-  size <- if (is.null(trials)) 1 else trials
+  counted <- likelihood_traits(likelihood)$takes_trials
+  trials <- if (counted || traits$averages_trials && any(request$weights != 1)) request$weights
+  size <- if (counted) trials else 1
   points <- predictive_points(likelihood, latent$mean, latent$variance, trials = trials)
   ends <- predictive_interval(likelihood, points, request$level) / size
   parts <- list(lwr = ends[, "lower"], upr = ends[, "upper"])
   if (!is.null(request[["exceed"]])) {
     # A proportion times its trials may round to just below the whole number meant.
-    threshold <- if (is.null(trials)) request$exceed else round(request$exceed * size, 8L)
+    threshold <- if (counted) round(request$exceed * size, 8L) else request$exceed
     parts$exceedance <- 1 -
       predictive_cdf(likelihood, threshold, latent$mean, latent$variance, trials = trials)
   }

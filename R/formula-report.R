@@ -22,6 +22,7 @@ reported_rows <- function(parameter, coordinate, link, kind, unit = "", path = "
 
 inverse_links <- list(
   identity = identity, log = exp, logit = stats::plogis, atanh = tanh,
+  logit_above_one = function(x) 1 + stats::plogis(x),
   loglog = function(x) exp(-exp(-x)), direction = function(x) x * 180 / pi
 )
 
@@ -42,7 +43,7 @@ plain_rows <- function(rows, kept = seq_along(rows$path)) {
   link <- ifelse(rows$positive, "log", "identity")
   reported_rows(
     rows$parameter, coordinate / (1 + endsWith(rows$parameter, "sd")),
-    replace(link, rows$parameter == "zero probability", "logit"), rows$kind, rows$unit, rows$path
+    link, rows$kind, rows$unit, rows$path
   )
 }
 
@@ -146,7 +147,8 @@ reported_table <- function(object, searched) {
     report <- part_kind(part)$report
     if (any(own)) block(own, if (is.null(report)) plain_rows else function(rows) report(part, rows))
   })
-  table <- do.call(rbind, c(blocks, list(block(!of_kernel, plain_rows))))
+  own <- block(!of_kernel, function(rows) likelihood_rows(object, rows))
+  table <- do.call(rbind, c(blocks, list(own)))
   # The factors of a product may each have a range.
   names <- paste(table$term, table$parameter)
   repeated <- names %in% names[duplicated(names)]

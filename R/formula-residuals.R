@@ -3,12 +3,13 @@
 #' The first four types are those of [residuals.glm()], about [fitted()]. A flexible `gp()` term
 #' follows the data, so they come out too small. For checking a model use `"quantile"`: each
 #' response's place in its prediction from all the others (see [loo_gp()]), as a normal score. Under
-#' a correct model these are close to standard normal in every family. Those of counts and classes
-#' are spread at random over the probability of the response.
+#' a correct model these are close to standard normal in every family. Those of counts, classes,
+#' exact zeros and censored values are spread at random over the probability of the response.
 #'
 #' @param object A fit from [latentgp()].
 #' @param type String. Three or more classes have one deviance and one quantile residual per row,
-#'   and a column per class of the other types.
+#'   and a column per class of the other types. Ordered grades are numbered from 1, and have no
+#'   working residuals.
 #' @param seed `NULL` to use R's random stream, or a whole number that leaves it as it was.
 #' @param ... Nothing: a misspelt argument is an error.
 #' @return A named vector, padded with `NA` under [na.exclude()]. A row without weight has no
@@ -34,6 +35,8 @@ residuals.latentgp <- function(object,
     with_seed(seed, quantile_residuals(object))
   } else if (has_classes(object$gp)) {
     class_residuals(object, type)
+  } else if (is_ordinal(object$likelihood)) {
+    grade_residuals(object, type)
   } else {
     glm_residuals(object, type)
   }
@@ -47,7 +50,7 @@ glm_residuals <- function(object, type) {
   likelihood <- object$likelihood
   response <- object$response
   trials <- response$trials
-  size <- if (is.null(trials)) 1 else pmax(trials, 1)
+  size <- if (likelihood_traits(likelihood)$takes_trials) pmax(trials, 1) else 1
   mean <- unname(stats::fitted(object))
   difference <- response$y / size - mean
   if (type == "response") {
@@ -63,16 +66,63 @@ glm_residuals <- function(object, type) {
   if (type == "working") {
     return(difference / (factor * stats::make.link(likelihood$link)$mu.eta(latent)))
   }
-  scale <- glm_dispersion(likelihood) * if (is.null(response$weights)) 1 else response$weights
+  scale <- glm_dispersion(likelihood) * or_one(response$weights)
   if (type == "pearson") {
     variance <- likelihood_predictive(likelihood, latent, 0 * latent, trials = trials)$variance
     return(ifelse(difference == 0 | variance == 0, 0, size * difference * sqrt(scale / variance)))
   }
-  log_density <- function(f) {
-    evaluate_likelihood(likelihood, response$y, f, trials = trials)$log_density
+  unweighted <- response[names(response) != "weights"]
+  terms <- function(f) .Call(ffi_likelihood_terms, likelihood, unweighted, f)
+  if (likelihood_traits(likelihood)$peaks_at_response) {
+    best <- on_link(response$y / size)
+  } else {
+    best <- likeliest_latent(function(f) terms(f)$first, latent, sqrt(glm_dispersion(likelihood)))
+    difference <- best - latent
   }
-  shortfall <- log_density(on_link(response$y / size)) - log_density(latent)
+  shortfall <- terms(best)$log_density - terms(latent)$log_density
   sign(difference) * sqrt(2 * scale * pmax(shortfall, 0))
+}
+
+#' Climb each response's log density to its peak, or to where it levels off
+#'
+#' @param slope Function from a vector of latent values to the slopes there.
+#' @param start Numeric vector of latent values.
+#' @param step Positive number, the length of the first step.
+#' @noRd
+likeliest_latent <- function(slope, start, step) {
+  uphill <- sign(slope(start))
+  near <- far <- start
+  short <- uphill != 0
+  while (any(short)) {
+    far[short] <- far[short] + uphill[short] * step
+    short <- short & slope(far) * uphill > 0 & is.finite(4 * step)
+    step <- 2 * step
+  }
+  # The log density is flat at its peak, so 9 digits of the place give all of the height.
+  for (halving in 1:30) {
+    middle <- (near + far) / 2
+    short <- slope(middle) * uphill > 0
+    near[short] <- middle[short]
+    far[!short] <- middle[!short]
+  }
+  far
+}
+
+#' @inheritParams residuals.latentgp
+#' @noRd
+grade_residuals <- function(object, type) {
+  y <- object$response$y
+  probability <- unname(stats::fitted(object))
+  mean <- rowSums(probability * col(probability))
+  variance <- pmax(rowSums(probability * (col(probability) - mean)^2), .Machine$double.eps)
+  weights <- prior_weights(object$response)
+  own <- pmin(probability[cbind(seq_along(y), y)], 1)
+  switch(type,
+    response = y - mean,
+    pearson = (y - mean) * sqrt(weights / variance),
+    deviance = sign(y - mean) * sqrt(-2 * weights * log(own)),
+    working = refuse("Grades have no working residuals. Use another `type`, such as \"quantile\".")
+  )
 }
 
 #' @inheritParams residuals.latentgp

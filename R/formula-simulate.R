@@ -1,7 +1,8 @@
 #' Simulate responses from a formula fit
 #'
 #' Draws new responses for the fitted rows, at the estimated coefficients and parameters, with the
-#' same offsets and numbers of trials. Gaussian weights scale the noise; other weights are ignored.
+#' same offsets and numbers of trials. The weights of Gaussian, gamma and Tweedie responses scale
+#' the noise; others are ignored. Nothing is censored.
 #'
 #' @param object A fit from [latentgp()].
 #' @param nsim Whole number of sets of responses.

@@ -16,7 +16,8 @@
 #' * Kernels: [rbf_kernel()] and other leaves, [sum_kernel()], [spectral_mixture_kernel()].
 #' * Inspect kernels: [evaluate_kernel()], [kernel_parameters()].
 #' * Means: [gp_means], [estimate_coefficients()], [coefficient_prior()].
-#' * Likelihoods: [gp_likelihoods], [binomial_likelihood()] and more, [categorical_likelihood()].
+#' * Likelihoods: [gp_likelihoods], [more_likelihoods], [amount_likelihoods],
+#'   [survival_likelihoods], [ordinal_likelihood()], [categorical_likelihood()].
 #' * Predict: [predict_gp()], [predict_latent_gp()], [likelihood_predictive()].
 #' * Simulate: [sample_gp_prior()], [sample_gp_posterior()], [simulate_gp_data()], [gp_benchmarks].
 #' * Extract: [gp_model_methods], [log_marginal_likelihood()].

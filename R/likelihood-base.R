@@ -2,17 +2,25 @@
 #'
 #' @param title,kind,links,code,start,draw,log_concave,takes_exposure,takes_trials,gaussian,centre
 #'   Fields of the entry, with the types that `likelihood_traits()` lists.
+#' @param is_mixture,averages_trials,most_trials,takes_censoring,mass_at_zero,peaks_at_response
+#'   More of them.
+#' @param acts_as String, another.
 #' @param units,lower,upper Vectors with one value per parameter.
 #' @noRd
 new_likelihood_traits <- function(title, kind, links, code, start, draw, log_concave = TRUE,
                                   takes_exposure = FALSE, takes_trials = FALSE, gaussian = FALSE,
                                   centre = NULL, units = character(), lower = numeric(),
-                                  upper = numeric()) {
+                                  upper = numeric(), is_mixture = FALSE, averages_trials = FALSE,
+                                  most_trials = Inf, takes_censoring = FALSE, mass_at_zero = FALSE,
+                                  peaks_at_response = TRUE, acts_as = "noise") {
   list(
     title = title, kind = kind, links = links, log_concave = log_concave,
     takes_exposure = takes_exposure, takes_trials = takes_trials,
     latent_in_response_units = identical(links, "identity"), gaussian = gaussian, centre = centre,
-    units = units, lower = lower, upper = upper, code = code, start = start, draw = draw
+    units = units, lower = lower, upper = upper, code = code, start = start, draw = draw,
+    is_mixture = is_mixture, averages_trials = averages_trials, most_trials = most_trials,
+    takes_censoring = takes_censoring, mass_at_zero = mass_at_zero,
+    peaks_at_response = peaks_at_response, acts_as = acts_as
   )
 }
 
@@ -47,7 +55,7 @@ check_likelihood <- function(likelihood) {
   parameters <- likelihood$parameters
   intact <- is_plain_list(parameters) && all(
     is_one_of(likelihood$link, traits$links), length(parameters) == length(traits$units),
-    identical(names(parameters), names(traits$units)),
+    identical(as.character(names(parameters)), as.character(names(traits$units))),
     isFALSE(likelihood$log_concave) || identical(likelihood$log_concave, traits$log_concave)
   )
   if (!intact) {
@@ -61,8 +69,8 @@ check_likelihood <- function(likelihood) {
 #'
 #' @param likelihood A likelihood specification.
 #' @return A list of vectors with one value per parameter: `path`, `value`, `unit`
-#'   (`"response variance"`, `"response sd"` or `"dimensionless"`), and the search limits `lower`
-#'   and `upper`, which are `NA` unless the parameter is dimensionless.
+#'   (a name in `unit_ranges`), and the search limits `lower` and `upper`, which are `NA` for a
+#'   parameter that scales with the responses.
 #' @noRd
 likelihood_parameter_table <- function(likelihood) {
   traits <- likelihood_traits(likelihood)
@@ -89,20 +97,37 @@ update_likelihood_parameters <- function(likelihood, values) {
 #' @param data List from `response_data()`.
 #' @noRd
 likelihood_start <- function(likelihood, data) {
-  apply_link(likelihood, likelihood_traits(likelihood)$start(data))
+  traits <- likelihood_traits(likelihood)
+  if (is.null(traits$centre)) traits$start(data) else apply_link(likelihood, traits$start(data))
 }
+
+#' @param values Numeric vector, or `NULL` for ones.
+#' @noRd
+or_one <- function(values) {
+  if (is.null(values)) 1 else values
+}
+
+# Odds are stored, so that every parameter is positive, but are shown as the number typed: its
+# `name` in the constructor, its `label` in a formula fit, and its `link` in `inverse_links`.
+odds_parameters <- list(
+  zero_odds = list(name = "zero_probability", label = "zero probability", link = "logit"),
+  power_odds = list(name = "power", label = "power", link = "logit_above_one")
+)
 
 #' @export
 format.gaussianprocesses_likelihood <- function(x, ...) {
   chkDots(...)
   traits <- likelihood_traits(check_likelihood(x))
   values <- as.double(x$parameters)
-  # Odds are stored, so that every parameter is positive, but shown as the probability typed.
-  odds <- grepl("_odds$", names(x$parameters))
-  values[odds] <- values[odds] / (1 + values[odds])
+  names <- names(x$parameters)
+  for (j in which(names %in% names(odds_parameters))) {
+    shown <- odds_parameters[[names[j]]]
+    values[j] <- inverse_links[[shown$link]](log(values[j]))
+    names[j] <- shown$name
+  }
   settings <- c(
-    if (length(values) == 0L) paste0("link=", x$link),
-    sprintf("%s=%s", sub("_odds$", "_probability", names(x$parameters)), format_number(values))
+    if (length(values) == 0L || length(traits$links) > 1L) paste0("link=", x$link),
+    sprintf("%s=%s", names, format_number(values))
   )
   paste0(traits$title, "(", paste(settings, collapse = ", "), ")")
 }

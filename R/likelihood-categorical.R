@@ -94,7 +94,8 @@ is_categorical <- function(likelihood) {
 #' @inheritParams is_categorical
 #' @noRd
 default_mean <- function(likelihood) {
-  if (is_categorical(likelihood)) constant_mean(coefficient_prior(0, 10)) else zero_mean()
+  needs_level <- is_categorical(likelihood) || is_ordinal(likelihood)
+  if (needs_level) constant_mean(coefficient_prior(0, 10)) else zero_mean()
 }
 
 #' Refuse the categorical likelihood where there is room for one latent function only

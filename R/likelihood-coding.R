@@ -15,6 +15,8 @@ response_data <- function(likelihood, y, n, exposure = NULL, trials = NULL, weig
                           levels = NULL, name = "y") {
   if (missing(y)) refuse_missing(name)
   traits <- likelihood_traits(likelihood)
+  split <- if (traits$takes_censoring) split_censored(y, name, likelihood$link == "log")
+  if (!is.null(split)) y <- split$y
   if (is.matrix(y)) y <- plain_response(y, name)
   if (traits$takes_trials && length(dim(y)) == 2L && ncol(y) == 2L) {
     if (!is.null(trials)) {
@@ -37,9 +39,11 @@ response_data <- function(likelihood, y, n, exposure = NULL, trials = NULL, weig
     weights <- check_per_point(weights, "weights", n, "non-negative")
     if (!any(weights > 0)) refuse("`weights` are all zero. At least one must be positive.")
   }
-  list(
+  data <- list(
     y = y, levels = levels, exposure = extents$exposure, trials = extents$trials, weights = weights
   )
+  data$censoring <- split$censoring
+  data
 }
 
 #' Check exposure and trials
@@ -61,6 +65,12 @@ response_extents <- function(likelihood, n, exposure, trials) {
   if (traits$takes_trials) {
     trials <- check_per_point(if (is.null(trials)) 1 else trials, "trials", n)
     trials <- code_counts(trials, "trials")
+    check_coding(
+      trials, trials <= traits$most_trials, "trials", paste("at most", traits$most_trials),
+      "Model proportions of so many with the family \"beta\"."
+    )
+  } else if (traits$averages_trials) {
+    if (!is.null(trials)) trials <- check_per_point(trials, "trials", n, "positive")
   } else if (!is.null(trials)) {
     refuse(
       "`trials` does not apply to ", format(likelihood), ". ",
@@ -76,8 +86,9 @@ response_extents <- function(likelihood, n, exposure, trials) {
 #' @param allowed Logical vector without `NA`, one value for each of `y`; used if `y` is numeric.
 #' @param name String, the argument's name.
 #' @param coding String that states the accepted coding.
+#' @param advice String that gives a way out, or `NULL`. It is evaluated only for a refusal.
 #' @noRd
-check_coding <- function(y, allowed, name, coding) {
+check_coding <- function(y, allowed, name, coding, advice = NULL) {
   if (!is.numeric(y)) {
     refuse("`", name, "` must hold ", coding, ", but it is ", describe(y), ".")
   }
@@ -85,9 +96,41 @@ check_coding <- function(y, allowed, name, coding) {
     bad <- which(!allowed)[1L]
     value <- format(y[[bad]], digits = 17L)
     if (!is.finite(y[[bad]]) || signif(y[[bad]], 15L) != round(y[[bad]])) value <- y[[bad]]
-    refuse("`", name, "` must hold ", coding, ", but `", name, "[", bad, "]` is ", value, ".")
+    refuse_value(name, bad, coding, value, advice)
   }
   as.double(y)
+}
+
+#' Refuse one element, whose `position` the condition keeps
+#'
+#' @inheritParams check_coding
+#' @param position Whole number.
+#' @param value The element, as a number or a string.
+#' @noRd
+refuse_value <- function(name, position, coding, value, advice) {
+  problem <- paste0("`", name, "` must hold ", coding, ", but `", name, "[", position, "]` is ")
+  message <- paste(c(paste0(problem, value, "."), advice), collapse = " ")
+  stop_gp("validation", message, position = position)
+}
+
+#' Name a family that takes these responses
+#'
+#' @param y Numeric vector.
+#' @noRd
+family_advice <- function(y) {
+  if (!all(is.finite(y))) {
+    return(NULL)
+  }
+  advice <- c(
+    "Values below zero suit the family \"gaussian\" or \"student_t\"." = any(y < 0),
+    "Zeros and ones suit the family \"binomial\"." = all(y == 0 | y == 1),
+    "Counts suit the family \"negative_binomial\"." = all(y == floor(y)) && any(y == 0),
+    "Use the family \"beta_binomial\" for shares of known trials, or \"tweedie\" for amounts." =
+      all(y <= 1),
+    "Amounts with exact zeros suit the family \"tweedie\"." = any(y == 0),
+    "Divide percentages by 100. Other amounts suit the family \"lognormal\"." = all(y > 0)
+  )
+  names(which.max(advice))
 }
 
 #' @param y Atomic vector.
@@ -101,7 +144,20 @@ code_real <- function(y, name, levels = NULL) {
 #' @inheritParams code_real
 #' @noRd
 code_positive <- function(y, name, levels = NULL) {
-  check_coding(y, is.finite(y) & y > 0, name, "finite positive numbers")
+  check_coding(y, is.finite(y) & y > 0, name, "finite positive numbers", family_advice(y))
+}
+
+#' @inheritParams code_real
+#' @noRd
+code_non_negative <- function(y, name, levels = NULL) {
+  check_coding(y, is.finite(y) & y >= 0, name, "finite non-negative numbers", family_advice(y))
+}
+
+#' @inheritParams code_real
+#' @noRd
+code_proportions <- function(y, name, levels = NULL) {
+  coding <- "numbers strictly between 0 and 1"
+  check_coding(y, is.finite(y) & y > 0 & y < 1, name, coding, family_advice(y))
 }
 
 #' @inheritParams code_real
@@ -158,12 +214,37 @@ match_levels <- function(y, name, levels) {
 
 #' Turn coded classes back into a factor
 #'
-#' @param y Numeric vector: 0 and 1 for two classes, and from 1 under the softmax.
+#' @param y Numeric vector: 0 and 1 for two classes, and from 1 for grades and the softmax.
 #' @param likelihood A likelihood specification.
 #' @param levels Vector of labels.
 #' @noRd
 decode_classes <- function(y, likelihood, levels) {
-  factor(levels[y + !is_categorical(likelihood)], levels)
+  graded <- is_ordinal(likelihood)
+  factor(levels[y + !(is_categorical(likelihood) || graded)], levels, ordered = graded)
+}
+
+#' Coded responses of some rows, in a form that the functions that fit take
+#'
+#' @param data List from `response_data()` or `read_response()`.
+#' @param likelihood A likelihood specification.
+#' @param rows Integer vector.
+#' @noRd
+decode_response <- function(data, likelihood, rows) {
+  if (is_censored(data)) {
+    return(censoring_limits(data)[rows, , drop = FALSE])
+  }
+  if (is.null(data$levels)) data$y[rows] else decode_classes(data$y[rows], likelihood, data$levels)
+}
+
+# The fields of response data, and of a latent model, that have a value for each row.
+per_row_fields <- c("y", "exposure", "trials", "weights", "censoring")
+
+#' The response data that a latent model was fitted to
+#'
+#' @param model A checked model.
+#' @noRd
+model_data <- function(model) {
+  c(model[intersect(per_row_fields, names(model))], list(levels = model[["response_levels"]]))
 }
 
 #' The response data of some rows
@@ -172,7 +253,7 @@ decode_classes <- function(y, likelihood, levels) {
 #' @param rows Integer vector.
 #' @noRd
 data_rows <- function(data, rows) {
-  per_row <- intersect(names(data), c("y", "exposure", "trials", "weights"))
+  per_row <- intersect(names(data), per_row_fields)
   data[per_row] <- lapply(data[per_row], function(values) values[rows])
   data
 }

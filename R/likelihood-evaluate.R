@@ -7,7 +7,8 @@
 #' @param y Vector of responses, in a coding that the likelihood accepts.
 #' @param f Numeric vector with one latent value per response.
 #' @param exposure For counts: one positive number, or one per point. `NULL` means 1.
-#' @param trials For binomial responses: one whole number, or one per point. `NULL` means 1.
+#' @param trials For binomial responses: one whole number, or one per point. For gamma and Tweedie
+#'   responses: how many values each is the mean of. `NULL` means 1.
 #' @return A data frame with columns `y` (coded as numbers), `f`, `log_density`, `first`, `second`
 #'   and `third`.
 #' @section Stability:

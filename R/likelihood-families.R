@@ -11,7 +11,8 @@
 #'
 #' These three are log-concave, so the latent posterior has a single mode. Their log densities and
 #' derivatives keep their accuracy far into the tails of \eqn{f} and for counts in the billions.
-#' See [more_likelihoods] and [categorical_likelihood()] for other kinds of response.
+#' See [more_likelihoods], [amount_likelihoods], [survival_likelihoods], [ordinal_likelihood()] and
+#' [categorical_likelihood()] for other kinds of response.
 #'
 #' @param variance Positive number, the variance of the noise.
 #' @param link String, the link function.

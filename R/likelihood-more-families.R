@@ -8,7 +8,8 @@
 #' * `negative_binomial_likelihood()`: \eqn{y} is a count with mean \eqn{m = E e^f}, for exposure
 #'   \eqn{E}, and variance \eqn{m + m^2 / size}. A large `size` approaches the Poisson.
 #' * `gamma_likelihood()`: \eqn{y} is positive, with mean \eqn{e^f} and coefficient of variation
-#'   `1 / sqrt(shape)`.
+#'   `1 / sqrt(shape)`. Given `trials`, it is the mean of that many such values, whole or not, and
+#'   its shape is `trials * shape`. The same holds for [tweedie_likelihood()] and its dispersion.
 #' * `student_t_likelihood()`: \eqn{y} is \eqn{f} plus `scale` times Student's t noise. Its variance
 #'   is infinite for `df <= 2`; for `df <= 1` the reported mean is the centre of symmetry.
 #' * The zero-inflated likelihoods replace a Poisson or negative binomial count by zero with
@@ -78,8 +79,10 @@ gamma_traits <- new_likelihood_traits(
   "GammaLikelihood", "continuous", "log", code_positive,
   start = function(data) data$y,
   draw = function(centre, parameters, trials) {
-    centre * stats::rgamma(length(centre), parameters$shape, parameters$shape)
+    shape <- or_one(trials) * parameters$shape
+    centre * stats::rgamma(length(centre), shape, shape)
   },
+  averages_trials = TRUE,
   centre = "conditional_mean", units = c(shape = "dimensionless"), lower = 1e-3, upper = 1e8
 )
 
@@ -104,7 +107,7 @@ student_t_traits <- new_likelihood_traits(
   draw = function(centre, parameters, trials) {
     centre + parameters$scale * stats::rt(length(centre), parameters$df)
   },
-  log_concave = FALSE,
+  log_concave = FALSE, is_mixture = TRUE,
   units = c(df = "dimensionless", scale = "response sd"), lower = c(1, NA), upper = c(1e3, NA)
 )
 
@@ -119,7 +122,7 @@ zero_inflated_traits <- function(base) {
       counts <- base$draw(centre, parameters, trials)
       counts * stats::rbinom(length(centre), 1L, 1 / (1 + parameters$zero_odds))
     },
-    log_concave = FALSE, takes_exposure = TRUE, centre = "rate",
+    log_concave = FALSE, is_mixture = TRUE, takes_exposure = TRUE, centre = "rate",
     units = c(base$units, zero_odds = "dimensionless"),
     lower = c(base$lower, zero_odds_limits[1L]), upper = c(base$upper, zero_odds_limits[2L])
   )

@@ -37,10 +37,48 @@ likelihood_predictive <- function(likelihood, mean, variance, observed = NULL, e
   }
   points <- predictive_points(likelihood, mean, variance, exposure, trials, quadrature_order)
   result <- predictive_moments(likelihood, points)
-  if (!is.null(observed)) {
-    result$log_density <- .Call(ffi_predictive_log_density, likelihood, points, data$y)
-  }
+  if (!is.null(observed)) result$log_density <- predictive_log_density(likelihood, points, data)
   result
+}
+
+#' The log predictive density of each response, or the log probability of a censored one
+#'
+#' @inheritParams predictive_moments
+#' @param data List from `response_data()`.
+#' @noRd
+predictive_log_density <- function(likelihood, points, data) {
+  if (!is_censored(data)) {
+    return(.Call(ffi_predictive_log_density, likelihood, points, data$y))
+  }
+  .Call(ffi_tilted_log_density, likelihood, data[c("y", "censoring")], points$mean, points$variance)
+}
+
+#' The predictive probabilities below each response and up to it
+#'
+#' @inheritParams predictive_log_density
+#' @param log_density Numeric vector from `predictive_log_density()`.
+#' @return A list of `lower` and `upper`. They differ where the response has a probability.
+#' @noRd
+predictive_places <- function(likelihood, points, data, log_density) {
+  traits <- likelihood_traits(likelihood)
+  at_most <- .Call(ffi_predictive_cdf, likelihood, points, data$y)
+  mass <- exp(log_density)
+  if (is_censored(data)) {
+    upper <- pmin(at_most + ifelse(data$censoring > 0, mass, 0), 1)
+    return(list(lower = at_most * (data$censoring >= 0), upper = upper))
+  }
+  below <- if (traits$kind == "continuous") at_most else pmax(at_most - mass, 0)
+  if (traits$kind != "continuous" || traits$mass_at_zero) below[data$y == 0] <- 0
+  list(lower = below, upper = at_most)
+}
+
+#' Whether some responses have a probability, rather than a density
+#'
+#' @inheritParams predictive_log_density
+#' @noRd
+has_masses <- function(likelihood, data) {
+  traits <- likelihood_traits(likelihood)
+  traits$kind != "continuous" || traits$mass_at_zero || is_censored(data)
 }
 
 #' Check the latent moments at new points, and the data that come with them
@@ -104,6 +142,9 @@ predictive_cdf <- function(likelihood, y, mean, variance, exposure = NULL, trial
 #' @param exposure Numeric vector with one value per point, or `NULL`.
 #' @noRd
 response_centre <- function(likelihood, latent, exposure) {
+  if (is.null(likelihood_traits(likelihood)$centre)) {
+    return(latent)
+  }
   centre <- inverse_link(likelihood, latent)
   if (is.null(exposure)) centre else exposure * centre
 }

@@ -2,19 +2,28 @@
 #'
 #' This is the only switch on family names. Each entry sits beside its constructor and holds:
 #' * `title`: the printed name.
-#' * `kind`: `"continuous"`, `"binary"`, `"count"` or `"categorical"`; it decides how predictions
-#'   are scored.
+#' * `kind`: `"continuous"`, `"binary"`, `"count"`, `"ordinal"` or `"categorical"`; it decides how
+#'   predictions are scored.
 #' * `links`: the links allowed.
 #' * `log_concave`: whether the log density is concave in `f`.
-#' * `takes_exposure`, `takes_trials`: which data come with the responses.
+#' * `is_mixture`: whether C has its `credence`, which then replaces the observed curvature.
+#' * `takes_exposure`, `takes_trials`, `takes_censoring`: which data come with the responses.
+#' * `most_trials`: the limit on each number of trials.
+#' * `averages_trials`: whether `trials` may be given, as the number of values that each response is
+#'   the mean of. They divide the dispersion, as the weights of `glm()` do.
+#' * `mass_at_zero`: whether a continuous response can be exactly zero.
+#' * `peaks_at_response`: whether a response is likeliest where the latent value is its link.
+#' * `acts_as`: what the parameters do to a response, which `session_information()` needs to know.
+#'   They scale its `"noise"`, also change its `"shape"`, or `"shift"` it as the latent value does.
 #' * `latent_in_response_units`: whether the link is the identity.
 #' * `gaussian`: whether the model is exact regression, with a normal predictive distribution.
 #' * `centre`: what the inverse link times any exposure is called in results: `"probability"`,
-#'   `"rate"` or `"conditional_mean"`; `NULL` where it is the latent value itself.
+#'   `"rate"`, `"conditional_mean"`, `"median"` or `"characteristic_life"`; `NULL` where the
+#'   latent value itself is the centre.
 #' * `units`, `lower`, `upper`: one value per parameter, `units` named by parameter. The limits are
 #'   `NA` for a parameter that scales with the responses.
 #' * `code(y, name, levels)`: checks responses, and returns them as doubles.
-#' * `start(data)`: a rough mean for each response, per unit of exposure or per trial.
+#' * `start(data)`: a rough centre for each response, per unit of exposure or per trial.
 #' * `draw(centre, parameters, trials)`: one response for each entry of `centre`, which is the
 #'   inverse link of a latent value, times any exposure.
 #'
@@ -31,6 +40,13 @@ likelihood_traits <- function(likelihood) {
     negative_binomial = negative_binomial_traits,
     gamma = gamma_traits,
     student_t = student_t_traits,
+    tweedie = tweedie_traits,
+    beta = beta_traits,
+    beta_binomial = beta_binomial_traits,
+    lognormal = lognormal_traits,
+    weibull = weibull_traits,
+    censored_gaussian = censored_gaussian_traits,
+    ordinal = ordinal_traits(likelihood),
     zero_inflated_poisson = zero_inflated_poisson_traits,
     zero_inflated_negative_binomial = zero_inflated_negative_binomial_traits
   )

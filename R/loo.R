@@ -26,8 +26,10 @@
 #'   included.
 #' * `log_predictive_density`.
 #' * For latent models, `latent_mean` and `latent_variance`.
-#' * For classes and counts, `pit_lower` and `pit_upper`: the probabilities of a smaller response,
-#'   and of one no larger. `pit` is halfway between them.
+#' * For classes, counts, Tweedie and censored responses, `pit_lower` and `pit_upper`: the
+#'   probabilities of a smaller response, and of one no larger. `pit` is halfway between them. A
+#'   censored response has no residuals, and `covered` is `NA`.
+#' * For ordered grades, the matrix `probability`.
 #'
 #' Under [categorical_likelihood()] the columns are `observation`, `observed`, the most probable
 #' `class`, `log_predictive_density` and the matrix `probability`.
@@ -56,7 +58,13 @@ loo_gp <- function(model, interval_level = 0.95) {
   }
   everyone <- seq_len(model$n_observations)
   padded <- lapply(columns, `[`, match(everyone, rows))
-  list2DF(c(list(observation = everyone, observed = model$y), padded))
+  table <- list2DF(c(list(observation = everyone, observed = model$y), padded))
+  if (is_ordinal(model[["likelihood"]])) {
+    table$probability <- grade_probabilities(
+      model$likelihood, left_out$mean, left_out$variance, model$response_levels
+    )[match(everyone, rows), , drop = FALSE]
+  }
+  table
 }
 
 #' The normal distribution that the other observations imply for each one
@@ -147,23 +155,19 @@ exact_loo_columns <- function(y, left_out, level) {
 #' @noRd
 latent_loo_columns <- function(model, left_out, level) {
   likelihood <- model$likelihood
-  y <- model$y[left_out$rows]
-  exposure <- model$exposure[left_out$rows]
-  trials <- model$trials[left_out$rows]
+  data <- data_rows(model_data(model), left_out$rows)
   mean <- left_out$mean
   variance <- left_out$variance
-  response <- likelihood_predictive(likelihood, mean, variance, y, exposure, trials = trials)
-  points <- predictive_points(likelihood, mean, variance, exposure, trials)
-  at_most <- predictive_cdf(likelihood, y, mean, variance, exposure, trials)
-  discrete <- likelihood_traits(likelihood)$kind != "continuous"
-  below <- if (discrete) pmax(at_most - exp(response$log_density), 0) * (y > 0) else at_most
+  points <- predictive_points(likelihood, mean, variance, data$exposure, data$trials)
+  log_density <- predictive_log_density(likelihood, points, data)
+  places <- predictive_places(likelihood, points, data, log_density)
   c(
     loo_columns(
-      y, response, (below + at_most) / 2, predictive_interval(likelihood, points, level),
-      response$log_density
+      exact_responses(data), predictive_moments(likelihood, points),
+      (places$lower + places$upper) / 2, predictive_interval(likelihood, points, level), log_density
     ),
     list(latent_mean = mean, latent_variance = variance),
-    if (discrete) list(pit_lower = below, pit_upper = at_most)
+    if (has_masses(likelihood, data)) list(pit_lower = places$lower, pit_upper = places$upper)
   )
 }
 

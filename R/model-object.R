@@ -82,7 +82,7 @@ model_problem <- function(model) {
   }
   problem <- c(problem, list(
     method = model$method, likelihood = model$likelihood,
-    data = c(model[c("y", "exposure", "trials", "weights")], list(levels = model$response_levels)),
+    data = model_data(model),
     observation = likelihood_values(model$likelihood), max_iterations = 100L, tolerance = 1e-14,
     start = as.vector(model$mode), classes = if (has_classes(model)) latent_functions(model),
     profile = design$method == "ml"
@@ -123,7 +123,8 @@ with_fitted_session <- function(model, action, integrate = NA, means_only = FALS
 #' @inheritParams training_latent
 #' @noRd
 predicts_classes <- function(model) {
-  is_latent(model) && likelihood_traits(model$likelihood)$kind %in% c("binary", "categorical")
+  kinds <- c("binary", "ordinal", "categorical")
+  is_latent(model) && likelihood_traits(model$likelihood)$kind %in% kinds
 }
 
 #' A model's responses: a factor for classes, and otherwise numbers
@@ -132,7 +133,7 @@ predicts_classes <- function(model) {
 #' @noRd
 model_response <- function(model) {
   if (!predicts_classes(model)) {
-    return(model$y)
+    return(if (is_censored(model)) censoring_limits(model) else model$y)
   }
   levels <- if (is.null(model$response_levels)) 0:1 else model$response_levels
   decode_classes(model$y, model$likelihood, levels)

@@ -150,6 +150,9 @@ bound_meanings <- list(
     "the counts are not overdispersed, and the model has reached its Poisson limit"
   ),
   likelihood.df = c("the tails are extremely heavy", "the errors look normal"),
+  likelihood.precision = c("the responses lie at the ends", "the data show no extra dispersion"),
+  likelihood.power_odds = c("the responses look like scaled counts", "the responses look gamma"),
+  "threshold gap" = c("that grade is almost never seen", "the model separates the grades"),
   likelihood.shape = c("the responses are extremely skewed", "the data look free of noise"),
   likelihood.zero_odds = c("there are no excess zeros", "nearly all zeros are excess ones")
 )

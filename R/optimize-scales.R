@@ -24,7 +24,7 @@ response_scales <- function(problem) {
   spread <- sizes[sizes > rounding][1L]
   list(
     residuals = utils::tail(residuals, nrow(problem$x)), level = max(sizes[2L], spread),
-    spread = spread, in_response_units = in_units
+    spread = spread, in_response_units = in_units, centre = mean(rough)
   )
 }
 
@@ -182,6 +182,16 @@ unit_ranges <- list(
       return(parameter_range(1, c(1e-3, 1e4), c(0.3, 3)))
     }
     parameter_range(1, c(p$least, p$most), c(1, 20))
+  },
+  odds = function(p, response, inputs, x) parameter_range(1, c(p$least, p$most), c(0.5, 2)),
+  # The start comes from the shares of the grades, and any signal widens the gaps.
+  "threshold gap" = function(p, response, inputs, x) {
+    parameter_range(1, c(p$least, p$most), p$value * c(1, 2))
+  },
+  # It has the unit of y^(2 - power): the root of that of y, give or take another root.
+  "tweedie dispersion" = function(p, response, inputs, x) {
+    reach <- 1e8 * exp(abs(response$centre) / 2)
+    parameter_range(exp(response$centre / 2), c(1 / reach, reach), c(0.5, 8))
   },
   "response variance" = function(p, response, inputs, x) {
     bounds <- c(1e-8, 1e4 * response$level / response$spread)

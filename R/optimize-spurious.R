@@ -78,8 +78,8 @@ laplace_excess <- function(objective, space, par) {
 allowed_excess <- function(problem, rows) {
   data <- problem$data
   n <- length(data$y)
-  if (!problem$likelihood$log_concave) {
-    # The Fisher information is a little off at every observation.
+  if (!problem$likelihood$log_concave || is_ordinal(problem$likelihood) || is_censored(data)) {
+    # The Fisher information is a little off at every observation, as is a normal curve at a limit.
     return(1 + 0.03 * n)
   }
   binary <- is_binary(problem$likelihood, data$trials)

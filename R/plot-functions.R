@@ -113,6 +113,9 @@ response_curve <- function(target, integrate, style, bands) {
     covariance <- if (integrate) latent$integrated else latent$covariance
     return(c(parts, class_bands(latent, covariance, style$level)))
   }
+  if (is_ordinal(model[["likelihood"]])) {
+    return(c(grade_parts(target, replace(band_request(style), "uncertain", bands)), classes = TRUE))
+  }
   latent <- whole_posterior(model, target$x, integrate = integrate)
   if (!is_latent(model) || likelihood_traits(model$likelihood)$latent_in_response_units) {
     return(normal_parts(with_spread(latent), band_request(style)))
@@ -133,7 +136,8 @@ band_request <- function(style) {
 #' @param per_unit Flag: whether an exposure or an offset has been taken out.
 #' @noRd
 response_label <- function(model, name, per_unit) {
-  if (is_latent(model) && identical(likelihood_traits(model$likelihood)$centre, "probability")) {
+  centre <- if (is_latent(model)) likelihood_traits(model$likelihood)$centre
+  if (predicts_classes(model) || identical(centre, "probability")) {
     levels <- model$response_levels
     return(if (length(levels) == 2L) paste("Probability of", levels[2L]) else "Probability")
   }
@@ -148,11 +152,11 @@ response_label <- function(model, name, per_unit) {
 #' @inheritParams response_label
 #' @noRd
 observed_rates <- function(model) {
-  if (has_classes(model)) {
+  if (has_classes(model) || is_ordinal(model[["likelihood"]])) {
     return(model_response(model))
   }
   likelihood <- if (is_latent(model)) model$likelihood else gaussian_likelihood()
-  extents <- list(model[["exposure"]], model[["trials"]])
+  extents <- list(model[["exposure"]], if (likelihood_traits(likelihood)$takes_trials) model$trials)
   rates <- Reduce(`/`, Filter(Negate(is.null), extents), model$y)
   inverse_link(likelihood, apply_link(likelihood, rates) - mean_offset(model$mean, model$x))
 }

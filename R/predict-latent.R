@@ -19,6 +19,7 @@
 #' * For two classes, the `probability` of the second, and `probability_interval`.
 #' * For counts, `exposure`, and `rate_interval` for the expected count.
 #' * For counts and measurements, `prediction_interval` for the response itself.
+#' * Under [ordinal_likelihood()], the matrix `probability` has a column per grade.
 #' * Under [categorical_likelihood()], the means, variances and `probability` are matrices with a
 #'   column per class. `class` is the most probable one, `probability_interval` is an array of
 #'   points by classes by ends, and `class_covariance` (classes by classes by points) takes the
@@ -50,6 +51,11 @@ predict_latent_gp <- function(model, x, interval_level = 0.95, include_covarianc
       joint = joint, variance_tolerance = variance_tolerance, block_size = block_size
     )
     prediction_fields(model$likelihood, x, latent, level, extents, quadrature_order)
+  }
+  if (is_ordinal(model$likelihood)) {
+    prediction$probability <- grade_probabilities(
+      model$likelihood, latent$mean, latent$variance, model$response_levels
+    )
   }
   structure(
     prediction,

@@ -29,7 +29,8 @@
 #' @param ... Passed to methods, which warn of what they do not know.
 #' @return A list of class `gaussianprocesses_samples`: see [sample_gp_prior()]. A latent model
 #'   whose link is not the identity adds the inverse link of `latent`, times any exposure, as the
-#'   matrix `probability`, `rate` or `conditional_mean`. Under [categorical_likelihood()], `latent`
+#'   matrix `probability`, `rate`, `conditional_mean`, `median` (lognormal) or `characteristic_life`
+#'   (Weibull). Under [categorical_likelihood()], `latent`
 #'   and `probability` are arrays of points by classes by draws, `observation` holds labels, and
 #'   `mean` and `latent_covariance` run over the points within each class.
 #' @inheritSection sample_gp_prior Size

@@ -39,7 +39,8 @@ gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.
   options <- score_options(model, interval_levels, n_bins, seed)
   if (is.null(model[["time"]])) x <- as_new_inputs(x, model$x) else time_type(x, "x")
   likelihood <- if (is_latent(model)) model$likelihood else gaussian_likelihood()
-  require_extents(model, exposure, if (NCOL(y) == 2L) y else trials, "score new data")
+  has_totals <- NCOL(y) == 2L && likelihood_traits(likelihood)$takes_trials
+  require_extents(model, exposure, if (has_totals) y else trials, "score new data")
   data <- response_data(likelihood, y, NROW(x), exposure, trials, levels = model$response_levels)
   if (!is_latent(model)) {
     prediction <- stats::predict(model, x, ...)
@@ -69,7 +70,7 @@ gp_loo_scores <- function(model, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bin
   }
   # A binomial of no trials leaves nothing to predict.
   scored <- !left_out$rows %in% which(model$trials == 0)
-  data <- lapply(model[c("y", "exposure", "trials")], `[`, left_out$rows[scored])
+  data <- data_rows(model_data(model), left_out$rows[scored])
   latent_scores(model$likelihood, data, left_out$mean[scored], left_out$variance[scored], options)
 }
 
@@ -91,7 +92,7 @@ check_predictive_model <- function(model) {
 #' @inheritParams gp_holdout_scores
 #' @noRd
 score_options <- function(model, interval_levels, n_bins, seed) {
-  spread <- stats::var(model$y)
+  spread <- stats::var(exact_responses(model))
   list(
     levels = check_levels(interval_levels), n_bins = check_count(n_bins, "n_bins"),
     seed = if (!is.null(seed)) check_seed(seed),
@@ -128,32 +129,47 @@ latent_scores <- function(likelihood, data, mean, variance, options) {
       likelihood = likelihood, trials = data$trials
     ))
   }
-  response <- likelihood_predictive(likelihood, mean, variance, data$y)
+  if (traits$kind == "ordinal") {
+    probability <- grade_probabilities(likelihood, mean, variance, data$levels)
+    return(gp_classification_scores(data$levels[data$y], probability, options$n_bins))
+  }
+  points <- predictive_points(likelihood, mean, variance, trials = data$trials)
+  response <- predictive_moments(likelihood, points)
+  response$log_density <- predictive_log_density(likelihood, points, data)
   if (traits$kind == "binary") {
     gp_classification_scores(data$y, response$probability, options$n_bins, response$log_density)
   } else if (traits$gaussian) {
     normal_scores(data$y, response$mean, response$variance, options)
   } else {
-    non_normal_scores(likelihood, data$y, mean, variance, response, options)
+    non_normal_scores(likelihood, data, points, response, options)
   }
 }
 
 #' The fields of `gp_scores()` for measurements that are skewed or heavy-tailed
 #'
 #' @inheritParams latent_scores
-#' @param y Numeric vector of responses.
-#' @param response List from `likelihood_predictive()` for them.
+#' @param points List from `predictive_points()`.
+#' @param response List of the predictive `mean`, `variance` and `log_density` there.
 #' @noRd
-non_normal_scores <- function(likelihood, y, mean, variance, response, options) {
-  points <- predictive_points(likelihood, mean, variance)
+non_normal_scores <- function(likelihood, data, points, response, options) {
+  y <- exact_responses(data)
+  places <- predictive_places(likelihood, points, data, response$log_density)
+  pit <- places$upper
+  if (has_masses(likelihood, data)) {
+    pit <- with_seed(options$seed, stats::runif(length(y), places$lower, places$upper))
+  }
   reference <- reference_log_score(y, options$reference$mean, options$reference$variance)
   sd <- sqrt(response$variance)
   pointwise <- data.frame(
     observed = y, mean = response$mean, sd = sd, standardized_error = (y - response$mean) / sd,
-    pit = predictive_cdf(likelihood, y, mean, variance), log_score = response$log_density,
-    crps = NA_real_
+    pit = pit, log_score = response$log_density, crps = NA_real_
   )
-  continuous_scores(pointwise, reference, options$levels, function(level) {
+  scores <- continuous_scores(pointwise, reference, options$levels, function(level) {
     predictive_interval(likelihood, points, level)
   })
+  if (is_censored(data)) {
+    # Where a response is unknown, its random place in the prediction says whether it is covered.
+    scores$calibration$coverage <- stats::ecdf(abs(2 * pit - 1))(options$levels)
+  }
+  scores
 }

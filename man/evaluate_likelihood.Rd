@@ -15,7 +15,8 @@ evaluate_likelihood(likelihood, y, f, exposure = NULL, trials = NULL)
 
 \item{exposure}{For counts: one positive number, or one per point. \code{NULL} means 1.}
 
-\item{trials}{For binomial responses: one whole number, or one per point. \code{NULL} means 1.}
+\item{trials}{For binomial responses: one whole number, or one per point. For gamma and Tweedie
+responses: how many values each is the mean of. \code{NULL} means 1.}
 }
 \value{
 A data frame with columns \code{y} (coded as numbers), \code{f}, \code{log_density}, \code{first}, \code{second}

@@ -43,8 +43,8 @@ behind each count.}
 
 \item{method}{String: \code{"laplace"}; \code{"corrected"} for the same with a better posterior mean, which
 matters for small counts; \code{"ep"} for expectation propagation, which is slower and more
-accurate, above all for two classes; or \code{"fisher"} for expected curvature. Likelihoods that are
-not log-concave need \code{"corrected"} or \code{"fisher"}.}
+accurate, above all for two classes; or \code{"fisher"} for expected curvature. Student's t and
+zero-inflated likelihoods need \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one.}
 
 \item{max_iterations}{Whole number: the most Newton steps or EP sweeps to take.}
 
@@ -64,7 +64,8 @@ package factorizes is symmetric by construction.}
 \item{approximation}{\code{NULL} to work with the whole covariance matrix, which suits up to several
 thousand observations, or \code{\link[=sparse_approximation]{sparse_approximation()}} for more.}
 
-\item{trials}{\code{NULL}, a whole number, or one per observation: the size of each binomial.}
+\item{trials}{\code{NULL}, a whole number, or one per observation: the size of each binomial. For
+gamma and Tweedie responses, positive numbers that divide the dispersion.}
 
 \item{weights}{\code{NULL}, or non-negative numbers that multiply each observation's log density.}
 }
@@ -73,6 +74,7 @@ Invisibly, a list of class \code{gaussianprocesses_latent_model}:
 \itemize{
 \item \code{x}, \code{y} (coded as numbers), \code{response_levels} (of a factor), \code{exposure}, \code{trials}, \code{weights},
 \code{kernel}, \code{mean}, \code{likelihood}, \code{method}, \code{n_observations}, \code{n_features}: what was fitted.
+Under \link{survival_likelihoods}, each response lies between \code{y} and \code{y + censoring}.
 \item \code{mode}, \code{alpha} and \code{curvature}: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}. Under
 \code{"corrected"} and \code{"ep"}, \code{mode} is the posterior mean.
 \item \code{b_cholesky}, the upper Cholesky factor of \eqn{B + \delta I}, and \code{jitter}, \eqn{\delta}
@@ -111,8 +113,9 @@ decrement is the remaining distance in posterior standard deviations. Stopping s
 factorize \eqn{B} once, to confirm the mode. Under the softmax, a tolerance below
 \eqn{4 \times 10^{-15}} times the sum of the weights is lost in rounding, and acts as about that.
 
-\code{"laplace"} needs a log-concave likelihood, which guarantees one mode and a positive \eqn{W};
-any other raises a \code{gaussianprocesses_log_concavity_error}. \code{"fisher"} seeks the same mode, but
+A log-concave likelihood guarantees one mode and a positive \eqn{W}. The beta families are nearly
+so: see \link{amount_likelihoods}. With any other, \code{"laplace"} raises a
+\code{gaussianprocesses_log_concavity_error}. \code{"fisher"} seeks the same mode, but
 takes \eqn{W} from the Fisher information, which is always positive. That gives an outlier or an
 excess zero the weight of an ordinary observation. For such likelihoods, \code{"corrected"} therefore
 multiplies the information by a factor whose mean is 1: for a count, the posterior over the prior

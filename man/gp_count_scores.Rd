@@ -31,7 +31,8 @@ gp_count_scores(
 
 \item{likelihood}{A likelihood for counts: Poisson, negative binomial, zero-inflated or binomial.}
 
-\item{trials}{For binomial responses: one whole number, or one per point. \code{NULL} means 1.}
+\item{trials}{For binomial responses: one whole number, or one per point. For gamma and Tweedie
+responses: how many values each is the mean of. \code{NULL} means 1.}
 }
 \value{
 A list of class \code{gaussianprocesses_count_scores}:

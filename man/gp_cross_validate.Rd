@@ -55,7 +55,8 @@ intervals, which for small counts is rightly above 95\%. After an earlier result
 \code{log_score_gain} is this model's log score minus that one's, on the rows that both predict.
 \item \code{pointwise}: a data frame with a row per fitted observation: its \code{fold}, the \code{unit} with which
 it was held out, its \code{weight}, the \code{observed} response and its \code{log_score}. Classes have the
-matrix \code{probability}; others have the predictive \code{mean}, \code{lower} and \code{upper}.
+matrix \code{probability}; others have the predictive \code{mean}, \code{lower} and \code{upper}. If responses are
+censored, \code{observed} holds their limits, and the summary has only log scores.
 \item \code{scheme}, and whether hyperparameters were \code{refitted}.
 }
 }

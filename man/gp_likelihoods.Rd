@@ -37,7 +37,8 @@ input. These functions return specifications: plain lists that hold no data.
 
 These three are log-concave, so the latent posterior has a single mode. Their log densities and
 derivatives keep their accuracy far into the tails of \eqn{f} and for counts in the billions.
-See \link{more_likelihoods} and \code{\link[=categorical_likelihood]{categorical_likelihood()}} for other kinds of response.
+See \link{more_likelihoods}, \link{amount_likelihoods}, \link{survival_likelihoods}, \code{\link[=ordinal_likelihood]{ordinal_likelihood()}} and
+\code{\link[=categorical_likelihood]{categorical_likelihood()}} for other kinds of response.
 }
 \section{Stability}{
 

@@ -26,15 +26,16 @@ latentgp(
 
 \item{data}{Data frame, which may be a tibble or hold sf points.}
 
-\item{family}{A family of stats, a likelihood (see \link{gp_likelihoods} and \link{more_likelihoods}), or
-the name of either, such as \code{"negative_binomial"}. The families are \code{\link[=gaussian]{gaussian()}}, \code{\link[=poisson]{poisson()}},
+\item{family}{A family of stats, a likelihood, or the name of either, such as
+\code{"negative_binomial"}: see "Responses". Those of stats are \code{\link[=gaussian]{gaussian()}}, \code{\link[=poisson]{poisson()}},
 \code{Gamma("log")}, and \code{\link[=binomial]{binomial()}} with the logit, probit or cloglog link. Left out, it is
-binomial for a factor or a two-column response.}
+ordinal for an ordered factor of three or more levels, and binomial for another factor or a
+two-column response.}
 
-\item{weights}{Non-negative numbers: inverse relative variances for a Gaussian response, as in
-\code{\link[=lm]{lm()}}; numbers of trials for proportions; and otherwise multipliers of the log density, so
-that a weight of 2 counts a row twice. Gamma responses, whose weights \code{glm()} reads as
-precisions, take only 0 and 1.}
+\item{weights}{Non-negative numbers: inverse relative variances for an uncensored Gaussian, gamma
+or Tweedie response, as in \code{\link[=glm]{glm()}}; numbers of trials for binomial and beta-binomial
+proportions; and otherwise multipliers of the log density, so that a weight of 2 counts a row
+twice.}
 
 \item{subset, na.action, offset, contrasts}{As in \code{\link[=glm]{glm()}}.}
 
@@ -96,14 +97,30 @@ Only REML fits with the same linear terms are comparable.
 }
 
 \section{Responses}{
+\tabular{lll}{
+   Response \tab \code{family} \tab See \cr
+   Measurements \tab \code{"gaussian"}, \code{"student_t"} \tab \link{gp_likelihoods} \cr
+   Counts \tab \code{"poisson"}, \code{"negative_binomial"}, each also \code{"zero_inflated_"} \tab \link{more_likelihoods} \cr
+   Successes \tab \code{"binomial"}, \code{"beta_binomial"} \tab \link{amount_likelihoods} \cr
+   Proportions \tab \code{"beta"} \tab \link{amount_likelihoods} \cr
+   Positive amounts \tab \code{"gamma"}, \code{"lognormal"} \tab \link{more_likelihoods} \cr
+   Amounts with zeros \tab \code{"tweedie"} \tab \link{amount_likelihoods} \cr
+   Censored values \tab \code{"weibull"}, \code{"lognormal"}, \code{"gaussian"} \tab \link{survival_likelihoods} \cr
+   Grades \tab \code{"ordinal"} \tab \code{\link[=ordinal_likelihood]{ordinal_likelihood()}} \cr
+   Classes \tab \code{"categorical"} \tab \code{\link[=categorical_likelihood]{categorical_likelihood()}} \cr
+}
+
+
+The family objects of glmmTMB, mgcv and MASS are accepted for the same models, such as
+\code{nbinom2()}, \code{tw()} and \code{negative.binomial(2)}. A parameter that such an object fixes is held.
 
 A binomial response is 0 and 1, logical, a factor whose second level is the success,
 \code{cbind(successes, failures)}, or proportions with the trials as \code{weights}. A factor with three or
-more levels gets \code{\link[=categorical_likelihood]{categorical_likelihood()}}, with coefficients measured from the first level;
+more unordered levels gets \code{\link[=categorical_likelihood]{categorical_likelihood()}}, with coefficients measured from the first;
 \code{glm()} would instead merge all levels after the first.
 
 Text is read as a factor, in alphabetical order in every locale. A response whose class says more
-than its numbers, such as censored times, is refused.
+than its numbers, such as a compass direction, is refused.
 
 Without \code{gp()} or random terms, Gaussian, binomial and Poisson fits have the coefficients and
 likelihood of \code{glm()}. They have its standard errors too, except under the probit and cloglog

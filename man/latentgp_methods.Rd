@@ -71,7 +71,8 @@ restricted one, for a REML fit. Its degrees of freedom count the estimated coeff
 other parameters that were not held.
 \item \code{nobs()}: the number of rows with a positive weight.
 \item \code{sigma()}: the square root of the dispersion; for a Gaussian fit, the noise's sd. For
-Student's t it is the scale.
+Student's t and the Weibull it is the scale, for the lognormal the sd of the logarithm, and for
+the beta \code{1 / sqrt(1 + precision)}.
 \item \code{terms()} and \code{model.matrix()} describe the linear terms; \code{formula()} and \code{model.frame()}
 describe the whole model.
 \item \code{family()}: a \link{family} object.

@@ -26,7 +26,8 @@ may be zero.}
 
 \item{quadrature_order}{\code{NULL} for an accurate result, or a whole number of nodes from 1 to 256.}
 
-\item{trials}{For binomial responses: one whole number, or one per point. \code{NULL} means 1.}
+\item{trials}{For binomial responses: one whole number, or one per point. For gamma and Tweedie
+responses: how many values each is the mean of. \code{NULL} means 1.}
 }
 \value{
 A list of numeric vectors: \code{mean}, \code{variance}, \code{probability} (of a success, for Bernoulli

@@ -22,8 +22,10 @@ A data frame with a row per observation:
 included.
 \item \code{log_predictive_density}.
 \item For latent models, \code{latent_mean} and \code{latent_variance}.
-\item For classes and counts, \code{pit_lower} and \code{pit_upper}: the probabilities of a smaller response,
-and of one no larger. \code{pit} is halfway between them.
+\item For classes, counts, Tweedie and censored responses, \code{pit_lower} and \code{pit_upper}: the
+probabilities of a smaller response, and of one no larger. \code{pit} is halfway between them. A
+censored response has no residuals, and \code{covered} is \code{NA}.
+\item For ordered grades, the matrix \code{probability}.
 }
 
 Under \code{\link[=categorical_likelihood]{categorical_likelihood()}} the columns are \code{observation}, \code{observed}, the most probable

@@ -52,7 +52,8 @@ that fit, predict and score. A two-column matrix of successes and failures also 
 \item \code{negative_binomial_likelihood()}: \eqn{y} is a count with mean \eqn{m = E e^f}, for exposure
 \eqn{E}, and variance \eqn{m + m^2 / size}. A large \code{size} approaches the Poisson.
 \item \code{gamma_likelihood()}: \eqn{y} is positive, with mean \eqn{e^f} and coefficient of variation
-\code{1 / sqrt(shape)}.
+\code{1 / sqrt(shape)}. Given \code{trials}, it is the mean of that many such values, whole or not, and
+its shape is \code{trials * shape}. The same holds for \code{\link[=tweedie_likelihood]{tweedie_likelihood()}} and its dispersion.
 \item \code{student_t_likelihood()}: \eqn{y} is \eqn{f} plus \code{scale} times Student's t noise. Its variance
 is infinite for \code{df <= 2}; for \code{df <= 1} the reported mean is the centre of symmetry.
 \item The zero-inflated likelihoods replace a Poisson or negative binomial count by zero with

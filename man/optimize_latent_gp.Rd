@@ -75,8 +75,8 @@ Other settings of \code{\link[stats:optim]{stats::optim()}}'s L-BFGS-B method ar
 
 \item{method}{String: \code{"laplace"}; \code{"corrected"} for the same with a better posterior mean, which
 matters for small counts; \code{"ep"} for expectation propagation, which is slower and more
-accurate, above all for two classes; or \code{"fisher"} for expected curvature. Likelihoods that are
-not log-concave need \code{"corrected"} or \code{"fisher"}.}
+accurate, above all for two classes; or \code{"fisher"} for expected curvature. Student's t and
+zero-inflated likelihoods need \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one.}
 
 \item{max_iterations}{Whole number: the most Newton steps of the final fit. Fits during the
 search may take at least 100.}
@@ -99,7 +99,8 @@ package factorizes is symmetric by construction.}
 \item{approximation}{\code{NULL} to work with the whole covariance matrix, which suits up to several
 thousand observations, or \code{\link[=sparse_approximation]{sparse_approximation()}} for more.}
 
-\item{trials}{\code{NULL}, a whole number, or one per observation: the size of each binomial.}
+\item{trials}{\code{NULL}, a whole number, or one per observation: the size of each binomial. For
+gamma and Tweedie responses, positive numbers that divide the dispersion.}
 
 \item{weights}{\code{NULL}, or non-negative numbers that multiply each observation's log density.}
 

@@ -50,6 +50,7 @@ asked for, \code{latent_covariance}.
 \item For two classes, the \code{probability} of the second, and \code{probability_interval}.
 \item For counts, \code{exposure}, and \code{rate_interval} for the expected count.
 \item For counts and measurements, \code{prediction_interval} for the response itself.
+\item Under \code{\link[=ordinal_likelihood]{ordinal_likelihood()}}, the matrix \code{probability} has a column per grade.
 \item Under \code{\link[=categorical_likelihood]{categorical_likelihood()}}, the means, variances and \code{probability} are matrices with a
 column per class. \code{class} is the most probable one, \code{probability_interval} is an array of
 points by classes by ends, and \code{class_covariance} (classes by classes by points) takes the

@@ -15,7 +15,8 @@
 \item{object}{A fit from \code{\link[=latentgp]{latentgp()}}.}
 
 \item{type}{String. Three or more classes have one deviance and one quantile residual per row,
-and a column per class of the other types.}
+and a column per class of the other types. Ordered grades are numbered from 1, and have no
+working residuals.}
 
 \item{seed}{\code{NULL} to use R's random stream, or a whole number that leaves it as it was.}
 
@@ -29,8 +30,8 @@ quantile residual.
 The first four types are those of \code{\link[=residuals.glm]{residuals.glm()}}, about \code{\link[=fitted]{fitted()}}. A flexible \code{gp()} term
 follows the data, so they come out too small. For checking a model use \code{"quantile"}: each
 response's place in its prediction from all the others (see \code{\link[=loo_gp]{loo_gp()}}), as a normal score. Under
-a correct model these are close to standard normal in every family. Those of counts and classes
-are spread at random over the probability of the response.
+a correct model these are close to standard normal in every family. Those of counts, classes,
+exact zeros and censored values are spread at random over the probability of the response.
 }
 \section{Stability}{
 

@@ -79,7 +79,8 @@ draw responses from a model that was fitted with \code{trials}, it must be given
 \value{
 A list of class \code{gaussianprocesses_samples}: see \code{\link[=sample_gp_prior]{sample_gp_prior()}}. A latent model
 whose link is not the identity adds the inverse link of \code{latent}, times any exposure, as the
-matrix \code{probability}, \code{rate} or \code{conditional_mean}. Under \code{\link[=categorical_likelihood]{categorical_likelihood()}}, \code{latent}
+matrix \code{probability}, \code{rate}, \code{conditional_mean}, \code{median} (lognormal) or \code{characteristic_life}
+(Weibull). Under \code{\link[=categorical_likelihood]{categorical_likelihood()}}, \code{latent}
 and \code{probability} are arrays of points by classes by draws, \code{observation} holds labels, and
 \code{mean} and \code{latent_covariance} run over the points within each class.
 }

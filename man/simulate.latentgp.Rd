@@ -28,7 +28,8 @@ matrix of successes and failures. A Gaussian row without weight is \code{NA}.
 }
 \description{
 Draws new responses for the fitted rows, at the estimated coefficients and parameters, with the
-same offsets and numbers of trials. Gaussian weights scale the noise; other weights are ignored.
+same offsets and numbers of trials. The weights of Gaussian, gamma and Tweedie responses scale
+the noise; others are ignored. Nothing is censored.
 }
 \section{Stability}{
 

@@ -21,6 +21,7 @@ SEXP ffi_session_gradient(SEXP handle, SEXP with_kernel);
 SEXP ffi_session_correct_mean(SEXP handle);
 SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis);
 SEXP ffi_session_coefficients(SEXP handle);
+SEXP ffi_session_site_information(SEXP handle);
 SEXP ffi_session_precision(SEXP handle, SEXP kernel_values, SEXP site_values);
 SEXP ffi_session_finish(SEXP handle);
 

@@ -118,6 +118,20 @@ SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis) {
   return out;
 }
 
+SEXP ffi_session_site_information(SEXP handle) {
+  session *s = enter_fitted_session(handle);
+  if (!s->posterior->methods->observation_curvature)
+    host_fail("validation", "This model has no likelihood parameters.");
+  const idx_t count = s->posterior->n_coordinates;
+  const char *names[] = {"products", "curvature", ""};
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, names));
+  site_products(s->posterior, set_new_matrix(out, "products", count, count));
+  s->posterior->methods->observation_curvature(s->posterior,
+                                               set_new_matrix(out, "curvature", count, count));
+  UNPROTECT(1);
+  return out;
+}
+
 /* The upper Cholesky factor of the precision of a layer's p coefficients. */
 static void write_coefficient_root(const session *s, idx_t p, double *root) {
   vec_copy(p * p, woodbury_factor(s->prior).values, root);

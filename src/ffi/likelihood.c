@@ -12,14 +12,16 @@ static likelihood read_likelihood(SEXP spec) {
       find_likelihood_family(read_string(list_field(spec, "family"), "family"),
                              read_string(list_field(spec, "link"), "link"));
   SEXP parameters = list_field(spec, "parameters");
-  if (!family || TYPEOF(parameters) != VECSXP || Rf_xlength(parameters) != family->parameter_count)
+  const idx_t count = Rf_xlength(parameters);
+  if (!family || TYPEOF(parameters) != VECSXP || count > MOST_LIKELIHOOD_PARAMETERS ||
+      (count != family->parameter_count && family->parameter_count != ANY_PARAMETER_COUNT))
     refuse_damaged("likelihood's family, link or parameters are");
   double values[MOST_LIKELIHOOD_PARAMETERS] = {0};
-  for (int j = 0; j < family->parameter_count; j++) {
+  for (int j = 0; j < count; j++) {
     values[j] = read_number(VECTOR_ELT(parameters, j), "parameters");
     if (values[j] <= 0) refuse_damaged("likelihood's parameters are");
   }
-  return make_likelihood(family, values);
+  return make_likelihood(family, (int)count, values);
 }
 
 static const double *read_optional_sizes(SEXP x, idx_t n, const char *name) {
@@ -35,11 +37,19 @@ static const double *read_extent(SEXP data, idx_t n) {
   return read_optional_sizes(list_field(data, name), n, name);
 }
 
+/* Unlike other numbers, these may be infinite. */
+static const double *read_censoring(SEXP x, idx_t n) {
+  if (Rf_isNull(x)) return NULL;
+  if (TYPEOF(x) != REALSXP || Rf_xlength(x) != n) refuse_damaged("censoring of the responses is");
+  return REAL_RO(x);
+}
+
 responses *read_responses(arena *memory, SEXP spec, SEXP data) {
   const likelihood lik = read_likelihood(spec);
   SEXP y = list_field(data, "y");
   const idx_t n = Rf_xlength(y);
   return responses_create(memory, &lik, n, read_doubles(y, n, "y"), read_extent(data, n),
+                          read_censoring(list_field(data, "censoring"), n),
                           read_optional_sizes(list_field(data, "weights"), n, "weights"));
 }
 

@@ -240,7 +240,13 @@ static void observation_directions(inference *base, double *out) {
   likelihood_directions(base, self->data, self->latent, base->weights, out);
 }
 
-static const inference_methods methods = {fit, restore, gradient, observation_directions, NULL};
+static void observation_curvature(inference *base, double *out) {
+  const ep *self = (ep *)base;
+  responses_parameter_curvature(self->data, self->latent, out);
+}
+
+static const inference_methods methods = {
+    fit, restore, gradient, observation_directions, NULL, observation_curvature};
 
 inference *ep_inference(covariance *prior, responses *data, iteration_limits limits) {
   const idx_t n = prior->n, size = prior->size;

@@ -65,7 +65,8 @@ static void observation_directions(inference *base, double *out) {
   for (idx_t i = 0; i < base->prior->n; i++) out[i] = self->noise[i] * base->a[i];
 }
 
-static const inference_methods methods = {fit, restore, gradient, observation_directions, NULL};
+static const inference_methods methods = {fit,  restore, gradient, observation_directions,
+                                          NULL, NULL};
 
 inference *gaussian_inference(covariance *prior, covariance *determinant, const double *y) {
   gaussian *self = arena_keep(prior->memory, 1, sizeof *self);

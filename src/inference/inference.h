@@ -42,6 +42,9 @@ typedef struct {
   /* Moves `f` and `a` from the mode towards the posterior mean, and may renew `weights` and
    * `report`; gradient() is then of no use. NULL for a method that has no such correction. */
   void (*correct_mean)(inference *self);
+  /* Minus the Hessian of the log density in the observation coordinates, with the latent values
+   * held at their estimates. NULL for a method without `responses`. */
+  void (*observation_curvature)(inference *self, double *out);
 } inference_methods;
 
 struct inference {
@@ -59,8 +62,9 @@ struct inference {
  * itself, or for a profile likelihood the one under its layer of coefficients. */
 inference *gaussian_inference(covariance *prior, covariance *determinant, const double *y);
 
+/* W is the observed curvature, or zero where that is negative. */
 inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits);
-/* The same, but W is kept positive if the likelihood is not log-concave. */
+/* The same, but for a mixture W is the Fisher information times each response's credence. */
 inference *corrected_inference(covariance *prior, responses *data, iteration_limits limits);
 /* The same with the Fisher information in place of the observed curvature in W. */
 inference *fisher_inference(covariance *prior, responses *data, iteration_limits limits);
@@ -84,5 +88,8 @@ void likelihood_directions(const inference *self, const responses *data, const d
  * the coordinates; all of it is the information about the basis's coefficients. */
 void inference_information(inference *self, int n_kernel, idx_t p, const double *basis,
                            double *out);
+
+/* Writes V'WV for the observation coordinates alone: what V'PV would be without a kernel. */
+void site_products(inference *self, double *out);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "numeric/linalg.h"
 
+#include <math.h>
+
 void inference_information(inference *self, int n_kernel, idx_t p, const double *basis,
                            double *out) {
   covariance *prior = self->prior;
@@ -32,4 +34,17 @@ void likelihood_directions(const inference *self, const responses *data, const d
     for (idx_t i = 0; i < n; i++) column[i] = weights[i] > 0 ? -column[i] / weights[i] : 0;
   }
   arena_release(self->prior->memory, mark);
+}
+
+void site_products(inference *self, double *out) {
+  arena *memory = self->prior->memory;
+  const idx_t n = self->prior->n, k = self->n_coordinates;
+  if (k == 0) return;
+  const arena_mark mark = arena_save(memory);
+  double *v = arena_doubles(memory, n * k);
+  self->methods->observation_directions(self, v);
+  for (idx_t j = 0; j < k; j++)
+    for (idx_t i = 0; i < n; i++) v[i + j * n] *= sqrt(self->weights[i]);
+  mat_multiply("TN", k, k, n, 1, v, n, v, n, 0, out, k);
+  arena_release(memory, mark);
 }

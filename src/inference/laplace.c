@@ -16,6 +16,8 @@ typedef struct {
 
 static const weight_rule EXPECTED = {responses_expected_curvature,
                                      responses_expected_curvature_derivative};
+static const weight_rule CLIPPED = {responses_clipped_curvature,
+                                    responses_clipped_curvature_derivative};
 static const weight_rule CREDITED = {responses_credited_curvature,
                                      responses_credited_curvature_derivative};
 
@@ -176,15 +178,20 @@ static void observation_directions(inference *base, double *out) {
   const arena_mark mark = arena_save(memory);
   double *weights = arena_copy(memory, base->prior->n, base->weights);
   /* An outlier's weight fades faster than its pull, which would give it boundless information. */
-  if (self->rule == &CREDITED) EXPECTED.weights(self->data, self->mode, weights, NULL);
+  if (self->rule) EXPECTED.weights(self->data, self->mode, weights, NULL);
   likelihood_directions(base, self->data, self->mode, weights, out);
   arena_release(memory, mark);
 }
 
-static const inference_methods methods = {fit, restore, gradient, observation_directions,
-                                          correct_mean};
+static void observation_curvature(inference *base, double *out) {
+  const laplace *self = (laplace *)base;
+  responses_parameter_curvature(self->data, self->mode, out);
+}
 
-inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits) {
+static const inference_methods methods = {
+    fit, restore, gradient, observation_directions, correct_mean, observation_curvature};
+
+static inference *observed_inference(covariance *prior, responses *data, iteration_limits limits) {
   const idx_t size = prior->size;
   const int count = responses_parameter_count(data);
   laplace *self = arena_keep(prior->memory, 1, sizeof *self);
@@ -205,11 +212,17 @@ static inference *with_rule(inference *base, const weight_rule *rule) {
   return base;
 }
 
+inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits) {
+  inference *plain = observed_inference(prior, data, limits);
+  /* The back ends take the square root of W. */
+  return responses_are_log_concave(data) ? plain : with_rule(plain, &CLIPPED);
+}
+
 inference *fisher_inference(covariance *prior, responses *data, iteration_limits limits) {
-  return with_rule(laplace_inference(prior, data, limits), &EXPECTED);
+  return with_rule(observed_inference(prior, data, limits), &EXPECTED);
 }
 
 inference *corrected_inference(covariance *prior, responses *data, iteration_limits limits) {
-  inference *plain = laplace_inference(prior, data, limits);
-  return responses_are_log_concave(data) ? plain : with_rule(plain, &CREDITED);
+  if (!responses_have_credence(data)) return laplace_inference(prior, data, limits);
+  return with_rule(observed_inference(prior, data, limits), &CREDITED);
 }

@@ -97,7 +97,7 @@ static void correct_mean(inference *base) {
   if (base->report.status == CONVERGED) base->report = ep->report;
 }
 
-static const inference_methods methods = {fit, restore, gradient, NULL, correct_mean};
+static const inference_methods methods = {fit, restore, gradient, NULL, correct_mean, NULL};
 
 inference *softmax_inference(covariance *prior, covariance *backend, bool profile,
                              class_responses data, iteration_limits limits) {

@@ -1,74 +1,13 @@
 /* y ~ Binomial(trials, p(f)) under three links. A Bernoulli response is one trial. */
 #include "likelihood/count-sweep.h"
 #include "likelihood/families.h"
+#include "likelihood/links.h"
 #include "likelihood/marginal.h"
-#include "numeric/logistic-normal.h"
-
-struct binary_link {
-  /* The terms of log p(f) for a success, or of log(1 - p(f)) for a failure. */
-  log_terms (*outcome)(double f, bool success);
-  /* Those of log p'(f). */
-  log_terms (*slope)(double f);
-  /* Optional, for links with p(-f) = 1 - p(f): the terms of the logarithm of the average of p. */
-  log_terms (*average)(double mean, double variance);
-  bool average_is_exact; /* so that it serves even if the user asks for Gauss-Hermite */
-};
-
-static log_terms add_terms(log_terms a, log_terms b) {
-  return (log_terms){a.value + b.value, a.first + b.first, a.second + b.second, a.third + b.third};
-}
-
-static log_terms logit(double f, bool success) {
-  const logistic_terms both = log_logistic(f);
-  return success ? both.p : both.q;
-}
-
-static log_terms logit_slope(double f) {
-  const logistic_terms both = log_logistic(f);
-  return add_terms(both.p, both.q);
-}
-
-static log_terms probit(double f, bool success) {
-  const double sign = success ? 1 : -1;
-  const log_terms t = log_normal_cdf(sign * f);
-  return (log_terms){t.value, sign * t.first, t.second, sign * t.third};
-}
-
-static log_terms probit_slope(double f) {
-  return (log_terms){-0.5 * f * f - LOG_ROOT_TWO_PI, -f, -1, 0};
-}
-
-static log_terms probit_average(double mean, double variance) {
-  const double spread = sqrt(1 + variance);
-  const log_terms t = log_normal_cdf(mean / spread);
-  return (log_terms){t.value, t.first / spread, t.second / (1 + variance), 0};
-}
-
-/* p = 1 - e^-m with m = e^f. The first derivative of log p is r = m / (e^m - 1), and that of log r
- * is 1 - m - r, where 1 - r comes from the remainder of e^m. */
-static log_terms cloglog(double f, bool success) {
-  const double m = exp(f);
-  if (!success) return (log_terms){-m, -m, -m, -m};
-  if (m < 1e-17) return (log_terms){f, 1, -m / 2, -m / 2};
-  if (m > 700) return (log_terms){0, 0, 0, 0};
-  const exp_parts e = split_exp(m);
-  const double r = m / e.less_one, slope = e.remainder / e.less_one - m, second = r * slope;
-  return (log_terms){-log1p(1 / e.less_one), r, second, second * (slope - r) - r * m};
-}
-
-static log_terms cloglog_slope(double f) {
-  const double m = exp(f);
-  return (log_terms){f - m, 1 - m, -m, -m};
-}
-
-static const binary_link logit_link = {logit, logit_slope, log_logistic_normal, false};
-static const binary_link probit_link = {probit, probit_slope, probit_average, true};
-static const binary_link cloglog_link = {cloglog, cloglog_slope, NULL, false};
 
 void prepare_binomial_terms(observation *at, double b) {
   const double a = at->y;
-  at->log_share[0] = -log1p(b / a);
-  at->log_share[1] = -log1p(a / b);
+  at->own[LOG_SUCCESS_SHARE] = -log1p(b / a);
+  at->own[LOG_FAILURE_SHARE] = -log1p(a / b);
   at->peak = stirling_error(a + b) - stirling_error(a) - stirling_error(b) +
              0.5 * log(1 / a + 1 / b) - LOG_ROOT_TWO_PI;
 }
@@ -119,6 +58,13 @@ static response_moments moments(const likelihood *lik, double trials, latent_nor
   if (trials <= 1 || f.variance == 0) return (response_moments){trials * p, trials * total, p};
   const double within = mass(lik, 1, 2, f) / 2; /* the average of p (1 - p) */
   return (response_moments){trials * p, trials * (within + trials * fmax(0, total - within)), p};
+}
+
+proportion_moments logistic_moments(latent_normal f) {
+  const likelihood lik = make_likelihood(&binomial_logit_family, 0, NULL);
+  const response_moments one = moments(&lik, 1, f);
+  const double within = f.variance > 0 ? mass(&lik, 1, 2, f) / 2 : one.variance;
+  return (proportion_moments){one.mean, within, fmax(0, one.variance - within)};
 }
 
 static log_terms threshold_terms(const likelihood *lik, const observation *at, double f) {

@@ -10,9 +10,13 @@ extern const likelihood_family zero_inflated_poisson_family, zero_inflated_negat
 extern const likelihood_family bernoulli_logit_family, bernoulli_probit_family;
 extern const likelihood_family binomial_logit_family, binomial_probit_family,
     binomial_cloglog_family;
+extern const likelihood_family tweedie_family, beta_family, beta_binomial_family;
+extern const likelihood_family censored_gaussian_family, lognormal_family, weibull_family;
+extern const likelihood_family ordinal_logit_family, ordinal_probit_family;
 
 /* Caches what binomial_terms() needs for a = y > 0 successes and b > 0 failures; b need not be
  * whole. */
+enum { LOG_SUCCESS_SHARE, LOG_FAILURE_SHARE };
 void prepare_binomial_terms(observation *at, double b);
 
 /* log(choose(a + b, a) p^a q^b), from the terms of log p and log q. With u and v the logarithms of
@@ -20,8 +24,8 @@ void prepare_binomial_terms(observation *at, double b);
  * two remainders of exp, both positive. */
 static inline log_terms binomial_terms(const observation *at, double b, log_terms p, log_terms q) {
   const double a = at->y;
-  const double deviance = a * split_exp(p.value - at->log_share[0]).remainder +
-                          b * split_exp(q.value - at->log_share[1]).remainder;
+  const double deviance = a * split_exp(p.value - at->own[LOG_SUCCESS_SHARE]).remainder +
+                          b * split_exp(q.value - at->own[LOG_FAILURE_SHARE]).remainder;
   return (log_terms){at->peak - deviance, a * p.first + b * q.first, a * p.second + b * q.second,
                      a * p.third + b * q.third};
 }
@@ -35,5 +39,11 @@ static inline response_moments lognormal_moments(bool counted, double dispersion
   return (response_moments){
       mean, (counted ? mean : 0) + (excess > 0 ? excess * exp(2 * log_mean + f.variance) : 0), 0};
 }
+
+/* The mean of p = plogis(f), that of p (1 - p), and the variance of p. */
+typedef struct {
+  double mean, within, between;
+} proportion_moments;
+proportion_moments logistic_moments(latent_normal f);
 
 #endif

@@ -1,24 +1,30 @@
-/* y ~ Gamma with mean e^f and variance e^2f / shape. */
+/* y is the mean of `extent` gamma variables, each with mean e^f and variance e^2f / shape. */
 #include "likelihood/families.h"
 #include "likelihood/marginal.h"
 
 enum { CONSTANT, CONSTANT_SLOPE };
 
+static void set_constants(double shape, double *out) {
+  out[CONSTANT] = 0.5 * log(shape) - LOG_ROOT_TWO_PI - stirling_error(shape);
+  out[CONSTANT_SLOPE] = -shape * digamma_less_log(shape);
+}
+
 static void derive(likelihood *lik) {
-  const double shape = lik->parameter[0];
-  lik->derived[CONSTANT] = 0.5 * lik->log_parameter[0] - LOG_ROOT_TWO_PI - stirling_error(shape);
-  lik->derived[CONSTANT_SLOPE] = -shape * digamma_less_log(shape);
+  set_constants(lik->parameter[0], lik->derived);
 }
 
 static void prepare(const likelihood *lik, observation *at) {
+  at->own[CONSTANT] = lik->derived[CONSTANT];
+  at->own[CONSTANT_SLOPE] = lik->derived[CONSTANT_SLOPE];
+  if (at->extent != 1) set_constants(at->extent * lik->parameter[0], at->own);
   at->offset = -log(at->y);
-  at->peak = lik->derived[CONSTANT] + at->offset;
+  at->peak = at->own[CONSTANT] + at->offset;
 }
 
 /* The log density less its peak, which is proportional to the shape. */
 static log_terms below_peak(const likelihood *lik, const observation *at, double f) {
   const exp_parts ratio = split_exp(-(f + at->offset));
-  return scaled_terms(lik->parameter[0],
+  return scaled_terms(at->extent * lik->parameter[0],
                       (log_terms){-ratio.remainder, ratio.less_one, -ratio.whole, ratio.whole});
 }
 
@@ -32,13 +38,13 @@ static log_terms terms_derivative(const likelihood *lik, const observation *at, 
                                   int which) {
   (void)which;
   log_terms t = below_peak(lik, at, f);
-  t.value += lik->derived[CONSTANT_SLOPE];
+  t.value += at->own[CONSTANT_SLOPE];
   return t;
 }
 
 static information fisher(const likelihood *lik, const observation *at, double f) {
-  (void)at, (void)f;
-  return (information){lik->parameter[0], 0};
+  (void)f;
+  return (information){at->extent * lik->parameter[0], 0};
 }
 
 static double fisher_derivative(const likelihood *lik, const observation *at, double f, int which) {
@@ -47,13 +53,13 @@ static double fisher_derivative(const likelihood *lik, const observation *at, do
 }
 
 static response_moments moments(const likelihood *lik, double extent, latent_normal f) {
-  return lognormal_moments(false, 1 / lik->parameter[0], extent, f);
+  return lognormal_moments(false, 1 / (extent * lik->parameter[0]), 1, f);
 }
 
 /* The threshold's density is y p(y | f). */
 static double cdf(const likelihood *lik, double y, double extent, latent_normal f) {
   const observation at = make_observation(lik, y, extent);
-  return threshold_cdf(below_peak, lik, &at, lik->derived[CONSTANT], -at.offset, f);
+  return threshold_cdf(below_peak, lik, &at, at.own[CONSTANT], -at.offset, f);
 }
 
 const likelihood_family gamma_family = {

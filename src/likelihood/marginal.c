@@ -179,3 +179,55 @@ double threshold_cdf(terms_function *terms, const likelihood *lik, const observa
   }
   return exp(nodes.log_scale + log_factor) * nodes.total;
 }
+
+/* Functions of z, where f = mean + sd z. */
+typedef struct {
+  conditional_cdf *given;
+  const likelihood *lik;
+  const observation *at;
+  double mean, sd;
+} averaged;
+
+static log_terms log_standard_normal(const void *context, double z) {
+  (void)context;
+  return (log_terms){-0.5 * z * z - LOG_ROOT_TWO_PI, -z, -1, 0};
+}
+
+static double cdf_given(const void *context, double z) {
+  const averaged *a = context;
+  return a->given(a->lik, a->at, a->mean + a->sd * z);
+}
+
+/* The trapezoid rule on the nodes first + k spacing, for all whole k. */
+static double trapezoid_average(const averaged *a, double first, double spacing) {
+  const int reach = (int)(NORMAL_REACH / spacing);
+  double sum = 0;
+  for (int k = -reach; k <= reach; k++) {
+    const double z = first + k * spacing;
+    sum += exp(log_standard_normal(NULL, z).value) * cdf_given(a, z);
+  }
+  return spacing * sum;
+}
+
+double average_cdf(conditional_cdf *given, const likelihood *lik, const observation *at,
+                   double middle, double width, latent_normal f) {
+  if (f.variance == 0) return given(lik, at, f.mean);
+  const averaged a = {given, lik, at, f.mean, sqrt(f.variance)};
+  /* Halving a trapezoid rule's spacing squares its error. Below the least spacing, panels need
+   * fewer nodes. */
+  const double least_spacing = 0.08;
+  double spacing = 0.9 / hypot(1, a.sd / fmin(width, 1));
+  double coarse = spacing > least_spacing ? trapezoid_average(&a, 0, spacing) : 0;
+  while (spacing > least_spacing) {
+    const double fine = (coarse + trapezoid_average(&a, spacing / 2, spacing)) / 2;
+    if (fabs(fine - coarse) < 1e-8) return fine;
+    coarse = fine;
+    spacing /= 2;
+  }
+  const integrand g = {log_standard_normal, cdf_given, &a};
+  const peak top = find_peak(&g, 0);
+  const double step = (middle - a.mean) / a.sd, reach = NORMAL_REACH * width / a.sd;
+  weighted_nodes nodes;
+  panel_nodes(&g, &top, 1, (const double[]){step - reach, step, step + reach}, 3, &nodes);
+  return exp(nodes.log_scale) * nodes.total;
+}

@@ -8,7 +8,7 @@ static void prepare(const likelihood *lik, observation *at) {
   at->offset = log(at->extent) - lik->log_parameter[0];
   if (at->y == 0) return;
   prepare_binomial_terms(at, lik->parameter[0]);
-  at->peak += at->log_share[1];
+  at->peak += at->own[LOG_FAILURE_SHARE];
 }
 
 static void derive(likelihood *lik) {
@@ -29,7 +29,7 @@ static log_terms terms_derivative(const likelihood *lik, const observation *at, 
   const logistic_terms t = log_logistic(f + at->offset);
   const double p = -t.q.first, q = t.p.first;
   const double gammas = y > 0 ? digamma_less_log(y + size) - lik->derived[0] : 0;
-  return (log_terms){size * (gammas - split_exp(t.q.value - at->log_share[1]).remainder),
+  return (log_terms){size * (gammas - split_exp(t.q.value - at->own[LOG_FAILURE_SHARE]).remainder),
                      p * (y * q - size * p), p * q * (y * (q - p) - 2 * size * p), 0};
 }
 

@@ -6,6 +6,7 @@
 enum { CHUNK = 64 };
 /* Nanoseconds a point. Closed forms are far cheaper, but these costs also space the interrupts. */
 static const double MOMENTS_COST = 500, INTEGRAL_COST = 2000, QUANTILE_COST = 5000;
+static const double SLOW_CDF_FACTOR = 50;
 
 typedef struct job job;
 struct job {
@@ -54,12 +55,16 @@ void predictive_log_density(const predictive *p, const double *y, double *out) {
   run((job){.p = p, .compute = log_density_at, .input = y, .out = {out}}, INTEGRAL_COST);
 }
 
+static double cdf_cost(const predictive *p, double usual) {
+  return p->lik.family->has_slow_cdf ? SLOW_CDF_FACTOR * usual : usual;
+}
+
 static void cdf_at(const job *work, idx_t i, double extent, latent_normal f) {
   work->out[0][i] = response_cdf(&work->p->lik, work->input[i], extent, f);
 }
 
 void predictive_cdf(const predictive *p, const double *y, double *out) {
-  run((job){.p = p, .compute = cdf_at, .input = y, .out = {out}}, INTEGRAL_COST);
+  run((job){.p = p, .compute = cdf_at, .input = y, .out = {out}}, cdf_cost(p, INTEGRAL_COST));
 }
 
 static void quantiles_at(const job *work, idx_t i, double extent, latent_normal f) {
@@ -75,7 +80,8 @@ static void quantiles_at(const job *work, idx_t i, double extent, latent_normal 
 
 static bool fit_curves(const predictive *p, int count, const double *probabilities,
                        quantile_curve *curves) {
-  if (!p->lik.family->shifts_with_latent || p->n < (idx_t)4 * CURVE_ORDER) return false;
+  if (!p->lik.family->shifts_with_latent || p->extent || p->n < (idx_t)4 * CURVE_ORDER)
+    return false;
   double least = INFINITY, most = 0;
   for (idx_t i = 0; i < p->n; i++) {
     least = fmin(least, p->variance[i]);
@@ -92,5 +98,5 @@ void predictive_quantiles(const predictive *p, int count, const double *probabil
   job work = {p, quantiles_at, probabilities, {out}, count, NULL};
   quantile_curve curves[MOST_QUANTILES];
   if (fit_curves(p, count, probabilities, curves)) work.curves = curves;
-  run(work, QUANTILE_COST);
+  run(work, cdf_cost(p, QUANTILE_COST));
 }

@@ -1,12 +1,15 @@
 #include "likelihood/quantiles.h"
 
+#include <float.h>
+
 static const double LARGEST = 1e300, HALF_TURN = 3.14159265358979323846;
 enum { SECANT_STEPS = 7, MOST_STEPS = 200 };
 
 double response_cdf(const likelihood *lik, double y, double extent, latent_normal f) {
   const response_support support = lik->family->support;
-  if ((y < 0 && support != SUPPORT_REAL) || (y == 0 && support == SUPPORT_POSITIVE)) return 0;
-  if (y >= extent && support == SUPPORT_TRIALS) return 1;
+  if (y < 0 && support != SUPPORT_REAL) return 0;
+  if (y == 0 && (support == SUPPORT_POSITIVE || support == SUPPORT_UNIT)) return 0;
+  if ((y >= extent && support == SUPPORT_TRIALS) || (y >= 1 && support == SUPPORT_UNIT)) return 1;
   f.rule = NULL;
   const double value = lik->family->cdf(lik, is_discrete(lik) ? floor(y) : y, extent, f);
   return value < 0 ? 0 : value > 1 ? 1 : value;
@@ -22,25 +25,31 @@ typedef struct {
 
 static double to_axis(const search_axis *axis, double y) {
   if (axis->support == SUPPORT_REAL) return asinh((y - axis->centre) / axis->spread);
+  if (axis->support == SUPPORT_UNIT) return log(y / (1 - y));
   return log(axis->support == SUPPORT_POSITIVE ? y : y + 1.5); /* finite at a count of -1 */
 }
 
 static double from_axis(const search_axis *axis, double u) {
   if (axis->support == SUPPORT_REAL) return axis->centre + axis->spread * sinh(u);
+  if (axis->support == SUPPORT_UNIT) return 1 / (1 + exp(-u));
   return axis->support == SUPPORT_POSITIVE ? exp(u) : ceil(exp(u) - 1.5);
 }
 
 /* The variance of a response's noise, seen on the latent scale. */
-static double latent_noise(const likelihood *lik, double f) {
-  const observation at = make_observation(lik, 1, 1);
+static double latent_noise(const likelihood *lik, double extent, double f) {
+  const observation at = make_observation(lik, 0.5, extent); /* any y in the support */
   return 1 / lik->family->information(lik, &at, f).value;
 }
 
-static search_axis continuous_axis(const likelihood *lik, latent_normal f, double score) {
-  const double spread = sqrt(f.variance + latent_noise(lik, f.mean));
+static search_axis continuous_axis(const likelihood *lik, double extent, latent_normal f,
+                                   double score) {
+  const double spread = sqrt(f.variance + latent_noise(lik, extent, f.mean));
   if (lik->family->support == SUPPORT_REAL)
     return (search_axis){SUPPORT_REAL, f.mean, spread, asinh(score), hypot(1, score)};
-  return (search_axis){SUPPORT_POSITIVE, .start = f.mean + score * spread, .slope = 1 / spread};
+  const bool bounded = lik->family->support == SUPPORT_UNIT;
+  const double step = fmin(spread, log(LARGEST)); /* the information may have underflowed */
+  return (search_axis){bounded ? SUPPORT_UNIT : SUPPORT_POSITIVE, .start = f.mean + score * step,
+                       .slope = 1 / step};
 }
 
 static response_moments given_latent(const likelihood *lik, double extent, double f) {
@@ -81,24 +90,28 @@ static search_axis count_axis(const likelihood *lik, double extent, latent_norma
  * the quantile is bracketed, or halves the bracket. */
 static double search_quantile(const likelihood *lik, double extent, latent_normal f,
                               double probability) {
+  if (lik->family->support == SUPPORT_NON_NEGATIVE &&
+      response_cdf(lik, 0, extent, f) >= probability)
+    return 0;
   const double target = normal_quantile(probability);
   const bool discrete = is_discrete(lik);
   const search_axis axis =
-      discrete ? count_axis(lik, extent, f, target) : continuous_axis(lik, f, target);
+      discrete ? count_axis(lik, extent, f, target) : continuous_axis(lik, extent, f, target);
   const double least = discrete ? 0 : axis.support == SUPPORT_REAL ? -LARGEST : 1 / LARGEST;
+  const double most = axis.support == SUPPORT_UNIT ? 1 - DBL_EPSILON : LARGEST;
   double below = discrete ? -1 : -INFINITY; /* F(below) < probability <= F(above) */
   double above = axis.support == SUPPORT_TRIALS ? extent : INFINITY;
   double u = axis.start, slope = axis.slope, stride = 1 / axis.slope;
   double last_u = NAN, last_miss = NAN;
 
   for (int step = 0; step < MOST_STEPS; step++) {
-    const double grain = discrete ? fmax(1, floor(1e-13 * below)) : 0;
+    const double grain = discrete ? fmax(1, floor(1e-13 * below)) : DBL_EPSILON * fmax(0, below);
     if (above - below <= grain) break;
     double y = fmin(fmax(from_axis(&axis, u), below + grain), above - grain);
-    y = fmin(fmax(y, least), LARGEST);
+    y = fmin(fmax(y, least), most);
     const double cdf = response_cdf(lik, y, extent, f);
     *(cdf < probability ? &below : &above) = y;
-    if (below == LARGEST) return INFINITY;
+    if (below == most) return axis.support == SUPPORT_UNIT ? 1 : INFINITY;
     if (above == least) return axis.support == SUPPORT_REAL ? -INFINITY : 0;
 
     u = to_axis(&axis, y);
@@ -133,7 +146,7 @@ void response_quantiles(const likelihood *lik, double extent, latent_normal f, i
  * which tends to a constant at both ends. */
 bool fit_quantile_curve(const likelihood *lik, double probability, double least_variance,
                         double most_variance, quantile_curve *curve) {
-  const double noise = latent_noise(lik, 0);
+  const double noise = latent_noise(lik, 1, 0);
   const double low = log(least_variance + noise), high = log(most_variance + noise);
   *curve = (quantile_curve){noise, (low + high) / 2, (high - low) / 2, {0}};
   for (int i = 0; i < CURVE_ORDER; i++) {

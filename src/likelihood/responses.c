@@ -9,7 +9,7 @@ static const double TERMS_COST = 30, PREPARE_COST = 60, INTEGRAL_COST = 2000; /*
 struct responses {
   likelihood lik;
   idx_t n;
-  const double *y, *extent, *weights;
+  const double *y, *extent, *censoring, *weights;
   observation *observations;
   double *chunk_sums;
 };
@@ -59,9 +59,11 @@ static double run_pass(parallel_body *body, pass job, double cost) {
 static void prepare_chunk(void *context, idx_t begin, idx_t end, int thread) {
   (void)thread;
   responses *data = context;
-  for (idx_t i = begin; i < end; i++)
+  for (idx_t i = begin; i < end; i++) {
     data->observations[i] =
         make_observation(&data->lik, data->y[i], data->extent ? data->extent[i] : 1);
+    if (data->censoring) data->observations[i].censoring = data->censoring[i];
+  }
 }
 
 static void prepare_observations(responses *data) {
@@ -70,9 +72,10 @@ static void prepare_observations(responses *data) {
 }
 
 responses *responses_create(arena *memory, const likelihood *lik, idx_t n, const double *y,
-                            const double *extent, const double *weights) {
+                            const double *extent, const double *censoring, const double *weights) {
   responses *data = arena_keep(memory, 1, sizeof *data);
-  *data = (responses){.lik = *lik, .n = n, .y = y, .extent = extent, .weights = weights};
+  *data = (responses){
+      .lik = *lik, .n = n, .y = y, .extent = extent, .censoring = censoring, .weights = weights};
   data->observations = arena_keep(memory, n, sizeof(observation));
   data->chunk_sums = arena_keep_doubles(memory, n / CHUNK + 1);
   prepare_observations(data);
@@ -84,12 +87,12 @@ idx_t responses_count(const responses *data) {
 }
 
 int responses_parameter_count(const responses *data) {
-  return data->lik.family->parameter_count;
+  return data->lik.parameter_count;
 }
 
 void responses_set_parameters(responses *data, const double *values) {
   if (responses_parameter_count(data) == 0) return;
-  data->lik = make_likelihood(data->lik.family, values);
+  data->lik = make_likelihood(data->lik.family, data->lik.parameter_count, values);
   prepare_observations(data);
 }
 
@@ -126,6 +129,24 @@ double responses_parameter_derivatives(const responses *data, const double *f, i
   return run_pass(density_derivative_chunk, job, TERMS_COST);
 }
 
+void responses_parameter_curvature(responses *data, const double *f, double *out) {
+  const double step = 1e-6; /* it balances truncation against the rounding of long sums */
+  const likelihood centre = data->lik;
+  const int count = centre.parameter_count;
+  double slopes[MOST_LIKELIHOOD_PARAMETERS];
+  for (int j = 0; j < count; j++)
+    slopes[j] = responses_parameter_derivatives(data, f, j, NULL, NULL);
+  for (int j = 0; j < count; j++) {
+    likelihood moved = centre;
+    moved.parameter[j] *= exp(step);
+    responses_set_parameters(data, moved.parameter);
+    for (int k = 0; k <= j; k++)
+      out[j + k * count] = out[k + j * count] =
+          (slopes[k] - responses_parameter_derivatives(data, f, k, NULL, NULL)) / step;
+  }
+  responses_set_parameters(data, centre.parameter);
+}
+
 INLINE log_terms fisher(const pass *job, idx_t i, double weight) {
   const likelihood *lik = &job->data->lik;
   const information info = lik->family->information(lik, job->data->observations + i, job->f[i]);
@@ -154,7 +175,36 @@ void responses_expected_curvature_derivative(const responses *data, const double
 }
 
 bool responses_are_log_concave(const responses *data) {
-  return data->lik.family->credence == NULL;
+  return data->lik.family->second_start == NULL;
+}
+
+bool responses_have_credence(const responses *data) {
+  return data->lik.family->credence != NULL;
+}
+
+INLINE log_terms clipped(const pass *job, idx_t i, double weight) {
+  const log_terms t = density(job, i, weight);
+  return t.second < 0 ? (log_terms){.value = -t.second, .first = -t.third}
+                      : (log_terms){0, 0, 0, 0};
+}
+DEFINE_CHUNK(clipped)
+
+void responses_clipped_curvature(const responses *data, const double *f, double *curvature,
+                                 double *slope) {
+  run_pass(clipped_chunk, (pass){.data = data, .f = f, .value = curvature, .first = slope},
+           TERMS_COST);
+}
+
+INLINE log_terms clipped_derivative(const pass *job, idx_t i, double weight) {
+  const bool counts = density(job, i, weight).second < 0;
+  return (log_terms){.value = counts ? -density_derivative(job, i, weight).second : 0};
+}
+DEFINE_CHUNK(clipped_derivative)
+
+void responses_clipped_curvature_derivative(const responses *data, const double *f, int parameter,
+                                            double *out) {
+  const pass job = {.data = data, .f = f, .parameter = parameter, .value = out};
+  run_pass(clipped_derivative_chunk, job, 2 * TERMS_COST);
 }
 
 INLINE log_terms credited(const pass *job, idx_t i, double weight) {

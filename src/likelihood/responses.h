@@ -22,6 +22,9 @@ double responses_log_density(const responses *data, const double *f, double *fir
 double responses_parameter_derivatives(const responses *data, const double *f, int parameter,
                                        double *first, double *second);
 
+/* Minus the Hessian of log p(y | f) in the parameters, to about five digits. */
+void responses_parameter_curvature(responses *data, const double *f, double *out);
+
 /* The Fisher information about each f[i] and, unless NULL, its derivative in f[i]. */
 void responses_expected_curvature(const responses *data, const double *f, double *curvature,
                                   double *slope);
@@ -29,8 +32,15 @@ void responses_expected_curvature_derivative(const responses *data, const double
                                              double *out);
 
 bool responses_are_log_concave(const responses *data);
+bool responses_have_credence(const responses *data);
 
-/* The same two for a family that is not log-concave, with the information multiplied by each
+/* The same two for the observed curvature, taken as zero where it is negative. */
+void responses_clipped_curvature(const responses *data, const double *f, double *curvature,
+                                 double *slope);
+void responses_clipped_curvature_derivative(const responses *data, const double *f, int parameter,
+                                            double *out);
+
+/* The same two for a family that is a mixture, with the information multiplied by each
  * response's credence (see likelihood.h). The mean is the same, but outliers get almost none. */
 void responses_credited_curvature(const responses *data, const double *f, double *curvature,
                                   double *slope);

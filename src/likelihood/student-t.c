@@ -104,7 +104,7 @@ static double normal_tail(const void *context, double x) {
 static double cdf(const likelihood *lik, double y, double extent, latent_normal f) {
   if (y == f.mean) return 0.5;
   const double shape = lik->parameter[DF] / 2;
-  const likelihood gamma = make_likelihood(&gamma_family, &shape);
+  const likelihood gamma = make_likelihood(&gamma_family, 1, &shape);
   const scale_mixture m = {gamma, make_observation(&gamma, 1, extent), y - f.mean, f.variance,
                            lik->parameter[SCALE]};
   const integrand g = {log_mixing_density, normal_tail, &m};

@@ -15,6 +15,14 @@ static const likelihood_family *const families[] = {
     &zero_inflated_negative_binomial_family,
     &gamma_family,
     &student_t_family,
+    &tweedie_family,
+    &beta_family,
+    &beta_binomial_family,
+    &censored_gaussian_family,
+    &lognormal_family,
+    &weibull_family,
+    &ordinal_logit_family,
+    &ordinal_probit_family,
 };
 
 const likelihood_family *find_likelihood_family(const char *name, const char *link) {
@@ -24,9 +32,9 @@ const likelihood_family *find_likelihood_family(const char *name, const char *li
   return NULL;
 }
 
-likelihood make_likelihood(const likelihood_family *family, const double *parameters) {
-  likelihood lik = {.family = family};
-  for (int j = 0; j < family->parameter_count; j++) {
+likelihood make_likelihood(const likelihood_family *family, int count, const double *parameters) {
+  likelihood lik = {.family = family, .parameter_count = count};
+  for (int j = 0; j < count; j++) {
     lik.parameter[j] = parameters[j];
     lik.log_parameter[j] = log(parameters[j]);
   }

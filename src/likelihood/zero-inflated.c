@@ -36,9 +36,7 @@ static log_terms terms(const likelihood *lik, const observation *at, double f) {
   if (at->y == 0) {
     const log_terms m = mixture(lik, b.value);
     if (m.first == 0) b = (log_terms){0, 0, 0, 0}; /* these may have overflowed */
-    b = (log_terms){m.value, m.first * b.first, m.first * b.second + m.second * b.first * b.first,
-                    m.first * b.third +
-                        (3 * m.second * b.second + m.third * b.first * b.first) * b.first};
+    b = chained_terms(m, b);
   }
   b.value -= lik->derived[LOG_TOTAL];
   return b;

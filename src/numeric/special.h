@@ -7,6 +7,9 @@
 #define LOG_ROOT_TWO_PI 0.918938533204672741780329736406
 #define ROOT_HALF 0.707106781186547524400844362105
 
+/* A share of e^-36 is lost in rounding. */
+#define NEGLIGIBLE_LOG 36
+
 /* The logarithm of a positive function, and its first three derivatives. */
 typedef struct {
   double value, first, second, third;
@@ -14,6 +17,24 @@ typedef struct {
 
 static inline log_terms scaled_terms(double weight, log_terms t) {
   return (log_terms){weight * t.value, weight * t.first, weight * t.second, weight * t.third};
+}
+
+static inline log_terms add_terms(log_terms a, log_terms b) {
+  return (log_terms){a.value + b.value, a.first + b.first, a.second + b.second, a.third + b.third};
+}
+
+/* The chain rule: `outer` holds derivatives in the value of `inner`. */
+static inline log_terms chained_terms(log_terms outer, log_terms inner) {
+  const double slope = inner.first;
+  return (log_terms){outer.value, outer.first * slope,
+                     outer.first * inner.second + outer.second * slope * slope,
+                     outer.first * inner.third +
+                         (3 * outer.second * inner.second + outer.third * slope * slope) * slope};
+}
+
+/* The terms of the first derivative, without `third`. */
+static inline log_terms differentiated_terms(log_terms t) {
+  return (log_terms){t.first, t.second, t.third, 0};
 }
 
 /* e^x, e^x - 1 and e^x - 1 - x, each to a small relative error. */
@@ -61,7 +82,13 @@ static inline logistic_terms log_logistic(double x) {
 /* log Gamma(x + 1) minus Stirling's formula (x + 1/2) log x - x + log sqrt(2 pi), for x > 0. */
 double stirling_error(double x);
 
+/* log Gamma(k + 1), for k >= 0. */
+double log_factorial(double k);
+
 /* digamma(x) - log(x), for x > 0. */
 double digamma_less_log(double x);
+
+/* log Gamma(x) - x log x + x at x = e^t, with derivatives in t. It holds even if x underflows. */
+log_terms log_gamma_remainder(double t);
 
 #endif

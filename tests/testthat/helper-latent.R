@@ -47,7 +47,12 @@ family_cases <- function(n = 30L) {
     case(gamma_likelihood(4), stats::rgamma(n, 4, 4 / exp(f))),
     case(student_t_likelihood(scale = 0.4, df = 4), f + 0.4 * stats::rt(n, 3)),
     case(zero_inflated_poisson_likelihood(), sparse),
-    case(zero_inflated_negative_binomial_likelihood(), sparse)
+    case(zero_inflated_negative_binomial_likelihood(), sparse),
+    case(tweedie_likelihood(1.4, 0.8), sparse * stats::rgamma(n, 4, 4), trials = 1 + x[, 2L]),
+    case(beta_likelihood(3), stats::rbeta(n, 4 * stats::plogis(f), 4 * stats::plogis(-f))),
+    case(beta_binomial_likelihood(3), successes, trials = 6),
+    case(ordinal_likelihood(gaps = c(1, 1.5)), pmin(pmax(successes, 2), 5)),
+    case(weibull_likelihood(0.5), cbind(counts, counts + rep_len(c(1, 3, 0.5), n) / (counts < 9)))
   )
 }
 

@@ -1,9 +1,12 @@
 # One case per likelihood. `density` and `cdf` are oracles from R's own distributions, as functions
-# of a response and a latent value. Add a new likelihood here, and the contract tests cover it.
-likelihood_case <- function(likelihood, y, density, cdf, exposure = NULL, trials = NULL) {
+# of a response and a latent value. `information` is for a family that does not use Fisher's.
+# Add a new likelihood here, and the contract tests cover it.
+likelihood_case <- function(likelihood, y, density, cdf, exposure = NULL, trials = NULL,
+                            information = NULL) {
   list(
     likelihood = likelihood, y = y, density = density, cdf = cdf, exposure = exposure,
-    trials = trials, discrete = likelihood_traits(likelihood)$kind != "continuous"
+    trials = trials, information = information,
+    discrete = likelihood_traits(likelihood)$kind != "continuous"
   )
 }
 
@@ -19,6 +22,56 @@ zero_inflated_case <- function(likelihood, base, extra) {
   likelihood_case(
     likelihood, base$y, function(y, f) extra * (y == 0) + (1 - extra) * base$density(y, f),
     function(y, f) extra * (y >= 0) + (1 - extra) * base$cdf(y, f), base$exposure
+  )
+}
+
+# The definition: a sum over the Poisson number of gamma jumps.
+tweedie_case <- function(power, dispersion, trials = NULL) {
+  phi <- dispersion / c(trials, 1)[1L]
+  shape <- (2 - power) / (power - 1)
+  mixture <- function(given, no_jumps) {
+    function(y, f) {
+      mean <- exp(pmin(pmax(f + 0 * y, -300), 300))
+      rate <- mean^(2 - power) / (phi * (2 - power))
+      # Responses of the size tested are never the sum of more jumps than these.
+      jumps <- col(matrix(0, length(rate), 60L))
+      masses <- exp(jumps * log(rate) - rate - lfactorial(1:60)[jumps])
+      counted <- which((masses > 1e-20 | jumps == 1L) & y > 0)
+      point <- row(jumps)[counted]
+      x <- (y * rate * shape / mean)[point]
+      terms <- replace(0 * masses, counted, masses[counted] * given(x, jumps[counted] * shape))
+      no_jumps(y) * exp(-rate) + rowSums(terms)
+    }
+  }
+  scaled <- mixture(function(x, a) exp(a * log(x) - x - lgamma(a)), function(y) y == 0)
+  likelihood_case(
+    tweedie_likelihood(power, dispersion), c(0, 0.3, 2.5, 9),
+    function(y, f) scaled(y, f) / (y + (y == 0)), mixture(pgamma, function(y) 1),
+    trials = trials
+  )
+}
+
+beta_binomial_case <- function(precision, n) {
+  mass <- function(y, f) {
+    a <- precision * plogis(pmax(f, -300))
+    b <- precision * plogis(pmax(-f, -300))
+    choose(n, y) * exp(lbeta(a + y, b + (n - y)) - lbeta(a, b))
+  }
+  likelihood_case(
+    beta_binomial_likelihood(precision), c(0, 1, 7, n), mass,
+    function(y, f) Reduce(`+`, lapply(0:n, function(k) (k <= y) * mass(k, f))),
+    trials = n, information = function(f) n * dlogis(f) / (1 + (n - 1) / (precision + 1))
+  )
+}
+
+ordinal_case <- function(link, p) {
+  ends <- c(-Inf, 0, 0.8, 2.3, Inf)
+  mass <- function(y, f) {
+    ifelse(f > 1, p(ends[y + 1] - f) - p(ends[y] - f), p(f - ends[y]) - p(f - ends[y + 1]))
+  }
+  likelihood_case(
+    ordinal_likelihood(link, c(0.8, 1.5)), c(4, 1, 2, 3),
+    function(y, f) mass(y + 0 * f, f + 0 * y), function(y, f) p(ends[y + 1] - f)
   )
 }
 
@@ -53,7 +106,33 @@ likelihood_cases <- function() {
       function(y, f) pt((y - f) / 0.3, 5)
     ),
     zero_inflated_case(zero_inflated_poisson_likelihood(0.2), poisson, 0.2),
-    zero_inflated_case(zero_inflated_negative_binomial_likelihood(2.5, 0.2), negative_binomial, 0.2)
+    zero_inflated_case(zero_inflated_negative_binomial_likelihood(2.5, 0.2), negative_binomial, 0.2),
+    likelihood_case(
+      gamma_likelihood(2), c(0.05, 1, 2.5, 9), function(y, f) dgamma(y, 3, 3 * exp(-f)),
+      function(y, f) pgamma(y, 3, 3 * exp(-f)),
+      trials = 1.5
+    ),
+    tweedie_case(1.4, 3, trials = 1.5),
+    likelihood_case(
+      beta_likelihood(7), c(0.97, 0.02, 0.5, 0.8),
+      function(y, f) dbeta(y, 7 * plogis(f), 7 * plogis(-f)),
+      function(y, f) pbeta(y, 7 * plogis(f), 7 * plogis(-f))
+    ),
+    beta_binomial_case(3, 12),
+    likelihood_case(
+      lognormal_likelihood(0.49), c(0.05, 1, 2.5, 9), function(y, f) dlnorm(y, f, 0.7),
+      function(y, f) plnorm(y, f, 0.7)
+    ),
+    likelihood_case(
+      weibull_likelihood(1 / 1.5), c(0.05, 1, 2.5, 9),
+      function(y, f) dweibull(y, 1.5, exp(pmax(f, -100))), function(y, f) pweibull(y, 1.5, exp(f))
+    ),
+    likelihood_case(
+      censored_gaussian_likelihood(0.49), c(-2, 0, 0.4, 3), function(y, f) dnorm(y, f, 0.7),
+      function(y, f) pnorm(y, f, 0.7)
+    ),
+    ordinal_case("logit", plogis),
+    ordinal_case("probit", pnorm)
   )
 }
 

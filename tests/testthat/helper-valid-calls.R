@@ -63,6 +63,9 @@ plain_calls <- alist(
   benchmark_exact_gp_scaling(sizes = c(4L, 8L), repeats = 1L),
   run_gp_benchmark_suite(scenarios = "ard_2d", n = 8L, n_inducing = 3L, repeats = 1L),
   gamma_likelihood(), gaussian_likelihood(),
+  beta_binomial_likelihood(), beta_likelihood(), censored_gaussian_likelihood(),
+  lognormal_likelihood(), ordinal_likelihood(gaps = c(1, 2)), tweedie_likelihood(),
+  weibull_likelihood(),
   gp_classification_scores(observed = d$present, probability = stats::plogis(d$y)),
   gp_count_scores(
     observed = d$n, latent_mean = d$y, latent_variance = d$hours, likelihood = counts

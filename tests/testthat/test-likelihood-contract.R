@@ -17,12 +17,16 @@ contract_of <- function(case, f = latent, variance = 1, likelihood = case$likeli
 
 # The sum or integral of g(y) over the responses.
 over_responses <- function(case, g) {
+  if (is_ordinal(case$likelihood)) {
+    return(sum(g(sort(case$y))))
+  }
   if (case$discrete) {
     largest <- c(case$trials, if (is.null(case$exposure)) 1 else 400)[1L]
     return(sum(g(0:largest)))
   }
-  lower <- if (case$likelihood$link == "log") 0 else -Inf
-  integrate(g, lower, Inf, rel.tol = 1e-11)$value
+  ends <- inverse_link(case$likelihood, c(-Inf, Inf))
+  at_zero <- if (likelihood_traits(case$likelihood)$mass_at_zero) g(0) else 0
+  at_zero + integrate(g, ends[1L], ends[2L], rel.tol = 1e-11)$value
 }
 
 for (case in likelihood_cases()) {
@@ -48,6 +52,9 @@ for (case in likelihood_cases()) {
 
   test_that(named("has the variance of its score as expected curvature"), {
     information <- vapply(latent, function(f) {
+      if (!is.null(case$information)) {
+        return(case$information(f))
+      }
       over_responses(case, function(y) {
         case$density(y, f) * terms_of(case, rep(f, length(y)), data = case_data(case, y))$first^2
       })
@@ -146,6 +153,10 @@ for (case in likelihood_cases()) {
       expect_true(all(step >= probability - 1e-10 & cdf(found - 1) < probability + 1e-10))
       expect_identical(quantile(ifelse(clear, step - 1e-9, 0.5))[clear], found[clear])
       expect_identical(quantile(ifelse(clear, step + 1e-9, 0.5))[clear], found[clear] + 1)
+    } else if (identical(likelihood$link, "logit") || likelihood_traits(likelihood)$mass_at_zero) {
+      # Mass at an end, or closer to it than doubles resolve, makes the distribution function jump.
+      expect_true(all(cdf(found * (1 + 1e-15) + 1e-300) >= probability - 1e-9))
+      expect_true(all(cdf(found * (1 - 1e-15) - 1e-300) <= probability + 1e-9))
     } else {
       expect_each_close(cdf(found), probability, 1e-9)
     }

@@ -51,9 +51,10 @@ test_both_backends("the order of the rows does not matter", {
     problem <- random_problem(seed)
     rows <- sample(30L)
     shuffled <- problem
-    per_row <- intersect(names(problem), c("y", "exposure"))
-    shuffled[per_row] <- lapply(problem[per_row], `[`, rows)
-    shuffled$x <- problem$x[rows, , drop = FALSE]
+    per_row <- names(problem)[vapply(problem, NROW, 0L) == 30L]
+    shuffled[per_row] <- lapply(problem[per_row], function(values) {
+      if (is.matrix(values)) values[rows, , drop = FALSE] else values[rows]
+    })
     expect_equal(
       outcome(fit_problem(shuffled, rough(approximation)), problem$new),
       outcome(fit_problem(problem, rough(approximation)), problem$new),
