@@ -42,6 +42,12 @@ check_fit <- function(object, name = "object") {
   if (!is.list(object) || !inherits(object, "latentgp")) {
     refuse("`", name, "` must come from `latentgp()`, but it is ", describe(object), ".")
   }
+  if (is_hurdle(object)) {
+    refuse(
+      "`", name, "` is a hurdle model, and this works on one part at a time. Give it ",
+      "`$parts$presence` or `$parts$positive`. To compare whole models, use `AIC()`."
+    )
+  }
   outline <- object[["outline"]]
   is_old <- identical(object[["schema_version"]], 1L)
   if (!is_old && !identical(object[["schema_version"]], schema_version) ||

@@ -68,6 +68,10 @@
 gp_cross_validate <- function(model, folds = 5L, scheme = c("random", "grouped", "spatial"),
                               by = NULL, blocks = NULL, refit = TRUE, seed = NULL, ...) {
   check_supplied(c(model = missing(model)))
+  if (is_hurdle(model)) {
+    model <- check_hurdle(model, "model")
+    return(validate_hurdle(model, folds, scheme, by, blocks, refit, seed, ...))
+  }
   fit <- if (inherits(model, "latentgp")) check_fit(model, "model")
   model <- if (is.null(fit)) check_model(model) else fit$gp
   if (!is.null(model[["derivative"]])) {
@@ -155,8 +159,8 @@ summarize_folds <- function(pointwise, rival) {
   average <- function(values) mean_over_units(values, pointwise$weight, pointwise$unit)
   observed <- pointwise$observed
   probability <- pointwise[["probability"]]
-  measures <- if (is.matrix(observed)) {
-    list() # the errors of censored responses are unknown
+  measures <- if (is.matrix(observed) || is.null(probability) && is.null(pointwise[["mean"]])) {
+    list() # censored responses and hurdle models have only log scores
   } else if (is.null(probability)) {
     square <- average((observed - pointwise$mean)^2)
     list(

@@ -28,7 +28,9 @@ named_likelihoods <- function() {
     zero_inflated_negative_binomial = zero_inflated_negative_binomial_likelihood,
     tweedie = tweedie_likelihood, beta = beta_likelihood, beta_binomial = beta_binomial_likelihood,
     lognormal = lognormal_likelihood, weibull = weibull_likelihood,
-    censored_gaussian = censored_gaussian_likelihood, ordinal = ordinal_likelihood
+    censored_gaussian = censored_gaussian_likelihood, ordinal = ordinal_likelihood,
+    truncated_poisson = truncated_poisson_likelihood,
+    truncated_negative_binomial = truncated_negative_binomial_likelihood
   )
 }
 
@@ -50,8 +52,8 @@ as_likelihood <- function(family) {
   if (is.null(likelihood) && !is_one_of(name, names(known))) {
     refuse(
       "`family` is ", describe(name), ", which is not supported. Use a likelihood, or one of ",
-      paste0("\"", names(known), "\"", collapse = ", "), ". For overdispersion, use ",
-      "\"negative_binomial\" or add a random intercept for each row."
+      paste0("\"", c(names(known), names(hurdle_families)), "\"", collapse = ", "),
+      ". For overdispersion, use \"negative_binomial\" or add a random intercept for each row."
     )
   }
   if (is.null(likelihood)) likelihood <- known[[name]]()
@@ -204,12 +206,4 @@ proportion_trials <- function(y, weights, name) {
 glm_dispersion <- function(likelihood) {
   dispersion <- glm_families[[likelihood$family]]$dispersion
   if (is.null(dispersion)) 1 else dispersion(likelihood$parameters)
-}
-
-#' The mean response over the inverse link, which can differ from 1 only under the log link
-#'
-#' @inheritParams glm_dispersion
-#' @noRd
-mean_factor <- function(likelihood) {
-  if (likelihood$link == "log") likelihood_predictive(likelihood, 0, 0)$mean else 1
 }

@@ -49,11 +49,15 @@
 #' | Response | `family` | See |
 #' |:--|:--|:--|
 #' | Measurements | `"gaussian"`, `"student_t"` | [gp_likelihoods] |
-#' | Counts | `"poisson"`, `"negative_binomial"`, each also `"zero_inflated_"` | [more_likelihoods] |
+#' | Counts | `"poisson"`, `"negative_binomial"` | [more_likelihoods] |
+#' | Counts with extra zeros | `"zero_inflated_poisson"` and its kin | [more_likelihoods] |
 #' | Successes | `"binomial"`, `"beta_binomial"` | [amount_likelihoods] |
 #' | Proportions | `"beta"` | [amount_likelihoods] |
 #' | Positive amounts | `"gamma"`, `"lognormal"` | [more_likelihoods] |
 #' | Amounts with zeros | `"tweedie"` | [amount_likelihoods] |
+#' | Zeros apart, then amounts | `"delta_gamma"`, `"delta_lognormal"` | [latentgp_hurdle] |
+#' | Zeros apart, then counts | `"hurdle_poisson"`, `"hurdle_negative_binomial"` | The same |
+#' | Counts from 1 up | `"truncated_poisson"` and its kin | [truncated_likelihoods] |
 #' | Censored values | `"weibull"`, `"lognormal"`, `"gaussian"` | [survival_likelihoods] |
 #' | Grades | `"ordinal"` | [ordinal_likelihood()] |
 #' | Classes | `"categorical"` | [categorical_likelihood()] |
@@ -115,8 +119,8 @@
 #' * `used`: the rows of `model` that have weight, which are the rows of `gp`.
 #' * `fields`: a list for each `gp()`, `areal()` and random term, named by its label.
 #'
-#' Other fields are internal. Of the objects in the function that made it, a fit keeps only those
-#' that its formula names.
+#' A [hurdle model][latentgp_hurdle] holds two such fits. Other fields are internal.
+#' Of the objects in the function that made it, a fit keeps only those that its formula names.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [predict.latentgp()], [summary.latentgp()], [latentgp_methods].
@@ -141,6 +145,9 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
   if (!inherits(formula, "formula") || length(formula) != 3L ||
         !identical(formula[[1L]], quote(`~`))) {
     refuse("`formula` must have a response and terms, as in `y ~ gp(x)`.")
+  }
+  if (is_one_of(family, names(hurdle_families))) {
+    return(fit_hurdle(call, formula, family, if (!missing(data)) data, parent.frame()))
   }
   likelihood <- if (!missing(family)) as_likelihood(family)
   extras <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]

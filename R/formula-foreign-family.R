@@ -28,6 +28,7 @@ foreign_likelihood <- function(family) {
   # A name may end in the values of parameters.
   switch(sub("[(].*", "", name),
     nbinom2 = negative_binomial_likelihood(),
+    truncated_nbinom2 = truncated_negative_binomial_likelihood(),
     betabinomial = beta_binomial_likelihood(),
     t = ,
     student = student_t_likelihood(),

@@ -292,20 +292,14 @@ normal_parts <- function(latent, request) {
 #' @noRd
 mean_parts <- function(object, target, latent, request) {
   likelihood <- object$likelihood
-  factor <- mean_factor(likelihood)
-  if (!is.null(request[["exceed"]])) {
-    most <- inverse_link(likelihood, Inf)
-    request$exceed <- apply_link(likelihood, clamp(request$exceed / factor, 0, most))
-  }
+  if (!is.null(request[["exceed"]])) request$exceed <- latent_at(likelihood, request$exceed)
   # Extra zeros multiply the mean, and so add a constant under the log link.
   whole_mean <- function(point) point$mean + log(mean_factor(point$likelihood))
   parts <- normal_parts(with_spread(latent, whole_mean), request)
   for (end in intersect(c("lwr", "upr"), names(parts))) {
-    parts[[end]] <- factor * inverse_link(likelihood, parts[[end]])
+    parts[[end]] <- mean_at(likelihood, parts[[end]])
   }
-  if (request$se) {
-    parts$se.fit <- factor * stats::make.link(likelihood$link)$mu.eta(latent$mean) * parts$se.fit
-  }
+  if (request$se) parts$se.fit <- mean_slope_at(likelihood, latent$mean) * parts$se.fit
   # Estimated coefficients are plugged in here, so that a fit without fields predicts as glm() does.
   integrate <- predicts_with_coefficient_error(target$model)
   if (is.null(latent) || !integrate) {

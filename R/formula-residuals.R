@@ -57,55 +57,27 @@ glm_residuals <- function(object, type) {
     return(difference)
   }
   # Means at the edge of their range are moved to the last latent value that rounding tells apart.
-  on_link <- function(mean) {
-    latent <- apply_link(likelihood, mean)
-    ifelse(is.finite(latent), latent, 36 * sign(latent))
-  }
-  factor <- mean_factor(likelihood)
-  latent <- on_link(mean / factor)
+  finite <- function(latent) ifelse(is.finite(latent), latent, 36 * sign(latent))
+  latent <- finite(latent_at(likelihood, mean))
   if (type == "working") {
-    return(difference / (factor * stats::make.link(likelihood$link)$mu.eta(latent)))
+    return(difference / mean_slope_at(likelihood, latent))
   }
   scale <- glm_dispersion(likelihood) * or_one(response$weights)
   if (type == "pearson") {
     variance <- likelihood_predictive(likelihood, latent, 0 * latent, trials = trials)$variance
     return(ifelse(difference == 0 | variance == 0, 0, size * difference * sqrt(scale / variance)))
   }
-  unweighted <- response[names(response) != "weights"]
+  extents <- response_extents(likelihood, length(latent), NULL, trials)
+  unweighted <- c(response[names(response) %in% c("y", "censoring")], extents)
   terms <- function(f) .Call(ffi_likelihood_terms, likelihood, unweighted, f)
   if (likelihood_traits(likelihood)$peaks_at_response) {
-    best <- on_link(response$y / size)
+    best <- finite(apply_link(likelihood, response$y / size))
   } else {
-    best <- likeliest_latent(function(f) terms(f)$first, latent, sqrt(glm_dispersion(likelihood)))
+    best <- sign_change(function(f) terms(f)$first, latent, sqrt(glm_dispersion(likelihood)))
     difference <- best - latent
   }
   shortfall <- terms(best)$log_density - terms(latent)$log_density
   sign(difference) * sqrt(2 * scale * pmax(shortfall, 0))
-}
-
-#' Climb each response's log density to its peak, or to where it levels off
-#'
-#' @param slope Function from a vector of latent values to the slopes there.
-#' @param start Numeric vector of latent values.
-#' @param step Positive number, the length of the first step.
-#' @noRd
-likeliest_latent <- function(slope, start, step) {
-  uphill <- sign(slope(start))
-  near <- far <- start
-  short <- uphill != 0
-  while (any(short)) {
-    far[short] <- far[short] + uphill[short] * step
-    short <- short & slope(far) * uphill > 0 & is.finite(4 * step)
-    step <- 2 * step
-  }
-  # The log density is flat at its peak, so 9 digits of the place give all of the height.
-  for (halving in 1:30) {
-    middle <- (near + far) / 2
-    short <- slope(middle) * uphill > 0
-    near[short] <- middle[short]
-    far[!short] <- middle[!short]
-  }
-  far
 }
 
 #' @inheritParams residuals.latentgp

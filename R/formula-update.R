@@ -17,7 +17,7 @@
 #' @importFrom stats update
 #' @export
 update.latentgp <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
-  object <- check_fit(object)
+  object <- if (is_hurdle(object)) hurdle_template(check_hurdle(object)) else check_fit(object)
   call <- object$call
   if (!missing(formula.)) call$formula <- updated_formula(object, formula., parent.frame())
   changes <- as.list(match.call(expand.dots = FALSE)$...)

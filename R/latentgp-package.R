@@ -17,7 +17,8 @@
 #' * Inspect kernels: [evaluate_kernel()], [kernel_parameters()].
 #' * Means: [gp_means], [estimate_coefficients()], [coefficient_prior()].
 #' * Likelihoods: [gp_likelihoods], [more_likelihoods], [amount_likelihoods],
-#'   [survival_likelihoods], [ordinal_likelihood()], [categorical_likelihood()].
+#'   [survival_likelihoods], [truncated_likelihoods], [ordinal_likelihood()],
+#'   [categorical_likelihood()].
 #' * Predict: [predict_gp()], [predict_latent_gp()], [likelihood_predictive()].
 #' * Simulate: [sample_gp_prior()], [sample_gp_posterior()], [simulate_gp_data()], [gp_benchmarks].
 #' * Extract: [gp_model_methods], [log_marginal_likelihood()].

@@ -4,7 +4,7 @@
 #'   Fields of the entry, with the types that `likelihood_traits()` lists.
 #' @param is_mixture,averages_trials,most_trials,takes_censoring,mass_at_zero,peaks_at_response
 #'   More of them.
-#' @param acts_as String, another.
+#' @param acts_as,truncated The rest.
 #' @param units,lower,upper Vectors with one value per parameter.
 #' @noRd
 new_likelihood_traits <- function(title, kind, links, code, start, draw, log_concave = TRUE,
@@ -12,7 +12,7 @@ new_likelihood_traits <- function(title, kind, links, code, start, draw, log_con
                                   centre = NULL, units = character(), lower = numeric(),
                                   upper = numeric(), is_mixture = FALSE, averages_trials = FALSE,
                                   most_trials = Inf, takes_censoring = FALSE, mass_at_zero = FALSE,
-                                  peaks_at_response = TRUE, acts_as = "noise") {
+                                  peaks_at_response = TRUE, acts_as = "noise", truncated = FALSE) {
   list(
     title = title, kind = kind, links = links, log_concave = log_concave,
     takes_exposure = takes_exposure, takes_trials = takes_trials,
@@ -20,7 +20,7 @@ new_likelihood_traits <- function(title, kind, links, code, start, draw, log_con
     units = units, lower = lower, upper = upper, code = code, start = start, draw = draw,
     is_mixture = is_mixture, averages_trials = averages_trials, most_trials = most_trials,
     takes_censoring = takes_censoring, mass_at_zero = mass_at_zero,
-    peaks_at_response = peaks_at_response, acts_as = acts_as
+    peaks_at_response = peaks_at_response, acts_as = acts_as, truncated = truncated
   )
 }
 

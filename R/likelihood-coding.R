@@ -127,7 +127,7 @@ family_advice <- function(y) {
     "Counts suit the family \"negative_binomial\"." = all(y == floor(y)) && any(y == 0),
     "Use the family \"beta_binomial\" for shares of known trials, or \"tweedie\" for amounts." =
       all(y <= 1),
-    "Amounts with exact zeros suit the family \"tweedie\"." = any(y == 0),
+    "Amounts with exact zeros suit the family \"tweedie\" or \"delta_gamma\"." = any(y == 0),
     "Divide percentages by 100. Other amounts suit the family \"lognormal\"." = all(y > 0)
   )
   names(which.max(advice))

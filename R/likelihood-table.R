@@ -12,6 +12,7 @@
 #' * `averages_trials`: whether `trials` may be given, as the number of values that each response is
 #'   the mean of. They divide the dispersion, as the weights of `glm()` do.
 #' * `mass_at_zero`: whether a continuous response can be exactly zero.
+#' * `truncated`: whether zeros are cut off, so that the mean is no multiple of the inverse link.
 #' * `peaks_at_response`: whether a response is likeliest where the latent value is its link.
 #' * `acts_as`: what the parameters do to a response, which `session_information()` needs to know.
 #'   They scale its `"noise"`, also change its `"shape"`, or `"shift"` it as the latent value does.
@@ -46,6 +47,8 @@ likelihood_traits <- function(likelihood) {
     lognormal = lognormal_traits,
     weibull = weibull_traits,
     censored_gaussian = censored_gaussian_traits,
+    truncated_poisson = truncated_poisson_traits,
+    truncated_negative_binomial = truncated_negative_binomial_traits,
     ordinal = ordinal_traits(likelihood),
     zero_inflated_poisson = zero_inflated_poisson_traits,
     zero_inflated_negative_binomial = zero_inflated_negative_binomial_traits

@@ -24,7 +24,8 @@ matrix interface, in which a model is put together from a kernel, a mean and a l
 \item Inspect kernels: \code{\link[=evaluate_kernel]{evaluate_kernel()}}, \code{\link[=kernel_parameters]{kernel_parameters()}}.
 \item Means: \link{gp_means}, \code{\link[=estimate_coefficients]{estimate_coefficients()}}, \code{\link[=coefficient_prior]{coefficient_prior()}}.
 \item Likelihoods: \link{gp_likelihoods}, \link{more_likelihoods}, \link{amount_likelihoods},
-\link{survival_likelihoods}, \code{\link[=ordinal_likelihood]{ordinal_likelihood()}}, \code{\link[=categorical_likelihood]{categorical_likelihood()}}.
+\link{survival_likelihoods}, \link{truncated_likelihoods}, \code{\link[=ordinal_likelihood]{ordinal_likelihood()}},
+\code{\link[=categorical_likelihood]{categorical_likelihood()}}.
 \item Predict: \code{\link[=predict_gp]{predict_gp()}}, \code{\link[=predict_latent_gp]{predict_latent_gp()}}, \code{\link[=likelihood_predictive]{likelihood_predictive()}}.
 \item Simulate: \code{\link[=sample_gp_prior]{sample_gp_prior()}}, \code{\link[=sample_gp_posterior]{sample_gp_posterior()}}, \code{\link[=simulate_gp_data]{simulate_gp_data()}}, \link{gp_benchmarks}.
 \item Extract: \link{gp_model_methods}, \code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}}.

@@ -69,8 +69,8 @@ A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{s
 \item \code{fields}: a list for each \code{gp()}, \code{areal()} and random term, named by its label.
 }
 
-Other fields are internal. Of the objects in the function that made it, a fit keeps only those
-that its formula names.
+A \link[=latentgp_hurdle]{hurdle model} holds two such fits. Other fields are internal.
+Of the objects in the function that made it, a fit keeps only those that its formula names.
 }
 \description{
 Works like \code{\link[=glm]{glm()}}, with three more kinds of term: \code{gp()} for a smooth function of space, time or
@@ -100,11 +100,15 @@ Only REML fits with the same linear terms are comparable.
 \tabular{lll}{
    Response \tab \code{family} \tab See \cr
    Measurements \tab \code{"gaussian"}, \code{"student_t"} \tab \link{gp_likelihoods} \cr
-   Counts \tab \code{"poisson"}, \code{"negative_binomial"}, each also \code{"zero_inflated_"} \tab \link{more_likelihoods} \cr
+   Counts \tab \code{"poisson"}, \code{"negative_binomial"} \tab \link{more_likelihoods} \cr
+   Counts with extra zeros \tab \code{"zero_inflated_poisson"} and its kin \tab \link{more_likelihoods} \cr
    Successes \tab \code{"binomial"}, \code{"beta_binomial"} \tab \link{amount_likelihoods} \cr
    Proportions \tab \code{"beta"} \tab \link{amount_likelihoods} \cr
    Positive amounts \tab \code{"gamma"}, \code{"lognormal"} \tab \link{more_likelihoods} \cr
    Amounts with zeros \tab \code{"tweedie"} \tab \link{amount_likelihoods} \cr
+   Zeros apart, then amounts \tab \code{"delta_gamma"}, \code{"delta_lognormal"} \tab \link{latentgp_hurdle} \cr
+   Zeros apart, then counts \tab \code{"hurdle_poisson"}, \code{"hurdle_negative_binomial"} \tab The same \cr
+   Counts from 1 up \tab \code{"truncated_poisson"} and its kin \tab \link{truncated_likelihoods} \cr
    Censored values \tab \code{"weibull"}, \code{"lognormal"}, \code{"gaussian"} \tab \link{survival_likelihoods} \cr
    Grades \tab \code{"ordinal"} \tab \code{\link[=ordinal_likelihood]{ordinal_likelihood()}} \cr
    Classes \tab \code{"categorical"} \tab \code{\link[=categorical_likelihood]{categorical_likelihood()}} \cr

@@ -10,6 +10,7 @@ extern const likelihood_family zero_inflated_poisson_family, zero_inflated_negat
 extern const likelihood_family bernoulli_logit_family, bernoulli_probit_family;
 extern const likelihood_family binomial_logit_family, binomial_probit_family,
     binomial_cloglog_family;
+extern const likelihood_family truncated_poisson_family, truncated_negative_binomial_family;
 extern const likelihood_family tweedie_family, beta_family, beta_binomial_family;
 extern const likelihood_family censored_gaussian_family, lognormal_family, weibull_family;
 extern const likelihood_family ordinal_logit_family, ordinal_probit_family;

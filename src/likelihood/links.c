@@ -55,12 +55,11 @@ log_terms interval_terms(const binary_link *link, double lower, double upper) {
   const double far_end = from_below ? lower : upper;
   if (isinf(far_end) || isinf(tail.value)) return tail;
   const log_terms d = add_terms(link->outcome(far_end, from_below), scaled_terms(-1, tail));
-  const double odds = 1 / expm1(-d.value), spread = odds * (1 + odds);
-  if (odds == 0) return tail; /* the derivatives of d may have overflowed */
+  const log_terms rest = log_complement(d.value);
+  if (rest.first == 0) return tail; /* the derivatives of d may have overflowed */
   /* Rounding has merged the ends, so the density stands in for their difference. */
   if (!(d.value < 0))
     return add_terms(link->slope(upper), (log_terms){.value = log(upper - lower)});
-  const log_terms rest = {-log1p(odds), -odds, -spread, -spread * (1 + 2 * odds)};
   log_terms t = add_terms(tail, chained_terms(rest, d));
   t.second = fmin(t.second, 0); /* which it is, but for rounding */
   return t;

@@ -27,7 +27,8 @@ double threshold_cdf(terms_function *terms, const likelihood *lik, const observa
                      double log_factor, double start, latent_normal f);
 
 /* For families without such a density: the average of `given`, which is P(Y <= y | f), over normal
- * f, to about 1e-10. It falls from 1 to 0 within a few `width` of the latent value `middle`. */
+ * f, to about 1e-10. It falls from 1 to 0 within a few `width` of the latent value `middle`. Any
+ * other bounded function that changes only there will do. */
 typedef double conditional_cdf(const likelihood *lik, const observation *at, double f);
 double average_cdf(conditional_cdf *given, const likelihood *lik, const observation *at,
                    double middle, double width, latent_normal f);

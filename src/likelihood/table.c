@@ -15,6 +15,8 @@ static const likelihood_family *const families[] = {
     &zero_inflated_negative_binomial_family,
     &gamma_family,
     &student_t_family,
+    &truncated_poisson_family,
+    &truncated_negative_binomial_family,
     &tweedie_family,
     &beta_family,
     &beta_binomial_family,

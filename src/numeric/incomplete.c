@@ -19,13 +19,17 @@ double gamma_cdf(double shape, double x) {
   const double deviance = shape * split_exp(log(x / shape)).remainder;
   if (!(deviance < NEGLIGIBLE_LOG)) return x > shape; /* the tail is at most e^-deviance */
   if (shape > LARGE_SHAPE) return large_shape_cdf(shape, copysign(sqrt(2 * deviance), x - shape));
-  /* The sum of x^a e^-x / Gamma(a + 1) over a = shape, shape + 1, ... */
+  return gamma_series(shape, x) * exp(-deviance - stirling_error(shape) - LOG_ROOT_TWO_PI) /
+         sqrt(shape);
+}
+
+double gamma_series(double shape, double x) {
   double term = 1, sum = 1;
   for (int k = 1; term > 1e-15 * sum; k++) {
     term *= x / (shape + k);
     sum += term;
   }
-  return sum * exp(-deviance - stirling_error(shape) - LOG_ROOT_TWO_PI) / sqrt(shape);
+  return sum;
 }
 
 /* The continued fraction 1 / (1 + d1 / (1 + d2 / ...)), by Lentz's method. */

@@ -54,6 +54,12 @@ static inline exp_parts split_exp(double x) {
   return (exp_parts){1 + (x + remainder), x + remainder, remainder};
 }
 
+/* log(1 - e^x), for x < 0. */
+static inline log_terms log_complement(double x) {
+  const double odds = 1 / expm1(-x), spread = odds * (1 + odds);
+  return (log_terms){-log1p(odds), -odds, -spread, -spread * (1 + 2 * odds)};
+}
+
 static inline double normal_cdf(double z) {
   return 0.5 * erfc(-z * ROOT_HALF);
 }

@@ -25,6 +25,15 @@ zero_inflated_case <- function(likelihood, base, extra) {
   )
 }
 
+truncated_case <- function(likelihood, size) {
+  rate <- function(f) 1.5 * exp(pmin(pmax(f, -300), 300))
+  above <- function(y, f) pnbinom(y, size, mu = rate(f), lower.tail = FALSE)
+  likelihood_case(
+    likelihood, c(19, 1, 4, 2), function(y, f) dnbinom(y, size, mu = rate(f)) / above(0, f),
+    function(y, f) 1 - above(y, f) / above(0, f), 1.5
+  )
+}
+
 # The definition: a sum over the Poisson number of gamma jumps.
 tweedie_case <- function(power, dispersion, trials = NULL) {
   phi <- dispersion / c(trials, 1)[1L]
@@ -106,7 +115,9 @@ likelihood_cases <- function() {
       function(y, f) pt((y - f) / 0.3, 5)
     ),
     zero_inflated_case(zero_inflated_poisson_likelihood(0.2), poisson, 0.2),
-    zero_inflated_case(zero_inflated_negative_binomial_likelihood(2.5, 0.2), negative_binomial, 0.2),
+    zero_inflated_case(
+      zero_inflated_negative_binomial_likelihood(2.5, 0.2), negative_binomial, 0.2
+    ),
     likelihood_case(
       gamma_likelihood(2), c(0.05, 1, 2.5, 9), function(y, f) dgamma(y, 3, 3 * exp(-f)),
       function(y, f) pgamma(y, 3, 3 * exp(-f)),
@@ -131,6 +142,8 @@ likelihood_cases <- function() {
       censored_gaussian_likelihood(0.49), c(-2, 0, 0.4, 3), function(y, f) dnorm(y, f, 0.7),
       function(y, f) pnorm(y, f, 0.7)
     ),
+    truncated_case(truncated_poisson_likelihood(), Inf),
+    truncated_case(truncated_negative_binomial_likelihood(0.6), 0.6),
     ordinal_case("logit", plogis),
     ordinal_case("probit", pnorm)
   )

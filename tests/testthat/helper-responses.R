@@ -10,6 +10,7 @@ varied_responses <- function(n = 144L) {
     d$grade <- cut(2 * f + stats::rlogis(n), c(-Inf, -1, 0, 1.5, Inf), letters[1:4])
     d$grade <- as.ordered(d$grade)
     d$life <- stats::rweibull(n, 2, exp(f))
+    d$fish <- (jumps > 0) * (1 + stats::rnbinom(n, 2, mu = 2 * d$w * exp(f)))
     d
   })
 }

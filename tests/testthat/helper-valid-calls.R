@@ -65,7 +65,7 @@ plain_calls <- alist(
   gamma_likelihood(), gaussian_likelihood(),
   beta_binomial_likelihood(), beta_likelihood(), censored_gaussian_likelihood(),
   lognormal_likelihood(), ordinal_likelihood(gaps = c(1, 2)), tweedie_likelihood(),
-  weibull_likelihood(),
+  truncated_negative_binomial_likelihood(), truncated_poisson_likelihood(), weibull_likelihood(),
   gp_classification_scores(observed = d$present, probability = stats::plogis(d$y)),
   gp_count_scores(
     observed = d$n, latent_mean = d$y, latent_variance = d$hours, likelihood = counts
@@ -144,6 +144,8 @@ emmeans_callbacks <- list(
 
 # Results that have methods of their own.
 result_calls <- alist(
+  latentgp(pmax(n - 2, 0) ~ lon, d, "delta_gamma"),
+  summary(latentgp(pmax(n - 2, 0) ~ lon, d, "hurdle_poisson")),
   gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x),
   predict(series_states), predict(varying), rolling_origin_gp(1:24, d$y, rbf_kernel(), 20L),
   predict_gradient_gp(slopes, x), predict(inducing), gp_simulation_scenario(n = 8L),
@@ -197,7 +199,10 @@ method_cases <- function(method, objects) {
   if (is.null(fun)) fun <- get(method[3L], asNamespace("latentgp"))
   rest <- method_arguments[[method[3L]]]
   if (is.null(rest)) rest <- method_arguments[[method[1L]]]
-  suits <- function(object) inherits(object, method[2L])
+  suits <- function(object) {
+    # A hurdle model inherits the methods of ordinary fits only to be refused by them.
+    inherits(object, method[2L]) && (!is_hurdle(object) || method[2L] == "latentgp_hurdle")
+  }
   lapply(Filter(suits, objects), function(object) {
     first <- stats::setNames(list(object), names(formals(fun))[1L])
     arguments <- c(first, lapply(rest, eval, c(objects, list(model = object))))

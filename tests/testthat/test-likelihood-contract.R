@@ -22,7 +22,7 @@ over_responses <- function(case, g) {
   }
   if (case$discrete) {
     largest <- c(case$trials, if (is.null(case$exposure)) 1 else 400)[1L]
-    return(sum(g(0:largest)))
+    return(sum(g(min(case$y):largest)))
   }
   ends <- inverse_link(case$likelihood, c(-Inf, Inf))
   at_zero <- if (likelihood_traits(case$likelihood)$mass_at_zero) g(0) else 0

@@ -1,0 +1,151 @@
+# What a hurdle model says about whole responses. The posteriors of its parts are independent.
+
+#' @rdname latentgp_hurdle
+#' @export
+predict.latentgp_hurdle <- function(object, newdata = NULL, type = "response",
+                                    se.fit = FALSE, # nolint: object_name_linter.
+                                    interval = c("none", "confidence", "prediction"), level = 0.95,
+                                    exclude = NULL, exceed = NULL,
+                                    re.form = NULL, ...) { # nolint: object_name_linter.
+  check_no_dots(...)
+  object <- check_hurdle(object)
+  se <- check_flag(se.fit, "se.fit")
+  interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
+  if (!identical(type, "response")) {
+    refuse("`type` must be \"response\" for a hurdle model. For others, use one of its `$parts`.")
+  }
+  if (!is.null(exceed) && interval != "prediction") {
+    refuse("`exceed` is about a new response, so it needs `interval = \"prediction\"`.")
+  }
+  predicted <- function(part, ...) {
+    stats::predict(part, newdata, ..., level = level, exclude = exclude, re.form = re.form)
+  }
+  uncertain <- se || interval == "confidence"
+  means <- lapply(object$parts, function(part) {
+    if (!uncertain) {
+      return(list(fit = predicted(part, "response")))
+    }
+    found <- predicted(part, "response", se.fit = TRUE, interval = "confidence")
+    column <- function(j) stats::setNames(found$fit[, j], rownames(found$fit))
+    list(fit = column("fit"), lwr = column("lwr"), upr = column("upr"), se.fit = found$se.fit)
+  })
+  parts <- product_parts(means$presence, means$positive, interval == "confidence", se)
+  if (interval == "prediction") {
+    positive <- object$parts$positive
+    latent <- predicted(positive, "link", se.fit = TRUE)
+    new <- new_hurdle_parts(positive$likelihood, means$presence$fit, latent, level, exceed)
+    parts <- c(parts, new)
+  }
+  shape_prediction(parts, se, 1)
+}
+
+#' The `fit`, interval and `se.fit` of a product of two independent positive quantities
+#'
+#' @param a,b Lists of those for each.
+#' @param interval,se Flags: what is wanted.
+#' @noRd
+product_parts <- function(a, b, interval, se) {
+  parts <- list(fit = a$fit * b$fit)
+  for (end in if (interval) c("lwr", "upr")) {
+    side <- if (end == "lwr") -1 else 1
+    reach <- function(part) pmax(side * log(part[[end]] / part$fit), 0, na.rm = TRUE)
+    parts[[end]] <- parts$fit * exp(side * sqrt(reach(a)^2 + reach(b)^2))
+  }
+  if (se) parts$se.fit <- sqrt((a$se.fit * b$fit)^2 + (b$se.fit * a$fit)^2)
+  parts
+}
+
+#' The interval of a new response, and any probability of exceeding a value
+#'
+#' @param likelihood That of the positive part.
+#' @param presence Numeric vector of probabilities, perhaps with `NA`.
+#' @param latent List of the positive part's `fit` and `se.fit`, on the scale of the link.
+#' @inheritParams predict.latentgp_hurdle
+#' @noRd
+new_hurdle_parts <- function(likelihood, presence, latent, level, exceed) {
+  known <- which(!is.na(presence + latent$fit))
+  at_known <- function(compute) replace(presence + latent$fit, known, vapply(known, compute, 0))
+  points <- function(i) list(mean = latent$fit[[i]], variance = latent$se.fit[[i]]^2)
+  # The value with this much probability above it.
+  end <- function(above) {
+    at_known(function(i) {
+      below <- min(1 - above / presence[[i]], 1 - .Machine$double.eps)
+      if (below > 0) .Call(ffi_predictive_quantiles, likelihood, points(i), below) else 0
+    })
+  }
+  parts <- list(lwr = end((1 + level) / 2), upr = end((1 - level) / 2))
+  if (!is.null(exceed)) {
+    exceed <- check_per_point(exceed, "exceed", length(presence))
+    parts$exceedance <- at_known(function(i) {
+      below <- .Call(ffi_predictive_cdf, likelihood, points(i), exceed[i])
+      if (exceed[i] < 0) 1 else presence[[i]] * (1 - below)
+    })
+  }
+  parts
+}
+
+#' @rdname latentgp_hurdle
+#' @export
+fitted.latentgp_hurdle <- function(object, ...) {
+  check_no_dots(...)
+  stats::predict(check_hurdle(object))
+}
+
+#' @rdname latentgp_hurdle
+#' @export
+residuals.latentgp_hurdle <- function(object, type = c("quantile", "response"), seed = NULL, ...) {
+  check_no_dots(...)
+  object <- check_hurdle(object)
+  presence <- object$parts$presence
+  padded <- function(values) {
+    stats::naresid(presence$na.action, stats::setNames(values, rownames(presence$model)))
+  }
+  if (check_choice(type, "type", c("quantile", "response")) == "response") {
+    return(padded(hurdle_response(object)) - stats::fitted(object))
+  }
+  absent <- 1 - loo_gp(presence$gp)$mean
+  positive <- object$parts$positive
+  used <- positive$used
+  places <- with_seed(seed, {
+    within <- stats::pnorm(quantile_residuals(positive)[used])
+    zeros <- absent * stats::runif(length(absent))
+    replace(zeros, used, absent[used] + (1 - absent[used]) * within)
+  })
+  padded(stats::qnorm(clamp(places, .Machine$double.eps, 1 - .Machine$double.eps)))
+}
+
+#' @rdname latentgp_hurdle
+#' @export
+simulate.latentgp_hurdle <- function(object, nsim = 1, seed = NULL, ...) {
+  object <- check_hurdle(object)
+  draws <- with_seed(seed, lapply(object$parts, stats::simulate, nsim = nsim, ...))
+  sets <- draws$presence
+  sets[] <- Map(`*`, draws$presence, draws$positive)
+  if (!is.null(seed)) attr(sets, "seed") <- structure(check_seed(seed), kind = as.list(RNGkind()))
+  sets
+}
+
+#' Cross-validate both parts on the same folds, and add up their log scores
+#'
+#' @param object A checked hurdle model.
+#' @inheritParams gp_cross_validate
+#' @noRd
+validate_hurdle <- function(object, folds, scheme, by, blocks, refit, seed, ...) {
+  presence <- object$parts$presence
+  scheme <- check_choice(scheme, "scheme", c("random", "grouped", "spatial"))
+  # Another model's folds are checked against the whole response.
+  whole <- presence$gp
+  if (inherits(folds, "gaussianprocesses_cross_validation")) {
+    whole[c("y", "likelihood")] <- list(hurdle_response(object), tweedie_likelihood())
+  }
+  design <- with_seed(seed, assign_folds(whole, presence, folds, scheme, by, blocks))
+  results <- lapply(object$parts, gp_cross_validate, folds = design$fold, refit = refit, ...)
+  pointwise <- results$presence$pointwise[c("fold", "unit", "weight", "observed", "log_score")]
+  pointwise[c("unit", "observed")] <- list(design$unit, hurdle_response(object))
+  used <- object$parts$positive$used
+  pointwise$log_score[used] <- pointwise$log_score[used] + results$positive$pointwise$log_score
+  summary <- summarize_folds(pointwise, design[["rival"]])
+  replace(
+    results$positive, c("summary", "pointwise", "scheme"), list(summary, pointwise, design$scheme)
+  )
+}

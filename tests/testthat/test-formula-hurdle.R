@@ -1,0 +1,87 @@
+d <- varied_responses()
+
+test_that("estimates agree with glmmTMB 1.1.5 given the same terms as `ziformula`", {
+  # The log likelihood, and then the coefficients. Those of presence are minus glmmTMB's.
+  check <- function(formula, family, ...) {
+    fit <- suppressWarnings(plain_fit(formula, d, family), "gaussianprocesses_bound_warning")
+    expect_lt(max(abs(c(logLik(fit), coef(fit)) - c(...))), 1e-4)
+  }
+  check(catch ~ x + (1 | g), "delta_gamma", -207.981266, 0.322079, 0.508429, 0.226601, 0.539886)
+  counts <- fish ~ x + offset(log(w)) + (1 | g)
+  check(counts, "hurdle_poisson", -349.130191, 0.322079, 0.508429, 0.960398, 0.418320)
+  check(counts, "hurdle_negative_binomial", -303.662137, 0.322079, 0.508429, 0.901174, 0.505588)
+})
+
+test_that("the parts make one mean, one interval and one likelihood", {
+  d$x[2L] <- NA
+  fit <- plain_fit(catch ~ x, d, "delta_lognormal", na.action = na.exclude)
+  presence <- glm(catch > 0 ~ x, binomial(), d, epsilon = 1e-14)
+  positive <- lm(log(catch) ~ x, d, catch > 0)
+  variance <- mean(residuals(positive)^2)
+  jacobian <- sum(model.response(positive$model))
+  expect_equal(c(logLik(fit)), c(logLik(presence)) + c(logLik(positive)) - jacobian)
+  expect_equal(attributes(logLik(fit))[c("df", "nobs")], list(df = 5, nobs = 143))
+  p <- predict(presence, d, "response")
+  expect_equal(fitted(fit), p * exp(predict(positive, d) + variance / 2), tolerance = 1e-5)
+  expect_equal(residuals(fit, "response"), d$catch - fitted(fit))
+  expect_equal(vcov(fit)[1:2, 1:2], vcov(presence), tolerance = 1e-5, ignore_attr = TRUE)
+
+  # The interval of the mean, against draws of the estimates from their normal approximation.
+  new <- data.frame(x = 1)
+  sds <- c(predict(presence, new, se.fit = TRUE)$se.fit, sqrt(sum(vcov(fit)[3:4, 3:4])))
+  set.seed(1)
+  logs <- rnorm(1e5, predict(positive, new), sds[2L])
+  halves <- variance / 2 * rnorm(1e5, 1, sqrt(2 / nobs(positive)))
+  means <- plogis(rnorm(1e5, predict(presence, new), sds[1L])) * exp(logs + halves)
+  found <- predict(fit, new, se.fit = TRUE, interval = "confidence")
+  # Those draws have normal tails and ours those of t, which are 2% longer.
+  expect_equal(found$fit[-1L], unname(quantile(means, c(0.025, 0.975))), tolerance = 0.03)
+  expect_equal(unname(found$se.fit), sd(means), tolerance = 0.05)
+
+  found <- predict(fit, new, interval = "prediction", level = 0.8, exceed = 2)
+  p <- predict(presence, new, "response")[[1L]]
+  centre <- predict(positive, new)[[1L]]
+  spread <- sqrt(variance + sds[2L]^2)
+  expected <- c(0, qlnorm(1 - 0.1 / p, centre, spread), p * plnorm(2, centre, spread, FALSE))
+  expect_equal(found[-1L], expected, tolerance = 1e-4)
+})
+
+test_that("a hurdle model is simulated, checked, updated and cross-validated as a whole", {
+  fit <- plain_fit(fish ~ x + offset(log(w)), d, "hurdle_negative_binomial")
+  draws <- as.matrix(simulate(fit, 200, seed = 1))
+  expect_lt(abs(mean(draws) - mean(fitted(fit))), 4 * sd(draws) / sqrt(length(draws)))
+  expect_lt(abs(mean(draws == 0) - mean(d$fish == 0)), 2 / sqrt(length(draws)))
+  expect_gt(ks.test(residuals(fit, seed = 1), pnorm)$p.value, 0.01)
+  expect_named(coef(update(fit, . ~ . - x)), c("presence:(Intercept)", "positive:(Intercept)"))
+
+  plain <- gp_cross_validate(plain_fit(fish ~ x + offset(log(w)), d, "poisson"), 3, seed = 1)
+  validated <- gp_cross_validate(fit, plain)
+  scores <- lapply(fit$parts, function(part) {
+    gp_cross_validate(part, plain$pointwise$fold)$pointwise$log_score
+  })
+  gain <- (sum(unlist(scores)) - sum(plain$pointwise$log_score)) / nrow(d)
+  expect_equal(validated$summary["log_score_gain", "estimate"], gain)
+})
+
+test_that("a truncated fit reports the mean of the counts that can be seen", {
+  fit <- plain_fit(fish ~ x, d[d$fish > 0, ], "truncated_poisson")
+  link <- predict(fit, d[1:3, ], se.fit = TRUE, interval = "confidence")
+  seen <- function(f) exp(f) / -expm1(-exp(f))
+  found <- predict(fit, d[1:3, ], "response", se.fit = TRUE, interval = "confidence")
+  expect_equal(found$fit, seen(link$fit))
+  expect_equal(found$se.fit, five_point_slope(function(h) seen(link$fit[, 1L] + h)) * link$se.fit)
+  above <- predict(fit, d[1:3, ], "response", exceed = found$fit[, "upr"])[, "exceedance"]
+  expect_equal(unname(above), rep(0.025, 3), tolerance = 1e-6)
+})
+
+test_that("what a hurdle model cannot take or do is refused", {
+  expect_gp_error(latentgp(I(-catch) ~ x, d, "delta_gamma"), "positive part: `I\\(-catch\\)`")
+  expect_gp_error(suppressWarnings(latentgp(life ~ 1, d, "delta_gamma")), "both zeros and")
+  expect_gp_error(latentgp(catch ~ x, d, "delta_gamma", weights = w), "`weights`")
+  expect_gp_error(latentgp(fish ~ x, d, "truncated_poisson"), "hurdle_negative_binomial")
+  fit <- latentgp(catch ~ x, d, "delta_gamma")
+  expect_gp_error(drop1(fit), "parts\\$presence")
+  expect_gp_error(predict(fit, type = "link"), "`type`")
+  fit$parts$positive <- NULL
+  expect_error(predict(fit), class = "gaussianprocesses_model_format_error")
+})
