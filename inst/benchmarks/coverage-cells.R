@@ -21,6 +21,38 @@ study_families <- list(
     intercept = 0, link = identity, draw = function(f) f + stats::rt(length(f), 4),
     mgcv = quote(mgcv::scat()), glmmTMB = NA
   ),
+  tweedie = list(
+    intercept = 0.5, link = log, mgcv = quote(mgcv::tw()), glmmTMB = quote(glmmTMB::tweedie()),
+    draw = function(f) stats::rgamma(length(f), stats::rpois(length(f), exp(f / 2))) * exp(f / 2)
+  ),
+  beta = list(
+    intercept = -0.5, link = stats::qlogis,
+    draw = function(f) stats::rbeta(length(f), 8 * stats::plogis(f), 8 * stats::plogis(-f)),
+    mgcv = quote(mgcv::betar()), glmmTMB = quote(glmmTMB::beta_family())
+  ),
+  beta_binomial = list(
+    intercept = -0.5, link = stats::qlogis, mgcv = NA, glmmTMB = quote(glmmTMB::betabinomial()),
+    draw = function(f) {
+      successes <- stats::rbinom(length(f), 20L, study_families$beta$draw(f))
+      cbind(successes, 20L - successes)
+    }
+  ),
+  ordinal = list(
+    intercept = 1, link = identity, mgcv = NA, glmmTMB = NA,
+    draw = function(f) findInterval(f + stats::rlogis(length(f)), c(0, 1, 2.5))
+  ),
+  lognormal = list(
+    intercept = 0, link = log, draw = function(f) stats::rlnorm(length(f), f, 0.7),
+    mgcv = NA, glmmTMB = NA
+  ),
+  # About a third of the lifetimes outlast the study.
+  weibull = list(
+    intercept = 0, link = log, mgcv = NA, glmmTMB = NA,
+    draw = function(f) {
+      life <- stats::rweibull(length(f), 1.5, exp(f))
+      cbind(pmin(life, 1.2), ifelse(life < 1.2, life, Inf))
+    }
+  ),
   zero_inflated_poisson = list(
     intercept = 1.5, link = function(mean) log(mean / 0.7),
     draw = function(f) stats::rpois(length(f), exp(f)) * stats::rbinom(length(f), 1L, 0.7),
@@ -93,6 +125,12 @@ study_cells <- utils::read.table(header = TRUE, colClasses = c(truth = "characte
   gamma                   100      2 bump    0.7
   gamma                    60      0 12      0.5
   student_t               100      1 matern  1
+  tweedie                 100      1 matern  0.7
+  beta                     60      1 matern  0.7
+  beta_binomial            80      0 10      0.6
+  ordinal                 100      1 matern  1.5
+  lognormal                60      1 matern  0.7
+  weibull                 100      1 matern  0.7
   zero_inflated_poisson   100      1 matern  0.5
   zero_inflated_poisson   300      2 sine    0.5
 ")

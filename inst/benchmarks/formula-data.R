@@ -79,3 +79,12 @@ survey_frame <- function(years = 20L, stations = 500L) {
     count = stats::rnbinom(n, size = 2, mu = exp(truth)), held_out = seq_len(n) %% 10L == 0L
   )
 }
+
+# Trawls for Pacific cod in nine surveys. The depths are scaled.
+cod_frame <- function() {
+  cod <- load_data("pcod", "sdmTMB")$pcod
+  data.frame(
+    x = cod$X, y = cod$Y, year = cod$year, depth = cod$depth_scaled, depth2 = cod$depth_scaled2,
+    density = cod$density, held_out = seq_len(nrow(cod)) %% 10L == 0L
+  )
+}

@@ -104,6 +104,17 @@ jobs <- list(
   )
 )
 
+# Its data come with its peer.
+if (nzchar(system.file(package = "sdmTMB"))) {
+  jobs$cod <- formula_job(
+    cod_frame(), "tweedie", "responses",
+    errors = TRUE,
+    density ~ 0 + factor(year) + depth + depth2 + gp(x, y) +
+      gp(x, y, time = year, dynamics = "iid"),
+    sdmTMB = density ~ 0 + factor(year) + depth + depth2
+  )
+}
+
 # Flags the rows of a formula job that the timed fit has.
 is_fitted <- function(problem) {
   held_out <- problem$frame[["held_out"]]

@@ -73,7 +73,8 @@ held_out_errors <- function(model, problem, new) {
   link <- as.numeric(link_predictions(fitter(problem)(), new))
   response <- eval(problem$formulas$latentgp[[2L]], new)
   if (is.factor(response)) response <- as.numeric(response) - 1
-  match.fun(problem$family)()$linkinv(link) - response
+  inverse_link <- if (problem$family == "tweedie") exp else match.fun(problem$family)()$linkinv
+  inverse_link(link) - response
 }
 
 problem <- request$problem

@@ -10,8 +10,10 @@ areal_arguments <- function(problem) {
 }
 
 survey_arguments <- function(problem) {
+  is_cod <- problem$family == "tweedie"
   list(
-    mesh = sdmTMB::make_mesh(problem$frame, c("x", "y"), cutoff = 8), family = sdmTMB::nbinom2(),
+    mesh = sdmTMB::make_mesh(problem$frame, c("x", "y"), cutoff = if (is_cod) 10 else 8),
+    family = if (is_cod) sdmTMB::tweedie() else sdmTMB::nbinom2(),
     time = "year", spatiotemporal = "iid"
   )
 }
