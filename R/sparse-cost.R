@@ -64,6 +64,9 @@ low_rank_cost <- function(n, rank) {
 
 # A search fits its final model about this many times, and so spreads the cost of readying it.
 final_fits <- 5
+# With the points of its posterior and the climb of its likelihood, a model with fields takes about
+# this many. They were counted on the benchmarks' cod job.
+field_fits <- 20
 # What R takes to ready even the simplest sparse model.
 settling_cost <- 5e6
 
@@ -85,7 +88,7 @@ sparse_pays <- function(problem, budget) {
   cost <- sparse_cost(problem, terms, sizes)
   # Sizes are chosen by about ten fits to part of the data.
   trials <- if (dimensions > 0L) 10 * cost * min(most_whole_locations / n, 1) else 0
-  cost + (settling_cost + trials) / final_fits < budget
+  cost + settling_cost / final_fits + trials / field_fits < budget
 }
 
 #' The terms of a problem as some of its rows show them, each with its likely `count` of effects

@@ -92,7 +92,8 @@ test_that("a sparse search with many groups finds the dense optimum", {
   fit <- function(...) latentgp(y ~ gp(east, north) + (1 | site), d, ...)$gp
   sparse <- fit(approximation = "sparse")
   at_sparse <- fit_gp(sparse$x, sparse$y, sparse$kernel, sparse$noise_variance, sparse$mean)
-  expect_lt(log_marginal_likelihood(fit()) - log_marginal_likelihood(at_sparse), 0.05)
+  dense <- fit(approximation = "dense")
+  expect_lt(log_marginal_likelihood(dense) - log_marginal_likelihood(at_sparse), 0.05)
 })
 
 test_that("a search on the sufficient rows of smooths ends with a fit to all of them", {
