@@ -10,16 +10,16 @@
 #' @inheritParams optimize_gp
 #' @param kernel Kernel specification, whose values are the first start.
 #' @param method String: `"vfe"` or `"fitc"`.
-#' @param optimize_inducing Flag: whether to move the inducing points too, without bounds. They are
-#'   set free once the other parameters have been found, and all then climb together. The kernel
-#'   must suit [kernel_input_gradient()], and there may be at most 1,000 coordinates.
+#' @param optimize_inducing Flag: whether to move the inducing points too, without bounds. They have
+#'   many local optima, of which the better of two climbs is taken. The kernel must suit
+#'   [kernel_input_gradient()], and there may be at most 1,000 coordinates.
 #' @param noise_variance `NULL`, or a number: the noise of the first start. With one value per
 #'   observation, their common factor `noise_scale` is learned. If the noise is held, `NULL` means
 #'   1e-6.
 #' @return The model of [fit_sparse_gp()] at the optimum, with the list `optimization` of
 #'   [optimize_gp()], which adds `approximation` and `optimize_inducing`. Column `d` of a moving
-#'   point `j` is the parameter `inducing.<j>.<d>`, and the starts listed are those of the joint
-#'   climb.
+#'   point `j` is the parameter `inducing.<j>.<d>`, and the starts listed are those of the
+#'   winning climb.
 #' @inheritSection optimize_gp Warnings
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
@@ -61,8 +61,8 @@ optimize_sparse_gp <- function(x, y, kernel, noise_variance = NULL, mean = zero_
   }
   model <- run_search(problem, space, settings, finish)
   if (!is.null(moving)) {
-    space <- joint_space(moving, space, model$optimization$optimized_parameters, lower, upper)
-    model <- run_search(moving, space, replace(settings, "n_starts", 1L), finish)
+    space <- search_space(moving, space$table$path[!space$table$free], NULL, lower, upper)
+    model <- move_points(model$optimization, moving, space, settings, finish)
   }
   model$optimization <- c(model$optimization, noise_record(space), list(
     approximation = model$approximation, optimize_inducing = !is.null(moving)
@@ -111,18 +111,32 @@ with_point_parameters <- function(table, problem) {
   Map(c, table, lapply(added[names(table)], rep_len, length(points)))
 }
 
-#' The space of the hyperparameters and the points, which starts at the optimum of the former
+#' Climb in the hyperparameters and the points together, from two starts
 #'
+#' One is the optimum at fixed points. But badly placed points can draw that so far off that freeing
+#' them does not bring it back, so for the other they are first placed under the given values.
+#'
+#' @param found List: the `optimization` at fixed points.
 #' @param problem List from `with_movable_points()`.
-#' @param before List from `search_space()`, without the points.
-#' @param optimum Numeric vector named by path.
-#' @inheritParams optimize_sparse_gp
+#' @inheritParams run_search
+#' @return The model at the higher optimum.
 #' @noRd
-joint_space <- function(problem, before, optimum, lower, upper) {
-  space <- search_space(problem, before$table$path[!before$table$free], NULL, lower, upper)
-  values <- replace(space$value, match(names(optimum), space$path), optimum)
-  space$given <- clamp(to_standard(space, values), space$lower, space$upper)
-  space
+move_points <- function(found, problem, space, settings, finish) {
+  settings$n_starts <- 1L
+  climb <- function(start, held = FALSE) {
+    values <- replace(space$value, match(names(start), space$path), start)
+    space$given <- clamp(to_standard(space, values), space$lower, space$upper)
+    run_search(problem, with_bounds(space, held, space$given, space$given), settings, finish)
+  }
+  model <- climb(found$optimized_parameters)
+  other <- tryCatch(
+    {
+      placed <- climb(found$initial_parameters, held = space$unit != "inducing input")
+      climb(placed$optimization$optimized_parameters)
+    },
+    gaussianprocesses_numerical_error = function(error) model
+  )
+  if (other$log_marginal_likelihood > model$log_marginal_likelihood) other else model
 }
 
 #' Give an objective its curvature by differences of its gradient

@@ -55,9 +55,9 @@ distinct ones if they are fewer.}
 
 \item{method}{String: \code{"vfe"} or \code{"fitc"}.}
 
-\item{optimize_inducing}{Flag: whether to move the inducing points too, without bounds. They are
-set free once the other parameters have been found, and all then climb together. The kernel
-must suit \code{\link[=kernel_input_gradient]{kernel_input_gradient()}}, and there may be at most 1,000 coordinates.}
+\item{optimize_inducing}{Flag: whether to move the inducing points too, without bounds. They have
+many local optima, of which the better of two climbs is taken. The kernel must suit
+\code{\link[=kernel_input_gradient]{kernel_input_gradient()}}, and there may be at most 1,000 coordinates.}
 
 \item{optimize_noise}{Flag: whether to learn the noise.}
 
@@ -100,8 +100,8 @@ package factorizes is symmetric by construction.}
 \value{
 The model of \code{\link[=fit_sparse_gp]{fit_sparse_gp()}} at the optimum, with the list \code{optimization} of
 \code{\link[=optimize_gp]{optimize_gp()}}, which adds \code{approximation} and \code{optimize_inducing}. Column \code{d} of a moving
-point \code{j} is the parameter \verb{inducing.<j>.<d>}, and the starts listed are those of the joint
-climb.
+point \code{j} is the parameter \verb{inducing.<j>.<d>}, and the starts listed are those of the
+winning climb.
 }
 \description{
 Maximizes the likelihood of \code{\link[=fit_sparse_gp]{fit_sparse_gp()}} by the search of \code{\link[=optimize_gp]{optimize_gp()}}, with its starts
