@@ -96,18 +96,29 @@ exact_pattern <- function(problem, terms) {
     terms = terms, place = places_by_level(terms), exact = TRUE, full = full, iterates = FALSE,
     cost = 0.04 * sum(counts)^3, error = 0
   )
-  if (!full) {
-    # No order is worth more time than the passes over the rows take, and none improves on a band.
-    is_band <- length(terms) == 1L && terms[[1L]]$kind == "sorted" && is.null(terms[[1L]]$support)
-    good_enough <- if (is_band) .Machine$double.xmax else 100 * nrow(problem$x)
+  if (!full && is_one_band(terms)) {
+    # It has no fill in the order that it has. The factor is `SPARSE_COST` of elimination.c.
+    structure$cost <- 1.2 * counts * (terms[[1L]]$memory + 2)^2
+  } else if (!full) {
+    # No order is worth more time than the passes over the rows take.
     found <- .Call(
-      ffi_exact_places, problem$kernel, problem$x, structure, good_enough,
+      ffi_exact_places, problem$kernel, problem$x, structure, 100 * nrow(problem$x),
       min(most_factor_entries(), 3e7 + 300 * sum(counts))
     )
     structure[names(found)] <- found
   }
   structure$iterates <- structure$cost > 500 * nrow(problem$x)
   structure
+}
+
+#' Whether the terms are one series, without groups or knots
+#'
+#' @inheritParams is_field
+#' @noRd
+is_one_band <- function(terms) {
+  term <- terms[[1L]]
+  length(terms) == 1L && term$kind == "sorted" && is_series(term) && is.null(term$support) &&
+    length(term$groups) == 0L
 }
 
 #' Lower the threshold until the next one hardly changes the determinant
