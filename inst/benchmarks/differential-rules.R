@@ -14,15 +14,8 @@ case_tolerance <- function(name) {
 }
 
 # The interface fixes only the cross-product of this factor, and so not the signs of its rows.
-# Moving inducing points come before the noise here, and after it there.
 canonical <- function(value, path) {
-  if (endsWith(path, "$coefficient_factor")) {
-    value * sign(diag(value))
-  } else if (endsWith(path, "$optimized_parameters")) {
-    value[order(startsWith(names(value), "inducing."))]
-  } else {
-    value
-  }
+  if (endsWith(path, "$coefficient_factor")) value * sign(diag(value)) else value
 }
 
 # Searches may take other routes, but ours must end no lower.
@@ -74,6 +67,10 @@ departures <- list(
   ),
   "A sparse model with a noise variance for each observation has fitted values" = c(
     "^inducing_methods/.*-variance", "^error"
+  ),
+  "Moving points may swap places, and their paths come before the noise's" = c(
+    "^optimize_sparse_gp(_moving|/.*TRUE)",
+    "\\$(inducing_points|kuu_cholesky|b_cholesky|optimized_parameters)$"
   ),
   "The optimisers choose their own starts, bounds and steps, and report what they did" = c(
     "^optimize",

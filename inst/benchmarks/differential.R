@@ -49,8 +49,7 @@ differences <- function(ours, theirs, path, tolerance) {
       })))
     ))
   }
-  sides <- lapply(list(theirs, ours), rules$canonical, path)
-  same <- all.equal(sides[[1]], sides[[2]], tolerance = tolerance)
+  same <- all.equal(rules$canonical(theirs, path), ours, tolerance = tolerance)
   if (!isTRUE(same)) found(same[1])
 }
 
