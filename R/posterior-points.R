@@ -31,7 +31,7 @@ posterior_points <- function(objective, fitted, information, varied, linear) {
   for (axis in which(!narrow | acts_on_mean(fitted))) {
     sides <- if (narrow[axis] && !linear) "up" else names(ends)
     pair <- Filter(Negate(is.null), lapply(ends[sides], function(end) {
-      point <- point_on_axis(objective, fitted, end[, axis], top, linear)
+      point <- point_on_axis(objective, fitted, end[, axis], up[, -axis, drop = FALSE], top, linear)
       if (!is.null(point)) c(point, axis = axis, fitted_coefficients(objective, fitted))
     }))
     # The two sides are halves of normal curves, whose masses are in proportion to their widths.
@@ -56,7 +56,8 @@ posterior_points <- function(objective, fitted, information, varied, linear) {
     weight = gather("weight"),
     shifts = matrix(gather("estimate") - centre$estimate, length(centre$estimate), length(points)),
     covariances = lapply(points, `[[`, "covariance"), covariance = centre$covariance,
-    linear = linear, zero_drops = if (!linear) zero_drops(objective, fitted, rowSums(up^2), top)
+    linear = linear,
+    zero_drops = if (!linear) zero_drops(objective, fitted, information, varied, top)
   ))
 }
 
@@ -111,21 +112,29 @@ acts_on_mean <- function(fitted) {
 #'
 #' @inheritParams posterior_points
 #' @param step Numeric vector: a standard deviation along the axis.
+#' @param others Numeric matrix: the same for each other axis.
 #' @param top Number: the value at the mode.
 #' @return A list of the `move` and the `drop`, with the objective evaluated there; or `NULL` if no
 #'   such point can be fitted.
 #' @noRd
-point_on_axis <- function(objective, fitted, step, top, linear) {
+point_on_axis <- function(objective, fitted, step, others, top, linear) {
   space <- fitted$space
+  at <- function(move) clamp(fitted$par + move, space$lower, space$upper)
+  if (linear) {
+    fits <- is.finite(objective$value(at(step / 10)))
+    return(if (fits) list(move = at(step / 10) - fitted$par, drop = 1 / 200))
+  }
   # Beyond a factor of 3,000 in a parameter, the model has reached its limiting case.
   longest <- 8 / sqrt(sum(step^2))
-  size <- min(if (linear) 0.1 else sqrt(2 * point_drop), longest)
+  size <- min(sqrt(2 * point_drop), longest)
+  # A variance and a range that are both vague trade off along a ridge, which bends.
+  vague <- abs(step) > 3 * narrow_sd
+  if (any(vague & objective$variances) && any(vague & space$unit == "length")) {
+    step <- onto_ridge(objective, at, size * step, others) / size
+  }
   for (attempt in 1:5) {
-    par <- clamp(fitted$par + size * step, space$lower, space$upper)
+    par <- at(size * step)
     drop <- top - objective$value(par)
-    if (linear && is.finite(drop)) {
-      return(list(move = par - fitted$par, drop = size^2 / 2))
-    }
     miss <- sqrt(point_drop / max(drop, 0))
     if (abs(log(miss)) < 0.2 || miss > 1 && size >= longest) break
     size <- min(size * clamp(miss, 1 / 3, 3), longest)
@@ -133,6 +142,23 @@ point_on_axis <- function(objective, fitted, step, top, linear) {
   if (is.finite(drop) && any(par != fitted$par)) {
     list(move = par - fitted$par, drop = if (miss > 2) point_drop else drop)
   }
+}
+
+#' Correct a move by a Newton step along the other axes, if that clearly gains
+#'
+#' @inheritParams point_on_axis
+#' @param at Function that gives the point to which a move leads.
+#' @param move Numeric vector.
+#' @noRd
+onto_ridge <- function(objective, at, move, others) {
+  before <- objective$value(at(move))
+  slopes <- if (is.finite(before)) crossprod(others, objective$gradient()) else 0
+  if (sum(slopes^2) / 2 < point_drop / 10) {
+    return(move)
+  }
+  # The curvature at the mode is trusted for two standard deviations.
+  corrected <- move + c(others %*% slopes) / max(1, sqrt(sum(slopes^2)) / 2)
+  if (objective$value(at(corrected)) > before) corrected else move
 }
 
 #' The coefficients' `estimate` and `covariance` at the point last evaluated
@@ -154,15 +180,25 @@ fitted_coefficients <- function(objective, fitted) {
 #' The log likelihood lost by setting to zero each variance that might do without
 #'
 #' @inheritParams point_on_axis
-#' @param variances Numeric vector: the posterior variance of each parameter.
+#' @inheritParams principal_axes
 #' @noRd
-zero_drops <- function(objective, fitted, variances, top) {
+zero_drops <- function(objective, fitted, information, varied, top) {
   space <- fitted$space
+  at <- function(move) clamp(fitted$par + move, space$lower, space$upper)
+  lost <- function(move) {
+    top - log_prior(space, fitted$par) - objective$value(at(move)) + log_prior(space, at(move))
+  }
   # A variance more than four standard errors from zero is not in doubt.
+  variances <- rowSums(principal_axes(information, varied)^2)
   doubtful <- which(objective$variances & variances > 1 / 16)
-  likelihood <- function(par) objective$value(par) - log_prior(space, par)
   drops <- vapply(doubtful, function(i) {
-    top - log_prior(space, fitted$par) - likelihood(replace(fitted$par, i, space$lower[i]))
+    move <- replace(0 * fitted$par, i, space$lower[i] - fitted$par[i])
+    # The other terms may take over what this one explained.
+    if (lost(move) > point_drop && lost(move) < 10 * point_drop) {
+      others <- varied & (space$term != space$term[i] | objective$variances) & move == 0
+      move <- onto_ridge(objective, at, move, principal_axes(information, others))
+    }
+    lost(move)
   }, 0)
   stats::setNames(pmin(drops, .Machine$double.xmax), space$path[doubtful])
 }

@@ -61,7 +61,7 @@ study_families <- list(
 )
 
 # A draw from a Matern field of variance 1, as a function of a matrix of points.
-random_field <- function(inputs, smoothness, range, waves = 600L) {
+matern_field <- function(inputs, smoothness, range, waves = 600L) {
   stretch <- sqrt(stats::rchisq(waves, 2 * smoothness) / (2 * smoothness)) * range
   frequencies <- matrix(stats::rnorm(inputs * waves), inputs) / rep(stretch, each = inputs)
   phases <- stats::runif(waves, 0, 2 * pi)
@@ -70,8 +70,8 @@ random_field <- function(inputs, smoothness, range, waves = 600L) {
 
 # Each makes a function of size about 1. Only the first is the default kernel's.
 study_truths <- list(
-  matern = function(inputs) random_field(inputs, 1.5, 0.2),
-  rough = function(inputs) random_field(inputs, 0.5, 0.3),
+  matern = function(inputs) matern_field(inputs, 1.5, 0.2),
+  rough = function(inputs) matern_field(inputs, 0.5, 0.3),
   sine = function(inputs) function(x) sqrt(2) * sin(2 * pi * rowSums(x) / inputs),
   bump = function(inputs) function(x) 3 * exp(-rowSums((x - 0.4)^2) / (0.02 * inputs)),
   trend = function(inputs) function(x) sqrt(12 / inputs) * rowSums(x - 0.5)
