@@ -92,7 +92,7 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
     return(list(gp = model))
   }
   fitted <- fitted_search(with_integrated_coefficients(model))
-  fitted$problem$tolerance <- point_tolerance^2
+  fitted$problem$tolerance <- point_tolerance(posterior)
   with_fitted_objective(fitted, function(objective) {
     if (!is.finite(objective$value(fitted$par))) {
       return(list(gp = model)) # a plain fit whose coefficients have no finite integral
@@ -133,14 +133,16 @@ laplace_error <- function(objective, fitted, model) {
   c(integrated = error, plugged = error + sum(followed^2) / 2)
 }
 
-#' Whether that error would move a variance by more than about a third of its standard error
+#' Whether that error would move a variance by enough to matter
 #'
-#' The move is the error's slope in the logarithm of the variance, times that standard error. The
-#' error grows about in proportion to the variance, so it stands in for its own slope.
+#' The error grows about in proportion to the variance, so it stands in for its own slope in the
+#' logarithm of that. A move matters if it is above a third of a standard error, which starts to
+#' cost coverage, and above 4% of the standard deviation, which starts to show in predictions.
 #'
 #' @param error Numbers from `laplace_error()`.
 #' @param information Numeric vector: the information about the logarithm of each variance.
 #' @noRd
 laplace_error_matters <- function(error, information) {
-  max(abs(error)) / sqrt(max(information, 1)) > 1 / 3
+  information <- max(information, 1)
+  max(abs(error)) / information > max(1 / (3 * sqrt(information)), 0.08)
 }

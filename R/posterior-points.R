@@ -127,8 +127,8 @@ point_on_axis <- function(objective, fitted, step, others, top, linear) {
   # Beyond a factor of 3,000 in a parameter, the model has reached its limiting case.
   longest <- 8 / sqrt(sum(step^2))
   size <- min(sqrt(2 * point_drop), longest)
-  # A variance and a range that are both vague trade off along a ridge, which bends.
-  vague <- abs(step) > 3 * narrow_sd
+  # A variance and a range that are both vague can grow together, along a ridge that bends.
+  vague <- step > 3 * narrow_sd
   if (any(vague & objective$variances) && any(vague & space$unit == "length")) {
     step <- onto_ridge(objective, at, size * step, others) / size
   }
@@ -136,7 +136,7 @@ point_on_axis <- function(objective, fitted, step, others, top, linear) {
     par <- at(size * step)
     drop <- top - objective$value(par)
     miss <- sqrt(point_drop / max(drop, 0))
-    if (abs(log(miss)) < 0.2 || miss > 1 && size >= longest) break
+    if (abs(log(miss)) < 0.25 || miss > 1 && size >= longest) break
     size <- min(size * clamp(miss, 1 / 3, 3), longest)
   }
   if (is.finite(drop) && any(par != fitted$par)) {

@@ -65,7 +65,7 @@ spread_df <- function(ratios, points) {
 #' @noRd
 at_points <- function(model, read) {
   problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
-  problem$tolerance <- point_tolerance
+  problem$tolerance <- point_tolerance(has_posterior(model))
   with_session(problem, function(session) {
     lapply(parameters_at_points(model, problem), function(moved) {
       fit <- session_fit(session, moved$kernel, moved$observation)
@@ -104,8 +104,13 @@ point_mean_factors <- function(model) {
   }, 0)
 }
 
-# The decrement at which a fit at a point stops: a thousandth of a standard deviation.
-point_tolerance <- 1e-6
+#' The decrement at which a fit at a point stops, which is the square of its error in standard errors
+#'
+#' @param posterior Flag: `FALSE` for the delta method, whose steps are twenty times shorter.
+#' @noRd
+point_tolerance <- function(posterior) {
+  if (posterior) 1e-4 else 1e-10
+}
 
 #' Attach to a latent posterior what its model's points give for the same quantities
 #'

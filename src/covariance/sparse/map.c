@@ -123,12 +123,37 @@ INLINE void multiply_rows(product job, int width, int lanes) {
   }
 }
 
+/* The same for one vector, where every row has the first `width` effects in order. */
+INLINE void multiply_full_rows(product job) {
+  const int width = job.map.width;
+  for (idx_t i = 0; i < job.map.n; i++) {
+    const double *weights = job.map.weights + i * width;
+    double sum = 0;
+    if (job.transposed) {
+      const double value = job.from[i];
+      SIMD for (int a = 0; a < width; a++) job.to[a] += value * weights[a];
+      continue;
+    }
+    SIMD_SUM(sum)
+    for (int a = 0; a < width; a++) sum += weights[a] * job.from[a];
+    job.to[i] += sum;
+  }
+}
+
+static bool has_full_rows(row_map map) {
+  bool full = map.cells == 1 && map.support;
+  for (int a = 0; full && a < map.width; a++) full = map.support[a] == a;
+  return full;
+}
+
 /* Constant sizes give each usual case a loop of its own. */
 INLINE void multiply_lanes(product job, int lanes) {
   if (!job.map.weights)
     multiply_rows(job, 0, lanes);
   else if (job.map.width == KNOTS_PER_ROW)
     multiply_rows(job, KNOTS_PER_ROW, lanes);
+  else if (lanes == 1 && has_full_rows(job.map))
+    multiply_full_rows(job);
   else
     multiply_rows(job, job.map.width, lanes);
 }
