@@ -68,7 +68,7 @@ search_integrating <- function(optimiser, arguments) {
 search_by_ep <- function(model, arguments) {
   carried <- c("kernel", "likelihood", "mean")
   arguments[carried] <- model[carried]
-  arguments[c("method", "n_starts", "priors")] <- list("ep", 1L, model$optimization$priors)
+  arguments[c("method", "n_starts")] <- list("ep", 1L)
   if (is.null(model$approximation)) arguments$approximation <- NULL
   run_optimiser(optimize_latent_gp, arguments)
 }
@@ -88,6 +88,7 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   beyond_glm <- is_latent(model) && is.null(glm_families[[model$likelihood$family]]$name)
   varied <- (posterior | beyond_glm & startsWith(as.character(paths), "likelihood.")) &
     !paths %in% sub(" [(].*", "", search$at_bound)
+  present <- !sprintf("%s (lower)", paths) %in% search$at_bound
   if (length(paths) == 0L || !any(varied) && !may_use_ep) {
     return(list(gp = model))
   }
@@ -99,7 +100,8 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
     }
     information <- posterior_information(objective, fitted)
     error <- if (may_use_ep) laplace_error(objective, fitted, model)
-    if (may_use_ep && laplace_error_matters(error, diag(information)[objective$variances])) {
+    sizes <- objective$variances & present
+    if (may_use_ep && any(sizes) && laplace_error_matters(error, diag(information)[sizes])) {
       return(NULL)
     }
     if (any(varied)) {
@@ -107,42 +109,4 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
     }
     list(gp = model, laplace_error = error[["plugged"]])
   })
-}
-
-#' The Laplace approximation less the exact log marginal likelihood, to second order
-#'
-#' @inheritParams posterior_points
-#' @inheritParams with_uncertainty
-#' @return Two numbers: with the coefficients `integrated` out, and `plugged` in.
-#' @noRd
-laplace_error <- function(objective, fitted, model) {
-  session <- objective$session
-  problem <- problem_at(session$problem, fitted$space, fitted$par)
-  marginals <- .Call(ffi_session_marginals, session$handle)
-  terms <- .Call(ffi_likelihood_terms, problem$likelihood, problem$data, objective$state$fit$latent)
-  # Rows that share an effect pull it the same way, which one row at a time cannot show. For pulls
-  # s and posterior covariance S = 1 / W - P / W^2, that adds s'Ss / 8, less its diagonal.
-  weights <- pmax(-terms$second, .Machine$double.xmin)
-  pulls <- terms$third * marginals$variance
-  products <- .Call(ffi_session_information, session$handle, FALSE, pulls / weights)
-  shared <- sum(pulls^2 * (1 / weights - marginals$variance)) - products[length(products)]
-  error <- site_error(objective, problem, 2000L, marginals) - shared / 8
-  # The model's coefficients have already followed those pulls from the joint mode.
-  mode <- .Call(ffi_session_coefficients, session$handle)
-  followed <- if (!is.null(mode$root)) mode$root %*% (model$posterior$gamma - mode$estimate)
-  c(integrated = error, plugged = error + sum(followed^2) / 2)
-}
-
-#' Whether that error would move a variance by enough to matter
-#'
-#' The error grows about in proportion to the variance, so it stands in for its own slope in the
-#' logarithm of that. A move matters if it is above a third of a standard error, which starts to
-#' cost coverage, and above 4% of the standard deviation, which starts to show in predictions.
-#'
-#' @param error Numbers from `laplace_error()`.
-#' @param information Numeric vector: the information about the logarithm of each variance.
-#' @noRd
-laplace_error_matters <- function(error, information) {
-  information <- max(information, 1)
-  max(abs(error)) / information > max(1 / (3 * sqrt(information)), 0.08)
 }

@@ -320,19 +320,27 @@ new_response_parts <- function(likelihood, latent, request) {
     noise <- glm_dispersion(likelihood) / request$weights
     return(normal_parts(with_spread(latent, noise = noise), replace(request, "se", FALSE)))
   }
+  df <- dispersion_df(latent, likelihood)
   latent <- with_spread(latent)
+  if (!is.null(latent[["df"]])) {
+    # A normal latent value with this variance has the t distribution's interval.
+    tail <- (1 - request$level) / 2
+    latent$variance <- latent$variance * (stats::qt(tail, latent$df) / stats::qnorm(tail))^2
+  }
   if (traits$kind == "binary") likelihood <- binomial_likelihood(likelihood$link)
   counted <- likelihood_traits(likelihood)$takes_trials
   trials <- if (counted || traits$averages_trials && any(request$weights != 1)) request$weights
   size <- if (counted) trials else 1
   points <- predictive_points(likelihood, latent$mean, latent$variance, trials = trials)
-  ends <- predictive_interval(likelihood, points, request$level) / size
+  # Doubt about the dispersion thickens the tails as it does those of Student's t.
+  level <- 1 - 2 * stats::pnorm(stats::qt((1 - request$level) / 2, df))
+  ends <- predictive_interval(likelihood, points, level) / size
   parts <- list(lwr = ends[, "lower"], upr = ends[, "upper"])
   if (!is.null(request[["exceed"]])) {
     # A proportion times its trials may round to just below the whole number meant.
     threshold <- if (counted) round(request$exceed * size, 8L) else request$exceed
-    parts$exceedance <- 1 -
-      predictive_cdf(likelihood, threshold, latent$mean, latent$variance, trials = trials)
+    below <- predictive_cdf(likelihood, threshold, latent$mean, latent$variance, trials = trials)
+    parts$exceedance <- stats::pt(-stats::qnorm(below), df)
   }
   parts
 }

@@ -124,7 +124,10 @@ search_space <- function(problem, fixed = NULL, priors = NULL, lower = NULL, upp
   }
   end <- function(pairs, side) vapply(pairs, `[`, 0, side)
   bounds <- standard("bounds")
-  space <- set_bounds(space, end(bounds, 1L), end(bounds, 2L), lower, upper)
+  weak <- isTRUE(attr(priors, "weak"))
+  # A prior holds a variance back, so its bound need only keep the arithmetic sound.
+  most <- end(bounds, 2L) + log(100) * (weak & space$sets_size & !space$response$in_response_units)
+  space <- set_bounds(space, end(bounds, 1L), most, lower, upper)
   plausible <- standard("plausible")
   space$from <- clamp(end(plausible, 1L), space$lower, space$upper)
   space$to <- clamp(end(plausible, 2L), space$lower, space$upper)
@@ -132,7 +135,7 @@ search_space <- function(problem, fixed = NULL, priors = NULL, lower = NULL, upp
   space$given <- clamp(to_standard(space, space$value), space$lower, space$upper)
   space$priors <- resolve_priors(priors, space)
   open <- lengths(space$priors) == 0L
-  if (isTRUE(attr(priors, "weak"))) space$priors[open] <- weak_priors(space, problem)[open]
+  if (weak) space$priors[open] <- weak_priors(space, problem)[open]
   space
 }
 

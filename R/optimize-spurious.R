@@ -103,27 +103,3 @@ suspect_variance <- function(share, binary) {
   most <- if (binary) 25 else if (share < 1 / 2) 4 else Inf
   if (share < 1 / 3) clamp(25 * share, 2, most) else most
 }
-
-#' The approximate less the exact log density of each response given all the others, added up
-#'
-#' @inheritParams laplace_excess
-#' @inheritParams allowed_excess
-#' @param marginals List: the posterior's `variance` and `inverse_diagonal`.
-#' @param size Whole number of rows from which to estimate that sum.
-#' @noRd
-site_error <- function(objective, problem, size,
-                       marginals = .Call(ffi_session_marginals, objective$session$handle)) {
-  rows <- spread_positions(nrow(problem$x), size)
-  marginals <- lapply(marginals, `[`, rows)
-  variance <- marginals$variance / marginals$inverse_diagonal
-  if (!all(is.finite(variance) & variance >= 0 & marginals$inverse_diagonal > 0)) {
-    return(0)
-  }
-  data <- data_rows(problem$data, rows)
-  mode <- objective$state$fit$latent[rows]
-  at_mode <- .Call(ffi_likelihood_terms, problem$likelihood, data, mode)
-  centre <- mode - variance * at_mode$first
-  exact <- .Call(ffi_tilted_log_density, problem$likelihood, data, centre, variance)
-  shrinkage <- log(marginals$inverse_diagonal) - variance * at_mode$first^2
-  nrow(problem$x) * mean(at_mode$log_density + shrinkage / 2 - exact)
-}

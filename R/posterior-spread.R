@@ -184,7 +184,25 @@ with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
   latent
 }
 
-#' The same for several classes, whose `integrated` covariances grow
+#' The degrees of freedom of a family's spread about a typical one of some latent values
+#'
+#' @inheritParams mean_shifts
+#' @param likelihood Likelihood specification.
+#' @noRd
+dispersion_df <- function(latent, likelihood) {
+  if (is.null(latent[["nearby"]]) || length(likelihood$parameters) == 0L) {
+    return(Inf)
+  }
+  trials <- if (likelihood_traits(likelihood)$takes_trials) 10 # one trial shows no dispersion
+  variances <- vapply(latent$nearby, function(point) {
+    likelihood_predictive(point$likelihood, stats::median(latent$mean), 0, trials = trials)$variance
+  }, 0)
+  # Student's t may have no variance, but then it has heavy tails already.
+  ratios <- replace(variances / variances[1L], !is.finite(variances), 1)
+  max(spread_df(t(ratios[-1L]), latent$points), 4)
+}
+
+#' `with_spread()` for several classes, whose `integrated` covariances grow
 #'
 #' @param latent List from `class_posterior()`.
 #' @inheritParams latent_posterior

@@ -148,9 +148,10 @@ The print-out names what \code{"auto"} chose.
 \itemize{
 \item \code{method}: \code{"laplace"} without \code{gp()} and random terms (\code{"fisher"} if the likelihood is not
 log-concave). Otherwise it is \code{"corrected"}, whose error is then measured; if that would move a
-variance by a third of its standard error, the search goes on by \code{"ep"}. That happens with few
-binary responses or small counts for each effect, at any number of rows. EP needs a log-concave
-likelihood. For three or more classes, \code{"corrected"} itself finds the posterior by EP.
+standard deviation by both 4\% and a third of its standard error, the search goes on by \code{"ep"}.
+That happens with few binary responses or small counts for each effect, at any number of rows.
+EP needs a log-concave likelihood. For three or more classes, \code{"corrected"} itself finds the
+posterior by EP.
 \item \code{approximation}: whichever needs fewer operations, by an estimate that is the same on every
 machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
 field of two inputs from about a thousand. A field that would need a large
