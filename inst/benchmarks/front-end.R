@@ -21,11 +21,12 @@ compare <- function(n) {
     matrices <- seconds(direct <- optimize_latent_gp(
       x, d$cases, select_dimensions(matern32_kernel(), 1:2), poisson_likelihood(),
       basis_mean(function(x) x[, -(1:2)]), d$people,
-      method = "corrected", approximation = if (n > 3000) sparse_approximation()
+      method = "corrected", approximation = sparse_approximation()
     ))
-    formula <- seconds(
-      fit <- latentgp(cases ~ z + soil + offset(log(people)) + gp(east, north), d, poisson())
-    )
+    formula <- seconds(fit <- latentgp(
+      cases ~ z + soil + offset(log(people)) + gp(east, north), d, poisson(),
+      method = "corrected", reml = FALSE
+    ))
     front_end <- formula - as.double(clock$end - clock$start, units = "secs")
     c(
       matrices = matrices, formula = formula, front_end = front_end,
