@@ -14,10 +14,14 @@ fit_without_kernel <- function(problem) {
   with_session(problem, function(session) {
     fit <- session_fit(session, start = likelihood_start(problem$likelihood, problem$data))
     layer <- .Call(ffi_session_coefficients, session$handle)
-    unitless <- !likelihood_traits(problem$likelihood)$latent_in_response_units
+    # Responses in their own units can be separated only by censoring, under a normal error.
+    in_units <- likelihood_traits(problem$likelihood)$latent_in_response_units
+    variance <- if (in_units) problem$likelihood$parameters[["variance"]] else 1
     list(
       gamma = layer$estimate, latent = fit$latent,
-      unbounded = if (unitless) unbounded_coefficients(problem$design, layer$root)
+      unbounded = if (!is.null(variance)) {
+        unbounded_coefficients(problem$design, layer$root * sqrt(variance))
+      }
     )
   })
 }

@@ -42,16 +42,26 @@ search_described <- function(object, optimiser, arguments) {
 #' @inheritParams run_optimiser
 #' @noRd
 search_integrating <- function(optimiser, arguments) {
+  without_kernel <- c(arguments[c("x", "y", "mean", "likelihood", "weights")], list(kernel = NULL))
   arguments$mean$coefficients <- coefficient_prior()
   tryCatch(
-    run_optimiser(optimiser, arguments),
+    {
+      # Only a search over the thresholds shows whether grades are separated.
+      if (is_ordinal(arguments[["likelihood"]])) {
+        unimportant <- paste0("gaussianprocesses_", c("bound", "convergence"), "_warning")
+        suppressWarnings(run_optimiser(optimiser, without_kernel), unimportant)
+      }
+      run_optimiser(optimiser, arguments)
+    },
     gaussianprocesses_separation_warning = function(condition) {
       # A prior would give every class coefficients of its own. Their mode needs none.
       if (is_categorical(arguments$likelihood)) {
         arguments$mean$coefficients <- estimate_coefficients()
       } else {
         design <- arguments$x[, arguments$mean$columns, drop = FALSE]
-        arguments$mean$coefficients <- weak_coefficient_prior(design)
+        in_units <- likelihood_traits(arguments$likelihood)$latent_in_response_units
+        y <- if (in_units) arguments$y[is.finite(arguments$y)]
+        arguments$mean$coefficients <- weak_coefficient_prior(design, y)
         way_out <- "A weak prior keeps them finite. You can give another,"
         warn_about_separation(condition$coefficients, way_out)
       }

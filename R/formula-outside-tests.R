@@ -6,7 +6,7 @@
 #'
 #' * `lmtest::coeftest()` and `lmtest::coefci()` agree with `summary()` and `confint()`.
 #' * `car::linearHypothesis()` and `car::Anova()` give F tests where `summary()` gives t tests, and
-#'   so does `lmtest::waldtest()` for two or more fits.
+#'   so does `lmtest::waldtest()`.
 #' * `multcomp::glht()` has one whole number of degrees of freedom for all its contrasts. It gets
 #'   the least of any coefficient but the intercept; `df` overrides that.
 #' @section Stability:
@@ -36,16 +36,32 @@ coefci.latentgp <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NUL
 
 #' @exportS3Method lmtest::waldtest
 waldtest.latentgp <- function(object, ..., vcov = NULL, test = NULL, name = NULL) {
-  fits <- list(object, ...)
-  table <- NextMethod(test = c(test, "Chisq")[1L])
-  all_fits <- length(fits) > 1L && all(vapply(fits, inherits, NA, "latentgp"))
-  if (!all_fits || !is.null(c(test, vcov))) {
+  caller <- parent.frame()
+  # Each model is a fit, or a change to the one before. lmtest would look for their data elsewhere.
+  changed <- function(fit, change) {
+    if (is.character(change)) {
+      change <- match(match_terms(fit, change, "...", labels(fit$terms)), labels(fit$terms))
+    }
+    if (is.numeric(change)) {
+      kept <- Reduce(function(a, b) call("-", a, b), term_calls(fit$terms)[change], quote(.))
+      change <- stats::as.formula(call("~", quote(.), kept), caller)
+    }
+    if (!inherits(change, "formula")) {
+      return(check_fit(change, "..."))
+    }
+    eval(stats::update(fit, change, evaluate = FALSE), caller)
+  }
+  changes <- if (...length() > 0L) list(...) else list(labels(object$terms))
+  fits <- Reduce(changed, changes, check_fit(object), accumulate = TRUE)
+  own <- is.null(vcov) && !identical(test, "Chisq")
+  settings <- list(vcov = vcov, test = if (own || is.null(test)) "Chisq" else test, name = name)
+  table <- do.call(lmtest::waldtest.default, c(fits, settings))
+  if (!own) {
     return(table)
   }
-  df <- mapply(function(a, b) {
-    max(linear_terms_test(a, b, "F")[1L], linear_terms_test(b, a, "F")[1L], 0, na.rm = TRUE)
-  }, lapply(fits[-1L], check_fit), lapply(fits[-length(fits)], check_fit))
-  as_f_tests(table, c(NA, replace(df, df == 0, Inf)))
+  as_f_tests(table, c(NA, mapply(function(a, b) {
+    min(linear_terms_test(a, b, "F")[1L], linear_terms_test(b, a, "F")[1L], Inf, na.rm = TRUE)
+  }, fits[-1L], fits[-length(fits)])))
 }
 
 #' @exportS3Method car::linearHypothesis
@@ -65,13 +81,16 @@ linearHypothesis.latentgp <- function(model, hypothesis.matrix, rhs = NULL, test
 
 #' @exportS3Method car::Anova
 Anova.latentgp <- function(mod, ...) {
+  fit <- check_fit(mod, "mod")
+  if (has_classes(fit$gp)) {
+    refuse("`mod` has three or more classes. Test its terms with `drop1(test = \"F\")`.")
+  }
   table <- NextMethod()
   if (any(startsWith(as.character(...names()), "test"))) {
     return(table)
   }
-  fit <- check_fit(mod, "mod")
-  errors <- coefficient_errors(fit)
   terms <- match(rownames(table), attr(fit$terms, "term.labels"), 0L)
+  errors <- coefficient_errors(fit)
   as_f_tests(table, vapply(terms, function(term) {
     own <- fit$assign[!fit$aliased] == term
     if (any(own)) joint_df(errors, diag(length(own))[own, , drop = FALSE]) else NA_real_

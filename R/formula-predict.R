@@ -318,7 +318,14 @@ new_response_parts <- function(likelihood, latent, request) {
   traits <- likelihood_traits(likelihood)
   if (traits$gaussian) {
     noise <- glm_dispersion(likelihood) / request$weights
-    return(normal_parts(with_spread(latent, noise = noise), replace(request, "se", FALSE)))
+    whole <- with_spread(latent, noise = noise)
+    if (!is.null(latent[["nearby"]])) {
+      # Noise dilutes the heavy tails of a mean that is all but unknown, but cannot shorten them.
+      mean <- with_spread(latent)
+      reach <- function(part) stats::qt((1 + request$level) / 2, part$df)^2 * part$variance
+      whole$variance <- whole$variance * pmax((reach(mean) + noise) / reach(whole), 1)
+    }
+    return(normal_parts(whole, replace(request, "se", FALSE)))
   }
   df <- dispersion_df(latent, likelihood)
   latent <- with_spread(latent)

@@ -101,10 +101,11 @@ reported_parameters <- function(object, level = NULL, curvature = search_curvatu
   table$lower <- end(-1)
   table$upper <- end(1)
   drops <- object$gp$posterior[["points"]]$zero_drops
-  needed <- !searched$path[free] %in% names(which(drops < stats::qchisq(level, 1) / 2))
-  # A size is zero once all of the variances that feed it are.
-  fed <- (slopes != 0) %*% (needed & searched$kind[free] %in% amplitude_units)
-  table$lower[table$kind %in% amplitude_units & table$status == "" & fed == 0] <- 0
+  doubtful <- searched$path[free] %in% names(which(drops < stats::qchisq(level, 1) / 2))
+  # Variances were set to zero one at a time, which says nothing of a size that several feed.
+  feeds <- t(slopes != 0) & searched$kind[free] %in% amplitude_units
+  to_zero <- colSums(feeds) == 1L & colSums(feeds & doubtful) == 1L
+  table$lower[table$kind %in% amplitude_units & table$status == "" & to_zero] <- 0
   table
 }
 

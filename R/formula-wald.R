@@ -32,7 +32,7 @@ coefficient_errors <- function(object, curvature = search_curvature(object$gp)) 
   model <- object$gp
   covariance <- coefficient_covariance(model) * dispersion_factor(object)
   errors <- list(covariance = covariance, most_df = most_df(object))
-  if (is.finite(errors$most_df) && length(covariance) > 0L && length(object$fields) > 0L) {
+  if (length(covariance) > 0L && length(object$fields) > 0L && has_estimated_errors(object)) {
     errors$points <- if (object$posterior) {
       model$posterior$points
     } else {
@@ -47,8 +47,13 @@ coefficient_errors <- function(object, curvature = search_curvature(object$gp)) 
 #' @inheritParams coefficient_tests
 #' @noRd
 most_df <- function(object) {
-  shrunk <- object$treatment == "gaussian" && !object$posterior
-  if (shrunk || length(estimated_variances(object)) == 0L) Inf else residual_df(object$gp)
+  if (has_estimated_errors(object)) residual_df(object$gp) else Inf
+}
+
+#' @inheritParams coefficient_tests
+#' @noRd
+has_estimated_errors <- function(object) {
+  (object$posterior || object$treatment != "gaussian") && length(estimated_variances(object)) > 0L
 }
 
 #' The paths of the parameters whose errors a fit's tests allow for

@@ -97,6 +97,12 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
   model$optimization <- c(model$optimization, list(
     optimize_likelihood = any(space$block == "observation"), approximation = problem$method
   ))
+  if (is.null(problem$kernel) && is_ordinal(likelihood) && length(problem$glm$unbounded) == 0L) {
+    # Grades are separated only once their thresholds have moved apart.
+    problem$likelihood <- model$likelihood
+    problem$observation <- likelihood_values(model$likelihood)
+    if (!is.null(problem[["glm"]])) warn_about_separation(fit_without_kernel(problem)$unbounded)
+  }
   warn_about_search(model$optimization, found$space, settings)
   invisible(model)
 }

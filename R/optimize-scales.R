@@ -181,7 +181,7 @@ unit_ranges <- list(
     if (is.na(p$least)) {
       return(parameter_range(1, c(1e-3, 1e4), c(0.3, 3)))
     }
-    parameter_range(1, c(p$least, p$most), c(1, 20))
+    parameter_range(1 / p$cofactor, c(p$least, p$most), c(1, 20))
   },
   odds = function(p, response, inputs, x) parameter_range(1, c(p$least, p$most), c(0.5, 2)),
   # The start comes from the shares of the grades, and any signal widens the gaps.

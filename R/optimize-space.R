@@ -47,7 +47,10 @@ observation_table <- function(problem) {
   noise <- problem[["noise_variance"]]
   if (is.null(noise)) {
     table <- likelihood_parameter_table(problem$likelihood)
-    c(table, list(least = table$lower, most = table$upper))
+    # Only the product of a gamma's shape and its weights matters.
+    weighted <- problem$likelihood$family == "gamma" && !is.null(problem$data$trials)
+    cofactor <- if (weighted) mean(problem$data$trials) else 1
+    c(table, list(least = table$lower, most = table$upper, cofactor = cofactor))
   } else if (length(noise) == 1L) {
     list(path = "noise_variance", value = noise, unit = "response variance")
   } else {

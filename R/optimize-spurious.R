@@ -32,8 +32,10 @@ search_below_excess <- function(search, space, settings) {
 #' @noRd
 with_less_signal <- function(space, par, settings) {
   is_default <- function(side) is.na(bound_by_path(settings[[side]], side, space))
-  raised <- space$unit %in% noise_units & is_default("lower") & par < space$to
-  lowered <- space$unit %in% amplitude_units & is_default("upper") & par > space$to
+  raised <- space$unit %in% noise_units &
+    is_default("lower") & pmax(par, space$lower) < space$to
+  lowered <- space$unit %in% amplitude_units &
+    is_default("upper") & pmin(par, space$upper) > space$to
   if (any(raised)) {
     with_bounds(space, raised, lower = clamp(par + log(1.5), space$from, space$to))
   } else if (any(lowered)) {

@@ -16,9 +16,9 @@ narrow_sd <- 0.1
 #' @param linear Flag: whether to keep close to the mode, which gives the delta method.
 #' @return A list. With a row for each of `hyperparameter_paths()`, in the logarithm of positive
 #'   ones: `up` and `down`, a standard deviation along each axis either way; and the `moves` to the
-#'   points. For each point: its `axis`, `drop` and `weight`; and the `shifts` and `covariances` of
-#'   the coefficients. Then the coefficients' `covariance` at the mode; `linear`; and `zero_drops`,
-#'   the log likelihoods lost without some variances.
+#'   points. For each point: its `axis`, `drop`, `weight` and `stretch` (see `latent_size()`); and
+#'   the `shifts` and `covariances` of the coefficients. Then the coefficients' `covariance` at the
+#'   mode; `linear`; and `zero_drops`, the log likelihoods lost without some variances.
 #' @noRd
 posterior_points <- function(objective, fitted, information, varied, linear) {
   space <- fitted$space
@@ -26,20 +26,26 @@ posterior_points <- function(objective, fitted, information, varied, linear) {
   ends <- list(up = up, down = -up)
   centre <- fitted_coefficients(objective, fitted)
   top <- objective$value(fitted$par)
+  size <- latent_size(objective)
   narrow <- colSums(abs(up) > narrow_sd) == 0L
   points <- list()
   for (axis in which(!narrow | acts_on_mean(fitted))) {
     sides <- if (narrow[axis] && !linear) "up" else names(ends)
     pair <- Filter(Negate(is.null), lapply(ends[sides], function(end) {
       point <- point_on_axis(objective, fitted, end[, axis], up[, -axis, drop = FALSE], top, linear)
-      if (!is.null(point)) c(point, axis = axis, fitted_coefficients(objective, fitted))
+      if (!is.null(point)) {
+        stretch <- if (linear) 1 else max(latent_size(objective) / size, 1)
+        c(point, axis = axis, stretch = stretch, fitted_coefficients(objective, fitted))
+      }
     }))
     # The two sides are halves of normal curves, whose masses are in proportion to their widths.
     widths <- vapply(pair, function(point) sqrt(sum(point$move^2) / (2 * point$drop)), 0)
     for (side in names(pair)) {
       point <- pair[[side]]
       ends[[side]][, axis] <- point$move / sqrt(2 * point$drop)
-      points <- c(points, list(c(point, weight = widths[[side]] / sum(widths) / (2 * point$drop))))
+      point$weight <- widths[[side]] / sum(widths) / (2 * point$drop * point$stretch^2)
+      point$covariance <- point$covariance / point$stretch^2
+      points <- c(points, list(point))
     }
     if (narrow[axis]) ends$down[, axis] <- -ends$up[, axis]
   }
@@ -53,12 +59,30 @@ posterior_points <- function(objective, fitted, information, varied, linear) {
   }
   c(lapply(ends, by_path), list(
     moves = by_path(gather("move")), axis = gather("axis"), drop = gather("drop"),
-    weight = gather("weight"),
+    weight = gather("weight"), stretch = gather("stretch"),
     shifts = matrix(gather("estimate") - centre$estimate, length(centre$estimate), length(points)),
     covariances = lapply(points, `[[`, "covariance"), covariance = centre$covariance,
     linear = linear,
     zero_drops = if (!linear) zero_drops(objective, fitted, information, varied, top)
   ))
+}
+
+#' The size of the latent values at the point last evaluated, with that of the link's own noise
+#'
+#' Where classes are nearly separated, a larger variance stretches every estimate and its error
+#' alike. That is no doubt about which side of zero they are on, but a symmetric interval would read
+#' it so. Shifts and errors at such a point are therefore measured in its own size.
+#'
+#' @inheritParams posterior_points
+#' @noRd
+latent_size <- function(objective) {
+  problem <- objective$session$problem
+  if (problem$method == "gaussian" ||
+        likelihood_traits(problem$likelihood)$latent_in_response_units) {
+    return(1)
+  }
+  latent <- objective$state$fit$latent - problem$design$offset
+  sqrt(likelihood_links$logit$noise_sd^2 + mean(latent^2))
 }
 
 #' Minus the Hessian of the log posterior, in standard coordinates
@@ -229,7 +253,7 @@ points_are_sound <- function(model) {
   has_shape <- function(x, shape) holds_numbers(x, prod(shape)) && identical(dim(x), shape)
   covariances <- c(points["covariance"], points[["covariances"]])
   all(
-    vapply(points[c("axis", "drop", "weight")], holds_sizes, NA, count),
+    vapply(points[c("axis", "drop", "weight", "stretch")], holds_sizes, NA, count),
     vapply(points[c("up", "down")], has_shape, NA, shape),
     has_shape(points[["moves"]], c(shape[1L], count)), has_shape(points[["shifts"]], c(p, count)),
     length(covariances) == count + 1L, vapply(covariances, has_shape, NA, c(p, p)),

@@ -35,10 +35,15 @@ weak_priors <- function(space, problem) {
       power <- if (unit == "response sd") 1 / 2 else 1
       beta_prime_prior(scale * total^power, 1 / (2 * power), 1 / power, 2e-4^power)
     } else if (unit == "length") {
-      # A shorter range multiplies the independent patches faster in a plane than on a line. The
-      # mode is at the radius of the inputs.
+      # A shorter range multiplies the independent patches faster in a plane than on a line.
       below <- min(length(space$columns[[i]]), 2)
-      beta_prime_prior(scale / (2 * below), below, 1 / 2)
+      # A term that is small beside others has a variance far below its prior's scale. It would
+      # climb there with the cube of its range, unless the range's tail is steeper than 3 x 0.4.
+      shared <- sum(space$leaf == space$leaf[i] & space$unit == "length") == 1L
+      above <- if (shared && sum(space$sets_size) > 1L) 3 / 2 else 1 / 2
+      beta_prime_prior(scale * above / below, below, above) # the mode is the inputs' radius
+    } else if (unit == "threshold gap") {
+      beta_prime_prior(2 * df, 1 / 2, df)
     } else if (unit %in% log_ratio_units) {
       beta_prime_prior(1, 2, 2)
     } else if (space$positive[i] && is.null(space$choices[[i]])) {
@@ -53,9 +58,12 @@ weak_priors <- function(space, problem) {
 #' and the level at the centre of the data one of 10.
 #'
 #' @param design Numeric matrix of full rank.
+#' @param y Numeric vector of responses whose mean and spread are those of that scale, or `NULL`.
 #' @noRd
-weak_coefficient_prior <- function(design) {
+weak_coefficient_prior <- function(design, y = NULL) {
   ranges <- apply(design, 2L, function(column) diff(range(column)))
   sd <- ifelse(ranges > 0, 5 / ranges, 10 / abs(design[1L, ]))
-  coefficient_prior(0, crossprod(sd * t(basis_transform(design, NULL)$shift)))
+  centre <- if (is.null(y)) 0 else ifelse(ranges > 0, 0, mean(y) / design[1L, ])
+  if (isTRUE(stats::sd(as.double(y)) > 0)) sd <- sd * stats::sd(y)
+  coefficient_prior(centre, crossprod(sd * t(basis_transform(design, NULL)$shift)))
 }

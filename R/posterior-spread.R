@@ -20,12 +20,16 @@ has_posterior <- function(model) {
   isFALSE(model$posterior[["points"]]$linear)
 }
 
-#' The degrees of freedom that a linear model would have with the same coefficients
+#' The degrees of freedom that a linear model would leave for the dispersion, if there is one
 #'
 #' @inheritParams coefficient_covariance
 #' @noRd
 residual_df <- function(model) {
-  max(response_count(model) - length(model$posterior$coefficients), 1)
+  if (is_latent(model) && length(model$likelihood$parameters) == 0L) {
+    return(Inf)
+  }
+  rows <- if (is.null(model[["weights"]])) model$n_observations else sum(model$weights)
+  max(rows - length(model$posterior$coefficients), 1)
 }
 
 #' Scale shifts so that their squares add up to a variance
@@ -67,10 +71,13 @@ at_points <- function(model, read) {
   problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
   problem$tolerance <- point_tolerance(has_posterior(model))
   with_session(problem, function(session) {
-    lapply(parameters_at_points(model, problem), function(moved) {
+    Map(function(moved, stretch) {
       fit <- session_fit(session, moved$kernel, moved$observation)
-      c(read(session, fit), moved[c("likelihood", "noise")])
-    })
+      found <- read(session, fit)
+      errors <- intersect(c("variance", "joint"), names(found))
+      found[errors] <- lapply(found[errors], `/`, stretch^2)
+      c(found, moved[c("likelihood", "noise")])
+    }, parameters_at_points(model, problem), c(1, model$posterior$points$stretch))
   })
 }
 

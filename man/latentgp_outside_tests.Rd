@@ -12,7 +12,7 @@ for a treatment of whole groups.
 \itemize{
 \item \code{lmtest::coeftest()} and \code{lmtest::coefci()} agree with \code{summary()} and \code{confint()}.
 \item \code{car::linearHypothesis()} and \code{car::Anova()} give F tests where \code{summary()} gives t tests, and
-so does \code{lmtest::waldtest()} for two or more fits.
+so does \code{lmtest::waldtest()}.
 \item \code{multcomp::glht()} has one whole number of degrees of freedom for all its contrasts. It gets
 the least of any coefficient but the intercept; \code{df} overrides that.
 }

@@ -128,6 +128,7 @@ test_that("all tests and intervals use one covariance and one set of degrees of 
   expect_equal(lmtest::coeftest(fit)[, 4L], found$coefficients[, 4L])
   expect_equal(lmtest::coefci(fit), confint(fit))
   expect_equal(p_of(lmtest::waldtest(smaller, fit)), test[[4L]])
+  expect_equal(p_of(lmtest::waldtest(fit, "treated")), test[[4L]])
   expect_equal(p_of(car::linearHypothesis(fit, "treated2 = 0")), test[[4L]])
   expect_equal(car::Anova(fit)["treated", "Pr(>F)"], test[[4L]])
   contrast <- summary(multcomp::glht(fit, "treated2 = 0"))$test
@@ -233,4 +234,50 @@ test_that("typed priors replace the weak ones, one by one or altogether", {
     parameter_estimates(latentgp(y ~ (1 | site), d, reml = TRUE)),
     tolerance = 1e-5
   )
+})
+
+test_that("separated grades and a wholly censored arm get a weak prior, with a warning", {
+  separated <- function(code) {
+    testthat::expect_warning(fit <- code, class = "gaussianprocesses_separation_warning")
+    fit
+  }
+  fit <- separated(latentgp(ordered(cyl) ~ disp + hp + (1 | am), mtcars))
+  expect_identical(as.character(predict(fit, type = "class")), as.character(mtcars$cyl))
+  separated(ignore_bounds(latentgp(ordered(cyl) ~ disp + hp, mtcars)))
+  skip_if_not_installed("survival")
+  d <- data.frame(g = gl(6, 10), arm = gl(2, 1, 60))
+  d$y <- ifelse(d$arm == 1, with_seed(1, rnorm(60, 100, 20)), 40)
+  for (family in c("gaussian", "lognormal")) {
+    formula <- survival::Surv(y, arm == 1, type = "left") ~ arm + (1 | g)
+    fit <- separated(latentgp(formula, d, family))
+    seen <- if (family == "gaussian") d$y[d$arm == 1] else log(d$y[d$arm == 1])
+    expect_equal(coef(fit)[[1L]], mean(seen), tolerance = 0.01)
+    expect_lt(confint(fit)[2L, 2L], 0)
+  }
+})
+
+test_that("separated classes keep intervals on their own side", {
+  fit <- latentgp(I(Species == "setosa") ~ gp(Petal.Length), iris, binomial())
+  ends <- predict(fit, data.frame(Petal.Length = c(1.5, 5)), "response", interval = "confidence")
+  expect_true(ends[1L, "lwr"] > 0.5 && ends[2L, "upr"] < 0.5)
+})
+
+test_that("tests do not depend on how trials are gathered, or on the unit of gamma weights", {
+  counts <- data.frame(x = c(0, 1, 0, 1), g = gl(2, 2), s = c(100, 120, 90, 115))
+  rows <- transform(counts[rep(1:4, each = 200), ], y = rep(1:200, 4) <= s)
+  expect_equal(
+    coef(summary(latentgp(cbind(s, 200 - s) ~ x + (1 | g), counts)))[2L, ],
+    coef(summary(latentgp(y ~ x + (1 | g), rows, binomial())))[2L, ],
+    tolerance = 0.01
+  )
+  tests <- function(k) coef(summary(latentgp(mpg ~ wt + gp(hp), mtcars, Gamma("log"), k * carb)))
+  expect_equal(tests(1e6), tests(1), tolerance = 1e-3)
+})
+
+test_that("a prediction interval holds the confidence interval, however little is known", {
+  d <- with_seed(2, data.frame(x = runif(60), g = gl(3, 20), y = rnorm(60)))
+  fit <- latentgp(y ~ gp(x) + (x | g), d)
+  new <- data.frame(x = 2, g = "new")
+  reach <- function(interval) predict(fit, new, interval = interval)[, "upr"]
+  expect_gt(reach("prediction"), reach("confidence"))
 })
