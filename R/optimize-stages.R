@@ -154,7 +154,10 @@ cheaper_problems <- function(problem, space, par) {
 surrogate <- function(problem, space, rows, sizes) {
   if (rows < nrow(problem$x)) {
     read <- unique(unlist(space$table$columns))
-    problem <- subset_problem(problem, representative_rows(problem$x[, read, drop = FALSE], rows))
+    # Sorting a million rows would take longer than the fits that they save.
+    pool <- spread_positions(nrow(problem$x), max(2 * rows, 1e5))
+    chosen <- representative_rows(problem$x[pool, read, drop = FALSE], rows)
+    problem <- subset_problem(problem, pool[chosen])
   }
   problem["approximation"] <- list(sizes)
   if (problem$method != "gaussian") problem$tolerance <- max(problem$tolerance, 1e-9)

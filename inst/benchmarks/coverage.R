@@ -29,6 +29,7 @@ fitters <- list(
     list(interval = interval, p = summary(fit)$coefficients["w", 4L])
   },
   mgcv = function(cell, data, new) {
+    library(mgcv) # its Tweedie family needs that
     size <- min(c(0, 20, 60)[1L + cell$inputs], cell$rows %/% 2L)
     formula <- list(
       y ~ w + s(g, bs = "re"), y ~ w + s(x, k = size), y ~ w + s(x, z, k = size)

@@ -89,6 +89,17 @@ INLINE void pass_rows(pass job, int height, int width) {
       continue;
     }
     double sum = 0;
+    if (width > KNOTS_PER_ROW) {
+      /* A large block must be read in the order in which it is stored. */
+      for (int a = 0; a < height; a++) {
+        double row = 0;
+        SIMD_SUM(row)
+        for (int b = 0; b < width; b++) row += block[a * width + b] * across[b];
+        sum += down[a] * row;
+      }
+      job.out[i] += sum;
+      continue;
+    }
     SIMD_SUM(sum)
     for (int b = 0; b < width; b++) {
       double column = 0;
