@@ -19,7 +19,7 @@ rounding_gap <- function(at, values) {
 #' @param gap Function of some of the values that gives their `rounding_gap()`.
 #' @noRd
 merge_rounding <- function(values, gap = function(at) rounding_gap(at, values)) {
-  sorted <- values[order(values, method = "radix")]
+  sorted <- sort.int(unique(values), method = "quick")
   steps <- sorted[-1L] - sorted[-length(sorted)]
   is_small <- steps <= gap(sorted[-1L])
   if (!any(steps[is_small] > 0)) {
