@@ -4,7 +4,7 @@
 arguments <- commandArgs(trailingOnly = TRUE)
 results <- as.data.frame(testthat::test_dir(
   file.path(arguments[1L], "tests", "testthat"),
-  filter = if (length(arguments) > 1L) arguments[2L],
+  filter = if (length(arguments) > 1L) arguments[2L], perl = TRUE,
   package = "latentgp", load_package = "installed", reporter = "check", stop_on_failure = FALSE
 ))
 failed <- results$failed > 0L | results$error

@@ -111,7 +111,7 @@ point_mean_factors <- function(model) {
   }, 0)
 }
 
-#' The decrement at which a fit at a point stops, which is the square of its error in standard errors
+#' The decrement at which a fit at a point stops: the square of its error in standard errors
 #'
 #' @param posterior Flag: `FALSE` for the delta method, whose steps are twenty times shorter.
 #' @noRd
