@@ -254,9 +254,9 @@ grid_errors <- function(errors, fields, model) {
   nearby <- fields[["nearby"]]
   if (length(nearby) == 0L) nearby <- rep(list(fields), 1L + length(points$axis))
   if (!is.null(errors[["points"]])) {
-    at_points <- if (has_posterior(model)) nearby[-1L] else list(fields)
+    moved <- if (has_posterior(model)) nearby[-1L] else list(fields)
     errors$points$covariances <- if (length(errors$points$axis) > 0L) {
-      Map(joint, errors$points$covariances, at_points)
+      Map(joint, errors$points$covariances, moved)
     }
     errors$points$covariance <- joint(errors$points$covariance, fields)
   }

@@ -258,7 +258,9 @@ target_posterior <- function(target, request, variance, integrate) {
       mean = training_latent(model),
       variance = if (variance) with_fitted_session(model, marginals, integrate)
     )
-    read <- function(session, fit) list(mean = fit$latent, variance = marginals(session))
+    read <- function(session, fit, wanted) {
+      list(mean = fit$latent, variance = if (wanted) marginals(session))
+    }
   }
   if (request$uncertain) with_nearby(latent, model, read) else latent
 }

@@ -63,21 +63,25 @@ spread_df <- function(ratios, points) {
 #' Fit a model again at its mode and at each of its points
 #'
 #' @param model Checked model with points.
-#' @param read Function of the session and its fit, which gives a list of `mean` and `variance`.
+#' @param read Function of the session, its fit and a flag, which gives a list of the `mean` and, if
+#'   that flag is set, the `variance`.
 #' @return A list with an element for the mode and then each point: that of `read`, with the
 #'   `likelihood` and `noise` of `parameters_at_points()`.
 #' @noRd
 at_points <- function(model, read) {
   problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
   problem$tolerance <- point_tolerance(has_posterior(model))
+  points <- model$posterior$points
+  # Variances cost the most, and only those far from the mode differ enough to count.
+  far <- !points$linear & colSums(abs(points$moves) > 3 * narrow_sd) > 0L
   with_session(problem, function(session) {
-    Map(function(moved, stretch) {
+    Map(function(moved, stretch, far) {
       fit <- session_fit(session, moved$kernel, moved$observation)
-      found <- read(session, fit)
+      found <- Filter(Negate(is.null), read(session, fit, far))
       errors <- intersect(c("variance", "joint"), names(found))
       found[errors] <- lapply(found[errors], `/`, stretch^2)
       c(found, moved[c("likelihood", "noise")])
-    }, parameters_at_points(model, problem), c(1, model$posterior$points$stretch))
+    }, parameters_at_points(model, problem), c(1, points$stretch), c(FALSE, far))
   })
 }
 
@@ -142,7 +146,9 @@ with_nearby <- function(latent, model, read) {
 read_predictions <- function(model, x, variance = TRUE, joint = FALSE,
                              design = mean_design(model$mean, x, model$posterior$transform)) {
   design$offset <- 0
-  function(session, fit) session_posterior(session, model, x, variance, joint, design = design)
+  function(session, fit, wanted = TRUE) {
+    session_posterior(session, model, x, variance && wanted, joint, design = design)
+  }
 }
 
 #' The posterior at new points, with all that its coefficients and hyperparameters leave in doubt
@@ -172,7 +178,8 @@ mean_shifts <- function(latent, mean = function(point) point$mean) {
 #' @return `latent`, with a larger `variance` and `joint`, and the degrees of freedom `df`.
 #' @noRd
 with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
-  latent$variance <- latent$variance + noise
+  own <- latent$variance
+  latent$variance <- own + noise
   if (is.null(latent[["nearby"]])) {
     return(latent)
   }
@@ -180,7 +187,7 @@ with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
   added <- rowSums(shifts^2)
   if (!latent$points$linear) {
     variances <- matrix(nrow = length(added), vapply(latent$nearby, function(point) {
-      point$variance + added + noise * point$noise
+      added + noise * point$noise + if (is.null(point[["variance"]])) own else point$variance
     }, added))
     ratios <- variances[, -1L, drop = FALSE] / variances[, 1L]
     latent$df <- pmin(spread_df(ratios, latent$points), latent$df)
@@ -215,7 +222,7 @@ dispersion_df <- function(latent, likelihood) {
 #' @inheritParams latent_posterior
 #' @noRd
 with_class_spread <- function(latent, model, x) {
-  nearby <- with_nearby(latent, model, function(session, fit) {
+  nearby <- with_nearby(latent, model, function(session, ...) {
     means <- lapply(class_blocks(model, x), function(rows) {
       read <- read_predictions(model, x[rows, , drop = FALSE], variance = FALSE)
       matrix(read(session)$mean, length(rows))
