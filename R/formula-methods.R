@@ -64,8 +64,7 @@ vcov.latentgp <- function(object, complete = TRUE, ...) {
   check_no_dots(...)
   values <- stats::coef(object, complete = complete)
   rows <- padding_rows(!is.na(values))
-  covariance <- coefficient_covariance(object$gp)[rows, rows, drop = FALSE] *
-    dispersion_factor(object)
+  covariance <- fit_covariance(object)[rows, rows, drop = FALSE]
   dimnames(covariance) <- list(names(values), names(values))
   covariance
 }
@@ -207,6 +206,14 @@ df.residual.latentgp <- function(object, ...) {
   model <- check_fit(object)$gp
   spent <- if (is_plain_regression(object)) length(stats::coef(model)) else hat_trace(model)
   response_count(model) - spent
+}
+
+#' The number of responses; a row of classes has one for each class after the first
+#'
+#' @param model Checked model.
+#' @noRd
+response_count <- function(model) {
+  model$n_observations * max(latent_functions(model) - 1L, 1L)
 }
 
 #' The effective number of parameters: the trace of the matrix that takes responses to their fits

@@ -80,7 +80,7 @@ field_posterior <- function(object, x, label, variance = TRUE) {
 term_posteriors <- function(object, x, exclude, variance) {
   model <- object$gp
   beta <- stats::coef(model)
-  covariance <- coefficient_covariance(model) * dispersion_factor(object)
+  covariance <- fit_covariance(object)
   errors <- if (variance && object$posterior) coefficient_errors(object)
   columns <- model$mean$columns
   centre <- colMeans(model$x[, columns, drop = FALSE]) * attr(object$terms, "intercept")

@@ -30,30 +30,30 @@ coefficient_tests <- function(object, level, curvature = search_curvature(object
 #' @noRd
 coefficient_errors <- function(object, curvature = search_curvature(object$gp)) {
   model <- object$gp
-  covariance <- coefficient_covariance(model) * dispersion_factor(object)
-  errors <- list(covariance = covariance, most_df = most_df(object))
-  if (length(covariance) > 0L && length(object$fields) > 0L && has_estimated_errors(object)) {
-    errors$points <- if (object$posterior) {
-      model$posterior$points
-    } else {
-      close_points(model, estimated_variances(object), curvature)
-    }
+  paths <- estimated_variances(object)
+  errors <- list(covariance = fit_covariance(object), most_df = most_df(object, paths))
+  if (length(errors$covariance) > 0L && length(object$fields) > 0L && length(paths) > 0L) {
+    errors$points <-
+      if (object$posterior) model$posterior$points else close_points(model, paths, curvature)
   }
   errors
+}
+
+#' The covariance of the coefficients that are not aliased, which all tests and intervals share
+#'
+#' @inheritParams coefficient_tests
+#' @noRd
+fit_covariance <- function(object) {
+  coefficient_covariance(object$gp) * dispersion_factor(object)
 }
 
 #' The degrees of freedom of a linear model with a fit's coefficients, or `Inf` for z tests
 #'
 #' @inheritParams coefficient_tests
+#' @param paths Character vector from `estimated_variances()`.
 #' @noRd
-most_df <- function(object) {
-  if (has_estimated_errors(object)) residual_df(object$gp) else Inf
-}
-
-#' @inheritParams coefficient_tests
-#' @noRd
-has_estimated_errors <- function(object) {
-  (object$posterior || object$treatment != "gaussian") && length(estimated_variances(object)) > 0L
+most_df <- function(object, paths = estimated_variances(object)) {
+  if (length(paths) > 0L) residual_df(object$gp) else Inf
 }
 
 #' The paths of the parameters whose errors a fit's tests allow for
@@ -61,7 +61,8 @@ has_estimated_errors <- function(object) {
 #' @inheritParams coefficient_tests
 #' @noRd
 estimated_variances <- function(object) {
-  parameters <- if (has_t_tests(object)) fitted_parameters(object)
+  shrunk <- object$treatment == "gaussian" && !object$posterior
+  parameters <- if (has_t_tests(object) && !shrunk) fitted_parameters(object)
   counted <- object$posterior | has_dispersion(object) | parameters$term %in% names(object$fields)
   parameters$path[parameters$status == "" & counted]
 }
@@ -97,14 +98,6 @@ dispersion_factor <- function(object) {
   if (biased) n / max(n - length(stats::coef(object$gp)), 1) else 1
 }
 
-#' The number of responses; a row of classes has one for each class after the first
-#'
-#' @param model Checked model.
-#' @noRd
-response_count <- function(model) {
-  model$n_observations * max(latent_functions(model) - 1L, 1L)
-}
-
 #' Whether a fit has no fields, and no prior that shrinks its coefficients
 #'
 #' @inheritParams coefficient_tests
@@ -130,10 +123,8 @@ close_points <- function(model, paths, curvature) {
   moved <- lapply(seq_along(free), function(j) {
     replace(fitted$par, free, fitted$par[free] + step * axes$vectors[, j])
   })
-  transform <- transform_matrix(model$posterior$transform)
-  found <- lapply(precision_roots(model, fitted, c(list(fitted$par), moved)), function(root) {
-    tcrossprod(transform %*% backsolve(root, diag(nrow(root))))
-  })
+  roots <- precision_roots(model, fitted, c(list(fitted$par), moved))
+  found <- lapply(roots, user_covariance, transform_matrix(model$posterior$transform))
   mirrored <- lapply(found[-1L], function(covariance) 2 * found[[1L]] - covariance)
   list(
     axis = rep(seq_along(free), 2L), drop = rep(step^2 / pmax(axes$values, 1e-100) / 2, 2L),

@@ -164,3 +164,12 @@ user_coefficients <- function(design, gamma, gamma_root) {
   names(coefficients) <- as.character(colnames(design$basis))
   list(coefficients = coefficients, coefficient_factor = factor)
 }
+
+#' The covariance of the user's coefficients
+#'
+#' @param gamma_root Upper triangular matrix whose cross-product is the precision of `gamma`.
+#' @param transform Matrix from `transform_matrix()`.
+#' @noRd
+user_covariance <- function(gamma_root, transform) {
+  tcrossprod(transform %*% backsolve(gamma_root, diag(nrow(gamma_root))))
+}

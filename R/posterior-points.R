@@ -143,10 +143,9 @@ acts_on_mean <- function(fitted) {
 #' @noRd
 point_on_axis <- function(objective, fitted, step, others, top, linear) {
   space <- fitted$space
-  at <- function(move) clamp(fitted$par + move, space$lower, space$upper)
   if (linear) {
-    fits <- is.finite(objective$value(at(step / 10)))
-    return(if (fits) list(move = at(step / 10) - fitted$par, drop = 1 / 200))
+    par <- moved_point(fitted, step / 10)
+    return(if (is.finite(objective$value(par))) list(move = par - fitted$par, drop = 1 / 200))
   }
   # Beyond a factor of 3,000 in a parameter, the model has reached its limiting case.
   longest <- 8 / sqrt(sum(step^2))
@@ -154,10 +153,10 @@ point_on_axis <- function(objective, fitted, step, others, top, linear) {
   # A variance and a range that are both vague can grow together, along a ridge that bends.
   vague <- step > 3 * narrow_sd
   if (any(vague & objective$variances) && any(vague & space$unit == "length")) {
-    step <- onto_ridge(objective, at, size * step, others) / size
+    step <- onto_ridge(objective, fitted, size * step, others) / size
   }
   for (attempt in 1:5) {
-    par <- at(size * step)
+    par <- moved_point(fitted, size * step)
     drop <- top - objective$value(par)
     miss <- sqrt(point_drop / max(drop, 0))
     if (abs(log(miss)) < 0.25 || miss > 1 && size >= longest) break
@@ -168,21 +167,29 @@ point_on_axis <- function(objective, fitted, step, others, top, linear) {
   }
 }
 
+#' The point to which a move from the mode leads, within the bounds
+#'
+#' @inheritParams posterior_points
+#' @param move Numeric vector.
+#' @noRd
+moved_point <- function(fitted, move) {
+  clamp(fitted$par + move, fitted$space$lower, fitted$space$upper)
+}
+
 #' Correct a move by a Newton step along the other axes, if that clearly gains
 #'
 #' @inheritParams point_on_axis
-#' @param at Function that gives the point to which a move leads.
-#' @param move Numeric vector.
+#' @inheritParams moved_point
 #' @noRd
-onto_ridge <- function(objective, at, move, others) {
-  before <- objective$value(at(move))
+onto_ridge <- function(objective, fitted, move, others) {
+  before <- objective$value(moved_point(fitted, move))
   slopes <- if (is.finite(before)) crossprod(others, objective$gradient()) else 0
   if (sum(slopes^2) / 2 < point_drop / 10) {
     return(move)
   }
   # The curvature at the mode is trusted for two standard deviations.
   corrected <- move + c(others %*% slopes) / max(1, sqrt(sum(slopes^2)) / 2)
-  if (objective$value(at(corrected)) > before) corrected else move
+  if (objective$value(moved_point(fitted, corrected)) > before) corrected else move
 }
 
 #' The coefficients' `estimate` and `covariance` at the point last evaluated
@@ -195,10 +202,8 @@ fitted_coefficients <- function(objective, fitted) {
     return(list(estimate = numeric(), covariance = matrix(0, 0L, 0L)))
   }
   transform <- transform_matrix(fitted$problem$design$transform)
-  list(
-    estimate = c(transform %*% found$estimate),
-    covariance = tcrossprod(transform %*% backsolve(found$root, diag(nrow(transform))))
-  )
+  estimate <- c(transform %*% found$estimate)
+  list(estimate = estimate, covariance = user_covariance(found$root, transform))
 }
 
 #' The log likelihood lost by setting to zero each variance that might do without
@@ -208,9 +213,9 @@ fitted_coefficients <- function(objective, fitted) {
 #' @noRd
 zero_drops <- function(objective, fitted, information, varied, top) {
   space <- fitted$space
-  at <- function(move) clamp(fitted$par + move, space$lower, space$upper)
   lost <- function(move) {
-    top - log_prior(space, fitted$par) - objective$value(at(move)) + log_prior(space, at(move))
+    par <- moved_point(fitted, move)
+    top - log_prior(space, fitted$par) - objective$value(par) + log_prior(space, par)
   }
   # A variance more than four standard errors from zero is not in doubt.
   variances <- rowSums(principal_axes(information, varied)^2)
@@ -220,7 +225,7 @@ zero_drops <- function(objective, fitted, information, varied, top) {
     # The other terms may take over what this one explained.
     if (lost(move) > point_drop && lost(move) < 10 * point_drop) {
       others <- varied & (space$term != space$term[i] | objective$variances) & move == 0
-      move <- onto_ridge(objective, at, move, principal_axes(information, others))
+      move <- onto_ridge(objective, fitted, move, principal_axes(information, others))
     }
     lost(move)
   }, 0)

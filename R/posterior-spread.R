@@ -156,8 +156,8 @@ read_predictions <- function(model, x, variance = TRUE, joint = FALSE,
 #' @inheritParams latent_posterior
 #' @return The result of `with_nearby()`.
 #' @noRd
-whole_posterior <- function(model, x, joint = FALSE, integrate = TRUE) {
-  latent <- latent_posterior(model, x, joint = joint, integrate = integrate)
+whole_posterior <- function(model, x, integrate = TRUE) {
+  latent <- latent_posterior(model, x, integrate = integrate)
   with_nearby(latent, model, read_predictions(model, x))
 }
 
@@ -175,7 +175,7 @@ mean_shifts <- function(latent, mean = function(point) point$mean) {
 #'
 #' @inheritParams mean_shifts
 #' @param noise Numeric vector: the variance of new Gaussian responses about the latent values.
-#' @return `latent`, with a larger `variance` and `joint`, and the degrees of freedom `df`.
+#' @return `latent`, with a larger `variance`, and the degrees of freedom `df`.
 #' @noRd
 with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
   own <- latent$variance
@@ -193,7 +193,6 @@ with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
     latent$df <- pmin(spread_df(ratios, latent$points), latent$df)
   }
   latent$variance <- latent$variance + added
-  if (!is.null(latent[["joint"]])) latent$joint <- latent$joint + tcrossprod(shifts)
   latent[c("nearby", "points")] <- NULL
   latent
 }
