@@ -53,10 +53,11 @@ merge_input_rounding <- function(x) {
 #' Move new inputs onto the training inputs from which they differ only by rounding
 #'
 #' @param x,training Numeric matrices with the same columns.
+#' @param sorted List of the sorted columns of `training`, which is then not needed.
 #' @noRd
-snap_to_training <- function(x, training) {
+snap_to_training <- function(x, training, sorted = sorted_columns(training)) {
   for (j in seq_len(ncol(x))) {
-    known <- sort.int(training[, j], method = "radix")
+    known <- sorted[[j]]
     gap <- rounding_gap(x[, j], known)
     nearest <- known[pmax(findInterval(x[, j] + gap, known), 1L)]
     moved <- which(abs(nearest - x[, j]) <= gap & nearest != x[, j])
@@ -64,4 +65,10 @@ snap_to_training <- function(x, training) {
     x[moved, j] <- nearest[moved]
   }
   x
+}
+
+#' @param x Numeric matrix.
+#' @noRd
+sorted_columns <- function(x) {
+  lapply(seq_len(ncol(x)), function(j) sort.int(x[, j], method = "radix"))
 }

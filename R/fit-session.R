@@ -43,8 +43,16 @@ with_layer <- function(problem, integrate) {
 with_session <- function(problem, action) {
   handle <- .Call(ffi_session_new)
   on.exit(.Call(ffi_session_close, handle))
+  session <- open_session(handle, problem)
+  action(session)
+}
+
+#' @param handle A new session's handle, which the caller must close.
+#' @inheritParams with_layer
+#' @noRd
+open_session <- function(handle, problem) {
   .Call(ffi_session_open, handle, with_directions(problem))
-  action(list(handle = handle, problem = problem))
+  list(handle = handle, problem = problem)
 }
 
 #' The prior mean at the training inputs

@@ -15,7 +15,9 @@ frame_inputs <- function(object, frame, design = linear_design(object, frame)) {
     if (is.null(object[["gp"]]) || is_random_term(field)) {
       return(x)
     }
-    snap_to_training(x, object$gp$x[, field$columns, drop = FALSE])
+    snap_to_training(x, sorted = kept_value(object$gp, paste("sorted", field$label), function() {
+      sorted_columns(object$gp$x[, field$columns, drop = FALSE])
+    }))
   })
   offset <- total_offset(frame, object$measures[[1L]])
   if (any(object$aliased)) design <- design[, !object$aliased, drop = FALSE]

@@ -36,6 +36,9 @@
 #'   rounding.
 #' * `latentgp.memory_limit`: the bytes that one call may plan to use. The default is the machine's
 #'   memory, or a container's limit, R's own [mem.maxVSize()] or `ulimit -v` if less.
+#' * `latentgp.cache_limit`: the bytes that may stay in use between calls, so that further
+#'   predictions from the last few models need no new factorization. The default is an eighth of the
+#'   memory limit. At 0, the next prediction frees it all. Results are the same at any value.
 #'
 #' A container's limits are those of Linux's control groups (versions 1 and 2), which Docker,
 #' Kubernetes, Slurm and systemd use. They are read when the package is loaded.
@@ -134,6 +137,7 @@
 }
 
 .onUnload <- function(libpath) {
+  trim_cache(0)
   .Call(ffi_stop_threads)
   library.dynam.unload("latentgp", libpath)
 }

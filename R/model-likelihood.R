@@ -34,7 +34,7 @@ log_marginal_likelihood_gradient <- function(model) {
   parts <- if (corrects_mean(model[["method"]])) {
     gradient_at_mode(model)
   } else {
-    with_fitted_session(model, session_gradient)
+    with_fitted_session(model, session_gradient, keep = FALSE)
   }
   observation <- if (is_latent(model)) {
     likelihood_parameter_table(model$likelihood)$path

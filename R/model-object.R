@@ -97,25 +97,43 @@ model_problem <- function(model) {
 #' @param integrate Flag: whether estimated coefficients are uncertain, or plugged in. `NA` follows
 #'   the model's likelihood.
 #' @param means_only Flag: whether `action` only predicts means, which saves a sparse factorization.
+#' @param keep Flag: whether the session may stay open for the next such call.
 #' @noRd
-with_fitted_session <- function(model, action, integrate = NA, means_only = FALSE) {
-  problem <- model_problem(model)
-  if (is.na(integrate)) integrate <- coefficients_in_mode(problem)
-  problem <- with_layer(problem, integrate)
-  posterior <- model$posterior
-  factor <- if (is_latent(model)) model$b_cholesky else model$cholesky
-  if (!is.null(posterior[["factor"]])) factor <- posterior[["factor"]]
-  problem$saved <- list(factor = factor, jitter = model$jitter)
+with_fitted_session <- function(model, action, integrate = NA, means_only = FALSE, keep = TRUE) {
+  means_only <- means_only && !is.null(model$posterior$structure)
+  open <- function(handle) {
+    problem <- model_problem(model)
+    layered <- if (is.na(integrate)) coefficients_in_mode(problem) else integrate
+    problem <- with_layer(problem, layered)
+    posterior <- model$posterior
+    factor <- if (is_latent(model)) model$b_cholesky else model$cholesky
+    if (!is.null(posterior[["factor"]])) factor <- posterior[["factor"]]
+    problem$saved <- list(factor = factor, jitter = model$jitter)
+    state <- list(
+      latent = training_latent(model), low_rank = posterior$low_rank, gamma = posterior$gamma,
+      alpha = model$alpha, weights = model$curvature
+    )
+    restored_session(handle, problem, state, means_only)
+  }
+  with_kept_session(model, if (keep) paste("fitted", integrate, means_only), open, action)
+}
+
+#' Open a session in the state that an earlier fit reached
+#'
+#' @param handle A new session's handle.
+#' @param problem List from `model_problem()`.
+#' @param state List of that fit's `latent`, `low_rank`, `gamma`, `alpha` and `weights`.
+#' @inheritParams with_fitted_session
+#' @noRd
+restored_session <- function(handle, problem, state, means_only) {
   layered <- !is.null(problem$layer)
-  mean <- prior_mean(problem$design, if (!layered) posterior$gamma)
-  state <- list(
-    f = c(training_latent(model) - mean, posterior$low_rank, if (layered) posterior$gamma),
-    a = model$alpha, weights = model$curvature, means_only = means_only && !is.null(problem$sparse)
-  )
-  with_session(problem, function(session) {
-    .Call(ffi_session_restore, session$handle, problem$observation, mean, state)
-    action(session)
-  })
+  mean <- prior_mean(problem$design, if (!layered) state$gamma)
+  session <- open_session(handle, problem)
+  .Call(ffi_session_restore, handle, problem$observation, mean, list(
+    f = c(state$latent - mean, state$low_rank, if (layered) state$gamma),
+    a = state$alpha, weights = state$weights, means_only = means_only
+  ))
+  session
 }
 
 #' Whether each response is one of two or more classes

@@ -65,24 +65,24 @@ spread_df <- function(ratios, points) {
 #' @param model Checked model with points.
 #' @param read Function of the session, its fit and a flag, which gives a list of the `mean` and, if
 #'   that flag is set, the `variance`.
+#' @param joint Flag: whether it may also give the `joint` covariance, whatever that flag is.
 #' @return A list with an element for the mode and then each point: that of `read`, with the
 #'   `likelihood` and `noise` of `parameters_at_points()`.
 #' @noRd
-at_points <- function(model, read) {
-  problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
-  problem$tolerance <- point_tolerance(has_posterior(model))
+at_points <- function(model, read, joint = FALSE) {
   points <- model$posterior$points
   # Variances cost the most, and only those far from the mode differ enough to count.
-  far <- !points$linear & colSums(abs(points$moves) > 3 * narrow_sd) > 0L
-  with_session(problem, function(session) {
-    Map(function(moved, stretch, far) {
-      fit <- session_fit(session, moved$kernel, moved$observation)
-      found <- Filter(Negate(is.null), read(session, fit, far))
-      errors <- intersect(c("variance", "joint"), names(found))
-      found[errors] <- lapply(found[errors], `/`, stretch^2)
-      c(found, moved[c("likelihood", "noise")])
-    }, parameters_at_points(model, problem), c(1, points$stretch), c(FALSE, far))
-  })
+  far <- c(FALSE, !points$linear & colSums(abs(points$moves) > 3 * narrow_sd) > 0L)
+  fits <- kept_value(model, paste("points", joint), function() point_fits(model, far | joint))
+  Map(function(moved, stretch, far, i) {
+    open <- function(handle) point_session(handle, fits$problem, moved)
+    found <- with_kept_session(model, paste("point", i, joint && !far), open, function(session) {
+      Filter(Negate(is.null), read(session, session$fit, far))
+    })
+    errors <- intersect(c("variance", "joint"), names(found))
+    found[errors] <- lapply(found[errors], `/`, stretch^2)
+    c(found, moved[c("likelihood", "noise")])
+  }, fits$points, c(1, points$stretch), far, seq_along(far))
 }
 
 #' The parameters at a model's mode and at each of its points
@@ -134,7 +134,8 @@ with_nearby <- function(latent, model, read) {
   points <- model$posterior[["points"]]
   if (has_posterior(model)) latent$df <- residual_df(model)
   if (length(points$axis) > 0L) {
-    latent[c("nearby", "points")] <- list(at_points(model, read), points)
+    nearby <- at_points(model, read, joint = !is.null(latent[["joint"]]))
+    latent[c("nearby", "points")] <- list(nearby, points)
   }
   latent
 }

@@ -47,6 +47,9 @@ has its own threads: see \link{latentgp_parallel}. Results do not depend on eith
 rounding.
 \item \code{latentgp.memory_limit}: the bytes that one call may plan to use. The default is the machine's
 memory, or a container's limit, R's own \code{\link[=mem.maxVSize]{mem.maxVSize()}} or \code{ulimit -v} if less.
+\item \code{latentgp.cache_limit}: the bytes that may stay in use between calls, so that further
+predictions from the last few models need no new factorization. The default is an eighth of the
+memory limit. At 0, the next prediction frees it all. Results are the same at any value.
 }
 
 A container's limits are those of Linux's control groups (versions 1 and 2), which Docker,

@@ -47,6 +47,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_nearest_squares, 4),
     ROUTINE(ffi_squares_within, 3),
     ROUTINE(ffi_session_new, 0),
+    ROUTINE(ffi_session_bytes, 1),
     ROUTINE(ffi_session_close, 1),
     ROUTINE(ffi_session_open, 2),
     ROUTINE(ffi_class_probabilities, 4),

@@ -20,6 +20,8 @@ for (file in c("data", "jobs", file.path("runners", runner))) {
   source(file.path(directory, paste0(file, ".R")))
 }
 suppressPackageStartupMessages(library(arguments[2L], character.only = TRUE))
+# Every repeat of a prediction must cost what the first does.
+options(latentgp.cache_limit = 0)
 
 wants_probability <- function(problem) {
   problem$family == "bernoulli" && !problem$sparse

@@ -66,6 +66,7 @@ SEXP ffi_squares_within(SEXP values, SEXP gaps, SEXP levels);
 
 /* session.c */
 SEXP ffi_session_new(void);
+SEXP ffi_session_bytes(SEXP handle);
 SEXP ffi_session_close(SEXP handle);
 SEXP ffi_session_open(SEXP handle, SEXP problem);
 

@@ -69,7 +69,8 @@ SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state) {
   if (posterior->weights)
     vec_copy(n, read_doubles(list_field(state, "weights"), n, "curvature"), posterior->weights);
   s->prior->methods->update(s->prior);
-  if (!read_flag(list_field(state, "means_only"), "means_only"))
+  s->means_only = read_flag(list_field(state, "means_only"), "means_only");
+  if (!s->means_only)
     posterior->methods->restore(posterior,
                                 read_doubles(observation, posterior->n_parameters, "parameters"),
                                 read_doubles(mean, n, "mean"));

@@ -10,7 +10,7 @@
  * counts `draws`, `block` and `reach`, and perhaps flags for the `summands` of the kernel to
  * predict. */
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
-  session *s = enter_fitted_session(handle);
+  session *s = enter_predicting_session(handle);
   prediction request = {.x = read_points(x, s->x.columns, "x")};
   const idx_t m = s->new_points = request.x.n, p = session_coefficients(s);
   if (p > 0) s->new_basis = read_doubles(basis, m * p, "basis");
@@ -39,7 +39,9 @@ SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
     vec_zero(m * classes, request.from_coefficients);
   }
   if (request.n_draws > 0) request.draws = set_new_matrix(out, "draws", m, request.n_draws);
-  inference_predict(s->posterior, request,
+  if (s->means_only && (request.variance || request.draws))
+    host_fail("internal", "The session can predict only means.");
+  inference_predict(s->posterior, s->extend, request,
                     read_count(list_field(want, "block"), 0, INT_MAX, "block_size"));
   UNPROTECT(1);
   return out;

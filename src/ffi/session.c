@@ -2,6 +2,7 @@
 #include "ffi/session.h"
 
 #include "covariance/woodbury.h"
+#include "inference/predict.h"
 
 #include <limits.h>
 #include <string.h>
@@ -37,10 +38,21 @@ SEXP ffi_session_close(SEXP handle) {
   return R_NilValue;
 }
 
-session *enter_session(SEXP handle) {
+static session *session_of(SEXP handle) {
   session *s = TYPEOF(handle) == EXTPTRSXP ? R_ExternalPtrAddr(handle) : NULL;
   if (!s) host_fail("internal", "The session is closed.");
   configure_threads();
+  return s;
+}
+
+SEXP ffi_session_bytes(SEXP handle) {
+  const session *s = session_of(handle);
+  return Rf_ScalarReal(arena_bytes(&s->memory) + sizeof(double) * (double)Rf_xlength(s->storage));
+}
+
+session *enter_session(SEXP handle) {
+  session *s = session_of(handle);
+  s->extend = NULL;
   arena_release(&s->memory, NULL);
   return s;
 }
@@ -48,6 +60,16 @@ session *enter_session(SEXP handle) {
 session *enter_fitted_session(SEXP handle) {
   session *s = enter_session(handle);
   if (!s->fitted) host_fail("internal", "The session holds no fit.");
+  return s;
+}
+
+session *enter_predicting_session(SEXP handle) {
+  session *s = session_of(handle);
+  if (!s->extend) {
+    s->extend = inference_predictor(enter_fitted_session(handle)->posterior);
+    s->extended = arena_save(&s->memory);
+  }
+  arena_release(&s->memory, s->extended);
   return s;
 }
 

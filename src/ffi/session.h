@@ -1,6 +1,6 @@
 /* A session holds one problem's back end and working memory between calls, so that a search
  * allocates once and asks for a gradient only where it needs one. R code opens it, and closes it in
- * on.exit(); it never becomes part of a fitted model. */
+ * on.exit() or keeps it for later predictions; it never becomes part of a fitted model. */
 #ifndef LATENTGP_SESSION_H
 #define LATENTGP_SESSION_H
 
@@ -20,13 +20,19 @@ typedef struct {
   SEXP storage;            /* the matrix that becomes a dense factor, or R_NilValue */
   const double *new_basis; /* the layer's basis at the points being predicted */
   idx_t new_points;
+  predictor *extend;   /* that of the last call, if it predicted; in temporary memory */
+  arena_mark extended; /* where that memory ends */
   bool fitted;
+  bool means_only; /* it was restored without a factor */
 } session;
 
 /* The session behind a handle, cleared of whatever an interrupted call left. The second also
  * requires a finished fit. */
 session *enter_session(SEXP handle);
 session *enter_fitted_session(SEXP handle);
+
+/* The same, with an `extend`, which one prediction leaves for the next. */
+session *enter_predicting_session(SEXP handle);
 
 static inline idx_t session_coefficients(const session *s) {
   return s->prior->size - s->backend->size;

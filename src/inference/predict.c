@@ -2,10 +2,13 @@
 
 #include "numeric/triangle.h"
 
-void inference_predict(const inference *self, prediction request, idx_t block) {
+predictor *inference_predictor(const inference *self) {
+  return self->prior->methods->predictor(self->prior, 1, self->f, self->a);
+}
+
+void inference_predict(const inference *self, predictor *extend, prediction request, idx_t block) {
   covariance *prior = self->prior;
   const arena_mark mark = arena_save(prior->memory);
-  predictor *extend = prior->methods->predictor(prior, 1, self->f, self->a);
   const idx_t m = request.x.n;
   if (block == 0) block = extend->block;
   if (request.joint || request.draws || prior->classes > 0) block = m;

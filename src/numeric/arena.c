@@ -10,6 +10,7 @@ enum { ALIGNMENT = 64, HUGE_PAGE = 1 << 21 };
 
 struct arena_block {
   arena_block *previous;
+  size_t bytes;
 };
 
 static char *align_up(char *address, size_t alignment) {
@@ -36,7 +37,7 @@ static void *push_block(arena_block **stack, idx_t count, size_t size) {
   if (!block)
     host_fail("memory", "Could not allocate %.3g GB. Free some memory or use fewer points.",
               wanted / 1e9);
-  block->previous = *stack;
+  *block = (arena_block){*stack, (size_t)count * size};
   *stack = block;
   char *data = align_up((char *)(block + 1), ALIGNMENT);
   advise_large_block(data, (size_t)count * size);
@@ -83,6 +84,16 @@ void *arena_keep(arena *memory, idx_t count, size_t size) {
 
 double *arena_keep_doubles(arena *memory, idx_t count) {
   return arena_keep(memory, count, sizeof(double));
+}
+
+static double stack_bytes(const arena_block *block) {
+  double total = 0;
+  for (; block; block = block->previous) total += (double)block->bytes;
+  return total;
+}
+
+double arena_bytes(const arena *memory) {
+  return stack_bytes(memory->temporary) + stack_bytes(memory->lasting);
 }
 
 void arena_destroy(arena *memory) {

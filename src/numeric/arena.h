@@ -24,6 +24,9 @@ void arena_release(arena *memory, arena_mark mark);
 void *arena_keep(arena *memory, idx_t count, size_t size);
 double *arena_keep_doubles(arena *memory, idx_t count);
 
+/* What it holds now, of both kinds. */
+double arena_bytes(const arena *memory);
+
 void arena_destroy(arena *memory);
 
 /* Asks for huge pages where the system has them: first touching a large matrix page by page can

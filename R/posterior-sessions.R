@@ -1,0 +1,46 @@
+# The fits at a model's `posterior_points()`, in a form that predict-cache.R can keep.
+
+#' What it takes to open a session at a model's mode and at each of its points
+#'
+#' Most points are fitted here, in one session, where each starts from the last. Restoring one takes
+#' no iterations, and no factorization if only means are read. A Gaussian point that needs its
+#' factor would gain nothing, and classes cannot do without theirs.
+#'
+#' @param model Checked model with points.
+#' @param far Logical vector: for the mode and each point, whether variances are read there.
+#' @return A list of the `problem`, and the `points` of `parameters_at_points()`, perhaps each with
+#'   the `state` of its fit.
+#' @noRd
+point_fits <- function(model, far) {
+  problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
+  problem$tolerance <- point_tolerance(has_posterior(model))
+  points <- parameters_at_points(model, problem)
+  now <- !has_classes(model) & (is_latent(model) | !far)
+  if (any(now)) {
+    points[now] <- with_session(problem, function(session) {
+      Map(function(moved, far) {
+        fit <- session_fit(session, moved$kernel, moved$observation)
+        fit$gamma <- .Call(ffi_session_coefficients, session$handle)$estimate
+        found <- .Call(ffi_session_finish, session$handle)[c("alpha", "weights", "low_rank")]
+        c(moved, list(state = c(fit, found), means_only = !far))
+      }, points[now], far[now])
+    })
+  }
+  list(problem = problem, points = points)
+}
+
+#' A session at one point, with its `fit`
+#'
+#' @inheritParams restored_session
+#' @param moved One of the `points` of `point_fits()`.
+#' @noRd
+point_session <- function(handle, problem, moved) {
+  state <- moved[["state"]]
+  if (is.null(state)) {
+    session <- open_session(handle, problem)
+    return(c(session, list(fit = session_fit(session, moved$kernel, moved$observation))))
+  }
+  if (!is.null(problem$kernel)) problem$kernel <- set_kernel_values(problem$kernel, moved$kernel)
+  problem$observation <- moved$observation
+  c(restored_session(handle, problem, state, moved$means_only), list(fit = state))
+}

@@ -1,0 +1,48 @@
+# The number of sessions that some code opens.
+sessions_opened <- function(code) {
+  count <- 0L
+  note <- function() count <<- count + 1L
+  home <- asNamespace("latentgp")
+  suppressMessages(trace("open_session", as.call(list(note)), print = FALSE, where = home))
+  on.exit(suppressMessages(untrace("open_session", where = home)))
+  force(code)
+  count
+}
+
+with_cache_limit <- function(bytes, code) {
+  before <- options(latentgp.cache_limit = bytes)
+  on.exit(options(before))
+  code
+}
+
+test_that("a second prediction opens no session, and results do not depend on what is kept", {
+  d <- plot_readings()
+  for (backend in c("dense", "sparse")) {
+    fit <- quiet_fit(count ~ gp(x, z) + (1 | plot), d, poisson(), approximation = backend)
+    at <- function(rows) predict(fit, d[rows, ], se.fit = TRUE, interval = "confidence")
+    afresh <- with_cache_limit(0, at(1:3))
+    expect_length(cache$entries, 0L)
+    expect_gt(sessions_opened(at(4:9)), 2L)
+    predict(fit, type = "terms", se.fit = TRUE)
+    expect_identical(sessions_opened(again <- at(1:3)), 0L)
+    expect_identical(again, afresh)
+    expect_identical(with_cache_limit(2 * object.size(fit$gp)[[1L]], at(1:3)), afresh)
+  }
+})
+
+test_that("a changed model is never taken for the one that was kept", {
+  model <- fit_gp(1:9, sin(1:9), rbf_kernel(), 0.1)
+  before <- predict_gp(model, 2.5)$mean
+  model$alpha <- 2 * model$alpha
+  expect_equal(predict_gp(model, 2.5)$mean, 2 * before)
+  for (noise in 1:6) predict_gp(fit_gp(1:9, sin(1:9), rbf_kernel(), noise), 2.5)
+  expect_length(cache$entries, most_cached_models)
+})
+
+test_that("a session that an error leaves is not used again", {
+  model <- fit_gp(1:9, sin(1:9), rbf_kernel(), 0.1)
+  with_fitted_session(model, identity)
+  expect_error(with_fitted_session(model, function(session) stop("halfway")), "halfway")
+  expect_identical(sessions_opened(with_fitted_session(model, identity)), 1L)
+  expect_gp_error(with_cache_limit(-1, predict_gp(model, 1)), "latentgp.cache_limit")
+})
