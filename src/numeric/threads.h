@@ -4,6 +4,9 @@
 
 #include "numeric/host.h"
 
+#include <sched.h>
+#include <stdatomic.h>
+
 enum { MOST_THREADS = 256 };
 
 /* A loop body over items [begin, end). `thread` is below the count given to parallel_for(), and
@@ -13,10 +16,24 @@ typedef void parallel_body(void *context, idx_t begin, idx_t end, int thread);
 /* How many threads a job of about `nanoseconds` on one core deserves. */
 int threads_for(double nanoseconds);
 
-/* Runs `body` over [0, count), `chunk` items at a time, in no fixed order. `nanoseconds` is a rough
- * cost of the whole loop, which spaces the checks for interrupts. */
+/* Runs `body` over [0, count), `chunk` items at a time. `nanoseconds` is a rough cost of the whole
+ * loop, which spaces the checks for interrupts. Chunks are begun in order, so a body may wait for
+ * what an earlier one does, but for nothing else. */
 void parallel_for(int threads, idx_t count, idx_t chunk, double nanoseconds, parallel_body *body,
                   void *context);
+
+/* A flag that one body raises when a result is ready, and for which another may wait. */
+typedef atomic_uchar ready_flag;
+
+static inline void mark_ready(ready_flag *flag) {
+  atomic_store_explicit(flag, 1, memory_order_release);
+}
+
+static inline void await_ready(ready_flag *flag) {
+  enum { SPINS = 2000 }; /* about a microsecond; after that the other thread may need this core */
+  for (int spins = 0; !atomic_load_explicit(flag, memory_order_acquire); spins += spins < SPINS)
+    if (spins == SPINS) sched_yield();
+}
 
 /* Ends the worker threads, which must not outlive the library's code. */
 void threads_stop(void);

@@ -69,7 +69,7 @@ static void borrow_pattern(sparse *self) {
   int32_t *slot = arena_keep(self->base.memory, pairs.rows, sizeof *slot);
   for (idx_t i = 0; i < pairs.rows; i++) slot[i] = (int32_t)pairs.start[i];
   self->couplings[0].slot = slot;
-  self->pattern = (factor_pattern){pairs, list_later(self->base.memory, pairs, 0), 0, false};
+  self->pattern = factor_pattern_of(self->base.memory, pairs, 0, false);
 }
 
 static void build_pattern(sparse *self) {

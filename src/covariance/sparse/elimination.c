@@ -154,23 +154,24 @@ double exact_factor_cost(arena *memory, idx_t n, entry_list entries, double most
   return cost;
 }
 
-pair_list list_later(arena *memory, pair_list pairs, idx_t dense) {
+factor_pattern factor_pattern_of(arena *memory, pair_list pairs, idx_t dense, bool exact) {
   const idx_t n = pairs.rows;
   idx_t *start =
       memset(arena_keep(memory, n + 2, sizeof *start), 0, (size_t)(n + 2) * sizeof *start);
-  int32_t *rows = arena_keep(memory, pair_count(pairs) - pairs.start[dense], sizeof *rows);
+  const idx_t most = pair_count(pairs) - pairs.start[dense];
+  int32_t *rows = arena_keep(memory, 2 * most, sizeof *rows), *slots = rows + most;
   for (int filling = 0; filling < 2; filling++) { /* a counting sort */
     for (int32_t i = (int32_t)dense; i < n; i++)
       for (idx_t e = pairs.start[i] + 1; e < pairs.start[i + 1]; e++) {
         if (pairs.partner[e] < dense) continue;
-        if (filling)
-          rows[start[pairs.partner[e] + 1]++] = i;
-        else
-          start[pairs.partner[e] + 2]++;
+        const idx_t u = start[pairs.partner[e] + 2 - filling]++;
+        if (!filling) continue;
+        rows[u] = i;
+        slots[u] = (int32_t)e;
       }
     for (idx_t i = 0; !filling && i < n; i++) start[i + 2] += start[i + 1];
   }
-  return (pair_list){n, start, rows};
+  return (factor_pattern){pairs, {n, start, rows}, slots, dense, exact};
 }
 
 factor_pattern factor_pattern_build(arena *memory, idx_t n, entry_list entries, bool exact,
@@ -192,8 +193,7 @@ factor_pattern factor_pattern_build(arena *memory, idx_t n, entry_list entries, 
     for (int32_t j = 0; i < job.dense && j < i; j++) job.partner[start[i] + 1 + j] = j;
   }
   arena_release(memory, mark);
-  const pair_list pairs = {n, start, job.partner};
-  return (factor_pattern){pairs, list_later(memory, pairs, job.dense), job.dense, exact};
+  return factor_pattern_of(memory, (pair_list){n, start, job.partner}, job.dense, exact);
 }
 
 idx_t factor_slot(const factor_pattern *pattern, idx_t row, idx_t column) {

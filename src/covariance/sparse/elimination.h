@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
   pair_list pairs; /* row i: i itself, then its earlier partners in rising order */
   pair_list later; /* for each row that is not full, the rows that have it as a partner */
+  const int32_t *later_slot; /* beside each of those: where in `pairs` it has that partner */
   idx_t dense;     /* the first so many rows are full, and go to LAPACK */
   bool exact;      /* closed under elimination, so that a factorization drops nothing */
 } factor_pattern;
@@ -27,8 +28,8 @@ static inline idx_t pair_count(pair_list pairs) {
 factor_pattern factor_pattern_build(arena *memory, idx_t n, entry_list entries, bool exact,
                                     idx_t dense);
 
-/* The `later` of a pattern, in lasting memory. */
-pair_list list_later(arena *memory, pair_list pairs, idx_t dense);
+/* Completes a pattern whose pairs are known, in lasting memory. */
+factor_pattern factor_pattern_of(arena *memory, pair_list pairs, idx_t dense, bool exact);
 
 /* Where an entry stands in a pattern from that function, which must hold it. */
 idx_t factor_slot(const factor_pattern *pattern, idx_t row, idx_t column);

@@ -10,6 +10,28 @@
 
 enum { PANEL_ROWS = 128, LEAST_PANEL_PARTNERS = 24 };
 enum { BETWEEN_INTERRUPTS = 1024, AHEAD = 4, SOLVE_AHEAD = 2 * AHEAD };
+enum { ROWS_AT_ONCE = 16, BLOCKS_PER_THREAD = 3 };
+
+/* About what a sweep over the rows that are not full takes. */
+static double sweep_nanoseconds(const factor_pattern *pattern) {
+  const idx_t *start = pattern->pairs.start;
+  double total = 0;
+  for (idx_t i = pattern->dense; i < pattern->pairs.rows; i++)
+    total += (double)(start[i + 1] - start[i]) * (double)(start[i + 1] - start[i]);
+  return total;
+}
+
+/* Adjacent rows of an incomplete factor lie far apart, and seldom wait for each other. Those of an
+ * exact factor form chains. */
+static int sweep_threads(const factor_pattern *pattern, double nanoseconds) {
+  return pattern->exact ? 1 : threads_for(nanoseconds / 10);
+}
+
+static ready_flag *new_flags(arena *memory, idx_t n) {
+  ready_flag *flags = arena_alloc(memory, n, sizeof *flags);
+  for (idx_t i = 0; i < n; i++) atomic_init(flags + i, 0);
+  return flags;
+}
 
 /* Starts loading a row, if there is one. Waiting for rows would take longer than sweeping them. */
 INLINE void prefetch_row(pair_list pairs, const double *values, idx_t i) {
@@ -114,38 +136,53 @@ static void update_dense(const factor_pattern *pattern, idx_t i, double pivot, d
   }
 }
 
-double incomplete_factorize(arena *memory, const factor_pattern *pattern, const double *least,
-                            double *values) {
-  const arena_mark mark = arena_save(memory);
+typedef struct {
+  const factor_pattern *pattern;
+  const double *least;
+  double *values, *pivots, *spreads; /* a spread row for each thread */
+  ready_flag *finished;
+  atomic_bool failed;
+} elimination;
+
+/* Eliminates rows, counting from the last. */
+static void eliminate_rows(void *context, idx_t begin, idx_t end, int thread) {
+  elimination *job = context;
+  const factor_pattern *pattern = job->pattern;
   const pair_list pairs = pattern->pairs, later = pattern->later;
   const idx_t *start = pairs.start;
   const int32_t *partner = pairs.partner;
-  double *restrict spread = arena_zeros(memory, pairs.rows), log_det = 0;
-  /* Per finished row: its pivot, and its entries that are still to be eliminated. */
-  struct {
-    double pivot;
-    int32_t first, end;
-  } *restrict rows = arena_alloc(memory, pairs.rows, sizeof *rows);
-  for (idx_t i = pairs.rows - 1; i >= pattern->dense; i--) {
+  double *restrict spread = job->spreads + thread * pairs.rows, *restrict values = job->values;
+  for (idx_t i = pairs.rows - 1 - begin; i >= pairs.rows - end; i--) {
+    const bool failed = atomic_load_explicit(&job->failed, memory_order_relaxed);
     for (idx_t e = start[i]; e < start[i + 1]; e++) spread[partner[e]] = values[e];
-    for (idx_t u = later.start[i + 1] - 1; u >= later.start[i]; u--) {
+    for (idx_t u = later.start[i + 1] - 1; !failed && u >= later.start[i]; u--) {
       prefetch_later(pattern, values, u - AHEAD);
-      const int32_t r = later.partner[u], end = rows[r].end--;
-      const double own = values[end - 1] * rows[r].pivot;
+      const int32_t r = later.partner[u], slot = pattern->later_slot[u];
+      await_ready(job->finished + r);
+      const double own = values[slot] * job->pivots[r];
 #pragma GCC unroll 4
-      for (idx_t k = rows[r].first; k < end; k++) spread[partner[k]] -= own * values[k];
+      for (idx_t k = start[r] + 1; k <= slot; k++) spread[partner[k]] -= own * values[k];
     }
-    const double pivot = rows[i].pivot = spread[i];
-    if (!(pivot > least[i] / 2)) {
-      log_det = NAN;
-      break;
-    }
-    log_det += log(pivot);
-    const double inverse = values[start[i]] = 1 / pivot;
+    const double pivot = job->pivots[i] = spread[i], inverse = values[start[i]] = 1 / pivot;
+    if (!(pivot > job->least[i] / 2)) atomic_store(&job->failed, true);
     for (idx_t e = start[i] + 1; e < start[i + 1]; e++) values[e] = inverse * spread[partner[e]];
-    rows[i].first = (int32_t)start[i] + 1;
-    rows[i].end = (int32_t)start[i + 1];
-    if (!suits_panel(pattern, i)) update_dense(pattern, i, pivot, values);
+    mark_ready(job->finished + i);
+  }
+}
+
+double incomplete_factorize(arena *memory, const factor_pattern *pattern, const double *least,
+                            double *values) {
+  const arena_mark mark = arena_save(memory);
+  const idx_t n = pattern->pairs.rows;
+  const double nanoseconds = sweep_nanoseconds(pattern);
+  const int threads = sweep_threads(pattern, nanoseconds);
+  double *pivots = arena_zeros(memory, n * (1 + threads));
+  elimination job = {pattern, least, values, pivots, pivots + n, new_flags(memory, n), false};
+  parallel_for(threads, n - pattern->dense, ROWS_AT_ONCE, 10 * nanoseconds, eliminate_rows, &job);
+  double log_det = atomic_load(&job.failed) ? NAN : 0;
+  for (idx_t i = n - 1; i >= pattern->dense && !isnan(log_det); i--) {
+    log_det += log(pivots[i]);
+    if (!suits_panel(pattern, i)) update_dense(pattern, i, pivots[i], values);
     if (i % BETWEEN_INTERRUPTS == 0) host_check_interrupt();
   }
   if (!isnan(log_det)) log_det += factorize_dense(memory, pattern, least, values);
@@ -229,46 +266,93 @@ static void multiply_dense(const factor_pattern *pattern, idx_t i, const double 
   }
 }
 
+typedef struct {
+  const factor_pattern *pattern;
+  const double *factor;
+  double *inverse, *spreads; /* a spread row for each thread */
+  ready_flag *finished;
+} inversion;
+
+/* The first entry in row i's list of later rows that is `row` or beyond. */
+static idx_t first_later(pair_list later, idx_t i, idx_t row) {
+  idx_t low = later.start[i], high = later.start[i + 1];
+  while (low < high) {
+    const idx_t middle = (low + high) / 2;
+    if (later.partner[middle] < row)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+/* Adds the finished row i's part of S t_r to the later rows r in entries [from, to) of its list. */
+INLINE void pass_on(const inversion *job, idx_t i, idx_t from, idx_t to, double *restrict spread) {
+  const factor_pattern *pattern = job->pattern;
+  const idx_t *start = pattern->pairs.start;
+  const int32_t *partner = pattern->pairs.partner;
+  const double *restrict factor = job->factor;
+  double *restrict inverse = job->inverse;
+  const double diagonal = inverse[start[i]];
+  for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = inverse[e];
+  for (idx_t u = from; u < to; u++) {
+    prefetch_later(pattern, factor, u + AHEAD < to ? u + AHEAD : -1);
+    prefetch_later(pattern, inverse, u + AHEAD < to ? u + AHEAD : -1);
+    const idx_t first = start[pattern->later.partner[u]] + 1, e = pattern->later_slot[u];
+    const double own = factor[e];
+    double sum = diagonal * own;
+    SIMD_SUM(sum)
+    for (idx_t k = first; k < e; k++) {
+      const double value = spread[partner[k]];
+      sum += value * factor[k];
+      inverse[k] += value * own;
+    }
+    inverse[e] = sum;
+  }
+  for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = 0;
+}
+
 /* Takahashi's recurrence, S_i = -S t_i and S_ii = 1 / D_i - S_i' t_i, with zeros off the pattern.
- * It is the factorization run in reverse. A row collects S t_i as its partners are finished. */
-VECTORIZED static void invert_sparse(arena *memory, const factor_pattern *pattern,
-                                     const double *restrict factor, double *restrict inverse) {
-  const pair_list pairs = pattern->pairs, later = pattern->later;
-  const idx_t *start = pairs.start;
-  const int32_t *partner = pairs.partner;
-  double *restrict spread = arena_zeros(memory, pairs.rows);
-  struct {
-    int32_t first, next; /* its first entry, and that of the partner to be finished next */
-  } *restrict rows = arena_alloc(memory, pairs.rows, sizeof *rows);
-  for (idx_t i = pattern->dense; i < pairs.rows; i++) {
-    if (!suits_panel(pattern, i)) multiply_dense(pattern, i, factor, inverse);
-    rows[i].first = (int32_t)start[i] + 1;
-    rows[i].next = (int32_t)dense_partners_end(pattern, i);
-  }
-  for (idx_t i = pattern->dense; i < pairs.rows; i++) {
-    double diagonal = factor[start[i]];
-    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
-      spread[partner[e]] = inverse[e] = -inverse[e];
-      diagonal -= inverse[e] * factor[e];
-    }
-    inverse[start[i]] = diagonal;
-    for (idx_t u = later.start[i]; u < later.start[i + 1]; u++) {
-      prefetch_later(pattern, factor, u + AHEAD);
-      prefetch_later(pattern, inverse, u + AHEAD);
-      const int32_t r = later.partner[u], e = rows[r].next++;
-      const double own = factor[e];
-      double sum = diagonal * own;
-      SIMD_SUM(sum)
-      for (idx_t k = rows[r].first; k < e; k++) {
-        const double value = spread[partner[k]];
-        sum += value * factor[k];
-        inverse[k] += value * own;
+ * It is the factorization run in reverse. Each row of a block collects S t_i as its partners are
+ * finished, here or in an earlier block. */
+VECTORIZED static void invert_block(void *context, idx_t begin, idx_t end, int thread) {
+  const inversion *job = context;
+  const factor_pattern *pattern = job->pattern;
+  const idx_t *start = pattern->pairs.start, first = pattern->dense + begin,
+              last = pattern->dense + end;
+  double *inverse = job->inverse;
+  for (idx_t i = first; i < last; i++)
+    if (!suits_panel(pattern, i)) multiply_dense(pattern, i, job->factor, inverse);
+  for (idx_t i = pattern->dense; i < last; i++) {
+    if (i >= first) {
+      double diagonal = job->factor[start[i]];
+      for (idx_t e = start[i] + 1; e < start[i + 1]; e++) {
+        inverse[e] = -inverse[e];
+        diagonal -= inverse[e] * job->factor[e];
       }
-      inverse[e] = sum;
+      inverse[start[i]] = diagonal;
+      mark_ready(job->finished + i);
     }
-    for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = 0;
-    if (i % BETWEEN_INTERRUPTS == 0) host_check_interrupt();
+    const pair_list later = pattern->later;
+    const idx_t from = i >= first ? later.start[i] : first_later(later, i, first);
+    const idx_t to = last == later.rows ? later.start[i + 1] : first_later(later, i, last);
+    if (from == to) continue;
+    await_ready(job->finished + i);
+    pass_on(job, i, from, to, job->spreads + thread * later.rows);
   }
+}
+
+/* Every block spreads the earlier rows again, so there are only as many as threads and interrupts
+ * need. */
+static void invert_sparse(arena *memory, const factor_pattern *pattern, const double *factor,
+                          double *inverse) {
+  const idx_t n = pattern->pairs.rows, count = n - pattern->dense;
+  const double nanoseconds = sweep_nanoseconds(pattern);
+  const int threads = sweep_threads(pattern, nanoseconds);
+  const idx_t blocks = (threads > 1 ? BLOCKS_PER_THREAD * threads : 1) + (idx_t)(nanoseconds / 3e8);
+  inversion job = {pattern, factor, NULL, arena_zeros(memory, n * threads), new_flags(memory, n)};
+  job.inverse = inverse;
+  parallel_for(threads, count, count / blocks + 1, nanoseconds, invert_block, &job);
 }
 
 void incomplete_inverse(arena *memory, const factor_pattern *pattern, const double *factor,
