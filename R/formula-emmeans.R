@@ -200,7 +200,7 @@ add_terms <- function(formula, variables) {
 #' @inheritParams without_terms
 #' @return A list: the `mean` at each distinct place, the `index` of each row's place, the `slopes`
 #'   of that mean in the coefficients, and the `covariance` that is left once they are known; and
-#'   all but `index` again for each of `at_points()`, as `nearby`.
+#'   all but `index` again for each of `at_points()`, as `nearby`, and for any `rival`.
 #' @noRd
 field_values <- function(object, x, exclude) {
   linear <- object$gp$mean$columns
@@ -231,9 +231,11 @@ field_values <- function(object, x, exclude) {
   }
   latent <- latent_posterior(target$model, target$x, joint = TRUE, integrate = TRUE)
   read <- read_predictions(target$model, target$x, joint = TRUE)
-  nearby <- with_nearby(latent, target$model, read)[["nearby"]]
-  nearby <- lapply(nearby, given_coefficients)
-  c(given_coefficients(latent), list(index = places$kind, nearby = nearby))
+  latent <- with_nearby(latent, target$model, read)
+  c(given_coefficients(latent), list(
+    index = places$kind, nearby = lapply(latent[["nearby"]], given_coefficients),
+    rival = if (!is.null(latent[["rival"]])) given_coefficients(latent$rival)
+  ))
 }
 
 #' Extend the errors of the coefficients to the fields' values
@@ -260,14 +262,21 @@ grid_errors <- function(errors, fields, model) {
     }
     errors$points$covariance <- joint(errors$points$covariance, fields)
   }
-  if (length(points$axis) == 0L) {
+  if (length(points$axis) == 0L && is.null(points[["rival"]])) {
     return(replace(errors, "covariance", list(joint(errors$covariance, fields))))
   }
   means <- do.call(cbind, lapply(nearby, `[[`, "mean"))
   factors <- log(point_mean_factors(model))
   shifts <- t(t(means[, -1L, drop = FALSE] - means[, 1L]) + factors[-1L] - factors[1L])
-  errors$covariance <- joint(stats::vcov(model), fields) +
-    tcrossprod(weighted_shifts(rbind(points$shifts, shifts), points))
+  own <- joint(stats::vcov(model), fields)
+  errors$covariance <- own + tcrossprod(weighted_shifts(rbind(points$shifts, shifts), points))
+  rival <- points[["rival"]]
+  if (!is.null(rival)) {
+    rough <- if (is.null(fields[["rival"]])) fields else fields$rival
+    errors$covariance <- errors$covariance + rival_excess(
+      rival$share, own, joint(rival$covariance, rough), c(rival$shift, rough$mean - fields$mean)
+    )
+  }
   errors
 }
 

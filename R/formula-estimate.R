@@ -104,19 +104,20 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   }
   fitted <- fitted_search(with_integrated_coefficients(model))
   fitted$problem$tolerance <- point_tolerance(posterior)
-  with_fitted_objective(fitted, function(objective) {
+  found <- with_fitted_objective(fitted, function(objective) {
     if (!is.finite(objective$value(fitted$par))) {
-      return(list(gp = model)) # a plain fit whose coefficients have no finite integral
+      return(list()) # a plain fit whose coefficients have no finite integral
     }
-    information <- posterior_information(objective, fitted)
     error <- if (may_use_ep) laplace_error(objective, fitted, model)
+    mode <- describe_mode(objective, fitted)
     sizes <- objective$variances & present
-    if (may_use_ep && any(sizes) && laplace_error_matters(error, diag(information)[sizes])) {
+    if (may_use_ep && any(sizes) && laplace_error_matters(error, diag(mode$information)[sizes])) {
       return(NULL)
     }
-    if (any(varied)) {
-      model$posterior$points <- posterior_points(objective, fitted, information, varied, !posterior)
-    }
-    list(gp = model, laplace_error = error[["plugged"]])
+    points <- if (any(varied)) posterior_points(objective, fitted, mode, varied, !posterior)
+    list(points = points, mode = mode, error = error)
   })
+  model$posterior$points <- found[["points"]]
+  if (has_posterior(model)) model$posterior$points$rival <- rough_rival(fitted, found$mode)
+  if (!is.null(found)) list(gp = model, laplace_error = found[["error"]][["plugged"]])
 }

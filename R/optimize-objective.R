@@ -40,7 +40,8 @@ with_objective <- function(problem, space, settings, par, action) {
 #' @inheritParams with_objective
 #' @param first Numeric vector: the point for which the back end was readied.
 #' @return The list that `maximize()` takes, with its `state`: the `par` last evaluated, the last
-#'   `fit` that succeeded or `error` that did not, and the `first_value`.
+#'   `fit` that succeeded or `error` that did not, the `first_value`, and the `coefficient_slopes`
+#'   that came with the last information.
 #' @noRd
 search_objective <- function(session, space, settings, first) {
   state <- list2env(list(first_value = -Inf))
@@ -75,8 +76,9 @@ search_objective <- function(session, space, settings, first) {
     state$gradient <- as.double(slope)
   }
   information <- function() {
-    information <- session_information(session, with_kernel)[free, free, drop = FALSE]
-    information * tcrossprod(chain) + diag(state$prior[3L, ], length(chain))
+    found <- session_information(session, with_kernel)
+    state$coefficient_slopes <- attr(found, "coefficient_slopes")[, free, drop = FALSE]
+    found[free, free, drop = FALSE] * tcrossprod(chain) + diag(state$prior[3L, ], length(chain))
   }
   list(
     value = value, gradient = gradient, information = information,

@@ -9,9 +9,9 @@ narrow_sd <- 0.1
 
 #' Find the points of a fitted model
 #'
-#' @param objective List from `search_objective()`, last evaluated at the mode.
+#' @param objective List from `search_objective()`.
 #' @param fitted List from `fitted_search()`, with any coefficients integrated out.
-#' @param information Matrix from `posterior_information()`.
+#' @param mode List from `describe_mode()`.
 #' @param varied Logical vector: the parameters that are uncertain.
 #' @param linear Flag: whether to keep close to the mode, which gives the delta method.
 #' @return A list. With a row for each of `hyperparameter_paths()`, in the logarithm of positive
@@ -19,52 +19,73 @@ narrow_sd <- 0.1
 #'   points. For each point: its `axis`, `drop`, `weight` and `stretch` (see `latent_size()`); and
 #'   the `shifts` and `covariances` of the coefficients. Then the coefficients' `covariance` at the
 #'   mode; `linear`; and `zero_drops`, the log likelihoods lost without some variances.
+#'   `with_uncertainty()` adds any `rough_rival()` as the `rival`.
 #' @noRd
-posterior_points <- function(objective, fitted, information, varied, linear) {
+posterior_points <- function(objective, fitted, mode, varied, linear) {
   space <- fitted$space
-  up <- principal_axes(information, varied)
+  up <- principal_axes(mode$information, varied)
   ends <- list(up = up, down = -up)
-  centre <- fitted_coefficients(objective, fitted)
-  top <- objective$value(fitted$par)
-  size <- latent_size(objective)
-  narrow <- colSums(abs(up) > narrow_sd) == 0L
   points <- list()
-  for (axis in which(!narrow | acts_on_mean(fitted))) {
-    sides <- if (narrow[axis] && !linear) "up" else names(ends)
-    pair <- Filter(Negate(is.null), lapply(ends[sides], function(end) {
-      point <- point_on_axis(objective, fitted, end[, axis], up[, -axis, drop = FALSE], top, linear)
-      if (!is.null(point)) {
-        stretch <- if (linear) 1 else max(latent_size(objective) / size, 1)
-        c(point, axis = axis, stretch = stretch, fitted_coefficients(objective, fitted))
-      }
-    }))
+  for (axis in seq_len(ncol(up))) {
+    pair <- axis_points(objective, fitted, mode, up, axis, linear)
     # The two sides are halves of normal curves, whose masses are in proportion to their widths.
     widths <- vapply(pair, function(point) sqrt(sum(point$move^2) / (2 * point$drop)), 0)
     for (side in names(pair)) {
-      point <- pair[[side]]
+      point <- c(pair[[side]], axis = axis)
       ends[[side]][, axis] <- point$move / sqrt(2 * point$drop)
       point$weight <- widths[[side]] / sum(widths) / (2 * point$drop * point$stretch^2)
       point$covariance <- point$covariance / point$stretch^2
       points <- c(points, list(point))
     }
-    if (narrow[axis]) ends$down[, axis] <- -ends$up[, axis]
   }
   gather <- function(name) as.double(unlist(lapply(points, `[[`, name)))
-  by_path <- function(moves) {
-    own <- space$table$block != "gamma"
-    rows <- matrix(0, sum(own), length(moves) / length(varied))
-    rownames(rows) <- space$table$path[own]
-    rows[space$path, ] <- moves * ifelse(space$positive, 1, space$scale)
-    rows
-  }
-  c(lapply(ends, by_path), list(
-    moves = by_path(gather("move")), axis = gather("axis"), drop = gather("drop"),
+  c(lapply(ends, moves_by_path, space), list(
+    moves = moves_by_path(gather("move"), space), axis = gather("axis"), drop = gather("drop"),
     weight = gather("weight"), stretch = gather("stretch"),
-    shifts = matrix(gather("estimate") - centre$estimate, length(centre$estimate), length(points)),
-    covariances = lapply(points, `[[`, "covariance"), covariance = centre$covariance,
+    shifts = matrix(gather("estimate") - mode$estimate, length(mode$estimate), length(points)),
+    covariances = lapply(points, `[[`, "covariance"), covariance = mode$covariance,
     linear = linear,
-    zero_drops = if (!linear) zero_drops(objective, fitted, information, varied, top)
+    zero_drops = if (!linear) zero_drops(objective, fitted, mode$information, varied, mode$value)
   ))
+}
+
+#' Moves with a row for each of `hyperparameter_paths()`, in the logarithm of positive ones
+#'
+#' @param moves Numeric vector or matrix of moves in standard coordinates.
+#' @param space List from `search_space()`.
+#' @noRd
+moves_by_path <- function(moves, space) {
+  own <- space$table$block != "gamma"
+  rows <- matrix(0, sum(own), length(moves) / length(space$path))
+  rownames(rows) <- space$table$path[own]
+  rows[space$path, ] <- moves * ifelse(space$positive, 1, space$scale)
+  rows
+}
+
+#' The points on one axis, named by their side
+#'
+#' @inheritParams posterior_points
+#' @param axes Matrix from `principal_axes()`.
+#' @param axis Whole number.
+#' @noRd
+axis_points <- function(objective, fitted, mode, axes, axis, linear) {
+  step <- axes[, axis]
+  if (!linear && all(abs(step) <= narrow_sd)) {
+    move <- sqrt(2 * point_drop) * step
+    point <- list(
+      move = move, drop = point_drop, stretch = 1, estimate = mode$estimate + mode$slopes %*% move,
+      covariance = mode$covariance
+    )
+    return(if (acts_on_mean(fitted)) list(up = point))
+  }
+  Filter(Negate(is.null), lapply(c(up = 1, down = -1), function(side) {
+    others <- axes[, -axis, drop = FALSE]
+    point <- point_on_axis(objective, fitted, side * step, others, mode$value, linear)
+    if (!is.null(point)) {
+      stretch <- if (linear) 1 else max(latent_size(objective) / mode$size, 1)
+      c(point, stretch = stretch, fitted_coefficients(objective, fitted))
+    }
+  }))
 }
 
 #' The size of the latent values at the point last evaluated, with that of the link's own noise
@@ -85,30 +106,44 @@ latent_size <- function(objective) {
   sqrt(likelihood_links$logit$noise_sd^2 + mean(latent^2))
 }
 
-#' Minus the Hessian of the log posterior, in standard coordinates
+#' What the points need to know of the mode, at which the objective was last evaluated
 #'
 #' @inheritParams posterior_points
+#' @return A list: the `value`, `latent_size()` as `size`, and the fields of
+#'   `fitted_coefficients()`; those estimates' `slopes` in the standard coordinates; and the
+#'   `information`, which is minus the Hessian of the log posterior.
 #' @noRd
-posterior_information <- function(objective, fitted) {
+describe_mode <- function(objective, fitted) {
   par <- fitted$par
+  space <- fitted$space
+  mode <- c(
+    list(value = objective$value(par), size = latent_size(objective)),
+    fitted_coefficients(objective, fitted)
+  )
   # The average information lacks the likelihood's slope in a variance, which the prior's offsets.
-  slopes <- prior_terms(fitted$space, par)[2L, ] * objective$variances
+  slopes <- objective$state$prior[2L, ] * objective$variances
   information <- objective$information() + diag(pmax(slopes, 0), length(par))
+  mode$slopes <- objective$state$coefficient_slopes
+  if (length(mode$slopes) > 0L) {
+    mode$slopes <- transform_matrix(fitted$problem$design$transform) %*% mode$slopes %*%
+      diag(ifelse(space$positive, 1, space$scale), length(par))
+  }
   # It also treats a likelihood's parameters as noise, which says little about shapes and shares.
-  own <- which(startsWith(fitted$space$path, "likelihood."))
+  own <- which(startsWith(space$path, "likelihood."))
   gradient <- if (length(own) > 0L) objective$gradient()
   step <- 1e-3
   for (j in own) {
     if (is.finite(objective$value(replace(par, j, par[j] + step)))) {
       information[, j] <- information[j, ] <- (gradient - objective$gradient()) / step
+      mode$slopes[, j] <- (fitted_coefficients(objective, fitted)$estimate - mode$estimate) / step
     }
   }
-  objective$value(par)
-  information
+  c(mode, list(information = information))
 }
 
 #' A standard deviation along each principal axis, as the columns of a matrix
 #'
+#' @param information Matrix from `describe_mode()`.
 #' @inheritParams posterior_points
 #' @noRd
 principal_axes <- function(information, varied) {
@@ -261,6 +296,7 @@ points_are_sound <- function(model) {
     vapply(points[c("axis", "drop", "weight", "stretch")], holds_sizes, NA, count),
     vapply(points[c("up", "down")], has_shape, NA, shape),
     has_shape(points[["moves"]], c(shape[1L], count)), has_shape(points[["shifts"]], c(p, count)),
+    is.null(points[["rival"]]) || rival_is_sound(points$rival, shape[1L], p),
     length(covariances) == count + 1L, vapply(covariances, has_shape, NA, c(p, p)),
     isTRUE(points[["linear"]]) || isFALSE(points[["linear"]]) && is.double(points[["zero_drops"]])
   )

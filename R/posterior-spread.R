@@ -8,8 +8,13 @@
 #' @noRd
 coefficient_covariance <- function(model) {
   points <- model$posterior[["points"]]
-  stats::vcov(model) +
-    if (is.null(points)) 0 else tcrossprod(weighted_shifts(points$shifts, points))
+  own <- stats::vcov(model)
+  if (is.null(points)) {
+    return(own)
+  }
+  rival <- points[["rival"]]
+  own + tcrossprod(weighted_shifts(points$shifts, points)) +
+    if (is.null(rival)) 0 else rival_excess(rival$share, own, rival$covariance, rival$shift)
 }
 
 #' Whether a model's hyperparameters have a posterior, or at most a delta method
@@ -89,13 +94,15 @@ at_points <- function(model, read, joint = FALSE) {
 #'
 #' @inheritParams at_points
 #' @param problem List from `model_problem()`.
+#' @param moves Matrix from `moves_by_path()`.
 #' @return For each a list: `kernel` and `observation` as `session_fit()` takes them, the
 #'   `likelihood` of a latent model, and the multiple of the `noise` of another.
 #' @noRd
-parameters_at_points <- function(model, problem = model_problem(model)) {
+parameters_at_points <- function(model, problem = model_problem(model),
+                                 moves = model$posterior$points$moves) {
   table <- parameter_table(with_layer(problem, TRUE))
   own <- table$block == "observation"
-  apply(cbind(0, model$posterior$points$moves), 2L, simplify = FALSE, function(move) {
+  apply(cbind(0, moves), 2L, simplify = FALSE, function(move) {
     values <- ifelse(table$positive, table$value * exp(move), table$value + move)
     likelihood <- if (is_latent(model)) update_likelihood_parameters(model$likelihood, values[own])
     list(
@@ -127,8 +134,8 @@ point_tolerance <- function(posterior) {
 #'
 #' @param latent List from `session_posterior()`.
 #' @inheritParams at_points
-#' @return `latent`, with the results of `at_points()` as its `nearby`, the `points`, and for a
-#'   posterior the most `df` that it can have.
+#' @return `latent`, with the results of `at_points()` as its `nearby`, the `points`, for a
+#'   posterior the most `df` that it can have, and with variances the result of `at_rival()`.
 #' @noRd
 with_nearby <- function(latent, model, read) {
   points <- model$posterior[["points"]]
@@ -136,6 +143,11 @@ with_nearby <- function(latent, model, read) {
   if (length(points$axis) > 0L) {
     nearby <- at_points(model, read, joint = !is.null(latent[["joint"]]))
     latent[c("nearby", "points")] <- list(nearby, points)
+  }
+  # A rough function has no slopes.
+  if (!is.null(latent[["variance"]]) && is.null(latent[["slopes"]])) {
+    latent$rival <- at_rival(model, read)
+    if (!is.null(latent[["rival"]])) latent$likelihood <- model[["likelihood"]]
   }
   latent
 }
@@ -180,21 +192,22 @@ mean_shifts <- function(latent, mean = function(point) point$mean) {
 #' @noRd
 with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
   own <- latent$variance
-  latent$variance <- own + noise
-  if (is.null(latent[["nearby"]])) {
-    return(latent)
+  rival <- latent[["rival"]]
+  added <- 0
+  if (!is.null(rival)) {
+    rough <- c(rival$variance) + noise * rival$noise
+    added <- rival_excess(rival$share, c(own) + noise, rough, c(mean(rival) - mean(latent)))
   }
-  shifts <- mean_shifts(latent, mean)
-  added <- rowSums(shifts^2)
-  if (!latent$points$linear) {
+  if (!is.null(latent[["nearby"]])) added <- added + rowSums(mean_shifts(latent, mean)^2)
+  if (isFALSE(latent[["points"]]$linear)) {
     variances <- matrix(nrow = length(added), vapply(latent$nearby, function(point) {
       added + noise * point$noise + if (is.null(point[["variance"]])) own else point$variance
     }, added))
     ratios <- variances[, -1L, drop = FALSE] / variances[, 1L]
     latent$df <- pmin(spread_df(ratios, latent$points), latent$df)
   }
-  latent$variance <- latent$variance + added
-  latent[c("nearby", "points")] <- NULL
+  latent$variance <- own + noise + added
+  latent[c("nearby", "points", "rival")] <- NULL
   latent
 }
 

@@ -107,6 +107,7 @@ SEXP ffi_session_correct_mean(SEXP handle) {
   return out;
 }
 
+/* The matrix has a layer's `coefficient_slopes` as an attribute. */
 SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis) {
   session *s = enter_fitted_session(handle);
   const int n_kernel = read_flag(with_kernel, "with_kernel") ? session_kernel_parameters(s) : 0;
@@ -114,8 +115,11 @@ SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis) {
   const double *columns = read_doubles(basis, n * p, "basis");
   const int count = n_kernel + s->posterior->n_coordinates + (int)p;
   SEXP out = PROTECT(Rf_allocMatrix(REALSXP, count, count));
-  inference_information(s->posterior, n_kernel, p, columns, REAL(out));
-  UNPROTECT(1);
+  const idx_t layered = session_coefficients(s);
+  SEXP slopes = PROTECT(new_matrix(layered, count));
+  inference_information(s->posterior, n_kernel, p, columns, REAL(out), layered, REAL(slopes));
+  Rf_setAttrib(out, Rf_install("coefficient_slopes"), slopes);
+  UNPROTECT(2);
   return out;
 }
 

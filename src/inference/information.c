@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-void inference_information(inference *self, int n_kernel, idx_t p, const double *basis,
-                           double *out) {
+void inference_information(inference *self, int n_kernel, idx_t p, const double *basis, double *out,
+                           idx_t layered, double *slopes) {
   covariance *prior = self->prior;
   const idx_t n = prior->n, k = n_kernel + self->n_coordinates + p;
   if (k == 0) return;
@@ -15,10 +15,14 @@ void inference_information(inference *self, int n_kernel, idx_t p, const double 
   if (n_kernel > 0) prior->methods->derivative_products(prior, self->a, v);
   if (self->n_coordinates > 0) self->methods->observation_directions(self, v + n * n_kernel);
   vec_copy(n * p, basis, v + n * (k - p));
-  double *f = prior->exact ? NULL : arena_doubles(prior->memory, prior->size * k);
+  double *f = prior->exact && layered == 0 ? NULL : arena_doubles(prior->memory, prior->size * k);
   double *a = arena_doubles(prior->memory, prior->size * k);
   prior->methods->solve(prior, k, v, n, f, a);
   mat_multiply("TN", k, k, n, 1, v, n, a, prior->size, 0, out, k);
+  /* The mode moves by V - K P V, and V has no part in the coefficients. */
+  for (idx_t j = 0; j < k; j++)
+    for (idx_t i = 0; i < layered; i++)
+      slopes[i + j * layered] = -f[(j + 1) * prior->size - layered + i];
   arena_release(prior->memory, mark);
 }
 

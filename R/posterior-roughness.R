@@ -1,0 +1,132 @@
+# Doubt about how smooth the functions are. Data can rarely tell the fine detail of a rough function
+# from noise, and intervals that rule it out cover 87% where it is there. So a Matern 3/2 kernel has
+# an exponential rival, which starts out as probable. The rival changes errors, but no estimate.
+
+# A rival with less than this share of the posterior would change no error by 1%.
+least_rival_share <- 0.02
+
+#' @param kernel Checked kernel.
+#' @return The kernel with each Matern 3/2 leaf made exponential, and so with the same parameters.
+#' @noRd
+roughened <- function(kernel) {
+  if (kernel$type == "matern32") kernel$type <- "matern12"
+  kernel$children <- lapply(kernel$children, roughened)
+  kernel
+}
+
+#' Climb to the rival's mode, unless it is clearly the lower
+#'
+#' @inheritParams posterior_points
+#' @return `NULL`, or a list: the rival's posterior `share`, the `move` to its mode as one of
+#'   `moves_by_path()`, and the `shift` and `covariance` of the coefficients there.
+#' @noRd
+rough_rival <- function(fitted, mode) {
+  space <- fitted$space
+  if (!any(space$table$type == "matern32") || !is.null(fitted$problem[["classes"]])) {
+    return(NULL)
+  }
+  fitted$problem$kernel <- roughened(fitted$problem$kernel)
+  start <- moved_point(fitted, rival_guess(fitted, mode$information))
+  least <- mode$value + stats::qlogis(least_rival_share)
+  # The curvature is only approximate, so a step may gain more than it promises.
+  is_hopeless <- function(point) point$value + 2 * point$gain < least
+  with_fitted_objective(fitted, function(objective) {
+    run <- tryCatch(
+      maximize(objective, start, space$lower, space$upper, 0.05, 20L, abandon = is_hopeless),
+      gaussianprocesses_numerical_error = function(error) list(value = -Inf)
+    )
+    if (run$value > least) {
+      found <- fitted_coefficients(objective, fitted)
+      list(
+        share = stats::plogis(run$value - mode$value),
+        move = moves_by_path(run$par - fitted$par, space), shift = found$estimate - mode$estimate,
+        covariance = found$covariance
+      )
+    }
+  })
+}
+
+#' A guess at the move to the rival's mode
+#'
+#' The rival must smooth about as much, which takes a longer range the more waves the data resolve
+#' within one. A term has about twice as many as the information on its log variance. The constants
+#' are the usual ones in the coverage study, and only save steps.
+#'
+#' @inheritParams posterior_points
+#' @inheritParams principal_axes
+#' @noRd
+rival_guess <- function(fitted, information) {
+  space <- fitted$space
+  changed <- space$type == "matern32"
+  sizes <- which(space$sets_size)
+  waves <- 2 * abs(diag(information))[sizes[match(space$term, space$term[sizes])]]
+  waves <- replace(waves, is.na(waves), 1)^(1 / pmax(lengths(space$columns), 1))
+  # The inputs of one leaf share their waves, so its ranges keep their proportions.
+  ranges <- changed & space$unit == "length"
+  per_range <- stats::ave(ifelse(ranges, exp(fitted$par) * waves, Inf), space$leaf, FUN = min)
+  ifelse(ranges, log1p(per_range / 3), changed * log(1.4))
+}
+
+#' The rival as a fitted model, or `NULL` if there is none
+#'
+#' @param model Checked model.
+#' @noRd
+rival_model <- function(model) {
+  rival <- model$posterior[["points"]][["rival"]]
+  if (is.null(rival)) {
+    return(NULL)
+  }
+  fitted <- kept_value(model, "rival", function() {
+    problem <- with_centred_response(model_problem(model))
+    moved <- parameters_at_points(model, problem, rival$move)[[2L]]
+    problem$kernel <- roughened(set_kernel_values(problem$kernel, moved$kernel))
+    problem$observation <- moved$observation
+    problem$likelihood <- moved$likelihood
+    problem$noise_variance <- if (!is_latent(model)) model$noise_variance * moved$noise
+    finish <- if (is_latent(model)) latent_model else exact_model
+    # The model's own fit has given any warning about its sizes.
+    suppressWarnings(with_session(with_layer(problem, TRUE), function(session) {
+      finish(session, session_fit(session))
+    }))
+  })
+  fitted$predicted_summands <- model[["predicted_summands"]]
+  fitted
+}
+
+#' What a `read` of `at_points()` gives for the rival, or `NULL` if there is none
+#'
+#' @inheritParams at_points
+#' @return That list, with the `likelihood` and `noise` of `parameters_at_points()`, and the `share`.
+#' @noRd
+at_rival <- function(model, read) {
+  rival <- rival_model(model)
+  if (!is.null(rival)) {
+    found <- with_fitted_session(rival, integrate = TRUE, function(session) {
+      read(session, list(latent = training_latent(rival)), TRUE)
+    })
+    record <- model$posterior$points$rival
+    noise <- if (is_latent(model)) 1 else exp(record$move[nrow(record$move)])
+    c(found, list(likelihood = rival[["likelihood"]], noise = noise, share = record$share))
+  }
+}
+
+#' What the rival adds to a variance or a covariance, about the model's own estimate
+#'
+#' @param share Number.
+#' @param own,rival Numeric vectors or matrices: that under each.
+#' @param shift Numeric vector: the rival's estimate less the model's.
+#' @noRd
+rival_excess <- function(share, own, rival, shift) {
+  share * (rival - own + if (is.matrix(own)) tcrossprod(shift) else shift^2)
+}
+
+#' @param rival Any R object.
+#' @param paths,p Whole numbers of hyperparameters and of coefficients.
+#' @noRd
+rival_is_sound <- function(rival, paths, p) {
+  is_plain_list(rival) && all(
+    holds_sizes(rival[["share"]], 1L) && rival$share <= 1, holds_numbers(rival[["move"]], paths),
+    is.matrix(rival[["move"]]), holds_numbers(rival[["shift"]], p),
+    holds_numbers(rival[["covariance"]], p^2), identical(dim(rival[["covariance"]]), c(p, p))
+  )
+}
