@@ -1,13 +1,16 @@
 #' Predict the slopes of the latent function
 #'
 #' Gives the posterior of the partial derivative in each input column, at new points. The
-#' derivatives of a Gaussian process are again one, so no differences are taken.
+#' derivatives of a Gaussian process are again one. For a formula fit, use `predict(deriv =)`.
 #'
-#' The kernel must suit [kernel_input_gradient()], and the mean must not be a [basis_mean()]. The
-#' mean's own slope is included. Its coefficients add to the uncertainty as in [predict_gp()].
+#' They are exact for a dense model whose kernel suits [kernel_input_gradient()]. A sparse model, or
+#' one with a [matern_kernel()] of smoothness above 1, takes differences over 1e-4 of a range.
+#' Rougher kernels are refused, as is a [basis_mean()].
+#'
+#' The mean's own slope is included. Its coefficients add to the uncertainty as in [predict_gp()].
 #'
 #' @inheritParams predict_gp
-#' @param model A model from [fit_gp()] or [optimize_gp()], without a sparse approximation.
+#' @param model A model from [fit_gp()] or [optimize_gp()].
 #' @return A list of class `gaussianprocesses_gradient_prediction`: `x`, `interval_level`, and the
 #'   matrices `mean`, `variance`, `sd`, `lower` and `upper`, with a row for each point and a column
 #'   for each input. Slopes are in units of the response per unit of that input.
@@ -48,15 +51,21 @@ predict_gradient_gp <- function(model, x, interval_level = 0.95,
 #' @return A list of `mean` and `variance`, which run over the points within each of `columns`.
 #' @noRd
 slope_posterior <- function(model, x, columns, variance_tolerance, block_size) {
-  if (!is.null(model$approximation)) {
-    refuse("`model` has a sparse approximation, which gives no slopes. Fit it without one.")
-  }
-  if (!is.null(model$kernel)) check_differentiable(model$kernel, ncol(x))
   tolerance <- check_number(variance_tolerance, "variance_tolerance", "non-negative")
   block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
   directions <- rep(columns, each = nrow(x))
+  points <- x
   x <- x[rep(seq_len(nrow(x)), length(columns)), , drop = FALSE]
   design <- mean_design(model$mean, x, model$posterior$transform, directions)
+  is_exact <- is.null(model$kernel) ||
+    is.null(model$approximation) && passes(check_differentiable(model$kernel, ncol(x)))
+  if (!is_exact) {
+    slopes <- lapply(
+      columns, difference_slopes, model, points,
+      variance_tolerance = tolerance, block_size = block_size
+    )
+    return(do.call(Map, c(list(c), slopes)))
+  }
   # Directions of 0 change nothing, but have the session open the kernel of derivatives.
   if (is.null(model[["derivative"]])) model$derivative <- integer(model$n_observations)
   with_fitted_session(model, integrate = predicts_with_coefficient_error(model), function(session) {

@@ -168,18 +168,31 @@ plugged_columns <- function(problem) {
 #' @param x Numeric matrix of new points.
 #' @param basis Numeric matrix: the basis of any layer of coefficients there.
 #' @param variance,joint Flags: whether variances, and the whole covariance, are wanted.
-#' @param draws,block Whole numbers: of draws, and of points at a time or 0.
+#' @param sampler Flag: whether `session_draws()` is to follow.
+#' @param block Whole number of points at a time, or 0.
 #' @param reach Whole number from `choose_reach()`.
 #' @param summands `NULL`, or a flag for each summand of the kernel: whether to include it.
 #' @param directions Integer vector: what to predict at each point, if the problem has `derivative`.
+#' @param subtract `NULL`, or a number c for each pair (a, b) of adjacent points. The result for b
+#'   is then that of f(b) - c f(a).
 #' @noRd
-session_predict <- function(session, x, basis = NULL, variance = TRUE, joint = FALSE, draws = 0L,
-                            block = 0L, reach = 0L, summands = NULL, directions = 0L) {
+session_predict <- function(session, x, basis = NULL, variance = TRUE, joint = FALSE,
+                            sampler = FALSE, block = 0L, reach = 0L, summands = NULL,
+                            directions = 0L, subtract = NULL) {
   if (!is.null(session$problem$data[["derivative"]])) x <- cbind(x, directions)
   .Call(ffi_session_predict, session$handle, x, basis, list(
-    variance = variance, joint = joint, draws = draws, block = block, reach = reach,
-    summands = summands
+    variance = variance, joint = joint, sampler = sampler, block = block, reach = reach,
+    summands = summands, subtract = subtract
   ))
+}
+
+#' Centred draws at the points of the last prediction, which the dense back end cannot make
+#'
+#' @inheritParams session_fit
+#' @param count Whole number of draws.
+#' @noRd
+session_draws <- function(session, count) {
+  .Call(ffi_session_draw, session$handle, count)
 }
 
 #' End a session's work, and gather what every model stores

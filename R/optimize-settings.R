@@ -19,7 +19,7 @@ search_settings <- function(rows, n_starts = NULL, start_spread = 1, lower = NUL
   if (identical(units, "response variance")) tolerance <- 1e-20 # a linear model is exact
   if (is.logical(control[["trace"]])) control$trace <- as.integer(control$trace)
   trace <- setting("trace", check_number, default = NA)
-  delay <- if (isTRUE(trace > 0)) 0 else if (is.na(trace) && interactive()) 2 else Inf
+  delay <- if (isTRUE(trace > 0)) 0 else if (is.na(trace)) progress_delay() else Inf
   list(
     n_starts = if (!is.null(n_starts)) check_count(n_starts, "n_starts", most = 10000L),
     start_spread = check_number(start_spread, "start_spread", "non-negative"),

@@ -1,15 +1,16 @@
 #' Working on several processes or machines
 #'
 #' The package's own threads need no setting up. To go beyond one process, set a plan with the
-#' future package, such as `future::plan("multisession", workers = 4)` or a cluster's. Two things
+#' future package, such as `future::plan("multisession", workers = 4)` or a cluster's. These
 #' then run on its workers, which need latentgp installed:
 #'
 #' * The folds of [gp_cross_validate()].
+#' * The draws for the sums and means of [gp_aggregate()], from 20 million values on.
 #' * Predictions with variances at 20,000 points or more, from a model with one latent function
 #'   that has at least 200 rows and no more rows than there are points.
 #'
 #' Data or a model larger than the option `future.globals.maxSize` are not sent, and this process
-#' does the work. Results are the same either way, up to rounding. Workers use no random numbers.
+#' does the work. Results are the same either way, up to rounding: draws bring their own seeds.
 #'
 #' @section Threads:
 #' The workers divide this process's threads (the option `latentgp.threads`) between them, and each

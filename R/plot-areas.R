@@ -34,16 +34,9 @@ area_panels <- function(field, fit, at, style) {
   }
   areas <- unique(outlines$area)
   values <- at(inputs_at(fit, field$columns[1L], areas))
-  ends <- cbind(range(outlines$x, na.rm = TRUE), range(outlines$y, na.rm = TRUE))
-  asp <- if (outlines$longlat) 1 / max(cospi(mean(ends[, 2L]) / 180), 0.1) else 1
-  axes <- if (outlines$longlat) c("Longitude", "Latitude") else c("East", "North")
-  map <- function(z, main, ...) {
-    list(
-      draw = draw_areas, key = TRUE, x = outlines$x, y = outlines$y,
-      area = match(outlines$area, areas), z = stats::setNames(z, level_labels(field$levels, areas)),
-      xlab = axes[1L], ylab = axes[2L], main = main, asp = asp,
-      shape = diff(ends[, 1L]) / (asp * diff(ends[, 2L])), ...
-    )
+  outlines$area <- match(outlines$area, areas)
+  map <- function(z, ...) {
+    outline_panel(outlines, stats::setNames(z, level_labels(field$levels, areas)), ...)
   }
   list(
     map(values$fit, field$label, palette = "Blue-Red 3", centred = TRUE),
@@ -51,7 +44,23 @@ area_panels <- function(field, fit, at, style) {
   )
 }
 
-#' @param panel List from `area_panels()`.
+#' @param outlines List from `area_outlines()`.
+#' @param z Numeric vector with a value for each area.
+#' @param main String.
+#' @param ... What `colour_scale()` reads.
+#' @noRd
+outline_panel <- function(outlines, z, main, ...) {
+  ends <- cbind(range(outlines$x, na.rm = TRUE), range(outlines$y, na.rm = TRUE))
+  asp <- if (outlines$longlat) 1 / max(cospi(mean(ends[, 2L]) / 180), 0.1) else 1
+  axes <- if (outlines$longlat) c("Longitude", "Latitude") else c("East", "North")
+  list(
+    draw = draw_areas, key = TRUE, x = outlines$x, y = outlines$y, area = outlines$area, z = z,
+    xlab = axes[1L], ylab = axes[2L], main = main, asp = asp,
+    shape = diff(ends[, 1L]) / (asp * diff(ends[, 2L])), ...
+  )
+}
+
+#' @param panel List from `outline_panel()`.
 #' @inheritParams function_panels
 #' @noRd
 draw_areas <- function(panel, style) {

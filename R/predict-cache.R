@@ -62,7 +62,8 @@ cache_entry <- function(model) {
   # Fields that share their memory are compared by address, so this is quick.
   own <- Position(function(entry) identical(entry$model, model), cache$entries, right = TRUE)
   entry <- if (is.na(own)) {
-    list2env(list(model = model, items = list(), bytes = numeric(), size = as.double(utils::object.size(model))))
+    size <- as.double(utils::object.size(model))
+    list2env(list(model = model, items = list(), bytes = numeric(), size = size))
   } else {
     cache$entries[[own]]
   }

@@ -5,12 +5,11 @@
 #' @param model Checked model.
 #' @param x Numeric matrix from `as_new_inputs()`.
 #' @param variance,joint Flags: whether variances and the joint covariance are needed.
-#' @param draws Whole number of centred draws, which only the sparse back end offers.
 #' @param integrate Flag: whether the uncertainty of estimated coefficients is included.
 #' @inheritParams predict_gp
-#' @return A list of `mean`, and as asked `variance`, `joint` and `draws`.
+#' @return A list of `mean`, and as asked `variance` and `joint`.
 #' @noRd
-latent_posterior <- function(model, x, variance = TRUE, joint = FALSE, draws = 0L,
+latent_posterior <- function(model, x, variance = TRUE, joint = FALSE,
                              integrate = predicts_with_coefficient_error(model),
                              variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL) {
   if (joint) {
@@ -19,11 +18,9 @@ latent_posterior <- function(model, x, variance = TRUE, joint = FALSE, draws = 0
       "Use fewer points in `x`."
     )
   }
-  workers <- if (variance && !joint && draws == 0L) prediction_workers(model, nrow(x)) else 1L
+  workers <- if (variance && !joint) prediction_workers(model, nrow(x)) else 1L
   if (workers == 1L) {
-    return(posterior_here(
-      x, model, integrate, variance, joint, draws, variance_tolerance, block_size
-    ))
+    return(posterior_here(x, model, integrate, variance, joint, variance_tolerance, block_size))
   }
   shares <- lapply(even_runs(nrow(x), workers), function(rows) x[rows, , drop = FALSE])
   parts <- plan_lapply(
@@ -38,10 +35,10 @@ latent_posterior <- function(model, x, variance = TRUE, joint = FALSE, draws = 0
 #' @inheritParams latent_posterior
 #' @param ... Further arguments of `session_posterior()`.
 #' @noRd
-posterior_here <- function(x, model, integrate, variance = TRUE, joint = FALSE, draws = 0L, ...) {
-  means_only <- !variance && !joint && draws == 0L
+posterior_here <- function(x, model, integrate, variance = TRUE, joint = FALSE, ...) {
+  means_only <- !variance && !joint
   with_fitted_session(model, integrate = integrate, means_only = means_only, function(session) {
-    session_posterior(session, model, x, variance, joint, draws, ...)
+    session_posterior(session, model, x, variance, joint, ...)
   })
 }
 
@@ -50,26 +47,40 @@ posterior_here <- function(x, model, integrate, variance = TRUE, joint = FALSE, 
 #' @param session List from `with_fitted_session()`.
 #' @param design List with the `offset` and the `columns` of the mean at `x`.
 #' @inheritParams latent_posterior
+#' @inheritParams session_predict
 #' @noRd
-session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE, draws = 0L,
+session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE,
                               variance_tolerance = sqrt(.Machine$double.eps), block_size = NULL,
-                              design = mean_design(model$mean, x, model$posterior$transform)) {
+                              design = mean_design(model$mean, x, model$posterior$transform),
+                              sampler = FALSE, subtract = NULL) {
   tolerance <- check_number(variance_tolerance, "variance_tolerance", "non-negative")
   block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
   force(design)
   if (has_classes(model)) x <- x[rep(seq_len(nrow(x)), latent_functions(model)), , drop = FALSE]
   result <- session_predict(
-    session, x, design$columns, variance, joint, draws, block,
-    max(0L, model$posterior$structure[["reach"]]), model[["predicted_summands"]]
+    session, x, design$columns, variance, joint, sampler, block,
+    max(0L, model$posterior$structure[["reach"]]), model[["predicted_summands"]],
+    subtract = subtract
   )
   plugged <- if (is.null(session$problem$layer)) model$posterior$gamma
-  result$mean <- result$mean + prior_mean(design, plugged)
+  result$mean <- result$mean + subtract_pairs(prior_mean(design, plugged), subtract)
   for (part in result) check_computed(part, "The prediction")
   if (any(result$variance < 0)) {
     result$variance <- clip_variance(result$variance, kernel_diagonal(model$kernel, x), tolerance)
   }
   if (joint) result$joint[seq.int(1, length(result$joint), nrow(x) + 1)] <- result$variance
   result
+}
+
+#' @param values Numeric vector with a value for each point, or one for all.
+#' @inheritParams session_predict
+#' @noRd
+subtract_pairs <- function(values, subtract) {
+  if (is.null(subtract)) {
+    return(values)
+  }
+  pairs <- matrix(values, 2L, length(subtract))
+  c(rbind(pairs[1L, ], pairs[2L, ] - subtract * pairs[1L, ]))
 }
 
 #' Whether predictions include the uncertainty of the coefficients by default

@@ -58,11 +58,12 @@ print.gaussianprocesses_samples <- function(x, ...) {
   observations <- if (!is.null(x[["observation"]])) {
     paste0(" and ", if (!is.null(x$observation_noise_variance)) "noisy ", "observation draws")
   }
+  latent <- if (is.list(x$latent)) x$latent[[1L]] else x$latent
   print_block("Gaussian-process samples", c(
     paste0("distribution: ", x$distribution, if (x$model != "prior") paste0(" (", x$model, ")")),
-    paste("draws:", x$n_draws, "at", nrow(x$x), "input point(s)"),
+    paste("draws:", x$n_draws, "at", nrow(latent), "input point(s)"),
     paste0("contents: latent function draws", observations),
-    paste("numerical jitter:", format_reported_jitter(x$jitter, x)),
+    if (!is.null(x[["jitter"]])) paste("numerical jitter:", format_reported_jitter(x$jitter, x)),
     if (isTRUE(attr(x, "per_unit_exposure"))) "rates: per unit exposure"
   ))
   invisible(x)

@@ -149,30 +149,86 @@ require_extents <- function(model, exposure, trials, purpose) {
 #' @return The list that `new_samples()` takes.
 #' @noRd
 posterior_draws <- function(model, x, n_draws, jitter, respond) {
-  inducing <- has_inducing_points(model)
-  dense <- inducing || is.null(model$approximation)
+  dense <- has_inducing_points(model) || is.null(model$approximation)
   n_draws <- check_draws(n_draws, nrow(x) * latent_functions(model), dense)
+  sampler <- posterior_sampler(model, x, jitter, source = if (!dense) model)
+  draws <- with_sampler(sampler, function(draw) draw(n_draws))
   if (dense) {
-    latent <- (if (inducing) inducing_posterior else latent_posterior)(model, x, joint = TRUE)
-    prior_scale <- if (is.null(model$kernel)) 0 else mean(kernel_diagonal(model$kernel, x))
-    root <- posterior_root(latent$joint, prior_scale, jitter)
-    draws <- normal_draws(latent$mean, latent$joint, root, n_draws)
+    draws$covariance <- sampler$covariance + tcrossprod(sampler$shifts)
   } else {
-    latent <- latent_posterior(model, x, variance = FALSE, draws = n_draws)
-    draws <- list(
-      latent = latent$mean + latent$draws, mean = latent$mean,
-      jitter = list(absolute = 0, relative = 0, scale = NA_real_, attempts = 0L)
-    )
-  }
-  nearby <- with_nearby(latent, model, read_predictions(model, x, variance = FALSE))
-  if (!is.null(nearby[["nearby"]])) {
-    shifts <- mean_shifts(nearby)
-    normal <- matrix(stats::rnorm(ncol(shifts) * n_draws), ncol = n_draws)
-    draws$latent <- draws$latent + shifts %*% normal
-    if (dense) draws$covariance <- draws$covariance + tcrossprod(shifts)
+    draws$jitter <- no_jitter
   }
   draws$responses <- respond(draws$latent)
   draws
+}
+
+no_jitter <- list(absolute = 0, relative = 0, scale = NA_real_, attempts = 0L)
+
+#' What all draws at some points share, as a plain list that a worker can take
+#'
+#' @inheritParams posterior_draws
+#' @inheritParams latent_posterior
+#' @param source `NULL` to factorize the joint covariance; or a model without a dense kernel, whose
+#'   session then draws the deviations from the mean in linear time.
+#' @param stand_ins `NULL`, or an integer vector: for each point, the one whose shifts it takes.
+#' @return A list of the hyperparameters' `shifts`; the `mean`, unless the source will give it; and
+#'   either the `covariance` and its `root`, or the `source`, `x` and `integrate`.
+#' @noRd
+posterior_sampler <- function(model, x, jitter, source,
+                              integrate = predicts_with_coefficient_error(model),
+                              stand_ins = NULL) {
+  if (is.null(source)) {
+    latent <- if (has_inducing_points(model)) {
+      inducing_posterior(model, x, joint = TRUE)
+    } else {
+      latent_posterior(model, x, joint = TRUE, integrate = integrate)
+    }
+    prior_scale <- if (is.null(model$kernel)) 0 else mean(kernel_diagonal(model$kernel, x))
+    root <- posterior_root(latent$joint, prior_scale, jitter)
+    sampler <- list(mean = latent$mean, covariance = latent$joint, root = root)
+  } else {
+    sampler <- list(source = source, x = x, integrate = integrate)
+    if (!identical(source, model)) sampler$mean <- latent_posterior(model, x, FALSE)$mean
+  }
+  if (!is.null(stand_ins)) x <- x[unique(stand_ins), , drop = FALSE]
+  size <- nrow(x) * latent_functions(model)
+  read <- read_predictions(model, x, variance = FALSE)
+  nearby <- with_nearby(list(mean = numeric(size)), model, read)
+  sampler$shifts <- if (is.null(nearby[["nearby"]])) matrix(0, size, 0L) else mean_shifts(nearby)
+  if (!is.null(stand_ins)) {
+    sampler$shifts <- sampler$shifts[match(stand_ins, unique(stand_ins)), , drop = FALSE]
+  }
+  sampler
+}
+
+#' Run `action(draw)`, where `draw(count)` makes so many further draws
+#'
+#' @param sampler List from `posterior_sampler()`.
+#' @param action Function. `draw()` gives it a list of the `latent` draws, their `mean`, and the
+#'   standard `normal` variates that multiplied the `shifts`.
+#' @noRd
+with_sampler <- function(sampler, action) {
+  spread <- function(draws) {
+    count <- ncol(draws$latent)
+    draws$normal <- matrix(stats::rnorm(ncol(sampler$shifts) * count), ncol(sampler$shifts), count)
+    if (length(draws$normal) > 0L) draws$latent <- draws$latent + sampler$shifts %*% draws$normal
+    draws
+  }
+  source <- sampler[["source"]]
+  if (is.null(source)) {
+    return(action(function(count) {
+      spread(normal_draws(sampler$mean, sampler$covariance, sampler$root, count))
+    }))
+  }
+  with_fitted_session(source, integrate = sampler$integrate, function(session) {
+    mean <- session_posterior(session, source, sampler$x, variance = FALSE, sampler = TRUE)$mean
+    if (!is.null(sampler[["mean"]])) mean <- sampler$mean
+    action(function(count) {
+      latent <- mean + session_draws(session, count)
+      check_computed(sum(latent), "A draw")
+      spread(list(latent = latent, mean = mean))
+    })
+  })
 }
 
 #' Factorize a posterior covariance

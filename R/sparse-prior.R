@@ -27,7 +27,8 @@ with_prior_session <- function(kernel, x, sizes, action) {
 #' @noRd
 sparse_prior_draws <- function(kernel, x, count, sizes) {
   with_prior_session(kernel, x, sizes, function(session) {
-    session_predict(session, x, variance = FALSE, draws = count)$draws
+    session_predict(session, x, variance = FALSE, sampler = TRUE)
+    session_draws(session, count)
   })
 }
 

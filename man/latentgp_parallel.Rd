@@ -5,18 +5,19 @@
 \title{Working on several processes or machines}
 \description{
 The package's own threads need no setting up. To go beyond one process, set a plan with the
-future package, such as \code{future::plan("multisession", workers = 4)} or a cluster's. Two things
+future package, such as \code{future::plan("multisession", workers = 4)} or a cluster's. These
 then run on its workers, which need latentgp installed:
 }
 \details{
 \itemize{
 \item The folds of \code{\link[=gp_cross_validate]{gp_cross_validate()}}.
+\item The draws for the sums and means of \code{\link[=gp_aggregate]{gp_aggregate()}}, from 20 million values on.
 \item Predictions with variances at 20,000 points or more, from a model with one latent function
 that has at least 200 rows and no more rows than there are points.
 }
 
 Data or a model larger than the option \code{future.globals.maxSize} are not sent, and this process
-does the work. Results are the same either way, up to rounding. Workers use no random numbers.
+does the work. Results are the same either way, up to rounding: draws bring their own seeds.
 }
 \section{Threads}{
 

@@ -13,7 +13,7 @@ predict_gradient_gp(
 )
 }
 \arguments{
-\item{model}{A model from \code{\link[=fit_gp]{fit_gp()}} or \code{\link[=optimize_gp]{optimize_gp()}}, without a sparse approximation.}
+\item{model}{A model from \code{\link[=fit_gp]{fit_gp()}} or \code{\link[=optimize_gp]{optimize_gp()}}.}
 
 \item{x}{New inputs, in any form that the training inputs may take. Columns are matched by name
 when both have names, and otherwise by position. One point is a matrix with one row.}
@@ -33,11 +33,14 @@ for each input. Slopes are in units of the response per unit of that input.
 }
 \description{
 Gives the posterior of the partial derivative in each input column, at new points. The
-derivatives of a Gaussian process are again one, so no differences are taken.
+derivatives of a Gaussian process are again one. For a formula fit, use \code{predict(deriv =)}.
 }
 \details{
-The kernel must suit \code{\link[=kernel_input_gradient]{kernel_input_gradient()}}, and the mean must not be a \code{\link[=basis_mean]{basis_mean()}}. The
-mean's own slope is included. Its coefficients add to the uncertainty as in \code{\link[=predict_gp]{predict_gp()}}.
+They are exact for a dense model whose kernel suits \code{\link[=kernel_input_gradient]{kernel_input_gradient()}}. A sparse model, or
+one with a \code{\link[=matern_kernel]{matern_kernel()}} of smoothness above 1, takes differences over 1e-4 of a range.
+Rougher kernels are refused, as is a \code{\link[=basis_mean]{basis_mean()}}.
+
+The mean's own slope is included. Its coefficients add to the uncertainty as in \code{\link[=predict_gp]{predict_gp()}}.
 }
 \section{Stability}{
 

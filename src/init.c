@@ -49,6 +49,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_new, 0),
     ROUTINE(ffi_session_bytes, 1),
     ROUTINE(ffi_session_close, 1),
+    ROUTINE(ffi_session_draw, 2),
     ROUTINE(ffi_session_open, 2),
     ROUTINE(ffi_class_probabilities, 4),
     ROUTINE(ffi_embed, 2),

@@ -32,6 +32,13 @@ typedef enum {
   PRECONDITIONER_RENEWED
 } preconditioner_state;
 
+/* One of the independent parts of the posterior at some points, in temporary memory. */
+typedef struct sampler {
+  /* Adds k draws with mean zero to the columns of `out`. */
+  void (*add_draws)(const struct sampler *self, idx_t k, double *out);
+  const struct sampler *next;
+} sampler;
+
 /* What to compute at new points; unwanted results are NULL. */
 typedef struct {
   points x;
@@ -43,8 +50,13 @@ typedef struct {
    * `variance`. They are points x classes x classes: the back end's part, and that of a layer's
    * coefficients. */
   double *between_classes, *from_coefficients;
-  idx_t n_draws;
-  double *draws; /* x.n x n_draws, with mean zero; not offered by the dense back end */
+  /* A list to which each layer adds its part, and then keeps its temporary memory. The dense back
+   * end has none to offer. */
+  const sampler **samplers;
+  /* For slopes, the points come in pairs (a, b), with a number c each. What is predicted for b is
+   * then f(b) - c f(a), whose variance stays accurate however close they are. Not for classes, nor
+   * with `joint` or `samplers`. */
+  const double *subtract;
   /* To predict only some of the kernel's terms: a flag for each, and their sum. Otherwise NULL. */
   const bool *summands;
   const kernel *part;
@@ -53,6 +65,14 @@ typedef struct {
 
 static inline const kernel *predicted_kernel(const prediction *request, const kernel *whole) {
   return request->part ? request->part : whole;
+}
+
+/* Applies any `subtract` to the rows of an x.n x columns matrix. */
+static inline void subtract_pairs(const prediction *request, idx_t columns, double *matrix) {
+  const idx_t m = request->x.n;
+  for (idx_t j = 0; request->subtract && j < columns; j++)
+    for (idx_t i = 0; i < m; i += 2)
+      matrix[i + 1 + j * m] -= request->subtract[i / 2] * matrix[i + j * m];
 }
 
 typedef struct predictor {

@@ -70,7 +70,6 @@ static void predict(predictor *base, const prediction *out) {
   vec_zero(m * ((zero_predictor *)base)->count, out->values);
   if (out->variance) vec_zero(m, out->variance);
   if (out->joint) vec_zero(m * m, out->joint);
-  if (out->draws) vec_zero(m * out->n_draws, out->draws);
 }
 
 static predictor *new_predictor(covariance *base, idx_t count, const double *f, const double *a) {

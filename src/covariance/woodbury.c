@@ -26,6 +26,13 @@ typedef struct {
   const double *f;
 } woodbury_predictor;
 
+typedef struct {
+  sampler base;
+  const woodbury *prior;
+  idx_t m;
+  const double *root; /* m x p, whose square is the covariance */
+} woodbury_sampler;
+
 cholesky_factor woodbury_factor(const covariance *base) {
   const woodbury *self = (const woodbury *)base;
   return (cholesky_factor){self->factor, self->basis.p, false};
@@ -258,6 +265,17 @@ static void derivative_products(covariance *base, const double *a, double *out) 
   inner->methods->derivative_products(inner, a, out);
 }
 
+static void add_draws(const sampler *base, idx_t k, double *out) {
+  const woodbury_sampler *self = (const woodbury_sampler *)base;
+  arena *memory = self->prior->base.memory;
+  const idx_t m = self->m, p = self->prior->basis.p;
+  const arena_mark mark = arena_save(memory);
+  double *normal = arena_doubles(memory, p * k);
+  host_draw_normal(p * k, normal);
+  mat_multiply("NN", m, k, p, 1, self->root, m, normal, p, 1, out, m);
+  arena_release(memory, mark);
+}
+
 /* What the inner back end cannot predict of U, R = U* - K* Z, carries the coefficients'
  * uncertainty: R M^-1 R'. `r` starts as U*. */
 static void add_uncertainty(const woodbury *prior, const double *predicted, double *r,
@@ -269,10 +287,10 @@ static void add_uncertainty(const woodbury *prior, const double *predicted, doub
   if (out->joint) symmetric_add_square(m, p, 1, r, out->joint);
   if (out->from_coefficients)
     add_class_products(prior->base.classes, m, p, r, out->from_coefficients);
-  if (out->draws) {
-    double *normal = arena_doubles(prior->base.memory, p * out->n_draws);
-    host_draw_normal(p * out->n_draws, normal);
-    mat_multiply("NN", m, out->n_draws, p, 1, r, m, normal, p, 1, out->draws, m);
+  if (out->samplers) {
+    woodbury_sampler *part = arena_alloc(prior->base.memory, 1, sizeof *part);
+    *part = (woodbury_sampler){{add_draws, *out->samplers}, prior, m, r};
+    *out->samplers = &part->base;
   }
 }
 
@@ -287,11 +305,12 @@ static void predict(predictor *base, const prediction *out) {
   self->inner->predict(self->inner, &inner);
   double *r = arena_doubles(memory, m * p);
   prior->basis.rows(prior->basis.context, out, r);
+  subtract_pairs(out, p, r);
   vec_copy(m * k, inner.values, out->values);
   mat_multiply("NN", m, k, p, 1, r, m, self->f + prior->inner->size, prior->base.size, 1,
                out->values, m);
   if (prior->has_z) add_uncertainty(prior, inner.values + m * k, r, out);
-  arena_release(memory, mark);
+  if (!out->samplers) arena_release(memory, mark);
 }
 
 static predictor *new_predictor(covariance *base, idx_t k, const double *f, const double *a) {

@@ -58,6 +58,7 @@ SEXP ffi_predictive_cdf(SEXP spec, SEXP latent, SEXP y);
 SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities);
 
 /* predict.c */
+SEXP ffi_session_draw(SEXP handle, SEXP n_draws);
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);
 
 /* scales.c */

@@ -6,9 +6,9 @@
 
 #include <limits.h>
 
-/* `basis` is the layer's basis at `x`. `want` holds the flags `variance` and `joint`, and the
- * counts `draws`, `block` and `reach`, and perhaps flags for the `summands` of the kernel to
- * predict. */
+/* `basis` is the layer's basis at `x`. `want` holds the flags `variance`, `joint` and `sampler`,
+ * the counts `block` and `reach`, and perhaps flags for the `summands` of the kernel to predict,
+ * and what to `subtract` in pairs of points. */
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
   session *s = enter_predicting_session(handle);
   prediction request = {.x = read_points(x, s->x.columns, "x")};
@@ -21,11 +21,14 @@ SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
     request.part = kernel_terms(&s->memory, s->kernel, request.summands);
   }
   request.reach = read_count(list_field(want, "reach"), 0, MOST_NEIGHBOURS, "reach");
-  request.n_draws = read_count(list_field(want, "draws"), 0, INT_MAX, "n_draws");
+  if (read_flag(list_field(want, "sampler"), "sampler")) request.samplers = &s->samplers;
+  request.subtract = read_optional_doubles(list_field(want, "subtract"), m / 2, "subtract");
+  if (request.subtract && (m % 2 != 0 || joint || request.samplers || s->prior->classes > 0))
+    host_fail("internal", "These points cannot be predicted in pairs.");
 
   SEXP out =
-      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"mean", "variance", "joint", "draws",
-                                                  "between_classes", "from_coefficients", ""}));
+      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"mean", "variance", "joint", "between_classes",
+                                                  "from_coefficients", ""}));
   request.values = set_new_vector(out, "mean", m);
   if (joint || read_flag(list_field(want, "variance"), "variance"))
     request.variance = set_new_vector(out, "variance", m);
@@ -38,11 +41,22 @@ SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
     vec_zero(m * classes, request.between_classes);
     vec_zero(m * classes, request.from_coefficients);
   }
-  if (request.n_draws > 0) request.draws = set_new_matrix(out, "draws", m, request.n_draws);
-  if (s->means_only && (request.variance || request.draws))
+  if (s->means_only && (request.variance || request.samplers))
     host_fail("internal", "The session can predict only means.");
   inference_predict(s->posterior, s->extend, request,
                     read_count(list_field(want, "block"), 0, INT_MAX, "block_size"));
+  UNPROTECT(1);
+  return out;
+}
+
+/* Draws with mean zero at the points of the last call, which asked for a `sampler`. */
+SEXP ffi_session_draw(SEXP handle, SEXP n_draws) {
+  const session *s = resume_session(handle);
+  const idx_t count = read_count(n_draws, 1, INT_MAX, "n_draws");
+  SEXP out = PROTECT(new_matrix(s->new_points, count));
+  vec_zero(s->new_points * count, REAL(out));
+  for (const sampler *part = s->samplers; part; part = part->next)
+    part->add_draws(part, count, REAL(out));
   UNPROTECT(1);
   return out;
 }

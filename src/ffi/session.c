@@ -38,7 +38,7 @@ SEXP ffi_session_close(SEXP handle) {
   return R_NilValue;
 }
 
-static session *session_of(SEXP handle) {
+session *resume_session(SEXP handle) {
   session *s = TYPEOF(handle) == EXTPTRSXP ? R_ExternalPtrAddr(handle) : NULL;
   if (!s) host_fail("internal", "The session is closed.");
   configure_threads();
@@ -46,13 +46,14 @@ static session *session_of(SEXP handle) {
 }
 
 SEXP ffi_session_bytes(SEXP handle) {
-  const session *s = session_of(handle);
+  const session *s = resume_session(handle);
   return Rf_ScalarReal(arena_bytes(&s->memory) + sizeof(double) * (double)Rf_xlength(s->storage));
 }
 
 session *enter_session(SEXP handle) {
-  session *s = session_of(handle);
+  session *s = resume_session(handle);
   s->extend = NULL;
+  s->samplers = NULL;
   arena_release(&s->memory, NULL);
   return s;
 }
@@ -64,11 +65,12 @@ session *enter_fitted_session(SEXP handle) {
 }
 
 session *enter_predicting_session(SEXP handle) {
-  session *s = session_of(handle);
+  session *s = resume_session(handle);
   if (!s->extend) {
     s->extend = inference_predictor(enter_fitted_session(handle)->posterior);
     s->extended = arena_save(&s->memory);
   }
+  s->samplers = NULL;
   arena_release(&s->memory, s->extended);
   return s;
 }

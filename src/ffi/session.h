@@ -20,8 +20,9 @@ typedef struct {
   SEXP storage;            /* the matrix that becomes a dense factor, or R_NilValue */
   const double *new_basis; /* the layer's basis at the points being predicted */
   idx_t new_points;
-  predictor *extend;   /* that of the last call, if it predicted; in temporary memory */
-  arena_mark extended; /* where that memory ends */
+  predictor *extend;       /* that of the last call, if it predicted; in temporary memory */
+  arena_mark extended;     /* where that memory ends */
+  const sampler *samplers; /* at the `new_points`, if the last call asked for them */
   bool fitted;
   bool means_only; /* it was restored without a factor */
 } session;
@@ -31,7 +32,10 @@ typedef struct {
 session *enter_session(SEXP handle);
 session *enter_fitted_session(SEXP handle);
 
-/* The same, with an `extend`, which one prediction leaves for the next. */
+/* The session as the last call left it. */
+session *resume_session(SEXP handle);
+
+/* A fitted session with an `extend`, which one prediction leaves for the next. */
 session *enter_predicting_session(SEXP handle);
 
 static inline idx_t session_coefficients(const session *s) {

@@ -7,20 +7,19 @@ predictor *inference_predictor(const inference *self) {
 }
 
 void inference_predict(const inference *self, predictor *extend, prediction request, idx_t block) {
-  covariance *prior = self->prior;
-  const arena_mark mark = arena_save(prior->memory);
   const idx_t m = request.x.n;
   if (block == 0) block = extend->block;
-  if (request.joint || request.draws || prior->classes > 0) block = m;
+  if (request.joint || request.samplers || self->prior->classes > 0) block = m;
+  if (request.subtract) block += block % 2;
   for (idx_t first = 0; first < m; first += block) {
     prediction part = request;
     part.x = points_slice(request.x, first, idx_min(block, m - first));
     part.first = first;
     part.values += first;
     if (part.variance) part.variance += first;
+    if (part.subtract) part.subtract += first / 2;
     extend->predict(extend, &part);
     host_check_interrupt();
   }
   if (request.joint) triangle_copy(m, request.joint, UPPER, NULL, request.joint, LOWER);
-  arena_release(prior->memory, mark);
 }

@@ -120,6 +120,7 @@ model_calls <- alist(
   "^slopes" = gp_diagnostics(model = model),
   "^inducing" = predict_sparse_gp(model = model, x = x, include_covariance = TRUE),
   "^inducing" = gp_holdout_scores(model = model, x = x, y = d$y),
+  "formula" = gp_aggregate(fit = model, newdata = d, by = ~soil, weights = d$hours, n_draws = 8L),
   "formula|learned" = gp_cross_validate(model = model, folds = 2L)
 )
 
@@ -129,6 +130,8 @@ method_arguments <- list(
   sample_gp_posterior = alist(x = x), anova = alist(model), plot = alist(resolution = 10L),
   predict.gaussianprocesses_state_space_model = alist(newdata = 24:26),
   sample_gp_posterior.gaussianprocesses_state_space_model = alist(x = 24:26),
+  sample_gp_posterior.latentgp = alist(x = d, type = "observation"),
+  plot.gaussianprocesses_aggregate = list(),
   update = alist(formula. = . ~ . + lat, evaluate = FALSE),
   predict.latentgp = alist(newdata = d, se.fit = TRUE, interval = "confidence")
 )
@@ -146,6 +149,7 @@ emmeans_callbacks <- list(
 result_calls <- alist(
   latentgp(pmax(n - 2, 0) ~ lon, d, "delta_gamma"),
   summary(latentgp(pmax(n - 2, 0) ~ lon, d, "hurdle_poisson")),
+  gp_aggregate(formula_exact, by = ~soil, n_draws = 8L),
   gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x),
   predict(series_states), predict(varying), rolling_origin_gp(1:24, d$y, rbf_kernel(), 20L),
   predict_gradient_gp(slopes, x), predict(inducing), gp_simulation_scenario(n = 8L),

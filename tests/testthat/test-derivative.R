@@ -122,3 +122,19 @@ test_that("what has no slope is refused", {
   expect_gp_error(gp_cross_validate(fit()), "`derivative`")
   expect_null(fit(derivative = numeric(3))$derivative)
 })
+
+test_that("sparse models and any smooth Matern kernel give the slopes of the exact formulas", {
+  set.seed(1)
+  x <- matrix(runif(300), ncol = 2L)
+  y <- sin(5 * x[, 1L]) * x[, 2L] + rnorm(150, 0, 0.1)
+  new <- rbind(matrix(runif(20), ncol = 2L), x[1:3, ])
+  slopes <- function(kernel, ...) {
+    predict_gradient_gp(fit_gp(x, y, kernel, 0.01, polynomial_mean(2L), ...), new)[c("mean", "sd")]
+  }
+  exact <- slopes(matern52_kernel(1, 0.5))
+  expect_equal(slopes(matern_kernel(1, 0.5, 2.5)), exact, tolerance = 1e-4) # the step's own error
+  sparse <- slopes(matern52_kernel(1, 0.5), approximation = sparse_approximation(60L, 0L))
+  expect_lt(max(abs(sparse$mean - exact$mean) / exact$sd), 0.1)
+  expect_lt(max(abs(sparse$sd / exact$sd - 1)), 0.03)
+  expect_gp_error(slopes(matern_kernel(1, 0.5, 0.9)), "too rough", "smoothness")
+})

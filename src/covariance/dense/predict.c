@@ -12,6 +12,21 @@ typedef struct {
   const double *a;
 } dense_prediction;
 
+/* Turns the prior variance of each b into that of f(b) - c f(a). */
+static void subtract_variances(arena *memory, const kernel *k, const prediction *out) {
+  const idx_t m = out->x.n;
+  idx_t *start = arena_alloc(memory, m + 1, sizeof *start);
+  int32_t *partner = arena_alloc(memory, m / 2, sizeof *partner);
+  double *between = arena_doubles(memory, m / 2);
+  for (idx_t i = 0; i <= m; i++) start[i] = i / 2;
+  for (idx_t i = 0; i < m; i += 2) partner[i / 2] = (int32_t)i;
+  kernel_fill_pairs(memory, k, out->x, (pair_list){m, start, partner}, between);
+  for (idx_t i = 0; i < m; i += 2) {
+    const double c = out->subtract[i / 2];
+    out->variance[i + 1] += c * (c * out->variance[i] - 2 * between[i / 2]);
+  }
+}
+
 static void predict(predictor *base, const prediction *out) {
   const dense_prediction *self = (dense_prediction *)base;
   const dense *prior = self->prior;
@@ -21,12 +36,14 @@ static void predict(predictor *base, const prediction *out) {
   const arena_mark mark = arena_save(memory);
   double *cross = arena_doubles(memory, m * n);
   kernel_fill_cross(memory, k, out->x, prior->x, cross);
+  subtract_pairs(out, n, cross);
   mat_multiply("NN", m, self->count, n, 1, cross, m, self->a, n, 0, out->values, m);
   if (out->variance) {
     for (idx_t j = 0; !prior->has_noise && j < n; j++)
       for (idx_t i = 0; i < m; i++) cross[i + j * m] *= prior->scale[j];
     whiten_rows(prior->factor, m, cross, m);
     kernel_fill_diagonal(memory, k, out->x, out->variance);
+    if (out->subtract) subtract_variances(memory, k, out);
     add_row_products(m, n, -1, cross, cross, m, out->variance);
   }
   if (out->joint) {

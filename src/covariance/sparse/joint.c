@@ -8,6 +8,7 @@
 #include <math.h>
 
 typedef struct {
+  sampler base;
   sparse *prior;
   idx_t n;                    /* of points */
   term_extension *extensions; /* per term; empty if it is not predicted */
@@ -22,9 +23,11 @@ static idx_t extended_length(const joint_model *joint, int t) {
 static joint_model extend(sparse *self, const prediction *out) {
   arena *memory = self->base.memory;
   const int count = self->structure.count;
-  const joint_model joint = {self, out->x.n, arena_alloc(memory, count, sizeof(term_extension)),
-                             arena_doubles(memory, self->effects * LANES),
-                             arena_alloc(memory, count, sizeof(double *))};
+  const joint_model joint = {.prior = self,
+                             .n = out->x.n,
+                             .extensions = arena_alloc(memory, count, sizeof(term_extension)),
+                             .effects = arena_doubles(memory, self->effects * LANES),
+                             .x = arena_alloc(memory, count, sizeof(double *))};
   for (int t = 0; t < count; t++) {
     const bool wanted = is_predicted(out, self->terms[t]);
     joint.extensions[t] =
@@ -50,10 +53,9 @@ static void solve(const joint_model *joint, idx_t k, const double *rows) {
   arena_release(self->base.memory, mark);
 }
 
-/* Carries the effects through the new anchors, whose own parts are in place, and writes k columns.
+/* Carries the effects through the new anchors, whose own parts are in place, and adds to k columns.
  */
 static void simulate(const joint_model *joint, idx_t k, double *out) {
-  vec_zero(joint->n * k, out);
   for (int t = 0; t < joint->prior->structure.count; t++) {
     const term *own = joint->prior->terms[t];
     const term_extension added = joint->extensions[t];
@@ -87,17 +89,20 @@ static void write_noise(const joint_model *joint, idx_t lane, double *rows) {
   }
 }
 
-static void draw(const joint_model *joint, const prediction *out) {
+static void add_draws(const sampler *base, idx_t count, double *out) {
+  const joint_model *joint = (const joint_model *)base;
   const sparse *self = joint->prior;
-  double *rows = arena_doubles(self->base.memory, self->base.n * idx_min(LANES, out->n_draws));
-  for (idx_t first = 0; first < out->n_draws; first += LANES) {
-    const idx_t k = idx_min(LANES, out->n_draws - first);
+  const arena_mark mark = arena_save(self->base.memory);
+  double *rows = arena_doubles(self->base.memory, self->base.n * idx_min(LANES, count));
+  for (idx_t first = 0; first < count; first += LANES) {
+    const idx_t k = idx_min(LANES, count - first);
     vec_zero(self->effects * LANES, joint->effects);
     for (idx_t j = 0; j < k; j++) write_noise(joint, j, rows + j * self->base.n);
     solve(joint, k, rows);
-    simulate(joint, k, out->draws + first * joint->n);
+    simulate(joint, k, out + first * joint->n);
     host_check_interrupt();
   }
+  arena_release(self->base.memory, mark);
 }
 
 /* The transpose of simulate(), applied to the k points from `first` on. */
@@ -118,6 +123,7 @@ static void trace_back(const joint_model *joint, idx_t first, idx_t k) {
 /* The correlations of the joint model, with the variances that each point gets on its own. */
 static void fill_covariance(const joint_model *joint, const prediction *out) {
   const idx_t m = joint->n;
+  vec_zero(m * m, out->joint);
   for (idx_t first = 0; first < m; first += LANES) {
     const idx_t k = idx_min(LANES, m - first);
     trace_back(joint, first, k);
@@ -135,8 +141,13 @@ static void fill_covariance(const joint_model *joint, const prediction *out) {
 
 void sparse_predict_jointly(sparse *self, const prediction *out) {
   const arena_mark mark = arena_save(self->base.memory);
-  const joint_model joint = extend(self, out);
-  if (out->joint) fill_covariance(&joint, out);
-  if (out->draws) draw(&joint, out);
-  arena_release(self->base.memory, mark);
+  joint_model *joint = arena_alloc(self->base.memory, 1, sizeof *joint);
+  *joint = extend(self, out);
+  if (out->joint) fill_covariance(joint, out);
+  if (out->samplers) {
+    joint->base = (sampler){add_draws, *out->samplers};
+    *out->samplers = &joint->base;
+  } else {
+    arena_release(self->base.memory, mark);
+  }
 }

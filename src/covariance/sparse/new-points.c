@@ -3,6 +3,7 @@
 #include "covariance/sparse/vecchia.h"
 #include "numeric/linalg.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { POINTS_AT_ONCE = 1024 };
@@ -87,22 +88,26 @@ static anchoring find_anchors(const term *self, const row_index *locations, poin
   return job;
 }
 
-/* Lists the points with an anchor that is no location, and returns how many. */
-static idx_t list_unknown(new_map map, idx_t n, int32_t *rows) {
+/* Lists the points with an anchor that is no location, and returns how many. A pair is listed
+ * together, and always along knots, whose cubic lacks the doubt about slopes between them. */
+static idx_t list_unknown(const term *self, new_map map, const prediction *request, int32_t *rows) {
+  const idx_t together = request->subtract ? 2 : 1;
   idx_t count = 0;
-  for (idx_t i = 0; i < n; i++) {
-    bool unknown = false;
-    for (int a = 0; a < map.width; a++) unknown |= map.effect[i * map.width + a] < 0;
-    if (unknown) rows[count++] = (int32_t)i;
+  for (idx_t i = 0; i < request->x.n; i += together) {
+    bool unknown = request->subtract && self->structure.rule.axis.count > 0;
+    for (idx_t a = 0; a < together * map.width; a++) unknown |= map.effect[i * map.width + a] < 0;
+    for (idx_t a = 0; unknown && a < together; a++) rows[count++] = (int32_t)(i + a);
   }
   return count;
 }
 
-void term_new_basis(const term *self, const row_index *locations, points x, double *out) {
+void term_new_basis(const term *self, const row_index *locations, const prediction *request,
+                    double *out) {
+  const points x = request->x;
   const arena_mark mark = arena_save(self->memory);
   const new_map map = find_anchors(self, locations, x).map;
   int32_t *rows = arena_alloc(self->memory, x.n, sizeof *rows);
-  const idx_t count = list_unknown(map, x.n, rows), rank = self->rank;
+  const idx_t count = list_unknown(self, map, request, rows), rank = self->rank;
   double *unknown = arena_doubles(self->memory, count * rank);
   vec_zero(x.n * rank, out);
   for (idx_t e = 0; e < x.n * map.width; e++)
@@ -197,19 +202,29 @@ static points without_multipliers(const term *self, points x) {
   return (points){storage, x.n, x.n, x.columns};
 }
 
-new_map term_new_map(const term_search *search, points x, int reach) {
+/* Conditions each b on the neighbours of its a, whose clique has room to spare, and on a itself. */
+static void share_neighbours(idx_t count, int width, int32_t *member) {
+  for (idx_t c = 0; c < count; c += 2)
+    for (int a = 1; a < width; a++) member[(c + 1) * width + a - 1] = member[c * width + a];
+}
+
+/* Each point on its own, but for a b that is conditioned on its a. That is its last effect. */
+static new_map separate_map(const term_search *search, const prediction *request) {
   const term *self = search->of;
+  const points x = request->x;
   arena *memory = self->memory;
   new_map known = find_anchors(self, &search->index, x).map;
   int32_t *rows = arena_alloc(memory, x.n, sizeof *rows);
-  const idx_t count = list_unknown(known, x.n, rows);
+  const idx_t count = list_unknown(self, known, request, rows);
   known.error = arena_zeros(memory, x.n);
   if (self->size == 0) known.width = 0;
   if (count == 0) return known;
   const points unknown = some_rows(self, x, count, rows);
   cliques sets = {.count = count};
-  sets.member =
-      condition_on_locations(search, without_multipliers(self, unknown), reach, 0, &sets.width);
+  int32_t *member = condition_on_locations(search, without_multipliers(self, unknown),
+                                           request->reach, request->subtract != NULL, &sets.width);
+  if (request->subtract) share_neighbours(count, sets.width, member);
+  sets.member = member;
   const double *columns = new_columns(search, unknown, sets);
   const int width = (int)idx_max(known.width, sets.width - 1);
   const new_map map = {width, minus_ones(memory, x.n * width), arena_zeros(memory, x.n * width),
@@ -226,6 +241,40 @@ new_map term_new_map(const term_search *search, points x, int reach) {
     c += is_new;
   }
   return map;
+}
+
+/* If f(b) = w'u + t f(a) + e, then f(b) - c f(a) takes in the map and the error of a, times t - c.
+ * The nuggets of a and b, which only steady the factorization, would swamp a small difference. */
+static new_map subtracted_map(const term *self, new_map map, const prediction *request) {
+  const idx_t n = request->x.n, width = map.width;
+  const new_map out = {2 * map.width, minus_ones(self->memory, 2 * n * width),
+                       arena_zeros(self->memory, 2 * n * width), map.error};
+  for (idx_t a = 0, b = 1; a < n; a += 2, b += 2) {
+    const double c = request->subtract[a / 2];
+    double share = -c;
+    for (idx_t e = 0; e < width; e++) {
+      if (map.effect[b * width + e] >= self->structure.locations.n) {
+        share += map.weight[b * width + e];
+        map.error[b] -= (1 + c * c) * self->nugget;
+      } else {
+        out.effect[b * out.width + e] = map.effect[b * width + e];
+        out.weight[b * out.width + e] = map.weight[b * width + e];
+      }
+    }
+    for (idx_t e = 0; e < width; e++) {
+      const idx_t own = a * out.width + e, taken = b * out.width + width + e;
+      out.effect[own] = out.effect[taken] = map.effect[a * width + e];
+      out.weight[own] = map.weight[a * width + e];
+      out.weight[taken] = share * out.weight[own];
+    }
+    map.error[b] = fmax(map.error[b] + share * share * map.error[a], 0);
+  }
+  return out;
+}
+
+new_map term_new_map(const term_search *search, const prediction *request) {
+  const new_map map = separate_map(search, request);
+  return request->subtract ? subtracted_map(search->of, map, request) : map;
 }
 
 /* The distinct anchors that are no locations, from coarse to fine. The map then refers to them. */

@@ -24,10 +24,11 @@ typedef struct {
   double *error; /* per point: the variance that those leave */
 } new_map;
 
-new_map term_new_map(const term_search *search, points x, int reach);
+new_map term_new_map(const term_search *search, const prediction *request);
 
 /* Writes the term's columns of U at new points. */
-void term_new_basis(const term *self, const row_index *locations, points x, double *out);
+void term_new_basis(const term *self, const row_index *locations, const prediction *request,
+                    double *out);
 
 /* For joint predictions, the new anchors extend Vecchia's order, each conditioned on locations and
  * on earlier new anchors. They are numbered after the locations, and the map has no `error`. */

@@ -77,7 +77,7 @@ static void predict(predictor *base, const prediction *out) {
   idx_t width = 0;
   for (int t = 0; t < prior->structure.count; t++) {
     const bool wanted = is_predicted(out, prior->terms[t]);
-    maps[t] = wanted ? term_new_map(prior->searches + t, out->x, out->reach) : (new_map){0};
+    maps[t] = wanted ? term_new_map(prior->searches + t, out) : (new_map){0};
     width += maps[t].width;
   }
   block_job job = {self, out, maps, .room = idx_max(width, self->count) + 16};
@@ -90,7 +90,7 @@ static void predict(predictor *base, const prediction *out) {
   parallel_for((int)idx_min(self->threads, threads_for(nanoseconds)), out->x.n, POINTS_AT_ONCE,
                nanoseconds, predict_points, &job);
   arena_release(memory, mark);
-  if (out->joint || out->draws) sparse_predict_jointly(prior, out);
+  if (out->joint || out->samplers) sparse_predict_jointly(prior, out);
 }
 
 void sparse_new_basis(const void *context, const prediction *request, double *out) {
@@ -99,7 +99,7 @@ void sparse_new_basis(const void *context, const prediction *request, double *ou
   for (int t = 0; t < self->structure.count; t++) {
     const term *own = self->terms[t];
     if (own->rank > 0 && is_predicted(request, own))
-      term_new_basis(own, &self->searches[t].index, request->x,
+      term_new_basis(own, &self->searches[t].index, request,
                      out + own->first_column * request->x.n);
   }
 }

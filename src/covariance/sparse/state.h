@@ -83,7 +83,7 @@ static inline bool is_predicted(const prediction *request, const term *which) {
   return !request->summands || request->summands[which->structure.summand];
 }
 
-/* joint.c: the joint covariance and the draws of `out`, whose variances are already there. */
+/* joint.c: the joint covariance and the sampler of `out`, whose variances are already there. */
 void sparse_predict_jointly(sparse *self, const prediction *out);
 
 #endif

@@ -1,0 +1,268 @@
+#' Totals and means of a fit's predictions, with their uncertainty
+#'
+#' Sums the predictions for the rows of `newdata`, in groups: an abundance index by year, the
+#' prevalence in each district, or any other function of a map. Errors in neighbouring rows go
+#' together, so the uncertainty of a sum cannot be had from their standard errors. It comes here
+#' from joint draws, as in [sample_gp_posterior.latentgp()].
+#'
+#' The `estimate` of a sum or a mean is that of `predict(type = "response")`, which averages over
+#' what is unknown of the fields. So it needs no correction for bias, and does not depend on the
+#' draws. For a function of your own, it is the mean over the draws.
+#'
+#' `std.error` is the standard deviation of the draws, which 1,000 of them give to about 2%. The
+#' interval runs between their quantiles, so it is skewed where the total is. With few rows it is
+#' widened as [predict.latentgp()] widens its own, by a t distribution. It is for the expected
+#' total, without the noise of new responses.
+#'
+#' Draws are summed as they are made, so memory does not grow with their number. A long job shows
+#' its progress in interactive use. Large sums and means run on your future plan, with the same
+#' result: see [latentgp_parallel].
+#'
+#' @param fit A fit from [latentgp()].
+#' @param newdata Data frame or raster as in [predict.latentgp()], or `NULL` for the fitted rows.
+#'   Cells of a raster that have a missing value are left out. Such rows of a data frame are
+#'   refused, unless they have no weight or lie in no polygon.
+#' @param by `NULL` for one group; a formula of variables of `newdata`, such as `~ year`; sf
+#'   polygons; or a list of polygons and a formula, to cross them. Polygons take the rows whose
+#'   points they hold: the geometry of `newdata`, or else the first two inputs of the first `gp()`
+#'   term with several, read in the polygons' reference system. They may overlap. A point on a
+#'   shared border counts once.
+#' @param weights `NULL`, or numbers, one for all rows or one each, such as the areas of cells or
+#'   their populations. As in [glm()], they are sought in `newdata` first.
+#' @param fun `"sum"`; `"mean"`, which divides by the sum of the weights; or a function that gives
+#'   one number. It gets one draw of a group's values, and then their `weights` if any were given.
+#' @param type String: the scale of the values, `"response"` or `"link"`.
+#' @param n_draws Whole number of draws.
+#' @param seed `NULL` to use R's random stream, or a whole number that leaves it as it was.
+#' @inheritParams predict.latentgp
+#' @param x A result of `gp_aggregate()`.
+#' @param ... Graphical parameters of [plot.default()], such as `log` or `ylab`.
+#' @return A data frame of class `gaussianprocesses_aggregate`, with a row for each group: its
+#'   variables, `estimate`, `std.error`, `conf.low` and `conf.high`. Grades, and three or more
+#'   classes, have a row for each `class` of each group. With polygons it is an sf data frame, and
+#'   one that holds no point has `NA`.
+#'
+#'   Its attribute `draws` has a row for each of those rows and a column for each draw. Use it for
+#'   differences or ratios between groups, before reordering the rows.
+#'
+#'   `plot()` draws the estimates with their intervals, or maps the polygons.
+#' @section Stability:
+#' Experimental. See [latentgp-package] for the policy.
+#' @examples
+#' inventions <- data.frame(year = 1860:1959, count = c(discoveries))
+#' fit <- latentgp(count ~ gp(year), inventions, poisson())
+#' inventions$decade <- 10 * (inventions$year %/% 10)
+#' decades <- gp_aggregate(fit, inventions, by = ~decade, seed = 1)
+#' decades
+#' plot(decades)
+#'
+#' # The 1950s as a share of the 1880s
+#' draws <- attr(decades, "draws")
+#' quantile(draws[10, ] / draws[3, ], c(0.025, 0.5, 0.975))
+#'
+#' # For how many years was the rate above 4?
+#' gp_aggregate(fit, fun = function(rate) sum(rate > 4), seed = 1)
+#' @export
+gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c("sum", "mean"),
+                         type = c("response", "link"), level = 0.95, n_draws = 1000L, seed = NULL,
+                         exclude = NULL, re.form = NULL) { # nolint: object_name_linter.
+  object <- check_any_fit(fit, "fit")
+  type <- check_choice(type, "type", c("response", "link"))
+  if (type == "link" && is_hurdle(object)) {
+    refuse("`type` must be \"response\" for a hurdle model. For a link, use one of its `$parts`.")
+  }
+  level <- check_level(level, "level")
+  n_draws <- check_count(n_draws, "n_draws", least = 2L)
+  if (is_raster(newdata)) {
+    newdata <- raster_cells(object, newdata, !inherits(by, c("formula", "NULL")))$frame
+  }
+  targets <- fit_targets(object, newdata, exclude, re.form)
+  weights <- row_weights(substitute(weights), object, newdata, parent.frame())
+  groups <- aggregate_groups(by, object, newdata, length(targets$complete))
+  summary <- group_summary(groups, weights, fun, targets)
+  check_bytes(
+    32 * as.double(n_draws) * summary$count, paste("Keeping", n_draws, "draws of each group"),
+    "Use fewer groups in `by`, or a smaller `n_draws`."
+  )
+  targets$parts <- lapply(targets$parts, function(part) {
+    replace(part, "x", list(part$x[summary$used, , drop = FALSE]))
+  })
+  expected <- if (is.null(summary$fun)) expected_values(targets, type)
+  on_link <- type == "link" || is_linear_response(object)
+  job <- list(
+    parts = fit_sampler(targets, stand_in_rows(summary, expected, on_link)), summary = summary,
+    type = type, stretch = tail_stretch(targets, level)
+  )
+  drawn <- with_seed(seed, aggregate_draws(job, n_draws))
+  estimate <- if (is.null(expected)) rowMeans(drawn$plain) else summarize_groups(summary, expected)
+  ends <- apply(drawn$wide, 1L, stats::quantile, (1 + c(-level, level)) / 2, TRUE, FALSE)
+  new_aggregate(groups, main_part(object)$response$levels, drawn$plain, list(
+    estimate = c(estimate), std.error = apply(drawn$plain, 1L, stats::sd), conf.low = ends[1L, ],
+    conf.high = ends[2L, ]
+  ))
+}
+
+#' Evaluate `weights`
+#'
+#' @param typed Language object, or its value.
+#' @param object A checked fit.
+#' @inheritParams gp_aggregate
+#' @param caller The environment of the call.
+#' @noRd
+row_weights <- function(typed, object, newdata, caller) {
+  data <- if (is.null(newdata)) fitted_data(main_part(object)) else newdata
+  data <- plain_data(data, "newdata", all.vars(typed))
+  weights <- with_cause(eval(typed, data, caller), "`weights` cannot be evaluated")
+  if (inherits(weights, "units") || is.logical(weights)) as.double(weights) else weights
+}
+
+#' A fit's model frame, with the raw columns behind its expressions
+#'
+#' @param fit An ordinary fit.
+#' @noRd
+fitted_data <- function(fit) {
+  data <- fit$model
+  attr(data, "terms") <- NULL
+  data[names(fit$basis_inputs)] <- fit$basis_inputs
+  data
+}
+
+#' What is to be computed from the values at the complete rows
+#'
+#' @param groups List from `aggregate_groups()`.
+#' @inheritParams gp_aggregate
+#' @param targets List from `fit_targets()`.
+#' @return A list: the complete rows that are `used`, and how many `points` they are; each
+#'   membership's `row` among those, its `group` and its `weight`; the `count` of groups; and any
+#'   `fun`, which may be `weighted`.
+#' @noRd
+group_summary <- function(groups, weights, fun, targets) {
+  complete <- targets$complete
+  # These would take the weights for more values, or for a share to trim.
+  if (identical(fun, sum)) fun <- "sum"
+  if (identical(fun, mean)) fun <- "mean"
+  if (!is.function(fun)) fun <- check_choice(fun, "fun", c("sum", "mean"))
+  weight <- check_per_point(or_one(weights), "weights", length(complete))[groups$row]
+  known <- complete[groups$row]
+  if (any(!known & weight != 0)) {
+    refuse(
+      "Row(s) ", format_names(targets$names[unique(groups$row[!known & weight != 0])]), " of ",
+      "`newdata` cannot be predicted, so a total would lack them. Fill in their missing values, ",
+      "or drop them."
+    )
+  }
+  check_any_complete(known)
+  group <- groups$group[known]
+  weight <- weight[known]
+  if (identical(fun, "mean")) {
+    sums <- stats::ave(weight, group, FUN = sum)
+    if (any(sums == 0)) refuse("`weights` add up to zero in a group, which so has no mean.")
+    weight <- weight / sums
+  }
+  row <- cumsum(complete)[groups$row[known]]
+  used <- sort(unique(row))
+  list(
+    used = used, row = match(row, used), group = group, weight = weight, count = nrow(groups$table),
+    points = length(used), fun = if (is.function(fun)) fun, weighted = !is.null(weights)
+  )
+}
+
+#' @param summary List from `group_summary()`.
+#' @param values Numeric matrix with a column for each draw, whose rows run over the points within
+#'   any classes.
+#' @return Such a matrix for the groups.
+#' @noRd
+summarize_groups <- function(summary, values) {
+  count <- ncol(values)
+  dim(values) <- c(summary$points, length(values) / summary$points)
+  results <- matrix(NA_real_, summary$count, ncol(values))
+  if (is.null(summary$fun)) {
+    if (!identical(summary$row, seq_len(nrow(values)))) {
+      values <- values[summary$row, , drop = FALSE]
+    }
+    sums <- rowsum(values * summary$weight, summary$group)
+    results[as.integer(rownames(sums)), ] <- sums
+  } else {
+    for (own in split(seq_along(summary$group), summary$group)) {
+      weights <- if (summary$weighted) list(summary$weight[own])
+      results[summary$group[own[1L]], ] <-
+        apply(values[summary$row[own], , drop = FALSE], 2L, call_summary, summary$fun, weights)
+    }
+  }
+  matrix(results, ncol = count)
+}
+
+#' @param values Numeric vector: one draw of one group.
+#' @param fun The user's function.
+#' @param weights `NULL`, or a list of their weights.
+#' @noRd
+call_summary <- function(values, fun, weights) {
+  result <- with_cause(do.call(fun, c(list(values), weights)), "`fun` failed on a draw")
+  if (!is.numeric(result) && !is.logical(result) || length(result) != 1L || is.na(result)) {
+    refuse("`fun` must give one number for each draw, but it gave ", describe(result), ".")
+  }
+  as.double(result)
+}
+
+#' The estimates of `predict()`, as one column
+#'
+#' @inheritParams group_summary
+#' @inheritParams gp_aggregate
+#' @noRd
+expected_values <- function(targets, type) {
+  request <- list(type = type, se = FALSE, interval = "none", uncertain = FALSE, fitted = FALSE)
+  means <- lapply(targets$parts, function(target) {
+    c(predicted_parts(target$fit, target$x, c(request, list(exclude = target$dropped)))$fit)
+  })
+  matrix(Reduce(`*`, means))
+}
+
+#' The factor that gives a normal interval the reach of the t interval of a typical prediction
+#'
+#' @inheritParams group_summary
+#' @inheritParams gp_aggregate
+#' @noRd
+tail_stretch <- function(targets, level) {
+  df <- vapply(targets$parts, function(target) {
+    if (is_plain_regression(target$fit)) {
+      return(as.double(most_df(target$fit)))
+    }
+    if (has_classes(target$model)) {
+      return(Inf)
+    }
+    x <- target$x[spread_positions(nrow(target$x), 50L), , drop = FALSE]
+    df <- with_spread(whole_posterior(target$model, x))[["df"]]
+    if (is.null(df)) Inf else stats::median(df)
+  }, 0)
+  stretch <- stats::qt((1 + level) / 2, min(df)) / stats::qnorm((1 + level) / 2)
+  # Less than this is lost in the error of a quantile of the draws, and would double their cost.
+  if (stretch > 1.02) stretch else 1
+}
+
+#' @param groups List from `aggregate_groups()`.
+#' @param levels Character vector of any classes.
+#' @param draws Numeric matrix from `summarize_groups()`.
+#' @param columns Named list of the results.
+#' @noRd
+new_aggregate <- function(groups, levels, draws, columns) {
+  table <- groups$table
+  count <- nrow(table)
+  if (nrow(draws) > count) {
+    table <- table[rep(seq_len(count), length(levels)), , drop = FALSE]
+    columns <- c(list(class = factor(rep(levels, each = count), levels)), columns)
+  }
+  taken <- intersect(names(table), names(columns))
+  if (length(taken) > 0L) {
+    refuse("`by` has the column(s) ", format_names(taken), ", as the result does. Rename them.")
+  }
+  table[names(columns)] <- columns
+  rownames(table) <- NULL
+  if (!is.null(groups$shapes)) {
+    table <- sf::st_sf(table, geometry = rep_len(groups$shapes, nrow(table)))
+  }
+  structure(
+    table,
+    class = c("gaussianprocesses_aggregate", class(table)), draws = draws,
+    by = c(groups$variables, if (nrow(draws) > count) "class")
+  )
+}

@@ -1,0 +1,54 @@
+# predict(cov.fit = TRUE): the joint covariance, whose diagonal is the square of `se.fit`.
+
+#' @param object A checked fit of any kind.
+#' @inheritParams predict_slopes
+#' @param prediction The result of `predict()` with `se.fit`.
+#' @return `prediction`, with `cov.fit`.
+#' @noRd
+with_joint_covariance <- function(prediction, object, newdata, type, exclude, kept) {
+  main <- main_part(object)
+  has_columns <- has_classes(main$gp) || is_ordinal(main$likelihood)
+  if (!type %in% c("link", if (!has_columns) "response")) {
+    refuse(
+      "`cov.fit` needs `type = \"link\"`", if (!has_columns) " or `type = \"response\"`",
+      ". For other quantities, use the draws of `sample_gp_posterior()`."
+    )
+  }
+  targets <- fit_targets(object, newdata, exclude, kept)
+  check_any_complete(targets$complete)
+  parts <- lapply(targets$parts, part_covariance, type)
+  covariance <- Reduce(`+`, lapply(seq_along(parts), function(i) {
+    others <- lapply(
+      targets$parts[-i], function(part) expected_values(list(parts = list(part)), type)
+    )
+    parts[[i]] * if (length(others) > 0L) tcrossprod(Reduce(`*`, others)) else 1
+  }))
+  rows <- stats::setNames(padding_rows(targets$complete), targets$names)
+  if (is.null(newdata)) rows <- stats::napredict(main$na.action, rows)
+  names <- names(rows)
+  if (has_classes(main$gp)) {
+    levels <- main$response$levels
+    rows <- outer(rows, sum(targets$complete) * (seq_along(levels) - 1L), `+`)
+    names <- paste(rep(levels, each = length(names)), names, sep = ":")
+  }
+  covariance <- covariance[c(rows), c(rows), drop = FALSE]
+  c(prediction, list(cov.fit = `dimnames<-`(covariance, list(names, names))))
+}
+
+#' @param part One of the `parts` of `fit_targets()`.
+#' @param type String: `"link"`, or `"response"` for the delta method.
+#' @noRd
+part_covariance <- function(part, type) {
+  model <- part$model
+  latent <- latent_posterior(model, part$x, joint = TRUE, integrate = TRUE)
+  covariance <- latent$joint * dispersion_factor(part$fit)
+  likelihood <- part$fit$likelihood
+  on_link <- type == "link" || likelihood_traits(likelihood)$latent_in_response_units
+  nearby <- with_nearby(latent["mean"], model, read_predictions(model, part$x, variance = FALSE))
+  if (!is.null(nearby[["nearby"]])) {
+    covariance <- covariance + tcrossprod(mean_shifts(nearby, function(point) {
+      point$mean + if (on_link) 0 else log(mean_factor(point$likelihood))
+    }))
+  }
+  if (on_link) covariance else covariance * tcrossprod(mean_slope_at(likelihood, latent$mean))
+}

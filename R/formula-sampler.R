@@ -1,0 +1,185 @@
+# Draws from a formula fit, in batches. Their rows run over the points within each class.
+
+# The joint covariance of this many points takes about as long as a sparse model takes to set up.
+most_joint_points <- 2000L
+
+#' What all draws from a fit share, as a plain list that a worker can take
+#'
+#' @param targets List from `fit_targets()`.
+#' @inheritParams posterior_sampler
+#' @return For each part: a list from `posterior_sampler()`, with the `likelihood`, the `levels`,
+#'   the `scale` of the deviations, and what `likelihood_shifts()` gives.
+#' @noRd
+fit_sampler <- function(targets, stand_ins = NULL) {
+  lapply(targets$parts, function(target) {
+    fit <- target$fit
+    source <- draw_source(target$model, nrow(target$x))
+    sampler <- posterior_sampler(target$model, target$x, jitter_policy(), source, TRUE, stand_ins)
+    c(
+      sampler[names(sampler) != "covariance"], likelihood_shifts(fit),
+      list(
+        likelihood = fit$likelihood, levels = fit$response$levels,
+        scale = sqrt(dispersion_factor(fit))
+      )
+    )
+  })
+}
+
+#' The `source` for `posterior_sampler()`
+#'
+#' @param model Checked model.
+#' @param points Whole number of points.
+#' @noRd
+draw_source <- function(model, points) {
+  if (has_classes(model)) {
+    return(NULL)
+  }
+  if (is.null(model$kernel) || !is.null(model$approximation)) {
+    return(model)
+  }
+  if (points > most_joint_points) {
+    twin <- kept_value(model, "sparse twin", function() {
+      recipe <- fold_recipe(model, FALSE, list())
+      recipe$arguments$approximation <- sparse_approximation()
+      do.call(recipe$fitter, c(recipe$data, recipe$arguments), quote = TRUE)
+    })
+    twin$predicted_summands <- model[["predicted_summands"]]
+    twin
+  }
+}
+
+#' How a fit's likelihood moves with its latent values from one posterior point to the next
+#'
+#' @param fit An ordinary fit.
+#' @return A list of weighted shifts in logarithms, with a column per point: `parameter_shifts` for
+#'   the likelihood's parameters, and `factor_shifts` for its `mean_factor()`.
+#' @noRd
+likelihood_shifts <- function(fit) {
+  model <- fit$gp
+  points <- model$posterior[["points"]]
+  if (length(points$axis) == 0L) {
+    return(NULL)
+  }
+  shifts <- function(values) {
+    logs <- matrix(log(as.double(unlist(values))), ncol = length(points$axis) + 1L)
+    weighted_shifts(logs[, -1L, drop = FALSE] - logs[, 1L], points)
+  }
+  list(
+    factor_shifts = shifts(point_mean_factors(model)),
+    parameter_shifts = shifts(lapply(parameters_at_points(model), function(point) {
+      if (is_latent(model)) likelihood_values(point$likelihood) else point$noise
+    }))
+  )
+}
+
+#' `with_sampler()` for all the parts of a fit
+#'
+#' @param parts List from `fit_sampler()`.
+#' @param action Function of `draw`, which gives for each part its draws and its `sampler`.
+#' @noRd
+with_fit_sampler <- function(parts, action) {
+  if (length(parts) == 0L) {
+    return(action(function(count) list()))
+  }
+  sampler <- parts[[1L]]
+  with_sampler(sampler, function(draw_first) {
+    with_fit_sampler(parts[-1L], function(draw_rest) {
+      action(function(count) {
+        first <- widened(c(draw_first(count), list(sampler = sampler)), sampler$scale)
+        c(stats::setNames(list(first), names(parts)[1L]), draw_rest(count))
+      })
+    })
+  })
+}
+
+#' Multiply the deviations of some draws from their mean
+#'
+#' @param draws One part's element of a result of `draw()`.
+#' @param scale Positive number.
+#' @noRd
+widened <- function(draws, scale) {
+  if (scale != 1) {
+    draws$latent <- draws$mean + scale * (draws$latent - draws$mean)
+    draws$normal <- scale * draws$normal
+  }
+  draws
+}
+
+#' The likelihood that goes with one draw
+#'
+#' @inheritParams widened
+#' @param j Whole number: which draw.
+#' @noRd
+drawn_likelihood <- function(draws, j) {
+  likelihood <- draws$sampler$likelihood
+  shifts <- draws$sampler[["parameter_shifts"]]
+  if (length(shifts) == 0L) {
+    return(likelihood)
+  }
+  table <- likelihood_parameter_table(likelihood)
+  values <- table$value * exp(c(shifts %*% draws$normal[, j]))
+  within <- pmax(pmin(values, table$upper, na.rm = TRUE), table$lower, na.rm = TRUE)
+  update_likelihood_parameters(likelihood, within)
+}
+
+#' The mean response of each draw
+#'
+#' @param parts A result of the `draw()` of `with_fit_sampler()`.
+#' @noRd
+response_means <- function(parts) {
+  Reduce(`*`, lapply(parts, function(draws) {
+    sampler <- draws$sampler
+    likelihood <- sampler$likelihood
+    latent <- draws$latent
+    means <- if (is_categorical(likelihood)) {
+      class_draws(latent, list(response_levels = sampler$levels), FALSE)$probability
+    } else if (is_ordinal(likelihood)) {
+      vapply(seq_len(ncol(latent)), function(j) {
+        c(grade_probabilities(drawn_likelihood(draws, j), latent[, j], 0 * latent[, j]))
+      }, numeric(nrow(latent) * length(sampler$levels)))
+    } else {
+      if (any(sampler[["factor_shifts"]] != 0)) {
+        latent <- latent + rep(sampler$factor_shifts %*% draws$normal, each = nrow(latent))
+      }
+      mean_at(likelihood, latent)
+    }
+    `dim<-`(means, c(length(means) / ncol(latent), ncol(latent)))
+  }))
+}
+
+#' A new response for each draw
+#'
+#' @inheritParams response_means
+#' @param weights Numeric vector from `new_weights()`.
+#' @noRd
+new_observations <- function(parts, weights) {
+  Reduce(`*`, lapply(parts, function(draws) {
+    latent <- draws$latent
+    levels <- draws$sampler$levels
+    if (is_categorical(draws$sampler$likelihood)) {
+      return(class_draws(latent, list(response_levels = levels), TRUE)$observation)
+    }
+    drawn <- vapply(seq_len(ncol(latent)), function(j) {
+      c(weighted_responses(drawn_likelihood(draws, j), latent[, j, drop = FALSE], weights))
+    }, numeric(nrow(latent)))
+    matrix(if (is_ordinal(draws$sampler$likelihood)) levels[drawn] else drawn, nrow(latent))
+  }))
+}
+
+#' Coded responses with one latent function
+#'
+#' @param likelihood Likelihood specification.
+#' @param latent Numeric matrix with a column for each set of responses.
+#' @param weights Numeric vector: each row's trials or inverse relative variance, in a family that
+#'   has those.
+#' @noRd
+weighted_responses <- function(likelihood, latent, weights) {
+  is_weighted <- any(weights != 1)
+  if (is_weighted && likelihood_traits(likelihood)$kind == "binary") {
+    likelihood <- binomial_likelihood(likelihood$link)
+  }
+  traits <- likelihood_traits(likelihood)
+  trials <- if (is_weighted && (traits$takes_trials || traits$averages_trials)) weights
+  drawn <- response_draws(likelihood, latent, trials = trials, observations = TRUE)$observation
+  if (is_weighted && traits$gaussian) latent + (drawn - latent) / sqrt(weights) else drawn
+}

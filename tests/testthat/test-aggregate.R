@@ -1,0 +1,105 @@
+trawls <- function(n = 70L) {
+  set.seed(1)
+  d <- data.frame(x = runif(n), y = runif(n), year = rep_len(2001:2002, n))
+  d$z <- sin(5 * d$x) + d$y + d$year - 2001 + rnorm(n, 0, 0.3)
+  cbind(d, catch = rpois(n, exp(d$z)))
+}
+
+test_that("a Gaussian total is that of universal kriging, on both back ends", {
+  d <- trawls()
+  grid <- expand.grid(x = 1:6 / 6, y = 1:5 / 5)
+  grid$area <- 1:30
+  covariance <- function(a, b) matern32_between(a[c("x", "y")], b[c("x", "y")], 0.4)
+  inverse <- solve(covariance(d, d) + diag(0.2, nrow(d)))
+  cross <- grid$area %*% covariance(grid, d)
+  rest <- sum(grid$area) - sum(cross %*% inverse)
+  total <- c(cross %*% inverse %*% d$z) + rest * sum(inverse %*% d$z) / sum(inverse)
+  sd <- sqrt(c(
+    grid$area %*% covariance(grid, grid) %*% grid$area - cross %*% inverse %*% t(cross)
+  ) + rest^2 / sum(inverse))
+  for (backend in list("dense", sparse_approximation(40L, 0L))) {
+    fit <- latentgp(
+      z ~ gp(x, y, sd = 1, length_scale = 0.4), d,
+      fixed = c(noise_variance = 0.2), approximation = backend
+    )
+    found <- gp_aggregate(fit, grid, weights = area, n_draws = 3000, seed = 1)
+    expect_equal(found$estimate, total, tolerance = 1e-4)
+    expect_equal(found$std.error, sd, tolerance = 0.05) # four errors of 3,000 draws
+    expect_equal(c(found$conf.low, found$conf.high) - total, c(-1.96, 1.96) * sd, tolerance = 0.06)
+  }
+})
+
+test_that("the mean of a linear model has its t interval", {
+  d <- cars[1:8 * 6, ]
+  found <- gp_aggregate(latentgp(dist ~ speed, d), fun = "mean", n_draws = 20000, seed = 1)
+  wanted <- predict(lm(dist ~ speed, d), data.frame(speed = mean(d$speed)), interval = "confidence")
+  expect_equal(unlist(found[-2L], use.names = FALSE), c(wanted), tolerance = 0.02)
+})
+
+test_that("sums, means and functions of counts agree with predict() and with each other", {
+  d <- trawls()
+  fit <- quiet_fit(catch ~ factor(year) + gp(x, y), d, poisson(), approximation = "sparse")
+  grid <- expand.grid(year = 2002:2001, x = 1:30 / 30, y = 1:20 / 20)
+  aggregate <- function(...) gp_aggregate(fit, grid, ~year, grid$x, ..., n_draws = 300, seed = 1)
+  sums <- aggregate()
+  expect_identical(sums$year, 2001:2002)
+  expect_equal(sums$estimate, c(rowsum(grid$x * predict(fit, grid, "response"), grid$year)))
+  expect_lt(max(abs(rowMeans(attr(sums, "draws")) - sums$estimate) / sums$std.error), 0.25)
+  expect_equal(aggregate(fun = mean)$std.error, sums$std.error / sum(grid$x / 2))
+  # A function of the user's takes every row's own shifts, and not a sample of them.
+  own <- aggregate(fun = function(values, weights) sum(values * weights))
+  expect_equal(attr(own, "draws"), attr(sums, "draws"), tolerance = 0.005)
+
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  expect_identical(plot(sums, log = "y")[[1L]]$upper, sums$conf.high)
+})
+
+test_that("hurdle models and classes have totals", {
+  d <- transform(trawls(), kind = cut(z, 3L, c("low", "mid", "high")))
+  fit <- quiet_fit(catch ~ gp(x), d, "hurdle_poisson")
+  expect_equal(gp_aggregate(fit, d, n_draws = 16)$estimate, sum(predict(fit, d)))
+  fit <- quiet_fit(kind ~ x + y, d)
+  shares <- gp_aggregate(fit, d, ~year, fun = "mean", seed = 1)
+  expect_identical(as.character(shares$class), rep(levels(d$kind), each = 2L))
+  expect_equal(shares$estimate, c(rowsum(predict(fit, d, "response"), d$year)) / 35)
+  expect_equal(colSums(attr(shares, "draws")), rep(2, 1000L))
+})
+
+test_that("polygons take the points that they hold, and a border counts once", {
+  skip_if_not_installed("sf")
+  fit <- quiet_fit(catch ~ factor(year) + gp(x, y), trawls(), poisson())
+  grid <- expand.grid(x = 1:7 / 8, y = 1:3 / 4, year = 2001:2002)
+  box <- function(from, to) {
+    sf::st_as_sfc(sf::st_bbox(c(xmin = from, ymin = 0, xmax = to, ymax = 1)))
+  }
+  zones <- sf::st_sf(
+    zone = c("west", "east", "all", "none"),
+    geometry = c(box(0, 0.5), box(0.5, 1), box(0, 1), box(2, 3))
+  )
+  found <- gp_aggregate(fit, grid, list(zones, ~year), n_draws = 16)
+  expect_s3_class(found, "sf")
+  means <- predict(fit, grid, "response") * (grid$year == 2002)
+  wanted <- c(sum(means[grid$x <= 0.5]), sum(means[grid$x > 0.5]), sum(means), NA)
+  expect_equal(found$estimate[found$year == 2002], wanted)
+  points <- sf::st_as_sf(grid, coords = c("x", "y"), remove = FALSE)
+  expect_equal(gp_aggregate(fit, points, list(~year, zones), n_draws = 16)$estimate, found$estimate)
+  expect_gp_error(gp_aggregate(fit, grid, zones[4L, ]), "No row of `newdata` lies")
+
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  expect_identical(vapply(plot(found), `[[`, "", "main"), c("2001", "2002"))
+})
+
+test_that("a total never silently lacks a row", {
+  fit <- latentgp(dist ~ speed, cars)
+  new <- data.frame(speed = c(5, NA, 9), g = c(1, 1, NA))
+  expect_gp_error(gp_aggregate(fit, new), "Row\\(s\\) `2`")
+  expect_equal(
+    gp_aggregate(fit, new, weights = c(1, 0, 1))$estimate, sum(predict(fit, new), na.rm = TRUE)
+  )
+  expect_gp_error(gp_aggregate(fit, new[-2L, ], ~g), "no missing one")
+  expect_gp_error(gp_aggregate(fit, cars, ~region), "no column `region`")
+  expect_gp_error(gp_aggregate(fit, cars, fun = range), "one number")
+  expect_gp_error(gp_aggregate(fit, cars, weights = 0, fun = "mean"), "add up to zero")
+})

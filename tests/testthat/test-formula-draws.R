@@ -1,0 +1,69 @@
+# The standard deviation of n draws errs by 1 / sqrt(2 n); these allow 4.5 such errors.
+expect_draws_match <- function(draws, prediction, slack = 0) {
+  n <- ncol(draws)
+  expect_lt(max(abs(apply(draws, 1L, sd) / prediction$se.fit - 1)), 4.5 / sqrt(2 * n) + slack)
+  expect_lt(max(abs(rowMeans(draws) - prediction$fit) / prediction$se.fit), 4.5 / sqrt(n))
+}
+
+test_that("draws have the means and standard errors of predict(), on both back ends", {
+  d <- plot_readings()
+  new <- data.frame(x = c(0.1, 0.11, 0.5, 1.4), z = c(0, 0, 3, 1), plot = c("a", "a", "b", "new"))
+  for (backend in c("dense", "sparse")) {
+    fit <- quiet_fit(count ~ z + gp(x) + (1 | plot), d, poisson(), approximation = backend)
+    for (exclude in list(NULL, c("z", "(1 | plot)"))) {
+      draws <- sample_gp_posterior(fit, new, 8000, "response", seed = 1, exclude = exclude)
+      expect_draws_match(draws$latent, predict(fit, new, se.fit = TRUE, exclude = exclude))
+      expect_equal(draws$response, exp(draws$latent))
+    }
+  }
+  named <- sample_gp_posterior(fit, newdata = new, n_samples = 3, seed = 2)
+  expect_identical(named, sample_gp_posterior(fit, new, 3, seed = 2))
+  expect_output(print(named), "3 at 4 input")
+})
+
+test_that("without fields, draws have the covariance of glm()", {
+  fit <- latentgp(Ozone ~ Wind, airquality, Gamma("log"))
+  new <- data.frame(Wind = c(3, 20))
+  draws <- sample_gp_posterior(fit, new, 20000, seed = 1)$latent
+  design <- cbind(1, new$Wind)
+  expect_equal(unname(cov(t(draws))), design %*% vcov(fit) %*% t(design), tolerance = 0.04)
+})
+
+test_that("a dense fit draws a large grid without its covariance matrix", {
+  set.seed(1)
+  d <- data.frame(x = runif(60), y = runif(60))
+  d$z <- sin(6 * d$x) * d$y + rnorm(60, 0, 0.1)
+  fit <- latentgp(z ~ gp(x, y), d, approximation = "dense")
+  grid <- expand.grid(x = 1:48 / 48, y = 1:48 / 48)
+  before <- options(latentgp.memory_limit = 1e8) # that matrix would need 170 MB
+  on.exit(options(before))
+  draws <- sample_gp_posterior(fit, grid, 1000, seed = 1)$latent
+  expect_draws_match(draws, predict(fit, grid, se.fit = TRUE), 0.03)
+})
+
+test_that("new responses have the noise, the weights and the form of the fit's", {
+  d <- transform(plot_readings(), w = rep_len(c(1, 4), 80L), grade = ordered(class))
+  fit <- quiet_fit(y ~ z + gp(x) + (1 | plot), d, weights = w)
+  draws <- sample_gp_posterior(fit, d[1:2, ], 3000, "observation", seed = 1, weights = c(1, 9))
+  noise <- apply(draws$observation - draws$latent, 1L, sd)
+  expect_equal(unname(noise), sigma(fit) / c(1, 3), tolerance = 0.06)
+  expect_gp_error(sample_gp_posterior(fit, d, type = "observation"), "`weights` must be given")
+
+  new <- replace(d[1:3, ], cbind(2L, 1L), NA)
+  for (formula in c(grade ~ gp(x), class ~ gp(x))) {
+    fit <- quiet_fit(formula, d)
+    draws <- sample_gp_posterior(fit, new, 500, "observation", seed = 1)
+    expect_equal(apply(draws$response, 1:2, mean), predict(fit, new, "response"), tolerance = 0.05)
+    expect_setequal(draws$observation[-2L, ], levels(d$class))
+    expect_true(all(is.na(draws$observation[2L, ])))
+  }
+})
+
+test_that("a hurdle model's draws multiply those of its parts", {
+  d <- plot_readings()
+  fit <- quiet_fit(pmax(count - 2, 0) ~ gp(x), d, "delta_lognormal")
+  draws <- sample_gp_posterior(fit, d[1:5, ], 3000, "observation", seed = 1)
+  expect_equal(rowMeans(draws$response), predict(fit, d[1:5, ]), tolerance = 0.05)
+  present <- predict(fit$parts$presence, d[1:5, ], "response")
+  expect_equal(rowMeans(draws$observation > 0), present, tolerance = 0.05)
+})
