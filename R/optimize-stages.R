@@ -125,24 +125,25 @@ has_few_rows <- function(problem, space) {
 #' @noRd
 cheaper_problems <- function(problem, space, par) {
   cost <- function(problem) fit_cost(problem_at(problem, space, par))
-  # Below a fiftieth of a second, readying another problem takes longer than the fits it saves.
-  least <- 2e7
   # A sparse model of groups and graphs has no cheaper version, and its moments are a close start.
   reducible <- is.null(problem$approximation) || any(space$unit %in% c("length", "period"))
   current <- if (reducible && any(space$block == "kernel")) cost(problem) else 0
-  if (current < least) {
+  if (current < settling_cost) {
     return(list())
   }
   n <- nrow(problem$x)
   sizes <- rough_sizes(problem_at(problem, space, par))
   rough <- if (!is.null(sizes)) surrogate(problem, space, n, sizes)
-  cheaper <- if (!is.null(rough) && cost(rough) <= current) list(problem <- rough)
+  # Fewer neighbours save little where several terms fill the factor. Only fewer rows do then.
+  saves <- !is.null(rough) && cost(rough) <= current / 2
+  dense <- !saves && is.null(problem$approximation)
+  if (!dense && !is.null(rough)) problem <- rough
   # Half of the rows cost an eighth as much if they are dense.
-  share <- if (is.null(problem$approximation)) 2L else 16L
-  if (cost(problem) > least * share / 2 && n > share^2 * explored_rows) {
-    cheaper <- c(list(surrogate(problem, space, n %/% share, problem$approximation)), cheaper)
+  share <- if (dense) 2L else if (saves || is.null(rough)) 16L else 4L
+  part <- if (n > share^2 * explored_rows && cost(problem) > 2 * share * settling_cost) {
+    surrogate(problem, space, n %/% share, problem$approximation)
   }
-  cheaper
+  Filter(Negate(is.null), list(part, if (saves) rough))
 }
 
 #' A problem with the same parameters, on fewer rows or a rougher back end

@@ -16,7 +16,9 @@ maximum_likelihood <- function(model, coefficients, search) {
   vanishing <- space$path %in% names(which(model$posterior$points$zero_drops < 0))
   start <- replace(fitted$par, vanishing, space$lower[vanishing])
   # The gain that the last step promises is added, so the error is a small part of the tolerance.
-  tolerance <- 10 * max(fitted$settings$tolerance, 1e-6)
+  # That need not be much finer than the error of a sparse approximation.
+  error <- model$approximation[["error"]][["log_likelihood"]] * nrow(model$x)
+  tolerance <- max(10 * fitted$settings$tolerance, 1e-5, pmin(error / 2, 0.5))
   top <- with_fitted_objective(fitted, function(objective) {
     maximize(objective, start, space$lower, space$upper, tolerance, 50L)
   })

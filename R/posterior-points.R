@@ -252,15 +252,17 @@ zero_drops <- function(objective, fitted, information, varied, top) {
     par <- moved_point(fitted, move)
     top - log_prior(space, fitted$par) - objective$value(par) + log_prior(space, par)
   }
-  # A variance more than four standard errors from zero is not in doubt.
-  variances <- rowSums(principal_axes(information, varied)^2)
-  doubtful <- which(objective$variances & variances > 1 / 16)
+  # Once a variance is zero, the rest of its term has no effect.
+  others <- function(i) varied & (space$term != space$term[i] | objective$variances)
+  # The loss is at least half of the information that is left when those take over what they can.
+  doubtful <- Filter(function(i) {
+    sum(principal_axes(information, others(i))[i, ]^2) > 1 / (4 * point_drop)
+  }, which(objective$variances))
   drops <- vapply(doubtful, function(i) {
     move <- replace(0 * fitted$par, i, space$lower[i] - fitted$par[i])
     # The other terms may take over what this one explained.
     if (lost(move) > point_drop && lost(move) < 10 * point_drop) {
-      others <- varied & (space$term != space$term[i] | objective$variances) & move == 0
-      move <- onto_ridge(objective, fitted, move, principal_axes(information, others))
+      move <- onto_ridge(objective, fitted, move, principal_axes(information, others(i) & move == 0))
     }
     lost(move)
   }, 0)

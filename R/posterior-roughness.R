@@ -28,11 +28,14 @@ rough_rival <- function(fitted, mode) {
   fitted$problem$kernel <- roughened(fitted$problem$kernel)
   start <- moved_point(fitted, rival_guess(fitted, mode$information))
   least <- mode$value + stats::qlogis(least_rival_share)
-  # The curvature is only approximate, so a step may gain more than it promises.
-  is_hopeless <- function(point) point$value + 2 * point$gain < least
+  # A step may gain more than it promises. And once the rival is certain, it needs only most of
+  # its lead.
+  is_decided <- function(point) {
+    point$value + 2 * point$gain < least || 2 * mode$value - least + 10 * point$gain < point$value
+  }
   with_fitted_objective(fitted, function(objective) {
     run <- tryCatch(
-      maximize(objective, start, space$lower, space$upper, 0.05, 20L, abandon = is_hopeless),
+      maximize(objective, start, space$lower, space$upper, 0.05, 20L, abandon = is_decided),
       gaussianprocesses_numerical_error = function(error) list(value = -Inf)
     )
     if (run$value > least) {
@@ -60,6 +63,11 @@ rival_guess <- function(fitted, information) {
   changed <- space$type == "matern32"
   sizes <- which(space$sets_size)
   waves <- 2 * abs(diag(information))[sizes[match(space$term, space$term[sizes])]]
+  x <- fitted$problem$x[spread_positions(nrow(fitted$problem$x), 2000L), , drop = FALSE]
+  for (term in term_inputs(space$table)) {
+    own <- space$term == term$term
+    waves[own] <- waves[own] / max(term_groups(x, term$by))
+  }
   waves <- replace(waves, is.na(waves), 1)^(1 / pmax(lengths(space$columns), 1))
   # The inputs of one leaf share their waves, so its ranges keep their proportions.
   ranges <- changed & space$unit == "length"

@@ -127,23 +127,13 @@ is_one_band <- function(terms) {
 #' @param structure List under construction in `with_pattern()`.
 #' @noRd
 with_fill <- function(problem, structure, weights, threshold) {
-  # A tenth of what Vecchia's approximation itself is allowed on large data.
-  allowed <- max(0.3, 2e-4 * nrow(problem$x))
-  most <- min(most_factor_entries(), 1e6 + most_fill * length(structure$place))
-  kept <- NULL
-  for (tried in fill_thresholds[fill_thresholds <= min(threshold, Inf) * 1.001]) {
-    found <- .Call(ffi_threshold_fill, problem$kernel, problem$x, structure, weights, tried, most)
-    if (identical(found$log_det, Inf)) break
-    if (is.nan(found$log_det)) next
-    # The error falls about as fast as the threshold, so the next has a third of it.
-    change <- if (is.null(kept)) Inf else abs(found$log_det - kept$log_det) / 2
-    if (1.5 * change <= allowed) {
-      kept$error <- 1.5 * change
-      break
-    }
-    kept <- c(found, list(threshold = tried, error = change / 2))
-    if (!is.null(threshold)) break
-  }
+  limits <- list(
+    # A quarter of what Vecchia's approximation itself is allowed on large data.
+    error = if (is.null(threshold)) max(0.3, 5e-4 * nrow(problem$x)),
+    entries = min(most_factor_entries(), 1e6 + most_fill * length(structure$place))
+  )
+  tried <- fill_thresholds[fill_thresholds <= min(threshold, Inf) * 1.001]
+  kept <- .Call(ffi_threshold_fill, problem$kernel, problem$x, structure, weights, tried, limits)
   if (is.null(kept)) {
     stop_gp("numerical", paste(
       "No sparse factorization of these terms together is affordable. Drop a term, or use",

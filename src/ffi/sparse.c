@@ -104,25 +104,31 @@ static void set_integers(SEXP list, const char *name, idx_t length, const int32_
   if (length > 0) memcpy(INTEGER(list_field(list, name)), values, (size_t)length * sizeof *values);
 }
 
+/* The `limits` are any `error` allowed, and the most `entries`. NULL if no threshold works. */
 static SEXP find_fill(arena *memory, const SEXP *args) {
   idx_t rows = 0;
   sparse *model = open_request(memory, args, &rows);
-  const threshold_fill fill =
-      sparse_threshold_fill(model, read_doubles(args[3], rows, "weights"),
-                            read_number(args[4], "threshold"), read_number(args[5], "entries"));
-  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"log_det", "counts", "partners", ""}));
-  set_field(out, "log_det", Rf_ScalarReal(fill.log_det));
-  if (isfinite(fill.log_det)) {
-    set_integers(out, "counts", Rf_xlength(list_field(args[2], "place")), fill.counts);
-    set_integers(out, "partners", fill.total, fill.partners);
-  }
+  const idx_t count = Rf_xlength(args[4]);
+  SEXP error = list_field(args[5], "error");
+  const fill_request request = {count, read_doubles(args[4], count, "thresholds"),
+                                Rf_isNull(error) ? INFINITY : read_number(error, "error"),
+                                read_number(list_field(args[5], "entries"), "entries")};
+  const chosen_fill chosen =
+      sparse_choose_fill(model, read_doubles(args[3], rows, "weights"), request);
+  if (!isfinite(chosen.fill.log_det)) return R_NilValue;
+  SEXP out =
+      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"counts", "partners", "threshold", "error", ""}));
+  set_integers(out, "counts", Rf_xlength(list_field(args[2], "place")), chosen.fill.counts);
+  set_integers(out, "partners", chosen.fill.total, chosen.fill.partners);
+  set_field(out, "threshold", Rf_ScalarReal(chosen.threshold));
+  set_field(out, "error", Rf_ScalarReal(chosen.error));
   UNPROTECT(1);
   return out;
 }
 
-SEXP ffi_threshold_fill(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP threshold,
-                        SEXP most) {
-  return with_arena(find_fill, (SEXP[]){spec, x, structure, weights, threshold, most});
+SEXP ffi_threshold_fill(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP thresholds,
+                        SEXP limits) {
+  return with_arena(find_fill, (SEXP[]){spec, x, structure, weights, thresholds, limits});
 }
 
 static SEXP cross_products(arena *memory, const SEXP *args) {

@@ -155,13 +155,8 @@ void sparse_least_pivots(const sparse *self, double *least) {
   }
 }
 
-threshold_fill sparse_threshold_fill(sparse *self, const double *weights, double threshold,
-                                     double most) {
-  if (!self->precision) self->base.methods->update(&self->base);
-  sparse_assemble(self, (sites){.weights = weights});
-  double *least = arena_doubles(self->base.memory, 2 * self->effects),
-         *limit = least + self->effects;
-  sparse_least_pivots(self, least);
+static threshold_fill fill_at(sparse *self, const double *least, double threshold, double most) {
+  double *limit = arena_doubles(self->base.memory, self->effects);
   for (int t = 0; t < self->structure.count; t++) {
     const term *own = self->terms[t];
     for (idx_t i = 0; i < own->size; i++)
@@ -169,6 +164,39 @@ threshold_fill sparse_threshold_fill(sparse *self, const double *weights, double
   }
   return find_threshold_fill(self->base.memory, self->pattern.pairs, self->factor, least, limit,
                              most);
+}
+
+/* Moves a fill to lasting memory, so that the factor behind it can be freed. */
+static void keep_fill(arena *memory, idx_t rows, threshold_fill *fill) {
+  int32_t *kept = arena_keep(memory, rows + fill->total, sizeof *kept);
+  fill->counts = memcpy(kept, fill->counts, (size_t)rows * sizeof *kept);
+  fill->partners = memcpy(kept + rows, fill->partners, (size_t)fill->total * sizeof *kept);
+}
+
+chosen_fill sparse_choose_fill(sparse *self, const double *weights, fill_request request) {
+  arena *memory = self->base.memory;
+  self->base.methods->update(&self->base);
+  sparse_assemble(self, (sites){.weights = weights});
+  double *least = arena_doubles(memory, self->effects);
+  sparse_least_pivots(self, least);
+  chosen_fill kept = {{.log_det = INFINITY}, NAN, INFINITY};
+  for (idx_t k = 0; k < request.count; k++) {
+    const arena_mark mark = arena_save(memory);
+    threshold_fill found = fill_at(self, least, request.thresholds[k], request.most);
+    if (isfinite(found.log_det)) keep_fill(memory, self->effects, &found);
+    arena_release(memory, mark);
+    if (isinf(found.log_det)) break;
+    if (isnan(found.log_det)) continue;
+    /* The error falls at least as fast as the threshold, so the finer has a third of it. */
+    const double change = fabs(found.log_det - kept.fill.log_det) / 2;
+    if (isfinite(change) && 1.5 * change <= request.allowed) {
+      kept.error = 1.5 * change;
+      break;
+    }
+    kept = (chosen_fill){found, request.thresholds[k], change / 2};
+    if (kept.error <= request.allowed) break;
+  }
+  return kept;
 }
 
 void sparse_cross_products(sparse *self, const double *weights, idx_t k, const double *columns,

@@ -34,10 +34,22 @@ covariance *sparse_covariance(sparse *self);
  * returns the cost as exact_factor_cost() does. It does not try to improve on `good_enough`. */
 double sparse_exact_places(sparse *self, double good_enough, double most, int32_t *place);
 
-/* The fill that a `threshold` keeps under these weights: those entries of the Cholesky factor that
- * exceed it times the square root of the earlier effect's innovation precision. */
-threshold_fill sparse_threshold_fill(sparse *self, const double *weights, double threshold,
-                                     double most);
+typedef struct {
+  idx_t count;
+  const double *thresholds; /* each a third of the last */
+  double allowed;           /* error in the log likelihood; if infinite, the first to work will do */
+  double most;              /* entries */
+} fill_request;
+
+typedef struct {
+  threshold_fill fill; /* with a log_det that is not finite, if no threshold worked */
+  double threshold, error;
+} chosen_fill;
+
+/* The fill of the first threshold that is fine enough under these weights: those entries of the
+ * Cholesky factor that exceed it times the square root of the earlier effect's innovation
+ * precision. */
+chosen_fill sparse_choose_fill(sparse *self, const double *weights, fill_request request);
 
 /* Writes [Z, columns]' W [Z, columns], for k columns of n values. The structure must be `full`. */
 void sparse_cross_products(sparse *self, const double *weights, idx_t k, const double *columns,
