@@ -9,7 +9,7 @@ new_fit <- function(fields) {
   outlined <- fields[!names(fields) %in% c("gp", "call")]
   structure(
     c(fields, list(schema_version = schema_version, outline = lapply(outlined, outline_of))),
-    class = "latentgp"
+    class = c(if (has_predictors(fields)) "latentgp_predictors", "latentgp")
   )
 }
 
@@ -45,7 +45,7 @@ check_fit <- function(object, name = "object") {
   if (is_hurdle(object)) {
     refuse(
       "`", name, "` is a hurdle model, and this works on one part at a time. Give it ",
-      "`$parts$presence` or `$parts$positive`. To compare whole models, use `AIC()`."
+      "`$parts$presence` or `$parts$positive`."
     )
   }
   outline <- object[["outline"]]

@@ -67,22 +67,27 @@ validate_fold <- function(fold, recipe, integrate) {
   if (length(result$rows) == 0L) {
     return(result)
   }
-  model <- withCallingHandlers(
-    do.call(recipe$fitter, c(training, arguments), quote = TRUE),
-    warning = function(condition) {
-      if (!inherits(condition, "gaussianprocesses_bound_warning")) {
-        result$warnings <<- c(result$warnings, conditionMessage(condition))
-      }
-      invokeRestart("muffleWarning")
-    },
-    gaussianprocesses_error = function(error) {
-      error$message <- paste0("The fit without fold `", fold$name, "` failed: ", error$message)
-      stop(error)
-    }
-  )
+  found <- fit_in_fold(fold, do.call(recipe$fitter, c(training, arguments), quote = TRUE))
+  model <- found$model
+  result$warnings <- found$warnings
   if (recipe$posterior && !has_classes(model)) model <- with_uncertainty(model, TRUE, FALSE)$gp
   result$table <- held_out_table(model, take(result$rows), integrate)
   result
+}
+
+#' Evaluate the fit without a fold
+#'
+#' @inheritParams validate_fold
+#' @param code Any expression.
+#' @return A list: the `model`, and the messages of any `warnings` that are not about bounds.
+#' @noRd
+fit_in_fold <- function(fold, code) {
+  found <- withCallingHandlers(with_warnings_held(code), gaussianprocesses_error = function(error) {
+    error$message <- paste0("The fit without fold `", fold$name, "` failed: ", error$message)
+    stop(error)
+  })
+  kept <- Filter(function(w) !inherits(w, "gaussianprocesses_bound_warning"), found$warnings)
+  list(model = found$value, warnings = unlist(lapply(kept, conditionMessage)))
 }
 
 #' The part of a mean that some rows can estimate

@@ -88,11 +88,15 @@ gp_cross_validate <- function(model, folds = 5L, scheme = c("random", "grouped",
   design <- with_seed(seed, assign_folds(model, fit, folds, scheme, by, blocks))
 
   held_out <- split(seq_along(design$fold), design$fold, drop = TRUE)
-  results <- plan_lapply(
-    Map(list, name = names(held_out), rows = held_out, USE.NAMES = FALSE), validate_fold,
-    fold_recipe(model, refit, settings),
-    integrate = !is.null(fit) || predicts_with_coefficient_error(model)
-  )
+  held_out <- Map(list, name = names(held_out), rows = held_out, USE.NAMES = FALSE)
+  results <- if (has_predictors(fit)) {
+    plan_lapply(held_out, validate_parts_fold, fit, refit, settings)
+  } else {
+    plan_lapply(
+      held_out, validate_fold, fold_recipe(model, refit, settings),
+      integrate = !is.null(fit) || predicts_with_coefficient_error(model)
+    )
+  }
   pointwise <- gather_folds(results, model, design)
   if (!is.null(fit)) rownames(pointwise) <- rownames(fit$model)[fit$used]
   warn_about_folds(results, pointwise)

@@ -239,6 +239,9 @@ latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max
     max_iterations = check_count(max_iterations, "max_iterations"),
     tolerance = check_number(convergence_tolerance, "convergence_tolerance", "positive")
   )
+  # These belong with the responses, whose rows a search may thin.
+  problem$data$parameter_design <- likelihood[["parameter_design"]]
+  problem$likelihood$parameter_design <- NULL
   problem$profile <- problem$design$method == "ml"
   flat <- problem$design$method %in% c("ml", "reml", "vague")
   if (flat) {
@@ -326,6 +329,7 @@ latent_model <- function(session, fit, kernel = session$problem$kernel,
     laplace = fit$report
   )
   fields$censoring <- data$censoring
+  fields$parameter_design <- data[["parameter_design"]]
   new_model("gaussianprocesses_latent_model", problem, fit, posterior, fields)
 }
 

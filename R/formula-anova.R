@@ -32,7 +32,9 @@ anova.latentgp <- function(object, ..., test = NULL) {
     if (is.language(given)) deparse1(given) else "fit"
   }, "")
   do.call(check_no_dots, Filter(Negate(is.list), fits[nzchar(names(fits))]), quote = TRUE)
-  fits <- Map(check_fit, fits, labels)
+  fits <- Map(function(fit, label) {
+    if (is_hurdle(fit)) whole_hurdle(fit, label) else check_fit(fit, label)
+  }, fits, labels)
   labels <- make.unique(unname(labels))
   if (length(fits) < 2L) {
     refuse("`anova()` compares two or more fits. To test each term of one, use `drop1()`.")
@@ -40,7 +42,7 @@ anova.latentgp <- function(object, ..., test = NULL) {
   for (i in seq_along(fits)[-1L]) check_comparable(fits[[1L]], fits[[i]], labels[c(1L, i)])
   by_ep <- any(vapply(fits, `[[`, "", "method") == "ep")
   likelihoods <- lapply(fits, function(fit) {
-    stats::logLik(fit) - by_ep * sum(fit[["laplace_error"]])
+    fit$log_likelihood - by_ep * sum(fit[["laplace_error"]])
   })
   counts <- vapply(likelihoods, function(value) as.double(attr(value, "df")), 0)
   sorted <- order(counts)
@@ -61,7 +63,7 @@ anova.latentgp <- function(object, ..., test = NULL) {
     table[["Pr(>Chisq)"]] <- if (any(df[!tested] > 0, na.rm = TRUE)) replace(ratio$p, tested, NA)
     table[f_test_columns] <- wald
   }
-  formulas <- vapply(fits[sorted], function(fit) deparse1(fit$formula), "")
+  formulas <- vapply(fits[sorted], model_line, "")
   heading <- c("Comparison of fits", paste0(labels[sorted], ": ", formulas), "")
   structure(table, heading = heading, class = c("anova", "data.frame"))
 }
@@ -76,7 +78,8 @@ linear_terms_test <- function(smaller, larger, test) {
   rest <- function(fit) {
     list(
       sort(names(fit$fields)), fit$likelihood[c("family", "link")], fit$gp$x[, ncol(fit$gp$x)],
-      attr(fit$log_likelihood, "df") - length(stats::coef(fit$gp))
+      attr(fit$log_likelihood, "df") - length(stats::coef(fit$gp)),
+      other_formulas(fit), fit[["presence"]]$log_likelihood
     )
   }
   wanted <- if (is.null(test)) larger$posterior else test == "F"
@@ -117,7 +120,9 @@ check_comparable <- function(a, b, labels) {
   differ <- function(part) !isTRUE(all.equal(part(a), part(b), check.attributes = FALSE))
   treatment <- function(fit) sub("vague", "reml", fit$treatment)
   approximate <- function(fit) length(fit$fields) > 0L || treatment(fit) != "ml"
-  linear <- function(fit) fit$gp$x[, c(fit$gp$mean$columns, ncol(fit$gp$x))]
+  linear <- function(fit) {
+    lapply(list(fit$gp, fit[["presence"]]$gp), function(gp) gp$x[, c(gp$mean$columns, ncol(gp$x))])
+  }
   problems <- c(
     "their responses, rows or weights differ. Fit both to the same complete rows" =
       differ(function(fit) list(fit$response$y, prior_weights(fit$response))),
@@ -139,4 +144,24 @@ check_comparable <- function(a, b, labels) {
       names(problems)[problems][1L], "."
     )
   }
+}
+
+#' A fit's formulas, as one line
+#'
+#' @param fit A checked fit, or the result of `whole_hurdle()`.
+#' @noRd
+model_line <- function(fit) {
+  others <- other_formulas(fit)
+  toString(c(deparse1(fit$formula), sprintf("%s = ~%s", names(others), others)))
+}
+
+#' The right sides of a fit's `dispformula` and `ziformula`, as named strings
+#'
+#' @inheritParams model_line
+#' @noRd
+other_formulas <- function(fit) {
+  parts <- c(fit[["parts"]], if (!is.null(fit$call[["ziformula"]])) list(zi = fit[["presence"]]))
+  parts <- Filter(Negate(is.null), parts)
+  sides <- vapply(parts, function(part) deparse1(part$formula[[3L]]), "")
+  stats::setNames(sides, sprintf("%sformula", names(sides)))
 }

@@ -28,7 +28,7 @@ choose_method <- function(method, object) {
   method <- check_choice(method, "method", c("auto", names(latent_methods)))
   traits <- likelihood_traits(object$likelihood)
   if (traits$gaussian) {
-    return("exact")
+    return(if (length(object[["parts"]]) > 0L) "laplace" else "exact")
   }
   if (method != "auto") {
     return(method)

@@ -87,15 +87,16 @@ refuse_stepping <- function() {
 #' The labels of the terms that `scope` names
 #'
 #' @inheritParams drop1.latentgp
+#' @param labels Character vector: the terms that it may name.
 #' @noRd
-scope_terms <- function(object, scope) {
+scope_terms <- function(object, scope, labels = term_labels(object)) {
   if (inherits(scope, "formula")) {
     scope <- with_cause(
       attr(stats::terms(stats::update.formula(object$formula, scope)), "term.labels"),
       "`scope` cannot be read"
     )
   }
-  unique(match_terms(object, scope, "scope", term_labels(object)))
+  unique(match_terms(object, scope, "scope", labels))
 }
 
 #' The maximized likelihood of a fit less one term

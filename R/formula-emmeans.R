@@ -72,7 +72,7 @@ emm_basis.latentgp <- function(object, trms, xlev, grid, misc = NULL, exclude_te
     list(mean = 0, index = 1L, slopes = matrix(0, 1L, nrow(errors$covariance)), covariance = 0)
   }
   # Zero inflation multiplies the mean, and so adds a constant under the log link.
-  parts$mean <- parts$mean + log(mean_factor(object$likelihood))
+  parts$mean <- parts$mean + log(common_factor(object$likelihood))
   basis <- marginal_basis(object, design, grid_errors(errors, parts, model), parts)
   labels <- emmeans::.std.link.labels(stats::family(object), list())
   # emmeans takes any family with "binomial" in its name for one of probabilities.

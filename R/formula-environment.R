@@ -5,7 +5,7 @@
 #' @noRd
 with_needed_objects <- function(object) {
   whole <- attr(object$model, "terms")
-  extras <- as.list(object$call)[intersect(c("weights", "subset", "offset"), names(object$call))]
+  extras <- as.list(object$call)[intersect(c(row_arguments, "se"), names(object$call))]
   code <- c(attr(whole, "variables"), extras)
   # The settings of gp() are evaluated outside the data, so a column does not hide their objects.
   settings <- unlist(lapply(object$fields, from_parts, "objects"))
@@ -16,7 +16,12 @@ with_needed_objects <- function(object) {
   environment(object$formula) <- environment(object$terms) <- environment(whole) <- env
   attr(object$model, "terms") <- whole
   # update() and do.call() put the formula itself in the call.
-  if (inherits(object$call$formula, "formula")) environment(object$call$formula) <- env
+  for (name in intersect(c("formula", "dispformula", "ziformula"), names(object$call))) {
+    own <- object[["parts"]][[sub("formula", "", name)]]$formula
+    if (inherits(object$call[[name]], "formula")) {
+      environment(object$call[[name]]) <- if (is.null(own)) env else environment(own)
+    }
+  }
   object
 }
 

@@ -9,14 +9,8 @@
 search_described <- function(object, optimiser, arguments) {
   typed <- arguments$mean$coefficients
   treatment <- sub("fixed", "ml", treatment_method(typed))
-  priors <- arguments[["priors"]]
-  if (object$posterior) priors <- with_weak_priors(priors)
-  arguments$priors <- if (is.null(priors)) list() else priors
-  found <- with_warnings_held(if (object$posterior && identical(typed, estimate_coefficients())) {
-    search_integrating(optimiser, arguments)
-  } else {
-    run_optimiser(optimiser, arguments)
-  })
+  arguments$priors <- search_priors(object, arguments[["priors"]])
+  found <- with_warnings_held(search_mode(object, optimiser, arguments))
   outcome <- with_uncertainty(found$value, object$posterior, object$may_use_ep)
   if (is.null(outcome$gp)) {
     kept <- Filter(function(condition) !is.null(condition[["coefficients"]]), found$warnings)
@@ -35,6 +29,22 @@ search_described <- function(object, optimiser, arguments) {
       stats::logLik(model)
     }
   ))
+}
+
+#' @inheritParams search_described
+#' @param priors The user's argument, any R object.
+#' @noRd
+search_priors <- function(object, priors) {
+  if (object$posterior) with_weak_priors(priors) else if (is.null(priors)) list() else priors
+}
+
+#' The optimiser's model, at the mode of the posterior or at the maximum of the likelihood
+#'
+#' @inheritParams search_described
+#' @noRd
+search_mode <- function(object, optimiser, arguments) {
+  integrating <- object$posterior && identical(arguments$mean$coefficients, estimate_coefficients())
+  (if (integrating) search_integrating else run_optimiser)(optimiser, arguments)
 }
 
 #' Search with the coefficients integrated out: under a flat prior, if that integral is finite
@@ -78,6 +88,7 @@ search_integrating <- function(optimiser, arguments) {
 search_by_ep <- function(model, arguments) {
   carried <- c("kernel", "likelihood", "mean")
   arguments[carried] <- model[carried]
+  arguments$likelihood <- at_rows(model$likelihood, model[["parameter_design"]])
   arguments[c("method", "n_starts")] <- list("ep", 1L)
   if (is.null(model$approximation)) arguments$approximation <- NULL
   run_optimiser(optimize_latent_gp, arguments)

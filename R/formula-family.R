@@ -169,7 +169,8 @@ alphabetical <- function(labels) {
 #' @noRd
 likelihood_for <- function(y, likelihood) {
   if (is.null(likelihood)) {
-    likelihood <- new_likelihood(if (is.factor(y) || NCOL(y) == 2L) "binomial" else "gaussian")
+    counted <- is.factor(y) || NCOL(y) == 2L
+    likelihood <- if (counted) binomial_likelihood() else gaussian_likelihood()
   }
   if (NCOL(y) == 2L && likelihood_traits(likelihood)$kind == "binary") {
     return(binomial_likelihood(likelihood$link))

@@ -23,6 +23,13 @@
 #' @param reml `NULL` for the posterior described under "Estimates"; or a flag, for plain REML or
 #'   plain maximum likelihood, which other packages can reproduce.
 #' @param coefficients `NULL`, or a [coefficient_prior()] for the columns of the model matrix.
+#' @param dispformula,ziformula `NULL`, or one-sided formulas for the dispersion and for the chance
+#'   of an extra zero, as in glmmTMB, with any terms that `formula` can have: see
+#'   [latentgp_predictors].
+#' @param se Non-negative numbers, one or one per row, looked for in `data` first: the known
+#'   standard errors of Gaussian responses. They are the whole of the noise, so add a term such as
+#'   `(1 | study)` for any further variation. With `se = 0`, a `gp()` term runs through the data, to
+#'   within a ten-thousandth of their standard deviation.
 #' @param ... Settings of [optimize_gp()] or [optimize_latent_gp()], such as `control`, `n_starts`,
 #'   `fixed`, `priors`, `lower` and `upper`. A fit's `$parameters` lists the paths that those last
 #'   four use. A starting value outside the bounds moves within them. `fixed` may be a vector of
@@ -120,7 +127,8 @@
 #' * `used`: the rows of `model` that have weight, which are the rows of `gp`.
 #' * `fields`: a list for each `gp()`, `areal()` and random term, named by its label.
 #'
-#' A [hurdle model][latentgp_hurdle] holds two such fits. Other fields are internal.
+#' A [hurdle model][latentgp_hurdle] holds two such fits. A fit with a `dispformula` or `ziformula`
+#' also has the class [latentgp_predictors]. Other fields are internal.
 #' Of the objects in the function that made it, a fit keeps only those that its formula names.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
@@ -137,7 +145,8 @@
 latentgp <- function(formula, data, family = gaussian(), weights, subset,
                      na.action, # nolint: object_name_linter.
                      offset, method = "auto", approximation = "auto", reml = NULL,
-                     contrasts = NULL, coefficients = NULL, ...) {
+                     contrasts = NULL, coefficients = NULL, ..., dispformula = NULL,
+                     ziformula = NULL, se = NULL) {
   check_supplied(c(formula = missing(formula)))
   call <- match.call()
   if (is.character(formula)) {
@@ -147,29 +156,68 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
         !identical(formula[[1L]], quote(`~`))) {
     refuse("`formula` must have a response and terms, as in `y ~ gp(x)`.")
   }
-  if (is_one_of(family, names(hurdle_families))) {
-    return(fit_hurdle(call, formula, family, if (!missing(data)) data, parent.frame()))
-  }
-  likelihood <- if (!missing(family)) as_likelihood(family)
-  extras <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]
-  object <- describe_model(
-    formula, if (!missing(data)) data, extras,
-    if (missing(na.action)) getOption("na.action") else na.action, contrasts, likelihood,
-    named_paths(list(...))
+  request <- list(
+    call = call, formula = formula, data = if (!missing(data)) data,
+    na_action = if (missing(na.action)) getOption("na.action") else na.action, method = method,
+    approximation = approximation, reml = reml, contrasts = contrasts, coefficients = coefficients,
+    settings = list(...), formulas = check_part_formulas(dispformula, ziformula),
+    extras = as.list(call)[intersect(row_arguments, names(call))],
+    likelihood = if (!missing(family) && !is_hurdle_family(family)) as_likelihood(family),
+    likelihood_given = inherits(family, "gaussianprocesses_likelihood")
   )
-  object$call <- call
-  object$approximation <- choose_approximation(approximation, object)
-  object$method <- choose_method(method, object)
-  object$may_use_ep <- may_use_ep(method, object)
-  object$posterior <- is.null(reml) && length(object$fields) > 0L
-  object <- without_confounded_areas(object, list(...))
-  treatment <- coefficient_treatment(coefficients, reml)
+  request <- with_known_errors(request)
+  hurdle <- hurdle_family(family, request)
+  if (is.null(hurdle)) fit_request(request) else fit_hurdle(request, hurdle)
+}
+
+# The arguments that are evaluated among the columns of the data.
+row_arguments <- c("weights", "subset", "offset")
+
+#' Fit what a call of `latentgp()` asks for
+#'
+#' @param request List of its evaluated arguments, with the unevaluated ones as `extras`.
+#' @noRd
+fit_request <- function(request) {
+  if (!is.null(request$formulas$zi)) request$likelihood <- with_extra_zeros(request$likelihood)
+  settings <- request$settings
+  object <- describe_request(request)
+  object$call <- request$call
+  object$approximation <- choose_approximation(request$approximation, object)
+  object$method <- choose_method(request$method, object)
+  object$may_use_ep <- may_use_ep(request$method, object)
+  object$posterior <- is.null(request$reml) && length(object$fields) > 0L
+  object <- without_confounded_areas(object, settings)
+  treatment <- coefficient_treatment(request$coefficients, request$reml)
   design <- linear_design(object, object$model)
   object[c("assign", "contrasts")] <- list(attr(design, "assign"), attr(design, "contrasts"))
-  held <- settle_held(object, list(...), inherits(family, "gaussianprocesses_likelihood"))
+  held <- settle_held(object, settings, request$likelihood_given)
   object <- fit_estimable(held$object, design, treatment, held$settings)
   object[c("approximation", "may_use_ep")] <- NULL
   new_fit(with_needed_objects(object))
+}
+
+#' Describe the model of the mean and any parts, on the rows that are complete in all formulas
+#'
+#' @inheritParams fit_request
+#' @noRd
+describe_request <- function(request) {
+  formulas <- c(request$formulas, request[["other_formulas"]])
+  # As further variables of the model frame, the numbers of the rows go through `na.action`.
+  rows <- Map(function(formula, name) {
+    in_formula(complete_rows(with_response(formula, request$formula), request$data), name)
+  }, formulas, names(formulas))
+  names(rows) <- sprintf("%sformula", names(rows))
+  object <- describe_model(
+    request$formula, request$data, c(request$extras, rows), request$na_action, request$contrasts,
+    request$likelihood, named_paths(request$settings)
+  )
+  columns <- sprintf("(%s)", names(rows))
+  for (name in names(request$formulas)) {
+    part <- in_formula(describe_part(name, request, object, object$model[[columns[1L]]]), name)
+    object$parts[[name]] <- part
+  }
+  for (column in columns) object$model[[column]] <- object$measures[[column]] <- NULL
+  if (isTRUE(request[["counts_rows"]])) with_counted_rows(object) else object
 }
 
 #' Everything about a model that needs no fitting
@@ -251,12 +299,13 @@ coefficient_treatment <- function(coefficients, reml) {
 #' @noRd
 fit_estimable <- function(object, design, treatment, settings) {
   object$aliased <- stats::setNames(logical(ncol(design)), colnames(design))
+  fitter <- if (has_predictors(object)) fit_with_predictors else fit_described
   # Aliasing is rare and is found before any fitting, so it is looked for only on failure.
   tryCatch(
-    fit_described(object, design, treatment, settings),
+    fitter(object, design, treatment, settings),
     gaussianprocesses_rank_deficiency_error = function(error) {
       object$aliased[] <- aliased_columns(design[object$used, , drop = FALSE])
-      fit_described(object, design, treatment, settings)
+      fitter(object, design, treatment, settings)
     }
   )
 }

@@ -2,12 +2,12 @@
 
 #' Apply a method to each part, and put the part's name before those of its results
 #'
-#' @param object The argument, any R object.
+#' @inheritParams fit_component
 #' @param method Function that gives a named vector, or a matrix with row names.
 #' @param ... Its other arguments.
 #' @noRd
-by_part <- function(object, method, ...) {
-  results <- lapply(check_hurdle(object)$parts, method, ...)
+by_part <- function(object, component, method, ...) {
+  results <- lapply(chosen_components(object, component), method, ...)
   unname(Map(function(values, part) {
     if (is.matrix(values)) {
       `rownames<-`(values, sprintf("%s:%s", part, rownames(values)))
@@ -19,14 +19,14 @@ by_part <- function(object, method, ...) {
 
 #' @rdname latentgp_hurdle
 #' @export
-coef.latentgp_hurdle <- function(object, ...) {
-  unlist(by_part(object, stats::coef, ...))
+coef.latentgp_hurdle <- function(object, ..., component = NULL) {
+  unlist(by_part(object, component, stats::coef, ...))
 }
 
 #' @rdname latentgp_hurdle
 #' @export
-vcov.latentgp_hurdle <- function(object, ...) {
-  blocks <- by_part(object, stats::vcov, ...)
+vcov.latentgp_hurdle <- function(object, ..., component = NULL) {
+  blocks <- by_part(object, component, stats::vcov, ...)
   names <- unlist(lapply(blocks, rownames))
   covariance <- matrix(0, length(names), length(names), dimnames = list(names, names))
   for (block in blocks) covariance[rownames(block), rownames(block)] <- block
@@ -35,8 +35,8 @@ vcov.latentgp_hurdle <- function(object, ...) {
 
 #' @rdname latentgp_hurdle
 #' @export
-confint.latentgp_hurdle <- function(object, ...) {
-  do.call(rbind, by_part(object, stats::confint, ...))
+confint.latentgp_hurdle <- function(object, ..., component = NULL) {
+  do.call(rbind, by_part(object, component, stats::confint, ...))
 }
 
 #' @rdname latentgp_hurdle
@@ -64,14 +64,15 @@ formula.latentgp_hurdle <- function(x, ...) {
 
 #' @rdname latentgp_hurdle
 #' @export
-tidy.latentgp_hurdle <- function(x, ...) {
-  tables <- lapply(check_hurdle(x, "x")$parts, generics::tidy, ...)
-  # A part without t tests has no degrees of freedom.
-  columns <- names(tables[[which.max(lengths(tables))]])
-  do.call(rbind, unname(Map(function(table, part) {
-    table[setdiff(columns, names(table))] <- list(rep(Inf, nrow(table)))
-    cbind(part = rep(part, nrow(table)), table[columns])
-  }, tables, names(tables))))
+tidy.latentgp_hurdle <- function(x, ..., component = NULL) {
+  tidy_components(chosen_components(x, component, "x"), "part", ...)
+}
+
+#' @rdname latentgp_hurdle
+#' @export
+plot.latentgp_hurdle <- function(x, type = c("terms", "response", "checks"), ...,
+                                 component = NULL) {
+  plot_components(x, type, component, ...)
 }
 
 #' @rdname latentgp_hurdle

@@ -8,35 +8,65 @@ predict.latentgp_hurdle <- function(object, newdata = NULL, type = "response",
                                     exclude = NULL, exceed = NULL,
                                     re.form = NULL, ...) { # nolint: object_name_linter.
   check_no_dots(...)
-  object <- check_hurdle(object)
+  components <- fit_components(object)
+  type <- check_choice(type, "type", c("response", part_types))
   se <- check_flag(se.fit, "se.fit")
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
-  if (!identical(type, "response")) {
-    refuse("`type` must be \"response\" for a hurdle model. For others, use one of its `$parts`.")
+  asked <- list(
+    newdata = newdata, se.fit = se, interval = interval, level = level, exclude = exclude,
+    exceed = exceed, re.form = re.form
+  )
+  asked_of <- function(name) asked_of_part(asked, components[[name]], components)
+  predicted <- function(name, ...) {
+    arguments <- replace(asked_of(name), ...names(), list(...))
+    do.call(predict.latentgp, c(unname(components[name]), arguments), quote = TRUE)
+  }
+  if (type != "response") {
+    return(predict_hurdle_part(components, type, asked_of, predicted))
   }
   if (!is.null(exceed) && interval != "prediction") {
     refuse("`exceed` is about a new response, so it needs `interval = \"prediction\"`.")
   }
-  predicted <- function(part, ...) {
-    stats::predict(part, newdata, ..., level = level, exclude = exclude, re.form = re.form)
-  }
   uncertain <- se || interval == "confidence"
-  means <- lapply(object$parts, function(part) {
-    if (!uncertain) {
-      return(list(fit = predicted(part, "response")))
-    }
-    found <- predicted(part, "response", se.fit = TRUE, interval = "confidence")
-    column <- function(j) stats::setNames(found$fit[, j], rownames(found$fit))
-    list(fit = column("fit"), lwr = column("lwr"), upr = column("upr"), se.fit = found$se.fit)
+  means <- lapply(c(presence = "presence", positive = "positive"), function(name) {
+    prediction_parts(predicted(
+      name,
+      type = "response", se.fit = uncertain, interval = if (uncertain) "confidence", exceed = NULL
+    ))
   })
   parts <- product_parts(means$presence, means$positive, interval == "confidence", se)
   if (interval == "prediction") {
-    positive <- object$parts$positive
-    latent <- predicted(positive, "link", se.fit = TRUE)
-    new <- new_hurdle_parts(positive$likelihood, means$presence$fit, latent, level, exceed)
-    parts <- c(parts, new)
+    positive <- components$positive
+    latent <- predicted("positive", type = "link", se.fit = TRUE, interval = "none", exceed = NULL)
+    others <- lapply(positive[["parts"]], part_posterior, newdata, asked_of("positive")$exclude)
+    omitted <- if (is.null(newdata)) positive$na.action
+    others <- lapply(others, lapply, stats::napredict, omit = omitted)
+    presence <- means$presence$fit + 0 * means$positive$fit
+    parts <- c(parts, new_hurdle_parts(positive, others, presence, latent, level, exceed))
   }
   shape_prediction(parts, se, 1)
+}
+
+#' The types of prediction that concern one part of a hurdle model
+#'
+#' @param components List from `fit_components()`.
+#' @param type String, one of `part_types`.
+#' @param asked_of Function of a component's name, which gives the arguments of its `predict()`.
+#' @param predicted Function of that name and any other arguments, which calls it.
+#' @noRd
+predict_hurdle_part <- function(components, type, asked_of, predicted) {
+  if (type == "conditional") {
+    return(predicted("positive", type = "response"))
+  }
+  name <- if (type == "disp") "disp" else "presence"
+  part <- check_has_part(components[[name]], type)
+  link <- switch(type, disp = "log", zprob = "logit", zlink = "identity")
+  parts <- predict_on_scale(part, link_scale(link, if (type == "disp") 1 else -1), asked_of(name))
+  if (type == "zprob") {
+    present <- predicted(name, type = "response", se.fit = FALSE, interval = "none", exceed = NULL)
+    parts$fit <- 1 - present
+  }
+  shape_prediction(parts, asked_of(name)$se.fit, 1)
 }
 
 #' The `fit`, interval and `se.fit` of a product of two independent positive quantities
@@ -57,27 +87,31 @@ product_parts <- function(a, b, interval, se) {
 
 #' The interval of a new response, and any probability of exceeding a value
 #'
-#' @param likelihood That of the positive part.
+#' @param positive The positive part.
+#' @param others List of `part_posterior()` for any `dispformula` of it.
 #' @param presence Numeric vector of probabilities, perhaps with `NA`.
 #' @param latent List of the positive part's `fit` and `se.fit`, on the scale of the link.
 #' @inheritParams predict.latentgp_hurdle
 #' @noRd
-new_hurdle_parts <- function(likelihood, presence, latent, level, exceed) {
+new_hurdle_parts <- function(positive, others, presence, latent, level, exceed) {
   known <- which(!is.na(presence + latent$fit))
   at_known <- function(compute) replace(presence + latent$fit, known, vapply(known, compute, 0))
-  points <- function(i) list(mean = latent$fit[[i]], variance = latent$se.fit[[i]]^2)
+  mixture <- function(i) {
+    own <- list(mean = latent$fit[[i]], variance = latent$se.fit[[i]]^2)
+    response_mixture(positive, lapply(others, lapply, take_rows, i), own, NULL)
+  }
   # The value with this much probability above it.
   end <- function(above) {
     at_known(function(i) {
       below <- min(1 - above / presence[[i]], 1 - .Machine$double.eps)
-      if (below > 0) .Call(ffi_predictive_quantiles, likelihood, points(i), below) else 0
+      if (below > 0) mixture_quantile(mixture(i), below) else 0
     })
   }
   parts <- list(lwr = end((1 + level) / 2), upr = end((1 - level) / 2))
   if (!is.null(exceed)) {
     exceed <- check_per_point(exceed, "exceed", length(presence))
     parts$exceedance <- at_known(function(i) {
-      below <- .Call(ffi_predictive_cdf, likelihood, points(i), exceed[i])
+      below <- mixture_cdf(mixture(i), exceed[i])
       if (exceed[i] < 0) 1 else presence[[i]] * (1 - below)
     })
   }
@@ -103,7 +137,8 @@ residuals.latentgp_hurdle <- function(object, type = c("quantile", "response"), 
   if (check_choice(type, "type", c("quantile", "response")) == "response") {
     return(padded(hurdle_response(object)) - stats::fitted(object))
   }
-  absent <- 1 - loo_gp(presence$gp)$mean
+  absent <- rep(NA_real_, nrow(presence$model))
+  absent[presence$used] <- 1 - loo_gp(presence$gp)$mean
   positive <- object$parts$positive
   used <- positive$used
   places <- with_seed(seed, {
@@ -135,14 +170,16 @@ validate_hurdle <- function(object, folds, scheme, by, blocks, refit, seed, ...)
   scheme <- check_choice(scheme, "scheme", c("random", "grouped", "spatial"))
   # Another model's folds are checked against the whole response.
   whole <- presence$gp
+  observed <- hurdle_response(object)[presence$used]
   if (inherits(folds, "gaussianprocesses_cross_validation")) {
-    whole[c("y", "likelihood")] <- list(hurdle_response(object), tweedie_likelihood())
+    whole[c("y", "likelihood")] <- list(observed, tweedie_likelihood())
   }
   design <- with_seed(seed, assign_folds(whole, presence, folds, scheme, by, blocks))
-  results <- lapply(object$parts, gp_cross_validate, folds = design$fold, refit = refit, ...)
+  folds <- design$fold[pmax(match(seq_len(nrow(presence$model)), presence$used, 0L), 1L)]
+  results <- lapply(object$parts, gp_cross_validate, folds = folds, refit = refit, ...)
   pointwise <- results$presence$pointwise[c("fold", "unit", "weight", "observed", "log_score")]
-  pointwise[c("unit", "observed")] <- list(design$unit, hurdle_response(object))
-  used <- object$parts$positive$used
+  pointwise[c("unit", "observed")] <- list(design$unit, observed)
+  used <- match(object$parts$positive$used, presence$used)
   pointwise$log_score[used] <- pointwise$log_score[used] + results$positive$pointwise$log_score
   summary <- summarize_folds(pointwise, design[["rival"]])
   replace(

@@ -5,27 +5,37 @@
 #' `"hurdle_poisson"` or `"hurdle_negative_binomial"` for counts.
 #'
 #' The `presence` part is a logistic model of all rows. The `positive` part is a gamma, lognormal or
-#' [truncated count][truncated_likelihoods] model of the rows above zero. Each has all the terms of
-#' the formula, with coefficients, fields and parameters of its own. Offsets act only on the
-#' positive part. `weights` are not supported.
+#' [truncated count][truncated_likelihoods] model of the rows above zero, and takes any
+#' [`dispformula`][latentgp_predictors]. Each has all the terms of the formula, with coefficients,
+#' fields and parameters of its own. Offsets act only on the positive part. `weights` count rows, in
+#' both parts.
+#'
+#' A `ziformula` gives the presence part other terms. As in sdmTMB, its coefficients are log odds of
+#' a response above zero. glmmTMB's are those of a zero, and so have the opposite sign.
 #'
 #' The methods here are for the whole response. Its mean is the product of the means of the parts,
-#' and its log likelihood their sum, which [AIC()] can compare with that of a Tweedie or count fit.
-#' [update()] works as usual, and [gp_cross_validate()] gives log scores. Each element of `$parts`
-#' is an ordinary fit: use it for plots, [drop1()], emmeans, and predictions on the scale of a link.
-#' In the positive part, each zero is a 1 without weight.
+#' and its log likelihood their sum, which [AIC()] and [anova()] can compare with that of a Tweedie
+#' or count fit. `drop1()` drops each term from both parts at once. [update()] works as usual, and
+#' [gp_cross_validate()] gives log scores. emmeans gives the whole mean, and averages its logarithm
+#' unless it has `regrid = "response"`. For other methods, each element of `$parts` is an ordinary
+#' fit. In the positive part, each zero is a 1 without weight.
 #'
 #' @param object,x A hurdle model from [latentgp()].
+#' @param component `NULL` for the whole model, or a string: `"presence"`, `"positive"`, or except
+#'   in `drop1()`, `"disp"`. emmeans takes it too.
 #' @param newdata,se.fit,level,exclude,re.form As in [predict.latentgp()].
-#' @param type String. `predict()` has only `"response"`. `residuals()` has `"response"`, and the
-#'   leave-one-out `"quantile"` residuals of [residuals.latentgp()].
+#' @param type String. `predict()` has `"response"`, and as in glmmTMB: `"conditional"` for the mean
+#'   above zero, `"zprob"` and `"zlink"` for the probability and the log odds of a zero, and
+#'   `"disp"`. `residuals()` has `"response"`, and the leave-one-out `"quantile"` residuals of
+#'   [residuals.latentgp()]. `plot()` has the types of [plot.latentgp()].
 #' @param interval String: `"confidence"` for the mean, or `"prediction"` for a new response. The
 #'   first joins the intervals of the parts, adding the squares of their reaches on the log scale.
-#' @param exceed `NULL`, or numbers: the probability that a new response is above each is returned.
-#'   It needs `interval = "prediction"`.
+#' @param exceed `NULL`, or numbers: the probability of lying above each is returned. With
+#'   `type = "response"` it is that of a new response, and needs `interval = "prediction"`.
 #' @param nsim,seed As in [simulate.latentgp()].
+#' @param scope,test,k As in [drop1.latentgp()].
 #' @param ... Further arguments of the method for an ordinary fit, which go to both parts.
-#'   `predict()` and `residuals()` take none.
+#'   `predict()`, `residuals()` and `drop1()` take none.
 #' @return A fit is a list of class `latentgp_hurdle`, with its `call`, `formula`, `family` (a
 #'   string) and `parts`. The methods return what they do for an ordinary fit. Coefficients have the
 #'   part before their names, `tidy()` has a column `part`, and `summary()` has an element for each.
@@ -36,7 +46,7 @@
 #' fit <- latentgp(count ~ gp(year), inventions, "hurdle_poisson")
 #' fit
 #' predict(fit, data.frame(year = c(1885, 1955)), interval = "confidence")
-#' plot(fit$parts$positive)
+#' plot(fit, "response")
 #' @name latentgp_hurdle
 NULL
 
@@ -46,87 +56,123 @@ hurdle_families <- c(
   hurdle_negative_binomial = "truncated_negative_binomial"
 )
 
+#' @param family Any R object.
+#' @noRd
+is_hurdle_family <- function(family) {
+  is_one_of(family, names(hurdle_families))
+}
+
+#' The name of the hurdle model that a call asks for, or `NULL`
+#'
+#' As in glmmTMB, a `ziformula` makes one of a family that has no zeros.
+#'
+#' @inheritParams is_hurdle_family
+#' @inheritParams fit_request
+#' @noRd
+hurdle_family <- function(family, request) {
+  if (is_hurdle_family(family)) {
+    return(family)
+  }
+  named <- names(hurdle_families)[hurdle_families %in% request$likelihood$family]
+  if (!is.null(request$formulas$zi) && length(named) > 0L) named
+}
+
 #' Fit both parts. They share no parameter, so the likelihood factorizes and each is fitted alone.
 #'
-#' @param call The call of `latentgp()`.
-#' @param formula Formula with a response.
+#' @inheritParams fit_request
 #' @param family String, a name of `hurdle_families`.
-#' @param data The value of the call's `data`, or `NULL`.
-#' @param caller The environment of the call.
 #' @noRd
-fit_hurdle <- function(call, formula, family, data, caller) {
-  if (!is.null(call[["weights"]])) {
-    refuse("`weights` are not supported for a hurdle model. Leave them out, or use \"tweedie\".")
+fit_hurdle <- function(request, family) {
+  formula <- request$formula
+  requests <- hurdle_requests(request, family)
+  fit_one <- function(name) {
+    own <- requests[[name]]
+    typed <- function(text) {
+      gsub(deparse1(own$formula[[2L]]), deparse1(formula[[2L]]), text, fixed = TRUE)
+    }
+    in_part(fit_request(own), paste("the", name, "part"), typed)
   }
-  calls <- hurdle_calls(call, formula, family)
-  # The data are evaluated only once, since they may be drawn at random.
-  home <- list2env(list(.latentgp = latentgp, .data = data), parent = caller)
-  fit_part <- function(name) {
-    own <- calls[[name]]
-    own[[1L]] <- quote(.latentgp)
-    own$data <- if (!is.null(data)) quote(.data)
-    part <- in_hurdle_terms(eval(own, home), name, own$formula[[2L]], formula[[2L]])
-    part$call <- calls[[name]]
-    attributes(part$call$formula) <- NULL # its environment would be saved with the fit
-    part
-  }
-  presence <- fit_part("presence")
-  if (length(unique(presence$response$y)) < 2L) {
+  presence <- fit_one("presence")
+  if (length(unique(presence$gp$y)) < 2L) {
     refuse(
       "`", deparse1(formula[[2L]]), "` must hold both zeros and positive values for a hurdle ",
       "model. Without zeros, use the family \"", hurdle_families[[family]], "\"."
     )
   }
-  parts <- list(presence = presence, positive = fit_part("positive"))
+  parts <- list(presence = presence, positive = fit_one("positive"))
   environment(formula) <- environment(parts$positive$formula)
+  call <- request$call
+  for (name in intersect(c("formula", "dispformula", "ziformula"), names(call))) {
+    if (inherits(call[[name]], "formula")) attributes(call[[name]]) <- NULL # and its environment
+  }
   structure(
     list(call = call, formula = formula, family = family, parts = parts),
     class = c("latentgp_hurdle", "latentgp")
   )
 }
 
-#' The calls of the parts, both of which keep every row so that their results line up
+#' The requests of the parts, both of which keep the same rows so that their results line up
 #'
 #' @inheritParams fit_hurdle
 #' @noRd
-hurdle_calls <- function(call, formula, family) {
+hurdle_requests <- function(request, family) {
+  formula <- request$formula
   y <- formula[[2L]]
-  presence <- positive <- call
-  presence$family <- "binomial"
-  presence$formula <- positive$formula <- formula
+  zeros <- request$formulas$zi
+  presence <- positive <- c(request, counts_rows = TRUE)
+  presence[c("likelihood", "formulas")] <- list(bernoulli_likelihood(), list())
+  presence$other_formulas <- request$formulas[names(request$formulas) == "disp"]
+  if (is.null(zeros) || identical(zeros[[2L]], quote(.))) {
+    presence$formula[[3L]] <- map_terms(formula[[3L]], function(term) {
+      is_offset <- calls_one_of(term, "offset") && length(term) == 2L
+      if (is_offset) term[[2L]] <- bquote(0 * .(term[[2L]]))
+      term
+    })
+  } else {
+    presence$formula <- with_response(zeros, formula)
+    # These name the columns and the parameters of `formula`.
+    presence[c("contrasts", "coefficients")] <- list(NULL)
+    presence$settings[c("fixed", "lower", "upper", "priors")] <- NULL
+    presence$other_formulas$main <- formula[-2L]
+    positive$other_formulas <- list(zi = zeros)
+  }
   presence$formula[[2L]] <- bquote(.(y) != 0)
   # An offset times zero has no effect, but still drops the rows in which it is missing.
-  presence$formula[[3L]] <- map_terms(formula[[3L]], function(term) {
-    if (calls_one_of(term, "offset") && length(term) == 2L) term[[2L]] <- bquote(0 * .(term[[2L]]))
-    term
-  })
-  if (!is.null(call[["offset"]])) presence$offset <- bquote(0 * .(call$offset))
-  positive$family <- hurdle_families[[family]]
+  offset <- request$extras[["offset"]]
+  if (!is.null(offset)) presence$extras$offset <- bquote(0 * .(offset))
+  if (is.null(request$likelihood)) positive$likelihood <- as_likelihood(hurdle_families[[family]])
+  positive$formulas$zi <- NULL
   positive$formula[[2L]] <- bquote(replace(.(y), .(y) == 0, 1))
-  positive$weights <- bquote(as.double(.(y) != 0))
-  list(presence = presence, positive = positive)
+  weights <- request$extras[["weights"]]
+  positive$extras$weights <- bquote(as.double(.(y) != 0))
+  if (!is.null(weights)) positive$extras$weights <- bquote((.(y) != 0) * .(weights))
+  list(
+    presence = with_own_call(presence, "bernoulli"),
+    positive = with_own_call(positive, hurdle_families[[family]])
+  )
 }
 
-#' Evaluate the fit of a part, making its conditions name that part and the response as typed
+#' Make the call in a part's request that of the part alone
 #'
-#' @param code Any expression.
-#' @param name String, the part's name.
-#' @param own,typed Language objects: the part's response, and the model's.
+#' @inheritParams fit_request
+#' @param family String.
 #' @noRd
-in_hurdle_terms <- function(code, name, own, typed) {
-  reworded <- function(condition) {
-    message <- gsub(deparse1(own), deparse1(typed), conditionMessage(condition), fixed = TRUE)
-    condition$message <- paste0("In the ", name, " part: ", message)
-    condition
+with_own_call <- function(request, family) {
+  call <- as.list(request$call)
+  call[c("ziformula", if (is.null(request$formulas$disp)) "dispformula")] <- NULL
+  call[c("formula", "family", names(request$extras))] <- c(request$formula, family, request$extras)
+  replace(request, "call", list(as.call(call)))
+}
+
+#' Make a part's weights count its rows, as they must in both parts, where they divide a dispersion
+#'
+#' @param object List from `describe_model()`.
+#' @noRd
+with_counted_rows <- function(object) {
+  if (likelihood_traits(object$likelihood)$averages_trials) {
+    object$response[c("weights", "trials")] <- list(prior_weights(object$response), NULL)
   }
-  withCallingHandlers(
-    code,
-    gaussianprocesses_error = function(error) stop(reworded(error)),
-    warning = function(condition) {
-      warning(reworded(condition))
-      invokeRestart("muffleWarning")
-    }
-  )
+  object
 }
 
 #' @param object Any R object.
@@ -147,7 +193,7 @@ check_hurdle <- function(object, name = "object") {
   )
   if (sound) {
     parts <- object$parts <- lapply(object$parts, check_fit, name)
-    sound <- identical(which(parts$presence$response$y == 1), parts$positive$used)
+    sound <- identical(parts$presence$used[parts$presence$gp$y == 1], parts$positive$used)
   }
   if (!sound) stop_gp("model_format", paste0("`", name, "` is damaged. Fit the model again."))
   object

@@ -8,6 +8,12 @@ likelihood_rows <- function(object, rows) {
   if (is_ordinal(object$likelihood)) {
     return(threshold_rows(object$response$levels, rows))
   }
+  # A part reports the parameter that it acts on, as coefficients.
+  own <- names(without_coefficients(object$likelihood)$parameters)
+  own <- own[!vapply(own, varies_by_row, NA, likelihood = object$likelihood)]
+  if (has_predictors(object) || !is.null(object[["acts_on"]])) {
+    rows <- lapply(rows, `[`, rows$path %in% paste0("likelihood.", own))
+  }
   reported <- plain_rows(rows)
   for (j in which(rows$parameter %in% names(odds_parameters))) {
     shown <- odds_parameters[[rows$parameter[j]]]

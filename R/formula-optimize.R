@@ -9,19 +9,13 @@
 fit_described <- function(object, design, treatment, settings) {
   exact <- object$method == "exact"
   optimiser <- if (exact) optimize_gp else optimize_latent_gp
-  arguments <- matrix_arguments(object, design, treatment)
-  check_settings(settings, setdiff(names(formals(optimiser)), names(arguments)))
-  weights <- object$response$weights[object$used]
-  if (exact && !is.null(weights)) {
-    noise <- c(settings[["noise_variance"]], 1)[[1L]]
-    settings$noise_variance <- check_number(noise, "noise_variance", "non-negative") / weights
-  }
-  fixed <- c(settings[["fixed"]], object$parameters$path[object$parameters$held])
-  settings$fixed <- c(fixed, redundant_variances(arguments$kernel, c(fixed, named_paths(settings))))
-  found <- with_warnings_held(search_described(object, optimiser, c(arguments, settings)))
+  arguments <- search_arguments(object, design, treatment, settings)
+  found <- with_warnings_held(search_described(object, optimiser, arguments))
   object[names(found$value)] <- found$value
+  noise_like <- if (length(object$fields) > 0L) noise_like_lengths(object$gp)
+  if (length(noise_like) == 0L) found$warnings <- without_noise_warning(found$warnings, object)
   object$warnings <- raise_naming_terms(object, found$warnings)
-  object["noise_like"] <- list(if (length(object$fields) > 0L) noise_like_lengths(object$gp))
+  object["noise_like"] <- list(noise_like)
   if (!exact) {
     object$likelihood <- object$gp$likelihood
     return(object)
@@ -29,11 +23,31 @@ fit_described <- function(object, design, treatment, settings) {
   # A linear model is reported as lm() does it: the full likelihood, but the unbiased variance.
   if (length(object$fields) == 0L && object$treatment == "ml" && !all(object$aliased)) {
     arguments$mean$coefficients <- estimate_coefficients("reml")
-    object$gp <- suppressWarnings(run_optimiser(optimiser, c(arguments, settings)))
+    object$gp <- suppressWarnings(run_optimiser(optimiser, arguments))
   }
   noise <- object$gp$noise_variance[1L] * prior_weights(object$response)[object$used[1L]]
   object$likelihood <- gaussian_likelihood(max(noise, .Machine$double.xmin))
   object
+}
+
+#' All the arguments of a described model's optimiser
+#'
+#' @inheritParams fit_described
+#' @noRd
+search_arguments <- function(object, design, treatment, settings) {
+  exact <- object$method == "exact"
+  arguments <- matrix_arguments(object, design, treatment)
+  allowed <- names(formals(if (exact) optimize_gp else optimize_latent_gp))
+  check_settings(settings, setdiff(allowed, names(arguments)))
+  weights <- object$response$weights[object$used]
+  if (exact && !is.null(weights)) {
+    noise <- c(settings[["noise_variance"]], 1)[[1L]]
+    settings$noise_variance <- check_number(noise, "noise_variance", "non-negative") / weights
+  }
+  fixed <- c(settings[["fixed"]], object$parameters$path[object$parameters$held])
+  settings$fixed <- c(fixed, redundant_variances(arguments$kernel, c(fixed, named_paths(settings))))
+  if (!is.null(object[["start"]])) arguments$kernel <- object$start
+  c(arguments, settings)
 }
 
 #' @param optimiser `optimize_gp()` or `optimize_latent_gp()`.
@@ -69,7 +83,8 @@ matrix_arguments <- function(object, design, treatment) {
     if (object$method != "exact") {
       list(
         likelihood = object$likelihood, method = object$method, trials = response$trials[used],
-        weights = response$weights[used]
+        # Those of Gaussian responses are in the likelihood's `parameter_design`.
+        weights = if (!likelihood_traits(object$likelihood)$gaussian) response$weights[used]
       )
     }
   )

@@ -65,15 +65,18 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
   object <- check_fit(object)
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
   if (missing(type) && interval == "prediction") type <- "response"
+  whole <- with_all_fields(object)
   request <- list(
     type = check_choice(type, "type", c("link", "response", "terms", "class")),
     se = check_flag(se.fit, "se.fit"), interval = interval, level = check_level(level, "level"),
-    exclude = unique(c(excluded_terms(object, exclude), random_terms_outside(object, re.form))),
+    exclude = unique(c(excluded_terms(whole, exclude), random_terms_outside(whole, re.form))),
     df = if (is_plain_regression(object)) most_df(object)
   )
   request$uncertain <- request$se || interval != "none" || !is.null(exceed)
   check_request(request, object, exceed, weights)
   inputs <- formula_inputs(object, newdata, request$exclude)
+  inputs <- with_part_inputs(inputs, object, newdata, request)
+  request$parts <- inputs[["parts"]]
   complete <- inputs$complete
   per_row <- function(values, name, sign) {
     if (!is.null(values)) check_per_point(values, name, length(complete), sign)[complete]
@@ -100,7 +103,7 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
     if (is.null(newdata)) stats::napredict(object$na.action, part) else part
   })
   attr(padded$fit, "constant") <- parts[["constant"]]
-  shape_prediction(padded, request$se, sqrt(glm_dispersion(object$likelihood)))
+  shape_prediction(padded, request$se, sqrt(common_dispersion(object, NA_real_)))
 }
 
 #' The labels of the random terms that `re.form` leaves out
@@ -174,7 +177,8 @@ check_request <- function(request, object, exceed, weights) {
 #' @inheritParams predict.latentgp
 #' @noRd
 default_weights <- function(object, newdata) {
-  own <- if (object$method == "exact") object$response$weights else object$response$trials
+  gaussian <- likelihood_traits(object$likelihood)$gaussian
+  own <- if (gaussian) object$response$weights else object$response$trials
   if (all(own == 1)) {
     return(1)
   }
@@ -223,14 +227,21 @@ predicted_parts <- function(object, x, request) {
   latent <- if (on_link || request$uncertain) {
     target_posterior(target, request, request$uncertain, integrate = request$uncertain)
   }
-  if (request$uncertain) latent$variance <- latent$variance * dispersion_factor(object)
+  if (request$uncertain) {
+    latent$variance <- latent$variance * dispersion_factor(object)
+    latent <- with_shared_variance(latent, object, target$x)
+  }
   parts <- if (on_link) {
     normal_parts(with_spread(latent), request)
   } else {
     mean_parts(object, target, latent, request)
   }
   if (request$interval == "prediction") {
-    new <- new_response_parts(likelihood, latent, request)
+    new <- if (has_predictors(object)) {
+      mixture_parts(object, latent, request)
+    } else {
+      new_response_parts(likelihood, latent, request)
+    }
     parts[names(new)] <- new
   }
   if (request$type == "class") {
@@ -293,11 +304,16 @@ normal_parts <- function(latent, request) {
 #' @param target List from `without_terms()`.
 #' @noRd
 mean_parts <- function(object, target, latent, request) {
-  likelihood <- object$likelihood
+  design <- predicted_design(object, request[["parts"]])
+  likelihood <- at_rows(object$likelihood, design)
   if (!is.null(request[["exceed"]])) request$exceed <- latent_at(likelihood, request$exceed)
   # Extra zeros multiply the mean, and so add a constant under the log link.
-  whole_mean <- function(point) point$mean + log(mean_factor(point$likelihood))
-  parts <- normal_parts(with_spread(latent, whole_mean), request)
+  whole_mean <- function(point) point$mean + log(mean_factor(at_rows(point$likelihood, design)))
+  spread <- with_spread(latent, whole_mean)
+  if (!is.null(design) && request$uncertain) {
+    spread$variance <- spread$variance + factor_variance(object, request$parts)
+  }
+  parts <- normal_parts(spread, request)
   for (end in intersect(c("lwr", "upr"), names(parts))) {
     parts[[end]] <- mean_at(likelihood, parts[[end]])
   }
@@ -330,12 +346,7 @@ new_response_parts <- function(likelihood, latent, request) {
     return(normal_parts(whole, replace(request, "se", FALSE)))
   }
   df <- dispersion_df(latent, likelihood)
-  latent <- with_spread(latent)
-  if (!is.null(latent[["df"]])) {
-    # A normal latent value with this variance has the t distribution's interval.
-    tail <- (1 - request$level) / 2
-    latent$variance <- latent$variance * (stats::qt(tail, latent$df) / stats::qnorm(tail))^2
-  }
+  latent <- as_normal(with_spread(latent), request$level)
   if (traits$kind == "binary") likelihood <- binomial_likelihood(likelihood$link)
   counted <- likelihood_traits(likelihood)$takes_trials
   trials <- if (counted || traits$averages_trials && any(request$weights != 1)) request$weights
@@ -352,6 +363,19 @@ new_response_parts <- function(likelihood, latent, request) {
     parts$exceedance <- stats::pt(-stats::qnorm(below), df)
   }
   parts
+}
+
+#' Widen a latent posterior until a normal distribution has the interval of its t distribution
+#'
+#' @param latent List from `with_spread()`.
+#' @inheritParams predict.latentgp
+#' @noRd
+as_normal <- function(latent, level) {
+  if (!is.null(latent[["df"]])) {
+    tail <- (1 - level) / 2
+    latent$variance <- latent$variance * (stats::qt(tail, latent$df) / stats::qnorm(tail))^2
+  }
+  latent
 }
 
 #' Predictions of three or more classes

@@ -47,7 +47,7 @@ residuals.latentgp <- function(object,
 #' @inheritParams residuals.latentgp
 #' @noRd
 glm_residuals <- function(object, type) {
-  likelihood <- object$likelihood
+  likelihood <- fitted_likelihood(object)
   response <- object$response
   trials <- response$trials
   size <- if (likelihood_traits(likelihood)$takes_trials) pmax(trials, 1) else 1
@@ -62,7 +62,8 @@ glm_residuals <- function(object, type) {
   if (type == "working") {
     return(difference / mean_slope_at(likelihood, latent))
   }
-  scale <- glm_dispersion(likelihood) * or_one(response$weights)
+  # A dispersion that differs by row is divided out.
+  scale <- common_dispersion(object, 1) * or_one(response$weights)
   if (type == "pearson") {
     variance <- likelihood_predictive(likelihood, latent, 0 * latent, trials = trials)$variance
     return(ifelse(difference == 0 | variance == 0, 0, size * difference * sqrt(scale / variance)))

@@ -34,14 +34,16 @@ simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE
     refuse("Give `conditional` or `re.form`, but not both.")
   }
   drawn <- if (!check_flag(conditional, "conditional") && !is.null(re.form)) {
-    smooth <- names(Filter(Negate(is_random_term), object$fields))
-    c(smooth, random_terms_outside(object, re.form))
+    whole <- with_all_fields(object)
+    c(names(Filter(Negate(is_random_term), whole$fields)), random_terms_outside(whole, re.form))
   }
   check_draws(nsim, nrow(object$model) * latent_functions(object$gp), dense = FALSE)
   if (is.null(seed) && is.null(globalenv()[[".Random.seed"]])) stats::runif(1L)
   state <- globalenv()[[".Random.seed"]]
   if (!is.null(seed)) state <- structure(check_seed(seed), kind = as.list(RNGkind()))
-  draws <- with_seed(seed, simulated_responses(object, simulated_latent(object, nsim, drawn)))
+  draws <- with_seed(seed, simulated_responses(
+    object, simulated_latent(object, nsim, drawn), simulated_likelihood(object, nsim, drawn)
+  ))
   rows <- stats::setNames(seq_len(nrow(draws)), rownames(object$model))
   rows <- stats::napredict(object$na.action, rows)
   columns <- lapply(seq_len(nsim), function(j) in_response_form(draws[rows, j], object, rows))
@@ -59,6 +61,7 @@ simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE
 #' @noRd
 simulated_latent <- function(object, nsim, drawn) {
   model <- object$gp
+  drawn <- intersect(drawn, names(object$fields))
   held_part <- function() {
     exclude <- if (length(drawn) > 0L) drawn
     c(stats::predict(replace(object, "na.action", list(NULL)), exclude = exclude))
@@ -107,15 +110,16 @@ field_draws <- function(field, kernel, x, count, sizes) {
 #'
 #' @inheritParams simulate.latentgp
 #' @param latent Numeric matrix from `simulated_latent()`.
+#' @param likelihood Result of `simulated_likelihood()`.
 #' @noRd
-simulated_responses <- function(object, latent) {
+simulated_responses <- function(object, latent, likelihood = object$likelihood) {
   response <- object$response
   if (has_classes(object$gp)) {
     labels <- class_draws(latent, object$gp, TRUE)$observation
     return(array(match(labels, response$levels), dim(labels)))
   }
-  draws <- response_draws(object$likelihood, latent, trials = response$trials, observations = TRUE)
-  if (object$method != "exact" || is.null(response$weights)) {
+  draws <- response_draws(likelihood, latent, trials = response$trials, observations = TRUE)
+  if (!likelihood_traits(likelihood)$gaussian || is.null(response$weights)) {
     return(draws$observation)
   }
   latent + (draws$observation - latent) / sqrt(replace(response$weights, response$weights == 0, NA))

@@ -60,7 +60,7 @@ summary.latentgp <- function(object, level = 0.95, ...) {
     "Estimate", "Std. Error", paste(statistic, "value"), paste0("Pr(>|", statistic, "|)")
   ))
   table <- reported_parameters(object, level, curvature)
-  structure(
+  whole <- structure(
     list(
       call = object$call, description = description_lines(object), coefficients = coefficients,
       df = stats::setNames(tests$df, tests$term), aliased = aliased,
@@ -69,6 +69,12 @@ summary.latentgp <- function(object, level = 0.95, ...) {
     ),
     class = "summary.latentgp"
   )
+  for (name in names(object[["parts"]])) {
+    part <- summary(object$parts[[name]], level)
+    part$description <- part_heading(object$parts[[name]])
+    whole$parts[[name]] <- part
+  }
+  whole
 }
 
 #' @rdname summary.latentgp
@@ -150,14 +156,28 @@ print.latentgp <- function(x, digits = 4L, ...) {
   object <- check_fit(x, "x")
   digits <- check_digits(digits)
   writeLines(c("Gaussian-process model", description_lines(object)))
+  notes <- print_estimates(object, digits)
+  for (part in object[["parts"]]) {
+    writeLines(c("", part_heading(part)))
+    notes <- c(notes, in_part_notes(print_estimates(part, digits), part_heading(part)))
+  }
+  print_ending(stats::logLik(object), notes)
+  invisible(x)
+}
+
+#' Print a fit's coefficients and parameters, and return its notes
+#'
+#' @inheritParams description_lines
+#' @inheritParams print_parameters
+#' @noRd
+print_estimates <- function(object, digits) {
   if (length(object$aliased) > 0L) {
     writeLines(c("", "Coefficients:"))
     print(stats::coef(object), digits = digits)
   }
   table <- reported_parameters(object)
   print_parameters(table, digits)
-  print_ending(stats::logLik(object), fit_notes(object, table))
-  invisible(x)
+  fit_notes(object, table)
 }
 
 #' @export
@@ -177,6 +197,19 @@ print_fit_summary <- function(x, digits, ...) {
   is_known <- !is.na(charmatch(paste0(names(settings), character(length(settings))), known))
   do.call(chkDots, settings[!is_known], quote = TRUE)
   writeLines(c("Gaussian-process model", x$description))
+  print_tests(x, digits, ...)
+  notes <- x$notes
+  for (part in x[["parts"]]) {
+    writeLines(c("", part$description))
+    print_tests(part, digits, ...)
+    notes <- c(notes, in_part_notes(part$notes, part$description))
+  }
+  print_ending(x$logLik, notes)
+}
+
+#' @inheritParams print_fit_summary
+#' @noRd
+print_tests <- function(x, digits, ...) {
   if (length(x$aliased) > 0L) {
     writeLines(c("", "Coefficients:"))
     table <- x$coefficients
@@ -191,7 +224,6 @@ print_fit_summary <- function(x, digits, ...) {
     )
   }
   print_parameters(x$parameters, digits, x$level)
-  print_ending(x$logLik, x$notes)
 }
 
 #' @param table Data frame from `reported_parameters()`.

@@ -44,7 +44,8 @@ coefficient_errors <- function(object, curvature = search_curvature(object$gp)) 
 #' @inheritParams coefficient_tests
 #' @noRd
 fit_covariance <- function(object) {
-  coefficient_covariance(object$gp) * dispersion_factor(object)
+  covariance <- coefficient_covariance(object$gp) * dispersion_factor(object)
+  if (is.null(object[["shared"]])) covariance else covariance + object$shared
 }
 
 #' The degrees of freedom of a linear model with a fit's coefficients, or `Inf` for z tests

@@ -237,7 +237,7 @@ decode_response <- function(data, likelihood, rows) {
 }
 
 # The fields of response data, and of a latent model, that have a value for each row.
-per_row_fields <- c("y", "exposure", "trials", "weights", "censoring")
+per_row_fields <- c("y", "exposure", "trials", "weights", "censoring", "parameter_design")
 
 #' The response data that a latent model was fitted to
 #'
@@ -254,6 +254,13 @@ model_data <- function(model) {
 #' @noRd
 data_rows <- function(data, rows) {
   per_row <- intersect(names(data), per_row_fields)
-  data[per_row] <- lapply(data[per_row], function(values) values[rows])
+  data[per_row] <- lapply(data[per_row], take_rows, rows)
   data
+}
+
+#' @param values Vector, or a matrix with a row for each element that a vector would have.
+#' @inheritParams data_rows
+#' @noRd
+take_rows <- function(values, rows) {
+  if (is.matrix(values)) values[rows, , drop = FALSE] else values[rows]
 }

@@ -5,8 +5,13 @@
 #' @param likelihood A likelihood specification.
 #' @noRd
 mean_factor <- function(likelihood) {
-  scaled <- likelihood$link == "log" && !likelihood_traits(likelihood)$truncated
-  if (scaled) likelihood_predictive(likelihood, 0, 0)$mean else 1
+  traits <- likelihood_traits(likelihood)
+  if (likelihood$link != "log" || traits$truncated || is.null(traits$centre)) {
+    return(1)
+  }
+  if (!factor_varies(likelihood)) likelihood <- without_coefficients(likelihood)
+  zeros <- numeric(max(NROW(likelihood[["parameter_design"]]), 1L))
+  likelihood_predictive(likelihood, zeros, zeros)$mean
 }
 
 #' The mean response at each latent value
@@ -31,7 +36,7 @@ mean_slope_at <- function(likelihood, f) {
     return(mean_factor(likelihood) * stats::make.link(likelihood$link)$mu.eta(f))
   }
   # It is the variance times the slope of the natural parameter.
-  size <- c(likelihood$parameters$size, Inf)[1L]
+  size <- count_size(row_parameters(likelihood))
   likelihood_predictive(likelihood, f, 0 * f)$variance / (1 + exp(f) / size)
 }
 
@@ -72,4 +77,20 @@ sign_change <- function(falling, start, step) {
     far[!short] <- middle[!short]
   }
   far
+}
+
+#' Whether `mean_factor()` depends on a parameter that differs from row to row
+#'
+#' @inheritParams mean_factor
+#' @noRd
+factor_varies <- function(likelihood) {
+  varies_by_row(likelihood, c("zero_odds", "variance", "scale"))
+}
+
+#' `mean_factor()` if it is the same in all rows, and otherwise 1
+#'
+#' @inheritParams mean_factor
+#' @noRd
+common_factor <- function(likelihood) {
+  if (factor_varies(likelihood)) 1 else mean_factor(likelihood)
 }

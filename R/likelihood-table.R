@@ -32,7 +32,7 @@
 #' @return The entry, or `NULL` for an unknown family.
 #' @noRd
 likelihood_traits <- function(likelihood) {
-  switch(likelihood$family,
+  traits <- switch(likelihood$family,
     gaussian = gaussian_traits,
     bernoulli = bernoulli_traits,
     poisson = poisson_traits,
@@ -51,8 +51,13 @@ likelihood_traits <- function(likelihood) {
     truncated_negative_binomial = truncated_negative_binomial_traits,
     ordinal = ordinal_traits(likelihood),
     zero_inflated_poisson = zero_inflated_poisson_traits,
-    zero_inflated_negative_binomial = zero_inflated_negative_binomial_traits
+    zero_inflated_negative_binomial = zero_inflated_negative_binomial_traits,
+    working_sd = ,
+    working_variance = ,
+    working_precision = ,
+    working_zero = working_traits(sub("working_", "", likelihood$family))
   )
+  if (is.null(likelihood[["targets"]])) traits else with_coefficient_traits(traits, likelihood)
 }
 
 # A binary response is the sign of the latent value plus a noise, whose sd is `noise_sd`.

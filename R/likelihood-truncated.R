@@ -55,7 +55,7 @@ truncated_traits <- function(base, ...) {
     start = function(data) (data$y - 0.5) / data$exposure,
     # Inverting the upper tail stays accurate where nearly all of the mass is at zero.
     draw = function(centre, parameters, trials) {
-      size <- c(parameters$size, Inf)[1L]
+      size <- count_size(parameters)
       present <- stats::pnbinom(0, size, mu = centre, lower.tail = FALSE)
       above <- pmax(stats::runif(length(centre)) * present, .Machine$double.xmin)
       pmax(stats::qnbinom(above, size, mu = centre, lower.tail = FALSE), 1)
@@ -68,3 +68,11 @@ truncated_traits <- function(base, ...) {
 truncated_poisson_traits <- truncated_traits(poisson_traits)
 truncated_negative_binomial_traits <-
   truncated_traits(negative_binomial_traits, log_concave = FALSE, acts_as = "shape")
+
+#' The size of negative binomial counts, which is infinite for Poisson ones
+#'
+#' @param parameters Named list of a likelihood's parameters.
+#' @noRd
+count_size <- function(parameters) {
+  if (is.null(parameters[["size"]])) Inf else parameters$size
+}

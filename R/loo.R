@@ -154,8 +154,8 @@ exact_loo_columns <- function(y, left_out, level) {
 #' @inheritParams exact_loo_columns
 #' @noRd
 latent_loo_columns <- function(model, left_out, level) {
-  likelihood <- model$likelihood
   data <- data_rows(model_data(model), left_out$rows)
+  likelihood <- at_rows(model$likelihood, data[["parameter_design"]])
   mean <- left_out$mean
   variance <- left_out$variance
   points <- predictive_points(likelihood, mean, variance, data$exposure, data$trials)

@@ -88,8 +88,9 @@ follows <- function(recipe, variables) {
 #' @param smooth List of the `gp()` terms to draw.
 #' @param labels Character vector of all the terms to draw.
 #' @param style List from `plot_style()`.
+#' @param curve `NULL`, or a function of the variables' names and their values that gives the mean.
 #' @noRd
-formula_response_panels <- function(fit, smooth, labels, style) {
+formula_response_panels <- function(fit, smooth, labels, style, curve = NULL) {
   if (length(smooth) == 0L) {
     plain <- Filter(function(name) is.numeric(fit$model[[name]]), labels)
     smooth <- lapply(plain, function(name) {
@@ -104,6 +105,9 @@ formula_response_panels <- function(fit, smooth, labels, style) {
   do.call(c, lapply(unname(smooth), function(field) {
     variables <- vapply(drawn_inputs(field), variable_name, "")
     evaluate <- function(points, bands) {
+      if (!is.null(curve)) {
+        return(curve(variables, points))
+      }
       x <- frame_inputs(fit, frame_at(fit, variables, points))
       response_curve(without_terms(fit, x, c("offset", intercepts)), TRUE, style, bands)
     }

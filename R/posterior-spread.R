@@ -112,13 +112,13 @@ parameters_at_points <- function(model, problem = model_problem(model),
   })
 }
 
-#' The `mean_factor()` at a model's mode and at each of its points
+#' The `common_factor()` at a model's mode and at each of its points
 #'
 #' @inheritParams at_points
 #' @noRd
 point_mean_factors <- function(model) {
   vapply(parameters_at_points(model), function(point) {
-    if (is_latent(model)) mean_factor(point$likelihood) else 1
+    if (is_latent(model)) common_factor(point$likelihood) else 1
   }, 0)
 }
 

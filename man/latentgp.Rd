@@ -17,7 +17,10 @@ latentgp(
   reml = NULL,
   contrasts = NULL,
   coefficients = NULL,
-  ...
+  ...,
+  dispformula = NULL,
+  ziformula = NULL,
+  se = NULL
 )
 }
 \arguments{
@@ -53,6 +56,15 @@ plain maximum likelihood, which other packages can reproduce.}
 four use. A starting value outside the bounds moves within them. \code{fixed} may be a vector of
 values named by path; bare paths need their values from a kernel or likelihood object, or
 \code{noise_variance}. The variance of a \code{\link[=gaussian_likelihood]{gaussian_likelihood()}} serves as \code{noise_variance}.}
+
+\item{dispformula, ziformula}{\code{NULL}, or one-sided formulas for the dispersion and for the chance
+of an extra zero, as in glmmTMB, with any terms that \code{formula} can have: see
+\link{latentgp_predictors}.}
+
+\item{se}{Non-negative numbers, one or one per row, looked for in \code{data} first: the known
+standard errors of Gaussian responses. They are the whole of the noise, so add a term such as
+\code{(1 | study)} for any further variation. With \code{se = 0}, a \code{gp()} term runs through the data, to
+within a ten-thousandth of their standard deviation.}
 }
 \value{
 A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}:
@@ -69,7 +81,8 @@ A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{s
 \item \code{fields}: a list for each \code{gp()}, \code{areal()} and random term, named by its label.
 }
 
-A \link[=latentgp_hurdle]{hurdle model} holds two such fits. Other fields are internal.
+A \link[=latentgp_hurdle]{hurdle model} holds two such fits. A fit with a \code{dispformula} or \code{ziformula}
+also has the class \link{latentgp_predictors}. Other fields are internal.
 Of the objects in the function that made it, a fit keeps only those that its formula names.
 }
 \description{

@@ -14,6 +14,8 @@ extern const likelihood_family truncated_poisson_family, truncated_negative_bino
 extern const likelihood_family tweedie_family, beta_family, beta_binomial_family;
 extern const likelihood_family censored_gaussian_family, lognormal_family, weibull_family;
 extern const likelihood_family ordinal_logit_family, ordinal_probit_family;
+extern const likelihood_family working_sd_family, working_variance_family, working_precision_family,
+    working_zero_family;
 
 /* Caches what binomial_terms() needs for a = y > 0 successes and b > 0 failures; b need not be
  * whole. */

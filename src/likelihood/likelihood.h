@@ -99,7 +99,8 @@ struct likelihood_family {
   double (*log_credence_derivative)(const likelihood *lik, const observation *at, double f,
                                     int which);
 
-  /* A new response's moments, and its distribution function at a y inside the support. */
+  /* A new response's moments, and its distribution function at a y inside the support. Only the
+   * working families have neither. */
   response_moments (*moments)(const likelihood *lik, double extent, latent_normal f);
   double (*cdf)(const likelihood *lik, double y, double extent, latent_normal f);
 

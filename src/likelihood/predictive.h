@@ -2,10 +2,10 @@
 #ifndef LATENTGP_PREDICTIVE_H
 #define LATENTGP_PREDICTIVE_H
 
-#include "likelihood/likelihood.h"
+#include "likelihood/regression.h"
 
 typedef struct {
-  likelihood lik;
+  likelihood_regression lik;
   idx_t n;
   const double *mean, *variance;
   const double *extent;        /* NULL means 1 */

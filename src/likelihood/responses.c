@@ -7,7 +7,9 @@ enum { CHUNK = 64 };
 static const double TERMS_COST = 30, PREPARE_COST = 60, INTEGRAL_COST = 2000; /* nanoseconds */
 
 struct responses {
-  likelihood lik;
+  arena *memory;
+  likelihood_regression lik;
+  double *values; /* of its parameters */
   idx_t n;
   const double *y, *extent, *censoring, *weights;
   observation *observations;
@@ -17,20 +19,24 @@ struct responses {
 /* A pass computes up to four numbers for each observation of positive weight. The others get
  * zeros, even where their density is zero. */
 typedef struct pass pass;
-typedef log_terms pass_function(const pass *job, idx_t i, double weight);
+typedef log_terms pass_function(const pass *job, const likelihood *lik, idx_t i, double weight);
 struct pass {
   const responses *data;
   const double *f, *variance;
   int parameter;
+  const double *chain; /* unless NULL, it multiplies each observation's numbers */
   double *value, *first, *second, *third; /* each may be NULL */
 };
 
 INLINE void run_chunk(pass_function *compute, const pass *job, idx_t begin, idx_t end) {
   const double *weights = job->data->weights;
   double sum = 0;
+  likelihood spare;
   for (idx_t i = begin; i < end; i++) {
     const double weight = weights ? weights[i] : 1;
-    const log_terms t = weight > 0 ? compute(job, i, weight) : (log_terms){0, 0, 0, 0};
+    const likelihood *lik = row_likelihood(&job->data->lik, i, &spare);
+    log_terms t = weight > 0 ? compute(job, lik, i, weight) : (log_terms){0, 0, 0, 0};
+    if (job->chain) t = scaled_terms(job->chain[i], t);
     sum += t.value;
     if (job->value) job->value[i] = t.value;
     if (job->first) job->first[i] = t.first;
@@ -56,12 +62,22 @@ static double run_pass(parallel_body *body, pass job, double cost) {
   return (double)sum;
 }
 
+/* A derivative in a coefficient is its column times that in the parameter on which it acts. */
+static pass in_parameter(pass job, int parameter) {
+  const likelihood_regression *lik = &job.data->lik;
+  const int column = parameter - lik->centre.parameter_count;
+  job.parameter = column < 0 ? parameter : lik->target[column];
+  job.chain = column < 0 ? NULL : lik->design + column * lik->n;
+  return job;
+}
+
 static void prepare_chunk(void *context, idx_t begin, idx_t end, int thread) {
   (void)thread;
   responses *data = context;
+  likelihood spare;
   for (idx_t i = begin; i < end; i++) {
-    data->observations[i] =
-        make_observation(&data->lik, data->y[i], data->extent ? data->extent[i] : 1);
+    data->observations[i] = make_observation(row_likelihood(&data->lik, i, &spare), data->y[i],
+                                             data->extent ? data->extent[i] : 1);
     if (data->censoring) data->observations[i].censoring = data->censoring[i];
   }
 }
@@ -71,12 +87,22 @@ static void prepare_observations(responses *data) {
   parallel_for(threads_for(cost), data->n, CHUNK, cost, prepare_chunk, data);
 }
 
-responses *responses_create(arena *memory, const likelihood *lik, idx_t n, const double *y,
-                            const double *extent, const double *censoring, const double *weights) {
+responses *responses_create(arena *memory, const likelihood_regression *lik, idx_t n,
+                            const double *y, const double *extent, const double *censoring,
+                            const double *weights) {
   responses *data = arena_keep(memory, 1, sizeof *data);
-  *data = (responses){
-      .lik = *lik, .n = n, .y = y, .extent = extent, .censoring = censoring, .weights = weights};
+  *data = (responses){.memory = memory,
+                      .lik = *lik,
+                      .n = n,
+                      .y = y,
+                      .extent = extent,
+                      .censoring = censoring,
+                      .weights = weights};
   data->observations = arena_keep(memory, n, sizeof(observation));
+  const int own = lik->centre.parameter_count;
+  data->values = arena_keep_doubles(memory, own + lik->coefficients);
+  for (int j = 0; j < own + lik->coefficients; j++)
+    data->values[j] = j < own ? lik->centre.parameter[j] : exp(lik->coefficient[j - own]);
   data->chunk_sums = arena_keep_doubles(memory, n / CHUNK + 1);
   prepare_observations(data);
   return data;
@@ -87,17 +113,21 @@ idx_t responses_count(const responses *data) {
 }
 
 int responses_parameter_count(const responses *data) {
-  return data->lik.parameter_count;
+  return data->lik.centre.parameter_count + data->lik.coefficients;
+}
+
+static void take_up_values(responses *data) {
+  regression_set_parameters(&data->lik, data->values);
+  prepare_observations(data);
 }
 
 void responses_set_parameters(responses *data, const double *values) {
   if (responses_parameter_count(data) == 0) return;
-  data->lik = make_likelihood(data->lik.family, data->lik.parameter_count, values);
-  prepare_observations(data);
+  for (int j = 0; j < responses_parameter_count(data); j++) data->values[j] = values[j];
+  take_up_values(data);
 }
 
-INLINE log_terms density(const pass *job, idx_t i, double weight) {
-  const likelihood *lik = &job->data->lik;
+INLINE log_terms density(const pass *job, const likelihood *lik, idx_t i, double weight) {
   return scaled_terms(weight, lik->family->terms(lik, job->data->observations + i, job->f[i]));
 }
 DEFINE_CHUNK(density)
@@ -116,8 +146,8 @@ void responses_pointwise_log_density(const responses *data, const double *f, dou
   run_pass(density_chunk, job, TERMS_COST);
 }
 
-INLINE log_terms density_derivative(const pass *job, idx_t i, double weight) {
-  const likelihood *lik = &job->data->lik;
+INLINE log_terms density_derivative(const pass *job, const likelihood *lik, idx_t i,
+                                    double weight) {
   const observation *at = job->data->observations + i;
   return scaled_terms(weight, lik->family->terms_derivative(lik, at, job->f[i], job->parameter));
 }
@@ -125,30 +155,31 @@ DEFINE_CHUNK(density_derivative)
 
 double responses_parameter_derivatives(const responses *data, const double *f, int parameter,
                                        double *first, double *second) {
-  const pass job = {.data = data, .f = f, .parameter = parameter, .first = first, .second = second};
-  return run_pass(density_derivative_chunk, job, TERMS_COST);
+  const pass job = {.data = data, .f = f, .first = first, .second = second};
+  return run_pass(density_derivative_chunk, in_parameter(job, parameter), TERMS_COST);
 }
 
 void responses_parameter_curvature(responses *data, const double *f, double *out) {
   const double step = 1e-6; /* it balances truncation against the rounding of long sums */
-  const likelihood centre = data->lik;
-  const int count = centre.parameter_count;
-  double slopes[MOST_LIKELIHOOD_PARAMETERS];
+  const int count = responses_parameter_count(data);
+  const arena_mark mark = arena_save(data->memory);
+  double *slopes = arena_doubles(data->memory, count), *values = data->values;
   for (int j = 0; j < count; j++)
     slopes[j] = responses_parameter_derivatives(data, f, j, NULL, NULL);
   for (int j = 0; j < count; j++) {
-    likelihood moved = centre;
-    moved.parameter[j] *= exp(step);
-    responses_set_parameters(data, moved.parameter);
+    const double held = values[j];
+    values[j] *= exp(step);
+    take_up_values(data);
+    values[j] = held;
     for (int k = 0; k <= j; k++)
       out[j + k * count] = out[k + j * count] =
           (slopes[k] - responses_parameter_derivatives(data, f, k, NULL, NULL)) / step;
   }
-  responses_set_parameters(data, centre.parameter);
+  take_up_values(data);
+  arena_release(data->memory, mark);
 }
 
-INLINE log_terms fisher(const pass *job, idx_t i, double weight) {
-  const likelihood *lik = &job->data->lik;
+INLINE log_terms fisher(const pass *job, const likelihood *lik, idx_t i, double weight) {
   const information info = lik->family->information(lik, job->data->observations + i, job->f[i]);
   return (log_terms){.value = weight * info.value, .first = weight * info.slope};
 }
@@ -160,8 +191,7 @@ void responses_expected_curvature(const responses *data, const double *f, double
            TERMS_COST);
 }
 
-INLINE log_terms fisher_derivative(const pass *job, idx_t i, double weight) {
-  const likelihood *lik = &job->data->lik;
+INLINE log_terms fisher_derivative(const pass *job, const likelihood *lik, idx_t i, double weight) {
   const observation *at = job->data->observations + i;
   const double value = lik->family->information_derivative(lik, at, job->f[i], job->parameter);
   return (log_terms){.value = weight * value};
@@ -170,20 +200,20 @@ DEFINE_CHUNK(fisher_derivative)
 
 void responses_expected_curvature_derivative(const responses *data, const double *f, int parameter,
                                              double *out) {
-  const pass job = {.data = data, .f = f, .parameter = parameter, .value = out};
-  run_pass(fisher_derivative_chunk, job, TERMS_COST);
+  const pass job = {.data = data, .f = f, .value = out};
+  run_pass(fisher_derivative_chunk, in_parameter(job, parameter), TERMS_COST);
 }
 
 bool responses_are_log_concave(const responses *data) {
-  return data->lik.family->second_start == NULL;
+  return data->lik.centre.family->second_start == NULL;
 }
 
 bool responses_have_credence(const responses *data) {
-  return data->lik.family->credence != NULL;
+  return data->lik.centre.family->credence != NULL;
 }
 
-INLINE log_terms clipped(const pass *job, idx_t i, double weight) {
-  const log_terms t = density(job, i, weight);
+INLINE log_terms clipped(const pass *job, const likelihood *lik, idx_t i, double weight) {
+  const log_terms t = density(job, lik, i, weight);
   return t.second < 0 ? (log_terms){.value = -t.second, .first = -t.third}
                       : (log_terms){0, 0, 0, 0};
 }
@@ -195,21 +225,21 @@ void responses_clipped_curvature(const responses *data, const double *f, double 
            TERMS_COST);
 }
 
-INLINE log_terms clipped_derivative(const pass *job, idx_t i, double weight) {
-  const bool counts = density(job, i, weight).second < 0;
-  return (log_terms){.value = counts ? -density_derivative(job, i, weight).second : 0};
+INLINE log_terms clipped_derivative(const pass *job, const likelihood *lik, idx_t i,
+                                    double weight) {
+  const bool counts = density(job, lik, i, weight).second < 0;
+  return (log_terms){.value = counts ? -density_derivative(job, lik, i, weight).second : 0};
 }
 DEFINE_CHUNK(clipped_derivative)
 
 void responses_clipped_curvature_derivative(const responses *data, const double *f, int parameter,
                                             double *out) {
-  const pass job = {.data = data, .f = f, .parameter = parameter, .value = out};
-  run_pass(clipped_derivative_chunk, job, 2 * TERMS_COST);
+  const pass job = {.data = data, .f = f, .value = out};
+  run_pass(clipped_derivative_chunk, in_parameter(job, parameter), 2 * TERMS_COST);
 }
 
-INLINE log_terms credited(const pass *job, idx_t i, double weight) {
-  const likelihood *lik = &job->data->lik;
-  const log_terms info = fisher(job, i, weight);
+INLINE log_terms credited(const pass *job, const likelihood *lik, idx_t i, double weight) {
+  const log_terms info = fisher(job, lik, i, weight);
   const information c = lik->family->credence(lik, job->data->observations + i, job->f[i]);
   if (c.value == 0) return (log_terms){0, 0, 0, 0}; /* the information may have overflowed */
   return (log_terms){.value = c.value * info.value,
@@ -223,26 +253,26 @@ void responses_credited_curvature(const responses *data, const double *f, double
            2 * TERMS_COST);
 }
 
-INLINE log_terms credited_derivative(const pass *job, idx_t i, double weight) {
-  const likelihood *lik = &job->data->lik;
+INLINE log_terms credited_derivative(const pass *job, const likelihood *lik, idx_t i,
+                                     double weight) {
   const observation *at = job->data->observations + i;
   const double credence = lik->family->credence(lik, at, job->f[i]).value;
   if (credence == 0) return (log_terms){0, 0, 0, 0};
   const double change = lik->family->log_credence_derivative(lik, at, job->f[i], job->parameter);
-  return (log_terms){.value = credence * (fisher_derivative(job, i, weight).value +
-                                          change * fisher(job, i, weight).value)};
+  return (log_terms){.value = credence * (fisher_derivative(job, lik, i, weight).value +
+                                          change * fisher(job, lik, i, weight).value)};
 }
 DEFINE_CHUNK(credited_derivative)
 
 void responses_credited_curvature_derivative(const responses *data, const double *f, int parameter,
                                              double *out) {
-  const pass job = {.data = data, .f = f, .parameter = parameter, .value = out};
-  run_pass(credited_derivative_chunk, job, 4 * TERMS_COST);
+  const pass job = {.data = data, .f = f, .value = out};
+  run_pass(credited_derivative_chunk, in_parameter(job, parameter), 4 * TERMS_COST);
 }
 
-INLINE log_terms tilted(const pass *job, idx_t i, double weight) {
+INLINE log_terms tilted(const pass *job, const likelihood *lik, idx_t i, double weight) {
   const latent_normal cavity = {job->f[i], job->variance[i], NULL};
-  return marginal_terms(&job->data->lik, job->data->observations + i, weight, cavity);
+  return marginal_terms(lik, job->data->observations + i, weight, cavity);
 }
 DEFINE_CHUNK(tilted)
 
@@ -255,17 +285,16 @@ double responses_tilted_moments(const responses *data, const double *cavity_mean
   return run_pass(tilted_chunk, job, INTEGRAL_COST);
 }
 
-INLINE log_terms tilted_derivative(const pass *job, idx_t i, double weight) {
+INLINE log_terms tilted_derivative(const pass *job, const likelihood *lik, idx_t i, double weight) {
   const latent_normal cavity = {job->f[i], job->variance[i], NULL};
   const observation *at = job->data->observations + i;
-  return (log_terms){.value =
-                         marginal_derivative(&job->data->lik, at, weight, cavity, job->parameter)};
+  return (log_terms){.value = marginal_derivative(lik, at, weight, cavity, job->parameter)};
 }
 DEFINE_CHUNK(tilted_derivative)
 
 double responses_tilted_parameter_derivative(const responses *data, const double *cavity_mean,
                                              const double *cavity_variance, int parameter) {
   marginal_prepare();
-  const pass job = {data, cavity_mean, cavity_variance, .parameter = parameter};
-  return run_pass(tilted_derivative_chunk, job, INTEGRAL_COST);
+  const pass job = {.data = data, .f = cavity_mean, .variance = cavity_variance};
+  return run_pass(tilted_derivative_chunk, in_parameter(job, parameter), INTEGRAL_COST);
 }

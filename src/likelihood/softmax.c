@@ -50,7 +50,7 @@ responses *softmax_as_counts(arena *memory, const class_responses *data) {
     counts[i + n * ((idx_t)data->y[i] - 1)] = 1;
     for (idx_t ic = i; ic < end; ic += n) weights[ic] = data->weights ? data->weights[i] : 1;
   }
-  const likelihood poisson = make_likelihood(&poisson_family, 0, NULL);
+  const likelihood_regression poisson = {.centre = make_likelihood(&poisson_family, 0, NULL)};
   return responses_create(memory, &poisson, end, counts, NULL, NULL, weights);
 }
 

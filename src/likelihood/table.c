@@ -25,6 +25,10 @@ static const likelihood_family *const families[] = {
     &weibull_family,
     &ordinal_logit_family,
     &ordinal_probit_family,
+    &working_sd_family,
+    &working_variance_family,
+    &working_precision_family,
+    &working_zero_family,
 };
 
 const likelihood_family *find_likelihood_family(const char *name, const char *link) {

@@ -142,6 +142,14 @@ emmeans_callbacks <- list(
   emm_basis.latentgp = function(object) {
     terms <- stats::delete.response(stats::terms(object))
     emm_basis.latentgp(object, terms, NULL, soil_survey())
+  },
+  recover_data.latentgp_hurdle = function(object) recover_data.latentgp_hurdle(object),
+  recover_data.latentgp_predictors = function(object) recover_data.latentgp_predictors(object),
+  emm_basis.latentgp_hurdle = function(object) {
+    emm_basis.latentgp_hurdle(object, NULL, NULL, soil_survey())
+  },
+  emm_basis.latentgp_predictors = function(object) {
+    emm_basis.latentgp_predictors(object, NULL, NULL, soil_survey())
   }
 )
 
@@ -149,6 +157,7 @@ emmeans_callbacks <- list(
 result_calls <- alist(
   latentgp(pmax(n - 2, 0) ~ lon, d, "delta_gamma"),
   summary(latentgp(pmax(n - 2, 0) ~ lon, d, "hurdle_poisson")),
+  latentgp(y ~ lon, d, dispformula = ~ depth + (1 | soil)),
   gp_aggregate(formula_exact, by = ~soil, n_draws = 8L),
   gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x),
   predict(series_states), predict(varying), rolling_origin_gp(1:24, d$y, rbf_kernel(), 20L),

@@ -63,6 +63,54 @@ test_that("a hurdle model is simulated, checked, updated and cross-validated as 
   expect_equal(validated$summary["log_score_gain", "estimate"], gain)
 })
 
+test_that("each part has its own formula, and weights count rows in both", {
+  fit <- plain_fit(fish ~ x + (1 | g), d, "truncated_negative_binomial", ziformula = ~w,
+                   dispformula = ~x)
+  # From glmmTMB 1.1.5, whose model of zeros has the other sign.
+  expected <- c(-321.902103, -0.178507, 0.308810, 1.408609, 0.578008, 0.414705, -0.143407)
+  expect_lt(max(abs(c(logLik(fit), coef(fit)) - expected)), 1e-3)
+  expect_lt(max(abs(predict(fit, d, "zlink") - 0.178507 + 0.308810 * d$w)), 1e-4)
+  expect_equal(fitted(fit), (1 - predict(fit, type = "zprob")) * predict(fit, type = "conditional"))
+  weighted <- latentgp(catch ~ x + (1 | g), d, "delta_gamma", w, reml = FALSE, method = "laplace")
+  expected <- c(-354.348745, 0.465009, 0.404039, 0.187573, 0.532637)
+  expect_lt(max(abs(c(logLik(weighted), coef(weighted)) - expected)), 1e-3)
+
+  d$times <- rep_len(0:2, nrow(d))
+  d$w[2L] <- d$x[3L] <- NA
+  counted <- latentgp(catch ~ x, d, "delta_gamma", times, ziformula = ~w)
+  repeated <- update(counted, data = d[rep(seq_len(nrow(d)), d$times), ], weights = NULL)
+  expect_lt(max(abs(c(logLik(counted) - logLik(repeated), coef(counted) - coef(repeated)))), 1e-4)
+  expect_identical(unname(is.na(residuals(counted, seed = 1))), na.omit(d)$times == 0)
+  expect_identical(nrow(gp_cross_validate(counted, 2, seed = 1)$pointwise), nobs(counted))
+})
+
+test_that("a hurdle model is tested, plotted and averaged as a whole", {
+  d$h <- gl(2, 1, nrow(d))
+  fit <- latentgp(catch ~ x + h, d, "delta_gamma", ziformula = ~ x + w)
+  smaller <- update(fit, . ~ . - x, ziformula = ~w)
+  dropped <- drop1(fit, test = "LRT")
+  expect_identical(dropped[c("x", "w", "h"), "Df"], c(2, 1, 1))
+  expect_equal(dropped["x", "LRT"], 2 * c(logLik(fit) - logLik(smaller)), tolerance = 1e-6)
+  expect_equal(anova(smaller, fit)[2L, "Pr(>Chisq)"], dropped["x", "Pr(>Chi)"], tolerance = 1e-5)
+  squares <- (coef(fit)^2 / diag(vcov(fit)))[c("presence:x", "positive:x")]
+  expect_equal(drop1(fit, "x", test = "F")["x", "F value"], mean(squares))
+
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  titles <- vapply(plot(fit), `[[`, "", "main")
+  expect_identical(titles, rep(c("Presence", "Positive values"), each = 2))
+  expect_length(plot(fit, "checks"), 4L)
+  curved <- latentgp(catch ~ gp(x), d, "delta_gamma")
+  curve <- plot(curved, "response")[[1L]]
+  expect_equal(c(curve$fit), unname(predict(curved, data.frame(x = curve$x))))
+
+  skip_if_not_installed("emmeans")
+  means <- summary(emmeans::emmeans(fit, "h", at = list(x = 1, w = 2), type = "response"))
+  expected <- predict(fit, data.frame(x = 1, w = 2, h = gl(2, 1)), se.fit = TRUE)
+  expect_equal(means$response, unname(expected$fit))
+  expect_equal(means$SE, unname(expected$se.fit))
+})
+
 test_that("a truncated fit reports the mean of the counts that can be seen", {
   fit <- plain_fit(fish ~ x, d[d$fish > 0, ], "truncated_poisson")
   link <- predict(fit, d[1:3, ], se.fit = TRUE, interval = "confidence")
@@ -77,10 +125,9 @@ test_that("a truncated fit reports the mean of the counts that can be seen", {
 test_that("what a hurdle model cannot take or do is refused", {
   expect_gp_error(latentgp(I(-catch) ~ x, d, "delta_gamma"), "positive part: `I\\(-catch\\)`")
   expect_gp_error(suppressWarnings(latentgp(life ~ 1, d, "delta_gamma")), "both zeros and")
-  expect_gp_error(latentgp(catch ~ x, d, "delta_gamma", weights = w), "`weights`")
   expect_gp_error(latentgp(fish ~ x, d, "truncated_poisson"), "hurdle_negative_binomial")
   fit <- latentgp(catch ~ x, d, "delta_gamma")
-  expect_gp_error(drop1(fit), "parts\\$presence")
+  expect_gp_error(model.matrix(fit), "parts\\$presence")
   expect_gp_error(predict(fit, type = "link"), "`type`")
   fit$parts$positive <- NULL
   expect_error(predict(fit), class = "gaussianprocesses_model_format_error")

@@ -1,0 +1,73 @@
+# Responses whose standard errors are known, as those of studies or of a simulator are.
+
+#' Turn `se` into weights, under a noise variance that is held
+#'
+#' @inheritParams fit_request
+#' @noRd
+with_known_errors <- function(request) {
+  code <- request$call[["se"]]
+  data <- request$data
+  if (!is.null(code) && !is.null(data)) data <- plain_data(data, "data", all.vars(code))
+  se <- with_cause(eval(code, data, environment(request$formula)), "`se` cannot be evaluated")
+  if (is.null(se)) {
+    return(request)
+  }
+  settings <- request$settings
+  clashes <- c(
+    "`weights`" = !is.null(request$extras[["weights"]]),
+    "`dispformula` or `ziformula`" = length(request$formulas) > 0L,
+    "`noise_variance`" = any(noise_paths %in% c(names(settings), named_paths(settings))),
+    "a `family` other than \"gaussian\"" = !is.null(request$call[["family"]]) &&
+      !identical(request$likelihood, gaussian_likelihood())
+  )
+  if (any(clashes)) {
+    refuse(
+      "`se` gives the whole of a Gaussian response's noise, so it cannot go with ",
+      names(clashes)[clashes][1L], ". Leave one out."
+    )
+  }
+  if (!is_grouping(se)) se <- bare_numbers(se)
+  check_numbers(se[!is.na(se)], "se", "non-negative")
+  variances <- replace(se^2, which(se == 0), least_noise(request$formula, data))
+  common <- length(se) == 1L
+  if (!common) request$extras$weights <- 1 / variances
+  path <- if (common) "noise_variance" else "noise_scale"
+  variance <- if (common) variances else 1
+  fixed <- settings[["fixed"]]
+  held <- if (is.numeric(fixed)) stats::setNames(variance, path) else path
+  request$settings$fixed <- c(fixed, held)
+  request$settings$noise_variance <- variance
+  request
+}
+
+#' The noise variance that stands for none: as in a search, 1e-8 of the variance of the responses
+#'
+#' With less, the likelihood of a smooth function is lost in rounding.
+#'
+#' @param formula Two-sided formula.
+#' @param data Data frame from `plain_data()`, or `NULL`.
+#' @noRd
+least_noise <- function(formula, data) {
+  # The model frame will refuse a response that this cannot read.
+  y <- tryCatch(
+    as.double(eval(formula[[2L]], data, environment(formula))),
+    condition = function(found) NA
+  )
+  spread <- stats::var(y, na.rm = TRUE)
+  1e-8 * if (isTRUE(spread > 0 && spread < Inf)) spread else 1
+}
+
+#' Drop the warning that a function runs through its data, which a simulator's should
+#'
+#' The print-out still has a note.
+#'
+#' @param warnings List of conditions.
+#' @param object List from `describe_model()`, with its `gp`.
+#' @noRd
+without_noise_warning <- function(warnings, object) {
+  smooth <- !all(vapply(object$fields, is_random_term, NA))
+  if (!smooth || !is.null(object$gp$optimization[["lower"]])) {
+    return(warnings)
+  }
+  Filter(function(found) !is_one_of(found[["at_bound"]], paste(noise_paths, "(lower)")), warnings)
+}

@@ -1,0 +1,328 @@
+# Fitting a model with `dispformula` or `ziformula`. The linear terms of such a part are parameters
+# of the likelihood, which the ordinary search finds with the mean's terms integrated out. Its gp()
+# and random terms are fitted in turn, to its `working_data()`, and enter that search as an offset.
+
+# The turns end once no row's predictor moves by more than this: 1% of a dispersion or of odds.
+turn_tolerance <- 0.01
+most_turns <- 50L
+
+#' @inheritParams fit_described
+#' @noRd
+fit_with_predictors <- function(object, design, treatment, settings) {
+  object$parts <- lapply(object$parts, ready_part, object$used)
+  random <- names(Filter(function(part) length(part$fields) > 0L, object$parts))
+  object$likelihood <- with_coefficients(object$likelihood, object$parts)
+  levels <- lapply(Filter(Negate(has_level), object$parts), level_path)
+  settings$fixed <- union(settings[["fixed"]], unlist(levels, use.names = FALSE))
+  converged <- TRUE
+  if (length(random) > 0L) {
+    turns <- take_turns(object, random, design, treatment, settings)
+    object <- turns$object
+    converged <- turns$converged
+    if (is.null(settings[["n_starts"]])) settings$n_starts <- 1L
+  }
+  object <- fit_described(with_parameter_design(object), design, treatment, settings)
+  object$likelihood$parameter_design <- object$start <- NULL
+  covariance <- likelihood_covariance(object)
+  object$parts <- lapply(object$parts, finish_part, object, covariance)
+  for (part in object$parts[random]) {
+    object$log_likelihood <- with_integrated_terms(object$log_likelihood, part)
+  }
+  if (!converged) {
+    message <- paste(
+      "The mean and the terms of `dispformula` or `ziformula` had not settled after", most_turns,
+      "turns. They may explain the same variation: drop a term that they share."
+    )
+    object$warnings <- c(object$warnings, message)
+    warn_gp("convergence", message)
+  }
+  object
+}
+
+#' Give a part what a search needs of its rows
+#'
+#' @param part List from `describe_part()`, or a fitted part.
+#' @param used Integer vector: the rows of its model frame to be fitted.
+#' @return The part, with its `aliased` columns and `basis`. `rows` holds its `design`, its `offset`
+#'   and the sum of its other `terms`.
+#' @noRd
+ready_part <- function(part, used) {
+  part <- unclass(part)[!names(part) %in% c("gp", "outline", "schema_version", "shared")]
+  part[c("used", "method")] <- list(used, "fisher")
+  design <- linear_design(part, part$model)[used, , drop = FALSE]
+  part$aliased <- stats::setNames(aliased_columns(design), colnames(design))
+  design <- design[, !part$aliased, drop = FALSE]
+  part$basis <- part_basis(design)
+  offset <- rep_len(total_offset(part$model, NULL), nrow(part$model))[used]
+  replace(part, "rows", list(list(design = design, offset = offset, terms = 0)))
+}
+
+#' @inheritParams ready_part
+#' @noRd
+has_level <- function(part) {
+  ncol(part$basis$level) > 0L
+}
+
+#' @inheritParams ready_part
+#' @noRd
+level_path <- function(part) {
+  paste0("likelihood.", part$acts_on$parameter)
+}
+
+#' The names of a part's coefficients among the likelihood's parameters
+#'
+#' @inheritParams ready_part
+#' @noRd
+slope_names <- function(part) {
+  sprintf("slope%d_%s", seq_len(ncol(part$basis$slopes)), part$acts_on$parameter)
+}
+
+#' Give a likelihood the coefficients of some parts, all zero, and an offset for each part
+#'
+#' @param likelihood Likelihood specification.
+#' @param parts List of results of `ready_part()`.
+#' @noRd
+with_coefficients <- function(likelihood, parts) {
+  likelihood <- without_coefficients(likelihood)
+  names <- lapply(unname(parts), slope_names)
+  targets <- match(
+    vapply(parts, function(part) part$acts_on$parameter, ""), names(likelihood$parameters)
+  )
+  likelihood$parameters[unlist(names)] <- list(1)
+  replace(likelihood, "targets", list(c(rep(targets, lengths(names)), targets)))
+}
+
+#' Give a model's likelihood the design of its fitted rows
+#'
+#' Offsets are centred, so that the family's own parameter stays a typical value.
+#'
+#' @inheritParams fit_described
+#' @noRd
+with_parameter_design <- function(object) {
+  slopes <- offsets <- list()
+  for (name in names(object$parts)) {
+    part <- object$parts[[name]]
+    offset <- part$acts_on$power * (part$rows$offset + part$rows$terms) - log(noise_weights(object))
+    object$parts[[name]]$rows$centre <- mean(offset)
+    if (!has_level(part)) {
+      object$likelihood$parameters[[part$acts_on$parameter]] <- exp(mean(offset))
+    }
+    slopes[[name]] <- unname(part$rows$design %*% part$basis$slopes)
+    offsets[[name]] <- offset - mean(offset)
+  }
+  object$likelihood$parameter_design <- do.call(cbind, unname(c(slopes, offsets)))
+  object
+}
+
+#' The weights of a Gaussian model's fitted rows, which divide their variances; or 1
+#'
+#' @inheritParams fit_described
+#' @noRd
+noise_weights <- function(object) {
+  if (likelihood_traits(object$likelihood)$gaussian) {
+    or_one(object$response$weights[object$used])
+  } else {
+    1
+  }
+}
+
+#' A part's coefficients, as a likelihood's parameters give them
+#'
+#' @inheritParams ready_part
+#' @inheritParams with_coefficients
+#' @noRd
+part_coefficients <- function(part, likelihood) {
+  logs <- log(as.double(likelihood$parameters[slope_names(part)]))
+  level <- log(likelihood$parameters[[part$acts_on$parameter]]) - part$rows$centre
+  c(part_map(part) %*% c(level[has_level(part)], logs))
+}
+
+#' The matrix that takes the logarithms of those parameters to the coefficients
+#'
+#' @inheritParams ready_part
+#' @noRd
+part_map <- function(part) {
+  cbind(part$basis$level, part$basis$slopes) / part$acts_on$power
+}
+
+#' A part's predictor at the fitted rows
+#'
+#' @inheritParams part_coefficients
+#' @noRd
+part_predictor <- function(part, likelihood) {
+  rows <- part$rows
+  as.vector(rows$design %*% part_coefficients(part, likelihood)) + rows$offset + rows$terms
+}
+
+#' Fit the mean and the parts' `gp()` and random terms in turn, each given the others
+#'
+#' @param random Character vector: the names of the parts that have such terms.
+#' @inheritParams fit_described
+#' @return A list of the `object`, whose `random` parts are fitted, and whether it `converged`.
+#' @noRd
+take_turns <- function(object, random, design, treatment, settings) {
+  for (turn in seq_len(most_turns)) {
+    # The first turn takes every row to be alike, so its optima may not be those of the second.
+    near <- if (turn > 2L) list(n_starts = 1L)
+    object <- with_parameter_design(object)
+    model <- search_quietly(object, design, treatment, replace(settings, names(near), near))
+    object[c("likelihood", "start")] <- list(model$likelihood, model$kernel)
+    cavity <- cavities(model)
+    move <- 0
+    for (name in random) {
+      part <- object$parts[[name]]
+      before <- part_predictor(part, model$likelihood)
+      part <- with_working_data(part, working_data(model, part$acts_on, cavity, before))
+      found <- in_formula(name = name, fit_part(part, search_quietly, near))
+      part$start <- found$kernel
+      part$rows <- moved_terms(part$rows, terms_alone(found), restart = is.null(near))
+      object$parts[[name]] <- part
+      move <- max(move, abs(part$rows$move))
+    }
+    converged <- turn > 1L && move < turn_tolerance
+    if (converged) break
+  }
+  for (name in random) {
+    part <- in_formula(name = name, suppressWarnings(
+      fit_part(object$parts[[name]], fit_described, near), "gaussianprocesses_separation_warning"
+    ))
+    part$rows$terms <- terms_alone(part$gp)
+    object$parts[[name]] <- part
+  }
+  list(object = object, converged = converged)
+}
+
+#' Move a part's terms towards their new estimates, by a step that Aitken's method chooses
+#'
+#' It lengthens steps that keep their direction, and shortens those that swing back.
+#'
+#' @param rows The part's field of that name.
+#' @param terms Numeric vector: the new estimates.
+#' @param restart Flag: whether to forget earlier moves.
+#' @return `rows`, with the `step` and the `move`, less what the linear terms can take up.
+#' @noRd
+moved_terms <- function(rows, terms, restart) {
+  change <- terms - rows$terms
+  move <- stats::.lm.fit(rows$design, change)$residuals
+  turn <- move - rows[["move"]]
+  best <- if (restart) 1 else -rows$step * sum(rows$move * turn) / sum(turn^2)
+  step <- if (isTRUE(best > 0)) clamp(best, 1 / 8, 2) else 1
+  replace(rows, c("terms", "move", "step"), list(rows$terms + step * change, move, step))
+}
+
+#' Search for a described model's estimates alone, without their errors or any warnings
+#'
+#' @inheritParams fit_described
+#' @return The optimiser's model.
+#' @noRd
+search_quietly <- function(object, design, treatment, settings) {
+  arguments <- search_arguments(object, design, treatment, settings)
+  arguments$priors <- search_priors(object, arguments[["priors"]])
+  suppressWarnings(search_mode(object, optimize_latent_gp, arguments))
+}
+
+#' @inheritParams ready_part
+#' @param data List from `working_data()`.
+#' @noRd
+with_working_data <- function(part, data) {
+  padded <- lapply(data, function(values) replace(numeric(nrow(part$model)), part$used, values))
+  replace(part, "response", list(c(list(form = "number"), padded)))
+}
+
+#' Fit a part to its working data
+#'
+#' @inheritParams ready_part
+#' @param fitter `fit_described()` or `search_quietly()`.
+#' @param settings List of further arguments of the optimiser, or `NULL`.
+#' @noRd
+fit_part <- function(part, fitter, settings) {
+  design <- linear_design(part, part$model)
+  fitter(part, design, estimate_coefficients(part$treatment), as.list(settings))
+}
+
+#' The sum of a model's `gp()` and random terms at its own rows
+#'
+#' @param model A latent model.
+#' @noRd
+terms_alone <- function(model) {
+  design <- mean_design(model$mean, model$x, model$posterior$transform)
+  model$mode - prior_mean(design, model$posterior$gamma)
+}
+
+#' The covariance of the logarithms of a fit's likelihood parameters, named by path
+#'
+#' @param object List from `fit_described()`.
+#' @noRd
+likelihood_covariance <- function(object) {
+  table <- fitted_parameters(object)
+  free <- table$path[table$status == ""]
+  axes <- parameter_axes(object, free, search_curvature(object$gp))
+  # The data say nothing of one that is at a limit, so it has the variance of a weak prior.
+  covariance <- diag(9 * (table$status != "held"), nrow(table))
+  dimnames(covariance) <- list(table$path, table$path)
+  covariance[free, free] <- (tcrossprod(axes$up) + tcrossprod(axes$down)) / 2
+  covariance
+}
+
+#' Make a part a fit, with the coefficients that the whole has
+#'
+#' Its own model takes the mean as known. `shared` is what the covariance of its coefficients has
+#' beyond that model's, and `linear` is what that covariance would be if its other terms were known.
+#'
+#' @inheritParams ready_part
+#' @inheritParams likelihood_covariance
+#' @param covariance Matrix from `likelihood_covariance()`.
+#' @noRd
+finish_part <- function(part, object, covariance) {
+  map <- part_map(part)
+  if (length(part$fields) == 0L) {
+    # With nothing left to estimate, a line through the predictor itself serves as its model.
+    part <- with_working_data(part, list(y = part_predictor(part, object$likelihood)))
+    part[c("method", "likelihood")] <- list("exact", gaussian_likelihood())
+    part <- fit_part(part, fit_described, list(noise_variance = 1, fixed = "noise_variance"))
+    weights <- 1
+  } else {
+    part$gp <- with_estimates(part$gp, part_coefficients(part, object$likelihood))
+    weights <- part$gp$curvature
+  }
+  paths <- c(level_path(part)[has_level(part)], sprintf("likelihood.%s", slope_names(part)))
+  part$linear <- part$shared <- map %*% tcrossprod(covariance[paths, paths, drop = FALSE], map)
+  if (length(paths) > 0L) {
+    alone <- inverse_information(crossprod(sqrt(weights) * part$rows$design %*% map))
+    part$shared <- part$linear - map %*% tcrossprod(alone, map)
+  }
+  part[c("rows", "start")] <- NULL
+  part$na.action <- object$na.action
+  new_fit(part)
+}
+
+#' Move a latent model's coefficients, and leave its other terms as they are
+#'
+#' @inheritParams terms_alone
+#' @param coefficients Numeric vector.
+#' @noRd
+with_estimates <- function(model, coefficients) {
+  posterior <- model$posterior
+  if (length(coefficients) > 0L) {
+    change <- coefficients - posterior$coefficients
+    model$mode <- model$mode + as.vector(model$x[, model$mean$columns, drop = FALSE] %*% change)
+    model$posterior$gamma <-
+      posterior$gamma + c(solve(transform_matrix(posterior$transform), change, tol = 0))
+    model$posterior$coefficients[] <- coefficients
+  }
+  model
+}
+
+#' Turn a log likelihood that is given a part's `gp()` and random terms into one without them
+#'
+#' @param given A `logLik` object.
+#' @param part A fitted part.
+#' @noRd
+with_integrated_terms <- function(given, part) {
+  model <- part$gp
+  own <- .Call(ffi_likelihood_terms, model$likelihood, model_data(model), model$mode)$log_density
+  structure(
+    given + c(part$log_likelihood) - sum(own),
+    df = attr(given, "df") + attr(part$log_likelihood, "df") - length(stats::coef(model))
+  )
+}
