@@ -39,7 +39,7 @@ draw_batches <- function(batches, job) {
   done <- cumsum(vapply(batches, `[[`, 0, "count"))
   status <- new_status_line(progress_delay())
   on.exit(status$close())
-  with_fit_sampler(job$parts, function(draw) {
+  with_fit_sampler(job$parts, centred = FALSE, function(draw) {
     Map(function(batch, so_far) {
       parts <- with_seed(batch$seed, draw(batch$count))
       plain <- summarize(parts)

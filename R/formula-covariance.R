@@ -44,11 +44,17 @@ part_covariance <- function(part, type) {
   covariance <- latent$joint * dispersion_factor(part$fit)
   likelihood <- part$fit$likelihood
   on_link <- type == "link" || likelihood_traits(likelihood)$latent_in_response_units
+  whole_mean <- function(point) point$mean + if (on_link) 0 else log(mean_factor(point$likelihood))
+  rival <- rival_model(model)
+  if (!is.null(rival)) {
+    rough <- latent_posterior(rival, part$x, joint = TRUE, integrate = TRUE)
+    shift <- whole_mean(c(rough, rival["likelihood"])) - whole_mean(c(latent, model["likelihood"]))
+    share <- model$posterior$points$rival$share
+    covariance <- covariance + rival_excess(share, covariance, rough$joint, shift)
+  }
   nearby <- with_nearby(latent["mean"], model, read_predictions(model, part$x, variance = FALSE))
   if (!is.null(nearby[["nearby"]])) {
-    covariance <- covariance + tcrossprod(mean_shifts(nearby, function(point) {
-      point$mean + if (on_link) 0 else log(mean_factor(point$likelihood))
-    }))
+    covariance <- covariance + tcrossprod(mean_shifts(nearby, whole_mean))
   }
   if (on_link) covariance else covariance * tcrossprod(mean_slope_at(likelihood, latent$mean))
 }

@@ -13,8 +13,10 @@ most_joint_points <- 2000L
 fit_sampler <- function(targets, stand_ins = NULL) {
   lapply(targets$parts, function(target) {
     fit <- target$fit
-    source <- draw_source(target$model, nrow(target$x))
-    sampler <- posterior_sampler(target$model, target$x, jitter_policy(), source, TRUE, stand_ins)
+    source_of <- function(model) draw_source(model, nrow(target$x))
+    sampler <- posterior_sampler(
+      target$model, target$x, jitter_policy(), source_of, TRUE, stand_ins
+    )
     c(
       sampler[names(sampler) != "covariance"], likelihood_shifts(fit),
       list(
@@ -25,7 +27,7 @@ fit_sampler <- function(targets, stand_ins = NULL) {
   })
 }
 
-#' The `source` for `posterior_sampler()`
+#' The `source_of` of `normal_sampler()`
 #'
 #' @param model Checked model.
 #' @param points Whole number of points.
@@ -76,14 +78,15 @@ likelihood_shifts <- function(fit) {
 #'
 #' @param parts List from `fit_sampler()`.
 #' @param action Function of `draw`, which gives for each part its draws and its `sampler`.
+#' @inheritParams with_sampler
 #' @noRd
-with_fit_sampler <- function(parts, action) {
+with_fit_sampler <- function(parts, action, centred = TRUE) {
   if (length(parts) == 0L) {
     return(action(function(count) list()))
   }
   sampler <- parts[[1L]]
-  with_sampler(sampler, function(draw_first) {
-    with_fit_sampler(parts[-1L], function(draw_rest) {
+  with_sampler(sampler, centred = centred, function(draw_first) {
+    with_fit_sampler(parts[-1L], centred = centred, function(draw_rest) {
       action(function(count) {
         first <- widened(c(draw_first(count), list(sampler = sampler)), sampler$scale)
         c(stats::setNames(list(first), names(parts)[1L]), draw_rest(count))

@@ -151,12 +151,14 @@ require_extents <- function(model, exposure, trials, purpose) {
 posterior_draws <- function(model, x, n_draws, jitter, respond) {
   dense <- has_inducing_points(model) || is.null(model$approximation)
   n_draws <- check_draws(n_draws, nrow(x) * latent_functions(model), dense)
-  sampler <- posterior_sampler(model, x, jitter, source = if (!dense) model)
+  sampler <- posterior_sampler(model, x, jitter, function(model) if (!dense) model)
   draws <- with_sampler(sampler, function(draw) draw(n_draws))
+  draws$jitter <- if (dense) sampler$root$jitter else no_jitter
   if (dense) {
-    draws$covariance <- sampler$covariance + tcrossprod(sampler$shifts)
-  } else {
-    draws$jitter <- no_jitter
+    own <- sampler$covariance
+    rival <- sampler[["rival"]]
+    excess <- function() rival_excess(rival$share, own, rival$covariance, rival$mean - sampler$mean)
+    draws$covariance <- own + tcrossprod(sampler$shifts) + if (is.null(rival)) 0 else excess()
   }
   draws$responses <- respond(draws$latent)
   draws
@@ -166,29 +168,19 @@ no_jitter <- list(absolute = 0, relative = 0, scale = NA_real_, attempts = 0L)
 
 #' What all draws at some points share, as a plain list that a worker can take
 #'
-#' @inheritParams posterior_draws
-#' @inheritParams latent_posterior
-#' @param source `NULL` to factorize the joint covariance; or a model without a dense kernel, whose
-#'   session then draws the deviations from the mean in linear time.
+#' @inheritParams normal_sampler
 #' @param stand_ins `NULL`, or an integer vector: for each point, the one whose shifts it takes.
-#' @return A list of the hyperparameters' `shifts`; the `mean`, unless the source will give it; and
-#'   either the `covariance` and its `root`, or the `source`, `x` and `integrate`.
+#' @return That of `normal_sampler()`, with the hyperparameters' `shifts`; and the same for any
+#'   `rival`, with its `share`.
 #' @noRd
-posterior_sampler <- function(model, x, jitter, source,
+posterior_sampler <- function(model, x, jitter, source_of,
                               integrate = predicts_with_coefficient_error(model),
                               stand_ins = NULL) {
-  if (is.null(source)) {
-    latent <- if (has_inducing_points(model)) {
-      inducing_posterior(model, x, joint = TRUE)
-    } else {
-      latent_posterior(model, x, joint = TRUE, integrate = integrate)
-    }
-    prior_scale <- if (is.null(model$kernel)) 0 else mean(kernel_diagonal(model$kernel, x))
-    root <- posterior_root(latent$joint, prior_scale, jitter)
-    sampler <- list(mean = latent$mean, covariance = latent$joint, root = root)
-  } else {
-    sampler <- list(source = source, x = x, integrate = integrate)
-    if (!identical(source, model)) sampler$mean <- latent_posterior(model, x, FALSE)$mean
+  sampler <- normal_sampler(model, x, jitter, source_of, integrate)
+  rival <- rival_model(model)
+  if (!is.null(rival)) {
+    share <- model$posterior$points$rival$share
+    sampler$rival <- c(normal_sampler(rival, x, jitter, source_of, TRUE), share = share)
   }
   if (!is.null(stand_ins)) x <- x[unique(stand_ins), , drop = FALSE]
   size <- nrow(x) * latent_functions(model)
@@ -201,32 +193,80 @@ posterior_sampler <- function(model, x, jitter, source,
   sampler
 }
 
+#' What it takes to draw from a model's posterior at its own parameters
+#'
+#' @inheritParams posterior_draws
+#' @inheritParams latent_posterior
+#' @param source_of Function of the model. It gives `NULL` to factorize the joint covariance; or a
+#'   model without a dense kernel, whose session draws the deviations from the mean in linear time.
+#' @return A list of the `mean`, unless the source will give it; and either the `covariance` and its
+#'   `root`, or the `source`, `x` and `integrate`.
+#' @noRd
+normal_sampler <- function(model, x, jitter, source_of, integrate) {
+  source <- source_of(model)
+  if (!is.null(source)) {
+    mean <- if (!identical(source, model)) latent_posterior(model, x, FALSE)$mean
+    return(list(mean = mean, source = source, x = x, integrate = integrate))
+  }
+  latent <- if (has_inducing_points(model)) {
+    inducing_posterior(model, x, joint = TRUE)
+  } else {
+    latent_posterior(model, x, joint = TRUE, integrate = integrate)
+  }
+  prior_scale <- if (is.null(model$kernel)) 0 else mean(kernel_diagonal(model$kernel, x))
+  root <- posterior_root(latent$joint, prior_scale, jitter)
+  list(mean = latent$mean, covariance = latent$joint, root = root)
+}
+
 #' Run `action(draw)`, where `draw(count)` makes so many further draws
 #'
 #' @param sampler List from `posterior_sampler()`.
 #' @param action Function. `draw()` gives it a list of the `latent` draws, their `mean`, and the
 #'   standard `normal` variates that multiplied the `shifts`.
+#' @param centred Flag. The rival's draws then lie on either side of the model's own mean, so that
+#'   all draws have its estimate and standard error. Otherwise they keep the mean that suits their
+#'   variance, as the mean of a nonlinear function needs.
 #' @noRd
-with_sampler <- function(sampler, action) {
-  spread <- function(draws) {
-    count <- ncol(draws$latent)
-    draws$normal <- matrix(stats::rnorm(ncol(sampler$shifts) * count), ncol(sampler$shifts), count)
-    if (length(draws$normal) > 0L) draws$latent <- draws$latent + sampler$shifts %*% draws$normal
-    draws
-  }
+with_sampler <- function(sampler, action, centred = TRUE) {
+  with_normal_sampler(sampler, function(mean, own) {
+    with_normal_sampler(sampler[["rival"]], function(rival_mean, rival) {
+      action(function(count) {
+        is_rival <- if (is.null(rival)) FALSE else stats::runif(count) < sampler$rival$share
+        if (any(is_rival)) {
+          sides <- if (centred) sample(c(-1, 1), sum(is_rival), TRUE) else rep(1, sum(is_rival))
+          latent <- matrix(0, length(mean), count)
+          latent[, is_rival] <- rival(sum(is_rival)) + outer(rival_mean - mean, sides - 1)
+          if (!all(is_rival)) latent[, !is_rival] <- own(sum(!is_rival))
+        } else {
+          latent <- own(count)
+        }
+        normal <- matrix(stats::rnorm(ncol(sampler$shifts) * count), ncol = count)
+        if (length(normal) > 0L) latent <- latent + sampler$shifts %*% normal
+        list(latent = latent, mean = mean, normal = normal)
+      })
+    })
+  })
+}
+
+#' Run `action(mean, draw)`, where `draw(count)` gives a matrix of draws about that mean
+#'
+#' @param sampler List from `normal_sampler()`, or `NULL` to pass `NULL` for both.
+#' @param action Function.
+#' @noRd
+with_normal_sampler <- function(sampler, action) {
   source <- sampler[["source"]]
   if (is.null(source)) {
-    return(action(function(count) {
-      spread(normal_draws(sampler$mean, sampler$covariance, sampler$root, count))
+    return(action(sampler$mean, if (!is.null(sampler)) {
+      function(count) normal_draws(sampler$mean, NULL, sampler$root, count)$latent
     }))
   }
   with_fitted_session(source, integrate = sampler$integrate, function(session) {
     mean <- session_posterior(session, source, sampler$x, variance = FALSE, sampler = TRUE)$mean
     if (!is.null(sampler[["mean"]])) mean <- sampler$mean
-    action(function(count) {
+    action(mean, function(count) {
       latent <- mean + session_draws(session, count)
       check_computed(sum(latent), "A draw")
-      spread(list(latent = latent, mean = mean))
+      latent
     })
   })
 }
