@@ -41,10 +41,18 @@ with_layer <- function(problem, integrate) {
 #' @param action Function of the session.
 #' @noRd
 with_session <- function(problem, action) {
-  handle <- .Call(ffi_session_new)
+  session <- take_idle_session(problem)
+  handle <- if (is.null(session)) .Call(ffi_session_new) else session$handle
   on.exit(.Call(ffi_session_close, handle))
-  session <- open_session(handle, problem)
-  action(session)
+  if (is.null(session)) {
+    session <- open_session(handle, problem)
+  } else {
+    .Call(ffi_session_reopen, handle, problem)
+    session$problem <- problem
+  }
+  result <- action(session)
+  if (leave_idle(session)) on.exit()
+  result
 }
 
 #' @param handle A new session's handle, which the caller must close.

@@ -5,6 +5,9 @@
 # A gain in Whittle's log likelihood that noise alone gives about one term in a hundred.
 least_signal <- 3
 
+# The mean squares are fitted by an RBF. These kernels fall so many times faster near the origin.
+origin_curvatures <- c(matern32 = 3, matern52 = 5 / 3)
+
 #' Lay out the cells of every term whose variance they can measure
 #'
 #' Those are groups, and functions of up to three inputs, perhaps within groups.
@@ -160,7 +163,8 @@ fit_moments <- function(space, residuals, par, least = par - Inf) {
     fit <- fit_mean_squares(term, values, exp(logs))
     if (fit$gain > max(least[sized], -Inf)) {
       par[sized] <- log(residuals$variance(fit$variance) / sum(sized) / space$response$spread)
-      par[ranged] <- log(fit$length)
+      curvature <- origin_curvatures[space$type[ranged]]
+      par[ranged] <- log(fit$length * sqrt(pmax(curvature, 1, na.rm = TRUE)))
       noises <- c(noises, fit$noise)
     }
   }

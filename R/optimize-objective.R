@@ -47,7 +47,7 @@ search_objective <- function(session, space, settings, first) {
   state <- list2env(list(first_value = -Inf))
   table <- space$table
   with_kernel <- any(space$block == "kernel")
-  free <- table$free[with_kernel | table$block != "kernel"]
+  free <- which(table$free[with_kernel | table$block != "kernel"])
   chain <- ifelse(space$positive, 1, space$scale)
   value <- function(par) {
     if (!identical(par, state$par)) {
@@ -68,7 +68,7 @@ search_objective <- function(session, space, settings, first) {
     settings$progress$count("gradient_evaluations")
     slope <- if (settings$gradient == "numerical") {
       difference_gradient(value, state$par, settings$step)
-    } else if (any(free)) {
+    } else if (length(free) > 0L) {
       chain * unlist(session_gradient(session, with_kernel), use.names = FALSE)[free] +
         state$prior[2L, ]
     }

@@ -59,6 +59,6 @@ sufficient_problem <- function(problem) {
   problem$design$offset <- numeric(nrow(root))
   problem$design$basis <- problem$design$basis[rows, , drop = FALSE]
   problem$design$columns <- root[, sum(counts) + seq_len(p), drop = FALSE]
-  problem$start <- NULL
+  problem$start <- problem$sparse$sufficient <- NULL
   with_layer(problem, TRUE)
 }

@@ -51,6 +51,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_close, 1),
     ROUTINE(ffi_session_draw, 2),
     ROUTINE(ffi_session_open, 2),
+    ROUTINE(ffi_session_reopen, 2),
     ROUTINE(ffi_class_probabilities, 4),
     ROUTINE(ffi_embed, 2),
     ROUTINE(ffi_pivots, 4),

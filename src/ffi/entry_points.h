@@ -70,6 +70,7 @@ SEXP ffi_session_new(void);
 SEXP ffi_session_bytes(SEXP handle);
 SEXP ffi_session_close(SEXP handle);
 SEXP ffi_session_open(SEXP handle, SEXP problem);
+SEXP ffi_session_reopen(SEXP handle, SEXP problem);
 
 /* softmax.c */
 SEXP ffi_class_probabilities(SEXP mean, SEXP spread, SEXP nodes, SEXP tail);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* What the handle protects. */
-enum { HELD_PROBLEM, HELD_STORAGE, HELD_SESSION, HELD_COUNT };
+enum { HELD_PROBLEM, HELD_LATER_PROBLEM, HELD_STORAGE, HELD_SESSION, HELD_COUNT };
 
 static const struct {
   const char *name;
@@ -153,6 +153,20 @@ SEXP ffi_session_open(SEXP handle, SEXP problem) {
   else
     s->backend = s->kernel ? open_backend(s, problem) : no_covariance(&s->memory, s->x.n);
   s->prior = open_layer(s, list_field(problem, "layer"));
+  s->posterior = open_inference(s, problem);
+  return handle;
+}
+
+/* Keeps a sparse back end for another problem with the same points and structure, and with the same
+ * layer or none. */
+SEXP ffi_session_reopen(SEXP handle, SEXP problem) {
+  session *s = enter_session(handle);
+  s->fitted = false;
+  SET_VECTOR_ELT(s->held, HELD_LATER_PROBLEM, problem);
+  const kernel *next = read_kernel(&s->memory, list_field(problem, "kernel"), s->x.columns);
+  if (!s->kernel || !kernel_become(s->kernel, next))
+    host_fail("internal", "The session's back end does not suit the kernel.");
+  if (Rf_isNull(list_field(problem, "layer"))) s->prior = s->backend;
   s->posterior = open_inference(s, problem);
   return handle;
 }

@@ -31,6 +31,9 @@ typedef struct kernel kernel;
 int kernel_parameter_count(const kernel *k);
 void kernel_get_parameters(const kernel *k, double *values);
 void kernel_set_parameters(kernel *k, const double *values);
+/* Takes the parameters of a kernel of the same shape, and the types of its leaves. False if one of
+ * those would need other storage. */
+bool kernel_become(kernel *k, const kernel *other);
 bool kernel_parameter_is_positive(const kernel *k, int parameter);
 
 /* Values. The first writes the upper triangle and diagonal of an n x n matrix, and nothing else. */
