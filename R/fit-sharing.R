@@ -4,18 +4,14 @@
 # `sessions` is a list while back ends are shared, and otherwise `NULL`.
 idle <- new.env(parent = emptyenv())
 
-#' Evaluate code in which sessions share their back ends
-#'
-#' @param code Expression.
-#' @noRd
-with_shared_backends <- function(code) {
-  before <- idle$sessions
+share_backends <- function() {
+  close_idle_sessions()
   idle$sessions <- list()
-  on.exit({
-    close_idle_sessions()
-    idle$sessions <- before
-  })
-  code
+}
+
+stop_sharing_backends <- function() {
+  close_idle_sessions()
+  idle$sessions <- NULL
 }
 
 close_idle_sessions <- function() {

@@ -7,6 +7,8 @@
 #' @return A list of the fields `gp`, `method`, `treatment`, `log_likelihood` and `laplace_error`.
 #' @noRd
 search_described <- function(object, optimiser, arguments) {
+  share_backends()
+  on.exit(stop_sharing_backends())
   typed <- arguments$mean$coefficients
   treatment <- sub("fixed", "ml", treatment_method(typed))
   arguments$priors <- search_priors(object, arguments[["priors"]])
@@ -21,10 +23,10 @@ search_described <- function(object, optimiser, arguments) {
   for (condition in found$warnings) warning(condition)
   model <- outcome$gp
   plain <- function() run_optimiser(optimiser, replace(arguments, "priors", list(list())))
-  c(outcome, list(
+  c(outcome[names(outcome) != "fitted"], list(
     method = if (is_latent(model)) model$method else "exact", treatment = treatment,
     log_likelihood = if (object$posterior) {
-      maximum_likelihood(model, typed, plain)
+      maximum_likelihood(model, outcome[["fitted"]], typed, plain)
     } else {
       stats::logLik(model)
     }
@@ -101,7 +103,8 @@ search_by_ep <- function(model, arguments) {
 #'
 #' @param model A model from an optimiser.
 #' @param posterior,may_use_ep Flags.
-#' @return A list of the model as `gp`, and any `laplace_error`; or `NULL`.
+#' @return A list of the model as `gp`, any `laplace_error`, and any `fitted_search()` that was
+#'   explored, with the log likelihood `at_mode` there; or `NULL`.
 #' @noRd
 with_uncertainty <- function(model, posterior, may_use_ep) {
   search <- model$optimization
@@ -115,6 +118,8 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   }
   fitted <- fitted_search(with_integrated_coefficients(model))
   fitted$problem$tolerance <- point_tolerance(posterior)
+  if (posterior) fitted$problem <- sufficient_problem(with_normal_responses(fitted$problem, model))
+  may_use_ep <- may_use_ep && fitted$problem$method != "gaussian"
   found <- with_fitted_objective(fitted, function(objective) {
     if (!is.finite(objective$value(fitted$par))) {
       return(list()) # a plain fit whose coefficients have no finite integral
@@ -130,5 +135,6 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   })
   model$posterior$points <- found[["points"]]
   if (has_posterior(model)) model$posterior$points$rival <- rough_rival(fitted, found$mode)
-  if (!is.null(found)) list(gp = model, laplace_error = found[["error"]][["plugged"]])
+  fitted$at_mode <- found[["mode"]]$value - log_prior(fitted$space, fitted$par)
+  if (!is.null(found)) list(gp = model, laplace_error = found$error[["plugged"]], fitted = fitted)
 }

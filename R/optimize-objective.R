@@ -31,8 +31,8 @@ with_objective <- function(problem, space, settings, par, action) {
         session_fit(session, values$kernel, observation_at(problem, values$observation))
       })))
     }
-    sufficient <- sufficient_problem(session$problem)
-    if (is.null(sufficient)) act(session) else with_session(sufficient, act)
+    reduces <- !is.null(session$problem[["sparse"]][["sufficient"]])
+    if (reduces) with_session(sufficient_problem(session$problem), act) else act(session)
   })
 }
 

@@ -266,6 +266,9 @@ problem_at <- function(problem, space, par) {
   values <- values_at(space, par)
   if (!is.null(problem$kernel)) problem$kernel <- set_kernel_values(problem$kernel, values$kernel)
   problem$observation <- observation_at(problem, values$observation)
+  if (length(values$observation) == 0L) {
+    return(problem)
+  }
   if (is.null(problem[["noise_variance"]])) {
     problem$likelihood <- update_likelihood_parameters(problem$likelihood, values$observation)
   } else {
@@ -281,7 +284,9 @@ problem_at <- function(problem, space, par) {
 #' @noRd
 observation_at <- function(problem, values) {
   noise <- problem[["noise_variance"]]
-  if (is.null(noise)) {
+  if (length(values) == 0L) {
+    problem$observation
+  } else if (is.null(noise)) {
     values
   } else if (length(noise) == 1L) {
     rep.int(values, nrow(problem$x))

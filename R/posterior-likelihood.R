@@ -3,14 +3,15 @@
 #' Climb the likelihood from the posterior mode, on the same back end
 #'
 #' @param model A model from an optimiser, with its `posterior_points()`.
+#' @param explored The `fitted` of `with_uncertainty()`, or `NULL`.
 #' @param coefficients The treatment of the coefficients in that likelihood.
 #' @param search Function that searches the likelihood afresh, and gives the model at its maximum.
 #' @return A `logLik` object.
 #' @noRd
-maximum_likelihood <- function(model, coefficients, search) {
+maximum_likelihood <- function(model, explored, coefficients, search) {
   model$mean$coefficients <- coefficients
   model$optimization$priors <- NULL
-  fitted <- fitted_search(model)
+  fitted <- likelihood_search(model, explored)
   space <- fitted$space
   # A variance that does better at zero would only creep there.
   vanishing <- space$path %in% names(which(model$posterior$points$zero_drops < 0))
@@ -22,12 +23,34 @@ maximum_likelihood <- function(model, coefficients, search) {
   top <- with_fitted_objective(fitted, function(objective) {
     maximize(objective, start, space$lower, space$upper, tolerance, 50L)
   })
-  model$log_marginal_likelihood <- top$value + min(top$gain, tolerance)
+  model$log_marginal_likelihood <- top$value + min(top$gain, tolerance) + fitted$offset
   # Few rows with a weak signal often have a higher peak, at a range that the priors rule out.
-  if (has_few_rows(fitted$problem, space) && !is_well_determined(top, space) &&
+  if (has_few_rows(model, space) && !is_well_determined(top, space) &&
         fitted$problem$method != "ep") {
     model$log_marginal_likelihood <-
       max(model$log_marginal_likelihood, suppressWarnings(search())$log_marginal_likelihood)
   }
   stats::logLik(model)
+}
+
+#' The `fitted_search()` of a model without priors
+#'
+#' Normal responses need no search for their coefficients, so the posterior's problem serves again.
+#'
+#' @inheritParams maximum_likelihood
+#' @return That list, with the `offset` by which the model's likelihood exceeds the problem's.
+#' @noRd
+likelihood_search <- function(model, explored) {
+  method <- treatment_method(model$mean$coefficients)
+  design <- explored$problem$design
+  if (!identical(explored$problem$method, "gaussian") || length(explored$at_mode) == 0L ||
+        method == "ml" && design$method == "gaussian") {
+    return(c(fitted_search(model), offset = 0))
+  }
+  explored$space$priors <- vector("list", length(explored$par))
+  if (method == "ml" && design$method != "fixed") {
+    explored$problem$design$method <- method
+    explored$problem$profile <- TRUE
+  }
+  c(explored, offset = if (is_latent(model)) model$log_marginal_likelihood - explored$at_mode else 0)
 }

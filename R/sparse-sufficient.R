@@ -8,10 +8,7 @@
 #' @noRd
 with_sufficient_rows <- function(problem) {
   structure <- problem$sparse
-  size <- length(structure$place) + length(problem$design$columns) / nrow(problem$x)
-  # Its rows are dense, so a pass over them costs their number cubed.
-  if (problem$method != "gaussian" || !structure$full ||
-        size^3 > row_cost(problem, length(structure$terms)) - 5 * call_cost) {
+  if (problem$method != "gaussian" || !rows_reduce(problem)) {
     return(problem)
   }
   weights <- problem$observation[1L] / problem$observation
@@ -27,18 +24,30 @@ with_sufficient_rows <- function(problem) {
   problem
 }
 
+#' Whether a problem has so few effects for its rows that their cross-products save time
+#'
+#' @param problem List from `with_sizes()`.
+#' @noRd
+rows_reduce <- function(problem) {
+  structure <- problem[["sparse"]]
+  size <- length(structure$place) + length(problem$design$columns) / nrow(problem$x)
+  # Finding the made-up rows takes a factorization and a product, which a few fits must repay.
+  isTRUE(structure$full) &&
+    size^3 / 4 + 5 * call_cost < final_fits * row_cost(problem, length(structure$terms))
+}
+
 #' The problem on those made-up rows
 #'
 #' It has the same likelihood, gradient, information and coefficients, for any kernel parameters and
 #' any multiple of the noise. Its latent values mean nothing.
 #'
 #' @param problem List from `settle_backend()` or `model_problem()`.
-#' @return That problem, or `NULL` if the structure has no such rows.
+#' @return That problem, or this one if the structure has no such rows.
 #' @noRd
 sufficient_problem <- function(problem) {
   sufficient <- problem[["sparse"]][["sufficient"]]
   if (is.null(sufficient)) {
-    return(NULL)
+    return(problem)
   }
   root <- sufficient$root
   counts <- effect_counts(problem$sparse$terms)

@@ -3,31 +3,45 @@
 
 #include <math.h>
 
-/* A cell ends after each row whose gap to the next is at least `level`. Values are measured from
- * the first of their cell, so that a tight cell loses nothing to cancellation. */
-static double squares_within(idx_t n, const double *values, const double *gaps, double level) {
-  double within = 0, sum = 0;
-  for (idx_t i = 0, first = 0; i < n; i++) {
-    const double offset = values[i] - values[first];
-    sum += offset;
-    within += offset * offset;
-    if (i == n - 1 || gaps[i] >= level) {
-      if (i > first) within -= sum * sum / (double)(i + 1 - first);
-      sum = 0;
-      first = i + 1;
+enum { MOST_GAP = 63 };
+
+typedef struct {
+  double count, mean, gap; /* the last is that to the next row */
+} cell;
+
+/* Adds to between[g] the sum of squares between the cells that a gap of g parts. Cells are joined
+ * from the smallest gap up, so those that still wait have ever smaller gaps. */
+static void add_between(idx_t n, const double *values, const double *gaps, double *between) {
+  cell waiting[MOST_GAP + 2];
+  int depth = 0;
+  for (idx_t i = 0; i < n; i++) {
+    cell own = {1, values[i], i < n - 1 ? gaps[i] : MOST_GAP};
+    if (!(own.gap >= 0 && own.gap <= MOST_GAP && own.gap == (int)own.gap))
+      host_fail("internal", "A gap between cells is out of range.");
+    while (depth > 0 && waiting[depth - 1].gap <= own.gap) {
+      const cell before = waiting[--depth];
+      const double difference = own.mean - before.mean;
+      const double share = own.count / (own.count + before.count);
+      between[(int)before.gap] += before.count * share * difference * difference;
+      own = (cell){own.count + before.count, before.mean + share * difference, own.gap};
     }
+    waiting[depth++] = own;
   }
-  return within;
 }
 
-/* The sum of squares within cells of consecutive values, at each of several levels. */
+/* The sum of squares within cells of consecutive values, at each of several levels. A cell ends
+ * after each row whose gap to the next is at least the level. */
 SEXP ffi_squares_within(SEXP values, SEXP gaps, SEXP levels) {
   const idx_t n = Rf_xlength(values), count = Rf_xlength(levels);
-  const double *v_values = read_doubles(values, n, "values");
-  const double *v_gaps = read_doubles(gaps, n - 1, "gaps");
   const double *v_levels = read_doubles(levels, count, "levels");
+  double between[MOST_GAP + 1] = {0};
+  add_between(n, read_doubles(values, n, "values"), read_doubles(gaps, n - 1, "gaps"), between);
   SEXP out = PROTECT(Rf_allocVector(REALSXP, count));
-  for (idx_t k = 0; k < count; k++) REAL(out)[k] = squares_within(n, v_values, v_gaps, v_levels[k]);
+  for (idx_t k = 0; k < count; k++) {
+    double within = 0;
+    for (int gap = 0; gap <= MOST_GAP && gap < v_levels[k]; gap++) within += between[gap];
+    REAL(out)[k] = within;
+  }
   UNPROTECT(1);
   return out;
 }

@@ -150,12 +150,24 @@ void couplings_weigh(int count, const coupling *all, const double *weights) {
 void couplings_add(int count, const coupling *all, double scale, double *matrix) {
   for (const coupling *self = all; self < all + count; self++) {
     const int width = self->right->structure.map.width;
-    const idx_t entries = coupling_entries(self);
     /* A term's own block holds each entry off its diagonal twice. */
     const bool twice = self->left == self->right && width > 1;
-    for (idx_t e = 0; e < entries; e++)
-      if (!twice || e % width <= e / width % width) matrix[self->slot[e]] += scale * self->sums[e];
+    const idx_t length = twice ? width : coupling_entries(self);
+    for (idx_t first = 0; first < coupling_entries(self); first += length) {
+      const idx_t end = first + (twice ? first / width % width + 1 : length);
+      for (idx_t e = first; e < end; e++) matrix[self->slot[e]] += scale * self->sums[e];
+    }
   }
+}
+
+double couplings_trace(int count, const coupling *all, const double *matrix) {
+  double total = 0;
+  for (const coupling *self = all; self < all + count; self++) {
+    double own = 0;
+    for (idx_t e = 0; e < coupling_entries(self); e++) own += self->sums[e] * matrix[self->slot[e]];
+    total += self->left == self->right ? own : 2 * own;
+  }
+  return total;
 }
 
 static void sum_rows(void *context, idx_t begin, idx_t end, int thread) {

@@ -32,6 +32,9 @@ void couplings_weigh(int count, const coupling *all, const double *weights);
 /* matrix += scale Z'WZ */
 void couplings_add(int count, const coupling *all, double scale, double *matrix);
 
+/* The trace of Z'WZ S under the weights last summed, for a symmetric S on the pattern. */
+double couplings_trace(int count, const coupling *all, const double *matrix);
+
 /* The diagonal of Z S Z', for a symmetric S on the pattern. */
 void couplings_diagonal(arena *memory, int count, const coupling *all, const double *matrix,
                         double *out);

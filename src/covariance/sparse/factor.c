@@ -137,6 +137,7 @@ sparse *sparse_create(arena *memory, kernel *k, points x, sparse_structure struc
                    .terms = arena_keep(memory, structure.count, sizeof(term *))};
   for (int t = 0; t < structure.count; t++) {
     term_structure own = structure.terms[t];
+    self->made_up = own.map.weights != NULL;
     map_weigh(memory, &own.map, &own.rule, x, own.locations);
     term *created = self->terms[t] = term_create(memory, own);
     created->first = self->effects;

@@ -26,8 +26,15 @@ static double least_variance(const sparse *self, idx_t row) {
 
 void sparse_marginals(covariance *base, double *variance, double *inverse_diagonal) {
   sparse *self = (sparse *)base;
-  couplings_diagonal(base->memory, self->n_couplings, self->couplings,
-                     sparse_inverse(self, CONSTRAINED_INVERSE), inverse_diagonal);
+  const double *inverse = sparse_inverse(self, CONSTRAINED_INVERSE);
+  if (self->made_up) {
+    /* Only the total of their variances means anything, and it needs no pass over them. */
+    const double total = couplings_trace(self->n_couplings, self->couplings, inverse);
+    for (idx_t i = 0; i < base->n; i++)
+      inverse_diagonal[i] = total / self->summed_weights[0] / (double)base->n;
+  } else {
+    couplings_diagonal(base->memory, self->n_couplings, self->couplings, inverse, inverse_diagonal);
+  }
   for (idx_t i = 0; i < base->n; i++) {
     const double least = least_variance(self, i);
     const double own = inverse_diagonal[i] > least ? inverse_diagonal[i] : least;

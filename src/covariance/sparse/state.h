@@ -39,6 +39,7 @@ struct sparse {
   /* Per effect, as they were for `factor`: the diagonal of Z'WZ, and the innovation precision. */
   double *factored_weights, *factored_prior;
   term_search *searches; /* per term, while a predictor lives */
+  bool made_up; /* whether the rows only stand for the data's cross-products, with equal weights */
   bool has_noise, has_precision, has_factor, has_sums;
 };
 
