@@ -76,7 +76,7 @@ gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c
   if (is_raster(newdata)) {
     newdata <- raster_cells(object, newdata, !inherits(by, c("formula", "NULL")))$frame
   }
-  targets <- fit_targets(object, newdata, exclude, re.form)
+  targets <- fit_targets(object, newdata, exclude, re.form, type)
   weights <- row_weights(substitute(weights), object, newdata, parent.frame())
   groups <- aggregate_groups(by, object, newdata, length(targets$complete))
   summary <- group_summary(groups, weights, fun, targets)
@@ -110,21 +110,10 @@ gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c
 #' @param caller The environment of the call.
 #' @noRd
 row_weights <- function(typed, object, newdata, caller) {
-  data <- if (is.null(newdata)) fitted_data(main_part(object)) else newdata
+  data <- if (is.null(newdata)) fitted_data(object) else newdata
   data <- plain_data(data, "newdata", all.vars(typed))
   weights <- with_cause(eval(typed, data, caller), "`weights` cannot be evaluated")
   if (inherits(weights, "units") || is.logical(weights)) as.double(weights) else weights
-}
-
-#' A fit's model frame, with the raw columns behind its expressions
-#'
-#' @param fit An ordinary fit.
-#' @noRd
-fitted_data <- function(fit) {
-  data <- fit$model
-  attr(data, "terms") <- NULL
-  data[names(fit$basis_inputs)] <- fit$basis_inputs
-  data
 }
 
 #' What is to be computed from the values at the complete rows
@@ -210,11 +199,7 @@ call_summary <- function(values, fun, weights) {
 #' @inheritParams gp_aggregate
 #' @noRd
 expected_values <- function(targets, type) {
-  request <- list(type = type, se = FALSE, interval = "none", uncertain = FALSE, fitted = FALSE)
-  means <- lapply(targets$parts, function(target) {
-    c(predicted_parts(target$fit, target$x, c(request, list(exclude = target$dropped)))$fit)
-  })
-  matrix(Reduce(`*`, means))
+  matrix(Reduce(`*`, lapply(with_side_posteriors(targets$parts), part_estimate, type)))
 }
 
 #' The factor that gives a normal interval the reach of the t interval of a typical prediction
@@ -223,7 +208,7 @@ expected_values <- function(targets, type) {
 #' @inheritParams gp_aggregate
 #' @noRd
 tail_stretch <- function(targets, level) {
-  df <- vapply(targets$parts, function(target) {
+  df <- vapply(without_sides(targets$parts), function(target) {
     if (is_plain_regression(target$fit)) {
       return(as.double(most_df(target$fit)))
     }

@@ -7,21 +7,19 @@
 #' @noRd
 with_joint_covariance <- function(prediction, object, newdata, type, exclude, kept) {
   main <- main_part(object)
-  has_columns <- has_classes(main$gp) || is_ordinal(main$likelihood)
-  if (!type %in% c("link", if (!has_columns) "response")) {
+  if (type != "link" && (has_classes(main$gp) || is_ordinal(main$likelihood))) {
     refuse(
-      "`cov.fit` needs `type = \"link\"`", if (!has_columns) " or `type = \"response\"`",
-      ". For other quantities, use the draws of `sample_gp_posterior()`."
+      "For classes and grades, `cov.fit` needs `type = \"link\"`. For their probabilities, ",
+      "use the draws of `sample_gp_posterior()`."
     )
   }
-  targets <- fit_targets(object, newdata, exclude, kept)
+  targets <- fit_targets(object, newdata, exclude, kept, type)
   check_any_complete(targets$complete)
-  parts <- lapply(targets$parts, part_covariance, type)
+  parts <- with_side_posteriors(targets$parts)
   covariance <- Reduce(`+`, lapply(seq_along(parts), function(i) {
-    others <- lapply(
-      targets$parts[-i], function(part) expected_values(list(parts = list(part)), type)
-    )
-    parts[[i]] * if (length(others) > 0L) tcrossprod(Reduce(`*`, others)) else 1
+    others <- Reduce(`*`, lapply(parts[-i], part_estimate, type))
+    own <- part_covariance(parts[[i]], type, targets$parts)
+    if (is.null(others)) own else own * tcrossprod(others)
   }))
   rows <- stats::setNames(padding_rows(targets$complete), targets$names)
   if (is.null(newdata)) rows <- stats::napredict(main$na.action, rows)
@@ -35,16 +33,17 @@ with_joint_covariance <- function(prediction, object, newdata, type, exclude, ke
   c(prediction, list(cov.fit = `dimnames<-`(covariance, list(names, names))))
 }
 
-#' @param part One of the `parts` of `fit_targets()`.
+#' @param part One of the results of `with_side_posteriors()`.
 #' @param type String: `"link"`, or `"response"` for the delta method.
+#' @param parts All the `parts` of `fit_targets()`.
 #' @noRd
-part_covariance <- function(part, type) {
+part_covariance <- function(part, type, parts) {
   model <- part$model
   latent <- latent_posterior(model, part$x, joint = TRUE, integrate = TRUE)
   covariance <- latent$joint * dispersion_factor(part$fit)
-  likelihood <- part$fit$likelihood
+  likelihood <- at_rows(part$fit$likelihood, part[["design"]])
   on_link <- type == "link" || likelihood_traits(likelihood)$latent_in_response_units
-  whole_mean <- function(point) point$mean + if (on_link) 0 else log(mean_factor(point$likelihood))
+  whole_mean <- function(point) point$mean + if (on_link) 0 else log_factor(part, point)
   rival <- rival_model(model)
   if (!is.null(rival)) {
     rough <- latent_posterior(rival, part$x, joint = TRUE, integrate = TRUE)
@@ -55,6 +54,13 @@ part_covariance <- function(part, type) {
   nearby <- with_nearby(latent["mean"], model, read_predictions(model, part$x, variance = FALSE))
   if (!is.null(nearby[["nearby"]])) {
     covariance <- covariance + tcrossprod(mean_shifts(nearby, whole_mean))
+  }
+  vague <- names(Filter(function(side) any(side$terms > 0), part[["sides"]]))
+  if (length(vague) > 0L && !on_link) {
+    # Of two sides that both move the mean, the zeros give the correlations.
+    side <- part_covariance(parts[[vague[length(vague)]]], "link", parts)
+    covariance <-
+      covariance + side * tcrossprod(sqrt(factor_variance(part$fit, part$sides) / diag(side)))
   }
   if (on_link) covariance else covariance * tcrossprod(mean_slope_at(likelihood, latent$mean))
 }

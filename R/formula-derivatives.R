@@ -7,14 +7,15 @@
 #' @noRd
 predict_slopes <- function(object, newdata, deriv, request, exclude, kept, exceed) {
   main <- main_part(object)
-  check_slope_request(main, deriv, request)
-  data <- plain_data(if (is.null(newdata)) fitted_data(main) else newdata, "newdata", deriv)
+  check_slope_request(object, deriv, request)
+  data <- plain_data(if (is.null(newdata)) fitted_data(object) else newdata, "newdata", deriv)
   if (!deriv %in% names(data)) refuse_absent(deriv, data, "newdata")
-  pairs <- slope_pairs(object, data, deriv, exclude, kept)
+  type <- if (is_linear_response(object)) "link" else request$type
+  pairs <- slope_pairs(object, data, deriv, fit_targets(object, data, exclude, kept, type))
   complete <- !is.na(pairs$step)
   check_any_complete(complete)
   step <- pairs$step[complete]
-  found <- if (request$type == "link" || is_linear_response(object)) {
+  found <- if (type == "link") {
     difference_posterior(pairs$parts[[1L]], 1, request$uncertain)
   } else {
     response_differences(pairs$parts, request$uncertain)
@@ -24,11 +25,11 @@ predict_slopes <- function(object, newdata, deriv, request, exclude, kept, excee
   }
   if (is_plain_regression(main) && !is_hurdle(object)) request$df <- most_df(main)
   slopes <- list(mean = found$mean / step, variance = found$variance / step^2, df = found[["df"]])
-  padded <- lapply(normal_parts(slopes, request), function(part) {
-    part <- stats::setNames(part[padding_rows(complete)], pairs$names)
-    if (is.null(newdata)) stats::napredict(main$na.action, part) else part
-  })
-  shape_prediction(padded, request$se, sqrt(glm_dispersion(main$likelihood)))
+  padded <- padded_parts(
+    normal_parts(slopes, request), list(complete = complete, names = pairs$names),
+    if (is.null(newdata)) main$na.action
+  )
+  shape_prediction(padded, request$se, sqrt(common_dispersion(main, NA_real_)))
 }
 
 #' @inheritParams predict_slopes
@@ -37,11 +38,11 @@ is_linear_response <- function(object) {
   !is_hurdle(object) && likelihood_traits(object$likelihood)$latent_in_response_units
 }
 
-#' @param fit An ordinary fit.
 #' @inheritParams predict_slopes
 #' @noRd
-check_slope_request <- function(fit, deriv, request) {
-  variables <- predictor_variables(fit)
+check_slope_request <- function(object, deriv, request) {
+  fit <- main_part(object)
+  variables <- predictor_variables(object)
   if (!is_one_of(deriv, variables)) {
     refuse(
       "`deriv` must name one variable of the model, but it is ", describe(deriv), ". They are ",
@@ -49,8 +50,6 @@ check_slope_request <- function(fit, deriv, request) {
     )
   }
   problems <- c(
-    "`deriv` needs `type = \"link\"` or `type = \"response\"`, and no prediction interval." =
-      !request$type %in% c("link", "response") || request$interval == "prediction",
     "Three or more classes have no `deriv`. Take differences of `sample_gp_posterior()`'s draws." =
       has_classes(fit$gp),
     "Grades have a `deriv` only for `type = \"link\"`. Use that, or differences of draws." =
@@ -59,40 +58,32 @@ check_slope_request <- function(fit, deriv, request) {
   if (any(problems)) refuse(names(problems)[problems][1L])
 }
 
-#' The columns of the data from which a fit predicts
-#'
-#' @inheritParams check_slope_request
-#' @noRd
-predictor_variables <- function(fit) {
-  names <- unique(as.character(unlist(lapply(model_variables(fit), all.vars))))
-  if (length(fit$data_names) > 0L) intersect(names, fit$data_names) else names
-}
-
 #' Close pairs of inputs for each part of a fit, with the same steps in all
 #'
 #' @inheritParams predict_slopes
 #' @param data Data frame with the column `deriv`.
+#' @param targets List from `fit_targets()` for those data.
 #' @return A list: the `step` of `close_pairs()`, the rows' `names`, and the `parts` of
 #'   `fit_targets()` at those pairs.
 #' @noRd
-slope_pairs <- function(object, data, deriv, exclude, kept) {
-  main <- main_part(object)
+slope_pairs <- function(object, data, deriv, targets) {
+  fits <- unname(fit_components(object))
   values <- data[[deriv]]
-  measure <- main$measures[[deriv]]
+  measure <- do.call(c, lapply(fits, `[[`, "measures"))[[deriv]]
   if (is.null(measure)) measure <- column_measure(values)
   if (measure$kind %in% c("text", "TRUE and FALSE", "points") || NCOL(values) != 1L) {
     refuse("`deriv` must name one column of numbers or times, but `", deriv, "` is not one.")
   }
   values <- as.double(bare_numbers(in_measure(values, measure, paste0("`", deriv, "`"))))
-  targets <- fit_targets(object, data, exclude, kept)
   check_any_complete(targets$complete)
   inputs <- lapply(targets$parts, function(part) {
     check_not_levels(part$fit, deriv, part$dropped)
     function(values) moved_inputs(part, replace(data, deriv, list(as_measured(values, measure))))
   })
-  step <- rep(first_step(as.double(bare_numbers(fitted_data(main)[[deriv]]))), length(values))
+  step <- rep(first_step(as.double(bare_numbers(fitted_data(object)[[deriv]]))), length(values))
   # A logarithm or a root must not see the step cross zero.
-  if (deriv %in% unlist(lapply(Filter(is.call, model_variables(main)), all.vars))) {
+  calls <- Filter(is.call, do.call(c, lapply(fits, model_variables)))
+  if (deriv %in% unlist(lapply(calls, all.vars))) {
     step <- ifelse(values == 0, step, pmin(step, abs(values)))
   }
   pairs <- list()
@@ -107,17 +98,10 @@ slope_pairs <- function(object, data, deriv, exclude, kept) {
   list(step = step, names = targets$names, parts = parts)
 }
 
-#' The expressions that a fit evaluates in new data
-#'
-#' @inheritParams check_slope_request
-#' @noRd
-model_variables <- function(fit) {
-  c(term_variables(attr(fit$model, "terms"))[-1L], fit$offset_call)
-}
-
 #' Refuse a variable that tells levels or groups apart
 #'
-#' @inheritParams check_slope_request
+#' @inheritParams model_variables
+#' @inheritParams predict_slopes
 #' @param dropped Character vector: the excluded terms.
 #' @noRd
 check_not_levels <- function(fit, deriv, dropped) {
@@ -154,8 +138,9 @@ moved_inputs <- function(part, data) {
 #' @inheritParams moved_inputs
 #' @inheritParams read_differences
 #' @param uncertain Flag: whether more than the mean is needed.
+#' @param with_factor Flag: whether the doubt is that of the latent value plus `log_factor()`.
 #' @noRd
-difference_posterior <- function(part, subtract, uncertain) {
+difference_posterior <- function(part, subtract, uncertain, with_factor = FALSE) {
   model <- part$model
   read <- read_differences(model, part$x, subtract, uncertain)
   latent <- with_fitted_session(model, read, integrate = TRUE, means_only = !uncertain)
@@ -165,7 +150,7 @@ difference_posterior <- function(part, subtract, uncertain) {
   latent$variance <- latent$variance * dispersion_factor(part$fit)
   latent$slopes <- TRUE
   whole_mean <- function(point) {
-    point$mean + (1 - subtract) * if (is_latent(model)) log(mean_factor(point$likelihood)) else 0
+    point$mean + if (with_factor) pair_differences(log_factor(part, point), subtract) else 0
   }
   with_spread(with_nearby(latent, model, read), whole_mean)
 }
@@ -176,18 +161,52 @@ difference_posterior <- function(part, subtract, uncertain) {
 #' @inheritParams difference_posterior
 #' @noRd
 response_differences <- function(parts, uncertain) {
-  ends <- lapply(parts, pair_moments)
+  factors <- with_side_posteriors(parts)
+  ends <- lapply(factors, pair_moments)
   product <- function(ends) Reduce(`*`, lapply(ends, `[[`, "expected"), 1)
   whole <- product(ends)
   found <- list(mean = whole[, 2L] - whole[, 1L], variance = 0, df = Inf)
-  for (i in seq_along(parts)[uncertain]) {
-    weights <- product(ends[-i]) * ends[[i]]$slope
-    ratio <- ifelse(weights[, 2L] > 0, weights[, 1L] / weights[, 2L], 1)
-    own <- difference_posterior(parts[[i]], ratio, TRUE)
-    found$variance <- found$variance + weights[, 2L]^2 * own$variance
-    if (!is.null(own[["df"]])) found$df <- pmin(found$df, own$df)
+  add <- function(part, weights, with_factor) {
+    ratio <- ifelse(weights[, 2L] != 0, weights[, 1L] / weights[, 2L], 1)
+    own <- difference_posterior(part, ratio, TRUE, with_factor)
+    found$variance <<- found$variance + weights[, 2L]^2 * own$variance
+    if (!is.null(own[["df"]])) found$df <<- pmin(found$df, own$df)
+  }
+  for (i in seq_along(factors)[uncertain]) {
+    add(factors[[i]], product(ends[-i]) * ends[[i]]$slope, TRUE)
+  }
+  owner <- factors[[length(factors)]]
+  for (name in names(Filter(function(side) uncertain && any(side$terms > 0), owner[["sides"]]))) {
+    add(parts[[name]], whole * by_pair(factor_slopes(owner, name)), FALSE)
   }
   found
+}
+
+#' @param values Numeric vector with a value for each point of some pairs.
+#' @return A matrix with a row for each pair.
+#' @noRd
+by_pair <- function(values) {
+  matrix(values, ncol = 2L, byrow = TRUE)
+}
+
+#' @param values As in `by_pair()`, or one value for all points.
+#' @param subtract Numeric vector with a number for each pair.
+#' @noRd
+pair_differences <- function(values, subtract) {
+  by_pair(subtract_pairs(values, subtract))[, 2L]
+}
+
+#' The slope of a part's `log_factor()` in the predictor of one of its sides
+#'
+#' @inheritParams part_estimate
+#' @param name String, the side's name.
+#' @noRd
+factor_slopes <- function(part, name) {
+  at <- function(move) {
+    part$sides[[name]]$mean <- part$sides[[name]]$mean + move
+    log_factor(list(design = predicted_design(part$fit, part$sides)), part$fit)
+  }
+  rep_len((at(pair_movement) - at(-pair_movement)) / (2 * pair_movement), nrow(part$x))
 }
 
 #' A part's `expected` response and its `slope` in the latent value, at both points of each pair
@@ -206,11 +225,11 @@ pair_moments <- function(part) {
   # f(b) alone would not do: the sparse back end's errors do not cancel between two points.
   e <- pair_distance
   covariance <- (at(1 - e)$variance - plain$variance - e^2 * first$variance) / (2 * e)
-  mean <- c(first$mean, first$mean + plain$mean)
-  variance <- c(first$variance, pmax(first$variance + 2 * covariance + plain$variance, 0))
-  likelihood <- part$fit$likelihood
+  mean <- c(rbind(first$mean, first$mean + plain$mean))
+  variance <- c(rbind(first$variance, pmax(first$variance + 2 * covariance + plain$variance, 0)))
+  likelihood <- at_rows(part$fit$likelihood, part[["design"]])
   list(
-    expected = matrix(likelihood_predictive(likelihood, mean, variance)$mean, ncol = 2L),
-    slope = matrix(mean_slope_at(likelihood, mean), ncol = 2L)
+    expected = by_pair(likelihood_predictive(likelihood, mean, variance)$mean),
+    slope = by_pair(mean_slope_at(likelihood, mean))
   )
 }

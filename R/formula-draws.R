@@ -45,10 +45,11 @@ sample_gp_posterior.latentgp <- function( # nolint: object_name.
   }
   object <- check_any_fit(model, "model")
   type <- check_choice(type, "type", c("latent", "response", "observation", "link"))
+  if (type == "latent") type <- "link"
   if (!is.null(weights) && type != "observation") {
     refuse("`weights` are those of new responses, so they need `type = \"observation\"`.")
   }
-  targets <- fit_targets(object, newdata, exclude, re.form)
+  targets <- fit_targets(object, newdata, exclude, re.form, type)
   complete <- targets$complete
   check_any_complete(complete)
   main <- main_part(object)
@@ -57,8 +58,8 @@ sample_gp_posterior.latentgp <- function( # nolint: object_name.
   fields <- with_seed(seed, with_fit_sampler(fit_sampler(targets), function(draw) {
     parts <- draw(count)
     list(
-      latent = lapply(parts, `[[`, "latent"),
-      response = if (type %in% c("response", "observation")) response_means(parts),
+      latent = lapply(without_sides(parts), `[[`, "latent"),
+      response = if (type != "link") response_means(parts),
       observation = if (type == "observation") new_observations(parts, weights)
     )
   }))
@@ -89,7 +90,9 @@ check_any_complete <- function(complete) {
 #' @noRd
 new_weights <- function(object, newdata, weights, complete) {
   if (is_hurdle(object)) {
-    if (!is.null(weights)) refuse("`weights` are not supported for a hurdle model. Leave them out.")
+    if (!is.null(weights)) {
+      refuse("A hurdle model's new responses have no `weights`. Leave them out.")
+    }
     weights <- 1
   } else if (is.null(weights)) {
     weights <- default_weights(object, newdata)

@@ -6,8 +6,12 @@ predict.latentgp_hurdle <- function(object, newdata = NULL, type = "response",
                                     se.fit = FALSE, # nolint: object_name_linter.
                                     interval = c("none", "confidence", "prediction"), level = 0.95,
                                     exclude = NULL, exceed = NULL,
-                                    re.form = NULL, ...) { # nolint: object_name_linter.
+                                    re.form = NULL, ..., # nolint: object_name_linter.
+                                    deriv = NULL, cov.fit = FALSE) { # nolint: object_name_linter.
   check_no_dots(...)
+  if (is_special_prediction(newdata, deriv, cov.fit)) {
+    return(special_prediction(mget(names(match.call())[-1L])))
+  }
   components <- fit_components(object)
   type <- check_choice(type, "type", c("response", part_types))
   se <- check_flag(se.fit, "se.fit")

@@ -23,7 +23,7 @@
 #' @param object,x A hurdle model from [latentgp()].
 #' @param component `NULL` for the whole model, or a string: `"presence"`, `"positive"`, or except
 #'   in `drop1()`, `"disp"`. emmeans takes it too.
-#' @param newdata,se.fit,level,exclude,re.form As in [predict.latentgp()].
+#' @param newdata,se.fit,level,exclude,re.form,deriv,cov.fit As in [predict.latentgp()].
 #' @param type String. `predict()` has `"response"`, and as in glmmTMB: `"conditional"` for the mean
 #'   above zero, `"zprob"` and `"zlink"` for the probability and the log odds of a zero, and
 #'   `"disp"`. `residuals()` has `"response"`, and the leave-one-out `"quantile"` residuals of

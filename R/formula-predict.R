@@ -18,6 +18,7 @@
 #'   for the fitted rows. A row with a missing value gives `NA`, as does one that the data cannot
 #'   estimate, such as a cell of an interaction that was never seen. A new level of a random
 #'   intercept is a new group, with the variance of all groups; one of a linear term is refused.
+#'   Or a raster of terra or stars: see "Rasters".
 #' @param type String: `"link"`; `"response"` for the mean, which is a probability for binomial and
 #'   class responses; `"terms"` for each term's part of the link; or `"class"` for the most
 #'   probable.
@@ -37,6 +38,10 @@
 #'   formula such as `~ (1 | site)`. The others are added to `exclude`; `gp()` terms stay, but
 #'   `areal()` and those with a known covariance count as random.
 #' @param ... Nothing: a misspelt argument is an error.
+#' @param deriv `NULL`, or the name of a numeric variable in which to take slopes: see "Slopes".
+#' @param cov.fit Flag: whether to add `se.fit`, and the joint covariance of the predictions as the
+#'   matrix `cov.fit`. It needs memory for the square of the rows. For totals and other functions of
+#'   many rows, use [gp_aggregate()] or [sample_gp_posterior.latentgp()].
 #' @return A named vector. With `interval` or `exceed`, a matrix with the columns `fit`, `lwr`,
 #'   `upr` and `exceedance`, as asked for. With `se.fit`, a list of that `fit`, `se.fit` and
 #'   `residual.scale`.
@@ -46,6 +51,24 @@
 #'   intervals come as a list of the matrices `fit`, `lwr` and `upr`.
 #'
 #'   Three or more classes have no `type = "terms"`, `exceed` or prediction interval.
+#' @section Slopes:
+#' With `deriv = "x"`, each result is for the slope of the prediction in `x`, per unit of `x` (per
+#' day for Dates, and per second for times). That runs through every term and offset in which `x`
+#' appears, however it is transformed. `type` is `"link"` or `"response"`, and `exceed = 0` gives
+#' the probability that the slope is positive.
+#'
+#' A variable that makes levels or groups has no slope. Nor has one under a rough kernel: the
+#' exponential, a Matern of smoothness 1 or less, or the `dynamics` of time. Three or more classes
+#' have no slopes, and grades have them only on the scale of the link.
+#'
+#' @section Rasters:
+#' A raster gives one of the same kind and grid, with a layer for each column of the results. Its
+#' layers are the variables, as are the further dimensions of a stars object, such as time. A cell
+#' with a missing value stays missing. If no layer is a variable, the layers serve as a mask.
+#'
+#' The centres of the cells stand for a fit's sf points, in any reference system. For a fit on plain
+#' coordinates they are `x` and `y`, or else the first two variables of a `gp()` term that are no
+#' layers, and must be in the fit's units. The one named like a latitude or a northing gets `y`.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples
@@ -55,13 +78,19 @@
 #' predict(fit, years, type = "response", interval = "confidence", exceed = 3)
 #' predict(fit, years, interval = "prediction")
 #' predict(fit, years, type = "terms", se.fit = TRUE)
+#' # Was the rate rising?
+#' predict(fit, years, deriv = "year", interval = "confidence", exceed = 0)
 #' @export
 predict.latentgp <- function(object, newdata = NULL, type = c("link", "response", "terms", "class"),
                              se.fit = FALSE, # nolint: object_name_linter.
                              interval = c("none", "confidence", "prediction"), level = 0.95,
                              exclude = NULL, exceed = NULL, weights = NULL,
-                             re.form = NULL, ...) { # nolint: object_name_linter.
+                             re.form = NULL, ..., # nolint: object_name_linter.
+                             deriv = NULL, cov.fit = FALSE) { # nolint: object_name_linter.
   check_no_dots(...)
+  if (is_special_prediction(newdata, deriv, cov.fit)) {
+    return(special_prediction(mget(names(match.call())[-1L])))
+  }
   object <- check_fit(object)
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
   if (missing(type) && interval == "prediction") type <- "response"
@@ -96,14 +125,25 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
   request$fitted <- is.null(newdata) && length(request$exclude) == 0L &&
     nrow(object$gp$x) == length(complete)
   parts <- predicted_parts(object, inputs$x, request)
-  rows <- padding_rows(complete)
+  padded <- padded_parts(parts, inputs, if (is.null(newdata)) object$na.action)
+  shape_prediction(padded, request$se, sqrt(common_dispersion(object, NA_real_)))
+}
+
+#' Give results a row for each row of the data
+#'
+#' @param parts List from `predicted_parts()`.
+#' @param inputs List with the rows' `names`, and which are `complete`.
+#' @param omitted The fit's `na.action` if the data are its own, or `NULL`.
+#' @noRd
+padded_parts <- function(parts, inputs, omitted) {
+  rows <- padding_rows(inputs$complete)
   padded <- lapply(parts[names(parts) != "constant"], function(part) {
-    part <- if (is.matrix(part)) part[rows, , drop = FALSE] else part[rows]
+    part <- take_rows(part, rows)
     if (is.matrix(part)) rownames(part) <- inputs$names else names(part) <- inputs$names
-    if (is.null(newdata)) stats::napredict(object$na.action, part) else part
+    stats::napredict(omitted, part)
   })
   attr(padded$fit, "constant") <- parts[["constant"]]
-  shape_prediction(padded, request$se, sqrt(common_dispersion(object, NA_real_)))
+  padded
 }
 
 #' The labels of the random terms that `re.form` leaves out
@@ -184,7 +224,7 @@ default_weights <- function(object, newdata) {
   }
   if (!is.null(newdata)) {
     refuse(
-      "`weights` must be given for a prediction interval, because the fit had weights or numbers ",
+      "`weights` must be given for new responses, because the fit had weights or numbers ",
       "of trials. Give one value per row of `newdata`, or one for all."
     )
   }

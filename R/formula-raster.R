@@ -16,9 +16,10 @@ is_raster <- function(x) {
 #' @noRd
 raster_cells <- function(object, raster, with_points = FALSE) {
   grid <- if (inherits(raster, "stars")) stars_grid(raster) else terra_grid(raster)
-  fit <- main_part(object)
+  fit <- with_all_fields(main_part(object), fit_components(object))
+  measures <- do.call(c, unname(lapply(fit_components(object), `[[`, "measures")))
   frame <- grid$layers
-  needed <- predictor_variables(fit)
+  needed <- predictor_variables(object)
   # A raster that holds none of the variables is a mask.
   used <- if (any(names(frame) %in% needed)) frame[names(frame) %in% needed] else frame
   cells <- if (length(used) > 0L) which(stats::complete.cases(used)) else seq_len(nrow(grid$places))
@@ -30,7 +31,7 @@ raster_cells <- function(object, raster, with_points = FALSE) {
     sf::st_geometry(sf::st_as_sf(places, coords = 1:2, crs = sf::st_crs(crs)))
   }
   absent <- setdiff(needed, names(frame))
-  is_points <- vapply(absent, function(name) identical(fit$measures[[name]]$kind, "points"), NA)
+  is_points <- vapply(absent, function(name) identical(measures[[name]]$kind, "points"), NA)
   if (any(is_points)) {
     frame[[absent[is_points][1L]]] <- points()
   } else {

@@ -7,24 +7,29 @@ most_joint_points <- 2000L
 #'
 #' @param targets List from `fit_targets()`.
 #' @inheritParams posterior_sampler
-#' @return For each part: a list from `posterior_sampler()`, with the `likelihood`, the `levels`,
-#'   the `scale` of the deviations, and what `likelihood_shifts()` gives.
+#' @return For each part, and each side that has fields: a list from `posterior_sampler()`, with the
+#'   `scale` of the deviations. A part also has its `likelihood` and `levels`, what
+#'   `likelihood_shifts()` gives, and any `sides` with the description of their `owner`.
 #' @noRd
 fit_sampler <- function(targets, stand_ins = NULL) {
-  lapply(targets$parts, function(target) {
-    fit <- target$fit
+  sampler <- function(target) {
     source_of <- function(model) draw_source(model, nrow(target$x))
-    sampler <- posterior_sampler(
-      target$model, target$x, jitter_policy(), source_of, TRUE, stand_ins
-    )
-    c(
-      sampler[names(sampler) != "covariance"], likelihood_shifts(fit),
-      list(
-        likelihood = fit$likelihood, levels = fit$response$levels,
-        scale = sqrt(dispersion_factor(fit))
-      )
-    )
+    posterior_sampler(target$model, target$x, jitter_policy(), source_of, TRUE, stand_ins)
+  }
+  parts <- lapply(with_side_posteriors(targets$parts), function(target) {
+    fit <- target$fit
+    c(sampler(target), likelihood_shifts(fit), list(
+      likelihood = fit$likelihood, levels = fit$response$levels,
+      scale = sqrt(dispersion_factor(fit)), sides = target[["sides"]],
+      owner = if (!is.null(target[["sides"]])) fit[c("likelihood", "parts")]
+    ))
   })
+  # A side's linear terms are parameters of the likelihood, and move with the posterior points.
+  sides <- Filter(function(side) any(side$terms > 0), parts[[length(parts)]][["sides"]])
+  c(parts, Map(function(side, target) {
+    whole <- with_spread(whole_posterior(target$model, target$x))$variance
+    c(sampler(target), list(scale = sqrt(side$terms / pmax(whole, .Machine$double.xmin))))
+  }, sides, targets$parts[names(sides)]))
 }
 
 #' The `source_of` of `normal_sampler()`
@@ -41,9 +46,10 @@ draw_source <- function(model, points) {
   }
   if (points > most_joint_points) {
     twin <- kept_value(model, "sparse twin", function() {
-      recipe <- fold_recipe(model, FALSE, list())
-      recipe$arguments$approximation <- sparse_approximation()
-      do.call(recipe$fitter, c(recipe$data, recipe$arguments), quote = TRUE)
+      problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
+      problem$approximation <- sparse_approximation()
+      finish <- if (is_latent(model)) latent_model else exact_model
+      with_backend(problem, function(session) finish(session, session_fit(session)))
     })
     twin$predicted_summands <- model[["predicted_summands"]]
     twin
@@ -67,7 +73,7 @@ likelihood_shifts <- function(fit) {
     weighted_shifts(logs[, -1L, drop = FALSE] - logs[, 1L], points)
   }
   list(
-    factor_shifts = shifts(point_mean_factors(model)),
+    factor_shifts = if (!has_predictors(fit)) shifts(point_mean_factors(model)),
     parameter_shifts = shifts(lapply(parameters_at_points(model), function(point) {
       if (is_latent(model)) likelihood_values(point$likelihood) else point$noise
     }))
@@ -98,23 +104,29 @@ with_fit_sampler <- function(parts, action, centred = TRUE) {
 #' Multiply the deviations of some draws from their mean
 #'
 #' @param draws One part's element of a result of `draw()`.
-#' @param scale Positive number.
+#' @param scale Non-negative number, or for a side one for each point.
 #' @noRd
 widened <- function(draws, scale) {
-  if (scale != 1) {
+  if (any(scale != 1)) {
     draws$latent <- draws$mean + scale * (draws$latent - draws$mean)
-    draws$normal <- scale * draws$normal
+    if (length(scale) == 1L) draws$normal <- scale * draws$normal
   }
   draws
 }
 
-#' The likelihood that goes with one draw
+#' The likelihood that goes with one draw, at the rows of any sides
 #'
 #' @inheritParams widened
 #' @param j Whole number: which draw.
+#' @inheritParams response_means
 #' @noRd
-drawn_likelihood <- function(draws, j) {
-  likelihood <- draws$sampler$likelihood
+drawn_likelihood <- function(draws, j, parts) {
+  sides <- draws$sampler[["sides"]]
+  for (name in intersect(names(sides), names(parts))) {
+    sides[[name]]$mean <- sides[[name]]$mean + parts[[name]]$latent[, j] - parts[[name]]$mean
+    sides[[name]]$terms <- 0
+  }
+  likelihood <- at_rows(draws$sampler$likelihood, predicted_design(draws$sampler$owner, sides))
   shifts <- draws$sampler[["parameter_shifts"]]
   if (length(shifts) == 0L) {
     return(likelihood)
@@ -130,7 +142,7 @@ drawn_likelihood <- function(draws, j) {
 #' @param parts A result of the `draw()` of `with_fit_sampler()`.
 #' @noRd
 response_means <- function(parts) {
-  Reduce(`*`, lapply(parts, function(draws) {
+  Reduce(`*`, lapply(without_sides(parts), function(draws) {
     sampler <- draws$sampler
     likelihood <- sampler$likelihood
     latent <- draws$latent
@@ -138,8 +150,12 @@ response_means <- function(parts) {
       class_draws(latent, list(response_levels = sampler$levels), FALSE)$probability
     } else if (is_ordinal(likelihood)) {
       vapply(seq_len(ncol(latent)), function(j) {
-        c(grade_probabilities(drawn_likelihood(draws, j), latent[, j], 0 * latent[, j]))
+        c(grade_probabilities(drawn_likelihood(draws, j, parts), latent[, j], 0 * latent[, j]))
       }, numeric(nrow(latent) * length(sampler$levels)))
+    } else if (!is.null(sampler[["sides"]])) {
+      vapply(seq_len(ncol(latent)), function(j) {
+        mean_at(drawn_likelihood(draws, j, parts), latent[, j])
+      }, numeric(nrow(latent)))
     } else {
       if (any(sampler[["factor_shifts"]] != 0)) {
         latent <- latent + rep(sampler$factor_shifts %*% draws$normal, each = nrow(latent))
@@ -156,17 +172,26 @@ response_means <- function(parts) {
 #' @param weights Numeric vector from `new_weights()`.
 #' @noRd
 new_observations <- function(parts, weights) {
-  Reduce(`*`, lapply(parts, function(draws) {
+  Reduce(`*`, lapply(without_sides(parts), function(draws) {
     latent <- draws$latent
     levels <- draws$sampler$levels
     if (is_categorical(draws$sampler$likelihood)) {
       return(class_draws(latent, list(response_levels = levels), TRUE)$observation)
     }
     drawn <- vapply(seq_len(ncol(latent)), function(j) {
-      c(weighted_responses(drawn_likelihood(draws, j), latent[, j, drop = FALSE], weights))
+      likelihood <- with_row_parameters(drawn_likelihood(draws, j, parts))
+      c(weighted_responses(likelihood, latent[, j, drop = FALSE], weights))
     }, numeric(nrow(latent)))
     matrix(if (is_ordinal(draws$sampler$likelihood)) levels[drawn] else drawn, nrow(latent))
   }))
+}
+
+#' The plain family, with a value for each row in the parameters that vary
+#'
+#' @param likelihood Result of `at_rows()`.
+#' @noRd
+with_row_parameters <- function(likelihood) {
+  replace(without_coefficients(likelihood), "parameters", list(row_parameters(likelihood)))
 }
 
 #' Coded responses with one latent function

@@ -1,8 +1,8 @@
 #' Simulate responses from a formula fit
 #'
-#' Draws new responses for the fitted rows, at the estimated coefficients and parameters, with the
-#' same offsets and numbers of trials. The weights of Gaussian, gamma and Tweedie responses scale
-#' the noise; others are ignored. Nothing is censored.
+#' Draws new responses for the fitted rows or others, at the estimated coefficients and parameters,
+#' with their offsets and numbers of trials. The weights of Gaussian, gamma and Tweedie responses
+#' scale the noise; others are ignored. Nothing is censored.
 #'
 #' @param object A fit from [latentgp()].
 #' @param nsim Whole number of sets of responses.
@@ -12,6 +12,9 @@
 #' @param re.form Instead of `conditional`, lme4's way to name what is held: `NA` or `~ 0` for
 #'   nothing, `NULL` for everything, or a formula of random terms such as `~ (1 | site)`.
 #' @param ... Nothing: a misspelt argument is an error.
+#' @param newdata `NULL`, or a data frame of other rows, as in [predict.latentgp()]. For responses
+#'   that carry what is unknown of the fitted terms, use [sample_gp_posterior.latentgp()] instead.
+#' @param weights The trials or weights of the rows of `newdata`, as in [predict.latentgp()].
 #' @return As for [simulate()] of a `glm`: a data frame with a column per set, and the attribute
 #'   `seed`. Each column has the form of the response, be that numbers, proportions, a factor or a
 #'   matrix of successes and failures. A Gaussian row without weight is `NA`.
@@ -26,7 +29,8 @@
 #' @importFrom stats simulate
 #' @export
 simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE,
-                              re.form = NA, ...) { # nolint: object_name_linter.
+                              re.form = NA, ..., # nolint: object_name_linter.
+                              newdata = NULL, weights = NULL) {
   check_no_dots(...)
   object <- check_fit(object)
   nsim <- check_count(nsim, "nsim")
@@ -37,15 +41,26 @@ simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE
     whole <- with_all_fields(object)
     c(names(Filter(Negate(is_random_term), whole$fields)), random_terms_outside(whole, re.form))
   }
-  check_draws(nsim, nrow(object$model) * latent_functions(object$gp), dense = FALSE)
+  targets <- fit_targets(object, newdata)
+  check_any_complete(targets$complete)
+  x <- lapply(targets$parts, `[[`, "x")
+  if (!is.null(newdata)) {
+    object$response <- with_new_weights(
+      object, new_weights(object, newdata, weights, targets$complete)
+    )
+  } else if (!is.null(weights)) {
+    refuse("`weights` are those of `newdata`. The fitted rows keep their own.")
+  }
+  check_draws(nsim, nrow(x$cond) * latent_functions(object$gp), dense = FALSE)
   if (is.null(seed) && is.null(globalenv()[[".Random.seed"]])) stats::runif(1L)
   state <- globalenv()[[".Random.seed"]]
   if (!is.null(seed)) state <- structure(check_seed(seed), kind = as.list(RNGkind()))
   draws <- with_seed(seed, simulated_responses(
-    object, simulated_latent(object, nsim, drawn), simulated_likelihood(object, nsim, drawn)
+    object, simulated_latent(object, nsim, drawn, x$cond),
+    simulated_likelihood(object, nsim, drawn, x)
   ))
-  rows <- stats::setNames(seq_len(nrow(draws)), rownames(object$model))
-  rows <- stats::napredict(object$na.action, rows)
+  rows <- stats::setNames(padding_rows(targets$complete), targets$names)
+  if (is.null(newdata)) rows <- stats::napredict(object$na.action, rows)
   columns <- lapply(seq_len(nsim), function(j) in_response_form(draws[rows, j], object, rows))
   structure(
     columns,
@@ -54,22 +69,35 @@ simulate.latentgp <- function(object, nsim = 1, seed = NULL, conditional = FALSE
   )
 }
 
-#' Latent values for every row of the model frame, stacked by class, with a column per set
+#' A fit's `response`, with the weights of new rows in the role that its own have
+#'
+#' @inheritParams simulate.latentgp
+#' @noRd
+with_new_weights <- function(object, weights) {
+  traits <- likelihood_traits(object$likelihood)
+  takes_trials <- traits$takes_trials || traits$averages_trials
+  if (!takes_trials && !traits$gaussian && any(weights != 1)) {
+    refuse("`weights` have no effect on new responses of this family. Leave them out.")
+  }
+  replace(object$response, c("trials", "weights"), list(if (takes_trials) weights, weights))
+}
+
+#' Latent values for some rows, stacked by class, with a column per set
 #'
 #' @inheritParams simulate.latentgp
 #' @param drawn Character vector: the labels of the fields to draw afresh.
+#' @param x Numeric matrix of the rows' inputs.
 #' @noRd
-simulated_latent <- function(object, nsim, drawn) {
+simulated_latent <- function(object, nsim, drawn, x) {
   model <- object$gp
   drawn <- intersect(drawn, names(object$fields))
   held_part <- function() {
-    exclude <- if (length(drawn) > 0L) drawn
-    c(stats::predict(replace(object, "na.action", list(NULL)), exclude = exclude))
+    target <- without_terms(object, x, drawn)
+    latent_posterior(target$model, x, variance = FALSE, integrate = TRUE)$mean
   }
   if (length(drawn) == 0L) {
-    return(matrix(held_part(), nrow(object$model) * latent_functions(model), nsim))
+    return(matrix(held_part(), nrow(x) * latent_functions(model), nsim))
   }
-  x <- formula_inputs(object)$x
   fresh <- names(object$fields) %in% drawn
   mean <- if (all(fresh)) {
     prior_mean(mean_design(model$mean, x, model$posterior$transform), model$posterior$gamma)

@@ -41,8 +41,9 @@
 #' @param component String: `"cond"` for `formula`, `"disp"` or `"zi"`. `NULL` stands for all. The
 #'   emmeans package takes it too: its means of `"cond"` are those of the inverse link, without any
 #'   extra zeros.
-#' @param newdata,se.fit,interval,level,exclude,exceed,weights,re.form As in [predict.latentgp()].
-#'   A term that `exclude` or `re.form` drops is dropped from every formula that has it.
+#' @param newdata,se.fit,interval,level,exclude,exceed,weights,re.form,deriv,cov.fit As in
+#'   [predict.latentgp()]. A term that `exclude` or `re.form` drops is dropped from every formula
+#'   that has it.
 #' @param type String. For `predict()`, one of [predict.latentgp()], whose `"response"` is the whole
 #'   mean; `"conditional"` for the mean without extra zeros; `"zprob"` and `"zlink"` for their
 #'   probability and log odds; or `"disp"` for the parameter in the table. For `plot()`, one of
@@ -73,8 +74,11 @@ NULL
 predict.latentgp_predictors <- function(object, newdata = NULL, type = "link", se.fit = FALSE,
                                         interval = c("none", "confidence", "prediction"),
                                         level = 0.95, exclude = NULL, exceed = NULL, weights = NULL,
-                                        re.form = NULL, ...) {
+                                        re.form = NULL, ..., deriv = NULL, cov.fit = FALSE) {
   check_no_dots(...)
+  if (is_special_prediction(newdata, deriv, cov.fit)) {
+    return(special_prediction(mget(names(match.call())[-1L])))
+  }
   components <- fit_components(object)
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
   if (missing(type) && interval == "prediction") type <- "response"

@@ -239,11 +239,13 @@ mixture_parts <- function(object, latent, request) {
 #'
 #' @inheritParams simulate.latentgp
 #' @inheritParams simulated_latent
+#' @param inputs Named list with each part's `x`.
 #' @noRd
-simulated_likelihood <- function(object, nsim, drawn) {
+simulated_likelihood <- function(object, nsim, drawn, inputs) {
   likelihood <- without_coefficients(object$likelihood)
-  for (part in object[["parts"]]) {
-    predictor <- simulated_latent(part, nsim, drawn)
+  for (name in names(object[["parts"]])) {
+    part <- object$parts[[name]]
+    predictor <- simulated_latent(part, nsim, drawn, inputs[[name]])
     likelihood$parameters[[part$acts_on$parameter]] <- exp(part$acts_on$power * c(predictor))
   }
   likelihood

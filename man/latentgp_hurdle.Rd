@@ -47,7 +47,9 @@
   exclude = NULL,
   exceed = NULL,
   re.form = NULL,
-  ...
+  ...,
+  deriv = NULL,
+  cov.fit = FALSE
 )
 
 \method{fitted}{latentgp_hurdle}(object, ...)
@@ -79,7 +81,7 @@ above zero, \code{"zprob"} and \code{"zlink"} for the probability and the log od
 \code{"disp"}. \code{residuals()} has \code{"response"}, and the leave-one-out \code{"quantile"} residuals of
 \code{\link[=residuals.latentgp]{residuals.latentgp()}}. \code{plot()} has the types of \code{\link[=plot.latentgp]{plot.latentgp()}}.}
 
-\item{newdata, se.fit, level, exclude, re.form}{As in \code{\link[=predict.latentgp]{predict.latentgp()}}.}
+\item{newdata, se.fit, level, exclude, re.form, deriv, cov.fit}{As in \code{\link[=predict.latentgp]{predict.latentgp()}}.}
 
 \item{interval}{String: \code{"confidence"} for the mean, or \code{"prediction"} for a new response. The
 first joins the intervals of the parts, adding the squares of their reaches on the log scale.}

@@ -21,7 +21,9 @@
   exceed = NULL,
   weights = NULL,
   re.form = NULL,
-  ...
+  ...,
+  deriv = NULL,
+  cov.fit = FALSE
 )
 
 \method{coef}{latentgp_predictors}(object, ..., component = "cond")
@@ -37,8 +39,9 @@
 \arguments{
 \item{object, x}{A fit from \code{\link[=latentgp]{latentgp()}} with a \code{dispformula} or a \code{ziformula}.}
 
-\item{newdata, se.fit, interval, level, exclude, exceed, weights, re.form}{As in \code{\link[=predict.latentgp]{predict.latentgp()}}.
-A term that \code{exclude} or \code{re.form} drops is dropped from every formula that has it.}
+\item{newdata, se.fit, interval, level, exclude, exceed, weights, re.form, deriv, cov.fit}{As in
+\code{\link[=predict.latentgp]{predict.latentgp()}}. A term that \code{exclude} or \code{re.form} drops is dropped from every formula
+that has it.}
 
 \item{type}{String. For \code{predict()}, one of \code{\link[=predict.latentgp]{predict.latentgp()}}, whose \code{"response"} is the whole
 mean; \code{"conditional"} for the mean without extra zeros; \code{"zprob"} and \code{"zlink"} for their

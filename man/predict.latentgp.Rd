@@ -15,7 +15,9 @@
   exceed = NULL,
   weights = NULL,
   re.form = NULL,
-  ...
+  ...,
+  deriv = NULL,
+  cov.fit = FALSE
 )
 }
 \arguments{
@@ -24,7 +26,8 @@
 \item{newdata}{Data frame with the variables of the formula, those of offsets included; or \code{NULL}
 for the fitted rows. A row with a missing value gives \code{NA}, as does one that the data cannot
 estimate, such as a cell of an interaction that was never seen. A new level of a random
-intercept is a new group, with the variance of all groups; one of a linear term is refused.}
+intercept is a new group, with the variance of all groups; one of a linear term is refused.
+Or a raster of terra or stars: see "Rasters".}
 
 \item{type}{String: \code{"link"}; \code{"response"} for the mean, which is a probability for binomial and
 class responses; \code{"terms"} for each term's part of the link; or \code{"class"} for the most
@@ -53,6 +56,12 @@ formula such as \code{~ (1 | site)}. The others are added to \code{exclude}; \co
 \code{areal()} and those with a known covariance count as random.}
 
 \item{...}{Nothing: a misspelt argument is an error.}
+
+\item{deriv}{\code{NULL}, or the name of a numeric variable in which to take slopes: see "Slopes".}
+
+\item{cov.fit}{Flag: whether to add \code{se.fit}, and the joint covariance of the predictions as the
+matrix \code{cov.fit}. It needs memory for the square of the rows. For totals and other functions of
+many rows, use \code{\link[=gp_aggregate]{gp_aggregate()}} or \code{\link[=sample_gp_posterior.latentgp]{sample_gp_posterior.latentgp()}}.}
 }
 \value{
 A named vector. With \code{interval} or \code{exceed}, a matrix with the columns \code{fit}, \code{lwr},
@@ -80,6 +89,29 @@ inverse link of the \code{"link"} prediction. Its standard error comes from the 
 \code{glm()}; intervals are the better guide when it is large. For three or more classes under
 \code{method = "corrected"}, it is the posterior standard deviation of the probability.
 }
+\section{Slopes}{
+
+With \code{deriv = "x"}, each result is for the slope of the prediction in \code{x}, per unit of \code{x} (per
+day for Dates, and per second for times). That runs through every term and offset in which \code{x}
+appears, however it is transformed. \code{type} is \code{"link"} or \code{"response"}, and \code{exceed = 0} gives
+the probability that the slope is positive.
+
+A variable that makes levels or groups has no slope. Nor has one under a rough kernel: the
+exponential, a Matern of smoothness 1 or less, or the \code{dynamics} of time. Three or more classes
+have no slopes, and grades have them only on the scale of the link.
+}
+
+\section{Rasters}{
+
+A raster gives one of the same kind and grid, with a layer for each column of the results. Its
+layers are the variables, as are the further dimensions of a stars object, such as time. A cell
+with a missing value stays missing. If no layer is a variable, the layers serve as a mask.
+
+The centres of the cells stand for a fit's sf points, in any reference system. For a fit on plain
+coordinates they are \code{x} and \code{y}, or else the first two variables of a \code{gp()} term that are no
+layers, and must be in the fit's units. The one named like a latitude or a northing gets \code{y}.
+}
+
 \section{Stability}{
 
 Experimental. See \link{latentgp-package} for the policy.
@@ -92,4 +124,6 @@ years <- data.frame(year = c(1885, 1950))
 predict(fit, years, type = "response", interval = "confidence", exceed = 3)
 predict(fit, years, interval = "prediction")
 predict(fit, years, type = "terms", se.fit = TRUE)
+# Was the rate rising?
+predict(fit, years, deriv = "year", interval = "confidence", exceed = 0)
 }

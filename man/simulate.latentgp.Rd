@@ -4,7 +4,16 @@
 \alias{simulate.latentgp}
 \title{Simulate responses from a formula fit}
 \usage{
-\method{simulate}{latentgp}(object, nsim = 1, seed = NULL, conditional = FALSE, re.form = NA, ...)
+\method{simulate}{latentgp}(
+  object,
+  nsim = 1,
+  seed = NULL,
+  conditional = FALSE,
+  re.form = NA,
+  ...,
+  newdata = NULL,
+  weights = NULL
+)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=latentgp]{latentgp()}}.}
@@ -20,6 +29,11 @@ parametric bootstrap needs. \code{TRUE} holds them at their estimates.}
 nothing, \code{NULL} for everything, or a formula of random terms such as \code{~ (1 | site)}.}
 
 \item{...}{Nothing: a misspelt argument is an error.}
+
+\item{newdata}{\code{NULL}, or a data frame of other rows, as in \code{\link[=predict.latentgp]{predict.latentgp()}}. For responses
+that carry what is unknown of the fitted terms, use \code{\link[=sample_gp_posterior.latentgp]{sample_gp_posterior.latentgp()}} instead.}
+
+\item{weights}{The trials or weights of the rows of \code{newdata}, as in \code{\link[=predict.latentgp]{predict.latentgp()}}.}
 }
 \value{
 As for \code{\link[=simulate]{simulate()}} of a \code{glm}: a data frame with a column per set, and the attribute
@@ -27,9 +41,9 @@ As for \code{\link[=simulate]{simulate()}} of a \code{glm}: a data frame with a 
 matrix of successes and failures. A Gaussian row without weight is \code{NA}.
 }
 \description{
-Draws new responses for the fitted rows, at the estimated coefficients and parameters, with the
-same offsets and numbers of trials. The weights of Gaussian, gamma and Tweedie responses scale
-the noise; others are ignored. Nothing is censored.
+Draws new responses for the fitted rows or others, at the estimated coefficients and parameters,
+with their offsets and numbers of trials. The weights of Gaussian, gamma and Tweedie responses
+scale the noise; others are ignored. Nothing is censored.
 }
 \section{Stability}{
 

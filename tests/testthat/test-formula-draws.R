@@ -67,3 +67,51 @@ test_that("a hurdle model's draws multiply those of its parts", {
   present <- predict(fit$parts$presence, d[1:5, ], "response")
   expect_equal(rowMeans(draws$observation > 0), present, tolerance = 0.05)
 })
+
+test_that("the joint covariance is that of the draws, with the squares of se.fit on its diagonal", {
+  d <- plot_readings()
+  new <- data.frame(x = c(0.1, NA, 0.15, 0.6), z = 0:3, plot = "a")
+  for (backend in c("dense", "sparse")) {
+    fit <- quiet_fit(count ~ z + gp(x) + (1 | plot), d, poisson(), approximation = backend)
+    found <- predict(fit, new, cov.fit = TRUE)
+    draws <- sample_gp_posterior(fit, new, 8000, seed = 1)$latent
+    expect_equal(found$cov.fit, cov(t(draws)), tolerance = 0.06)
+    found <- predict(fit, new, "response", cov.fit = TRUE)
+    expect_equal(diag(found$cov.fit), found$se.fit^2)
+  }
+  plain <- predict(latentgp(dist ~ speed, cars), data.frame(speed = 0:1), cov.fit = TRUE)$cov.fit
+  expect_equal(plain[1L, 2L], sum(vcov(lm(dist ~ speed, cars))[1L, ]))
+})
+
+test_that("extra zeros and dispersions that vary reach draws, totals and covariances", {
+  d <- plot_readings(200L)
+  d$few <- with_seed(1, d$count * rbinom(200L, 1L, plogis(2 * sin(6 * d$x) + 1)))
+  new <- d[1:6, ]
+  for (zeros in c(~x, ~ gp(x))) {
+    fit <- quiet_fit(few ~ z + (1 | plot), d, poisson(), ziformula = zeros)
+    wanted <- predict(fit, new, "response", cov.fit = TRUE)
+    expect_equal(diag(wanted$cov.fit), wanted$se.fit^2)
+    draws <- sample_gp_posterior(fit, new, 500, "observation", seed = 1)
+    expect_equal(rowMeans(draws$response), wanted$fit, tolerance = 0.05)
+    expect_equal(apply(draws$response, 1L, sd), wanted$se.fit, tolerance = 0.15) # the delta method
+    expect_equal(mean(draws$observation), mean(wanted$fit), tolerance = 0.1)
+    expect_equal(gp_aggregate(fit, new, n_draws = 8L)$estimate, sum(wanted$fit))
+  }
+  d$noisy <- with_seed(1, rnorm(200L, d$z, exp(2 * d$x)))
+  fit <- latentgp(noisy ~ z, d, dispformula = ~x)
+  draws <- sample_gp_posterior(fit, new, 500, "observation", seed = 1)
+  noise <- apply(draws$observation - draws$latent, 1L, sd)
+  expect_equal(noise, predict(fit, new, "disp"), tolerance = 0.1)
+  simulated <- apply(simulate(fit, 500, 1, newdata = new), 1L, sd)
+  expect_equal(simulated, predict(fit, new, "disp"), tolerance = 0.1)
+})
+
+test_that("simulate() at new data has their means, their trials and their gaps", {
+  d <- cancer_groups()
+  fit <- quiet_fit(cbind(ncases, ncontrols) ~ alcgp + (1 | agegp), d, binomial())
+  expect_identical(simulate(fit, 2, 1, newdata = d, weights = d$total), simulate(fit, 2, 1))
+  new <- replace(d[c(30, 1, 80), ], cbind(2L, 2L), NA)
+  sets <- simulate(fit, 1, 1, conditional = TRUE, newdata = new, weights = 1e6)
+  expect_equal(sets$sim_1[, 1L] / 1e6, plogis(predict(fit, new)), tolerance = 0.01)
+  expect_gp_error(simulate(fit, newdata = new), "`weights` must be given")
+})
