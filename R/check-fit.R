@@ -42,6 +42,9 @@ check_fit <- function(object, name = "object") {
   if (!is.list(object) || !inherits(object, "latentgp")) {
     refuse("`", name, "` must come from `latentgp()`, but it is ", describe(object), ".")
   }
+  if (identical(object, checked$fit)) {
+    return(object)
+  }
   if (is_hurdle(object)) {
     refuse(
       "`", name, "` is a hurdle model, and this works on one part at a time. Give it ",
@@ -63,4 +66,18 @@ check_fit <- function(object, name = "object") {
   ))
   object$gp <- check_model(object[["gp"]], name = name)
   if (is_old) migrate_fit(object) else object
+}
+
+checked <- new.env(parent = emptyenv())
+
+#' Evaluate code that hands a checked fit to other methods, which then need not check it again
+#'
+#' @param object List from `check_fit()`.
+#' @param code Expression.
+#' @noRd
+while_checked <- function(object, code) {
+  before <- checked$fit
+  on.exit(checked$fit <- before)
+  checked$fit <- object
+  code
 }

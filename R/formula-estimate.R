@@ -135,6 +135,6 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   })
   model$posterior$points <- found[["points"]]
   if (has_posterior(model)) model$posterior$points$rival <- rough_rival(fitted, found$mode)
-  fitted$at_mode <- found[["mode"]]$value - log_prior(fitted$space, fitted$par)
+  fitted$at_mode <- found[["mode"]]$likelihood
   if (!is.null(found)) list(gp = model, laplace_error = found$error[["plugged"]], fitted = fitted)
 }

@@ -49,7 +49,12 @@
 summary.latentgp <- function(object, level = 0.95, ...) {
   check_no_dots(...)
   object <- check_fit(object)
-  level <- check_level(level, "level")
+  while_checked(object, summarise_fit(object, check_level(level, "level")))
+}
+
+#' @inheritParams summary.latentgp
+#' @noRd
+summarise_fit <- function(object, level) {
   curvature <- search_curvature(object$gp)
   tests <- coefficient_tests(object, level, curvature)
   aliased <- stats::setNames(is.na(tests$estimate), tests$term)

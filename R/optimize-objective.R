@@ -40,7 +40,7 @@ with_objective <- function(problem, space, settings, par, action) {
 #' @inheritParams with_objective
 #' @param first Numeric vector: the point for which the back end was readied.
 #' @return The list that `maximize()` takes, with its `state`: the `par` last evaluated, the last
-#'   `fit` that succeeded or `error` that did not, the `first_value`, and the `coefficient_slopes`
+#'   `fit` that succeeded or `error` that did not, the `first_value`, the `prior` terms, and the `coefficient_slopes`
 #'   that came with the last information.
 #' @noRd
 search_objective <- function(session, space, settings, first) {
@@ -49,11 +49,12 @@ search_objective <- function(session, space, settings, first) {
   with_kernel <- any(space$block == "kernel")
   free <- which(table$free[with_kernel | table$block != "kernel"])
   chain <- ifelse(space$positive, 1, space$scale)
+  prior_at <- prior_terms(space)
   value <- function(par) {
     if (!identical(par, state$par)) {
       state$par <- par
       state$gradient <- NULL
-      state$prior <- prior_terms(space, par)
+      state$prior <- prior_at(par)
       state$value <- fit_point(session, state, values_at(space, par), with_kernel) +
         sum(state$prior[1L, ])
       if (identical(par, first)) state$first_value <- state$value

@@ -51,24 +51,34 @@ with_default_priors <- function(space, problem) {
   space
 }
 
-#' The log prior density at a point
+#' The log prior density, as a function of a point
 #'
 #' @inheritParams to_natural
-#' @return A matrix with a column per parameter: its log density, slope and curvature.
+#' @return A function that gives a matrix with a column per parameter: its log density, slope and
+#'   curvature.
 #' @noRd
-prior_terms <- function(space, par) {
-  terms <- matrix(0, 3L, length(par))
-  for (i in which(lengths(space$priors) > 0L)) {
-    prior <- space$priors[[i]]
-    terms[, i] <- prior_types[[prior$type]]$terms(
-      par[i] + log(space$scale[i]), prior$parameters, space$unit[i], space$columns[[i]]
+prior_terms <- function(space) {
+  given <- which(lengths(space$priors) > 0L)
+  groups <- lapply(split(given, vapply(space$priors[given], `[[`, "", "type")), function(own) {
+    priors <- space$priors[own]
+    list(
+      own = own, terms = prior_types[[priors[[1L]]$type]]$terms, shift = log(space$scale[own]),
+      parameters = do.call(Map, c(c, lapply(priors, `[[`, "parameters"))),
+      unit = space$unit[own], inputs = lengths(space$columns[own])
     )
+  })
+  function(par) {
+    terms <- matrix(0, 3L, length(par))
+    for (group in groups) {
+      t <- par[group$own] + group$shift
+      terms[, group$own] <- group$terms(t, group$parameters, group$unit, group$inputs)
+    }
+    terms
   }
-  terms
 }
 
 #' @inheritParams to_natural
 #' @noRd
 log_prior <- function(space, par) {
-  sum(prior_terms(space, par)[1L, ])
+  sum(prior_terms(space)(par)[1L, ])
 }

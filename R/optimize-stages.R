@@ -125,9 +125,7 @@ has_few_rows <- function(problem, space) {
 #' @noRd
 cheaper_problems <- function(problem, space, par) {
   cost <- function(problem) fit_cost(problem_at(problem, space, par))
-  # A sparse model of groups and graphs has no cheaper version, and its moments are a close start.
-  reducible <- is.null(problem$approximation) || any(space$unit %in% c("length", "period"))
-  current <- if (reducible && any(space$block == "kernel")) cost(problem) else 0
+  current <- if (has_cheaper_version(problem, space)) cost(problem) else 0
   if (current < settling_cost) {
     return(list())
   }
@@ -146,6 +144,30 @@ cheaper_problems <- function(problem, space, par) {
   Filter(Negate(is.null), list(part, if (saves) rough))
 }
 
+#' Whether fewer neighbours or rows might make a problem cheaper
+#'
+#' Groups, graphs and smooths of one input have no neighbours, and their moments are a close start.
+#'
+#' @inheritParams run_search
+#' @noRd
+has_cheaper_version <- function(problem, space) {
+  if (is.null(problem$approximation)) {
+    return(any(space$block == "kernel"))
+  }
+  inputs <- ranged_inputs(space)
+  any(inputs > 1L) || length(inputs) > 0L && nrow(problem$x) > 16L^2 * explored_rows
+}
+
+#' The number of inputs of each term that has a range or a period
+#'
+#' @inheritParams run_search
+#' @noRd
+ranged_inputs <- function(space) {
+  ranged <- space$unit %in% c("length", "period")
+  by_term <- split(space$columns[ranged], space$term[ranged])
+  vapply(by_term, function(columns) length(unique(unlist(columns))), 0L)
+}
+
 #' A problem with the same parameters, on fewer rows or a rougher back end
 #'
 #' @inheritParams run_search
@@ -155,8 +177,10 @@ cheaper_problems <- function(problem, space, par) {
 surrogate <- function(problem, space, rows, sizes) {
   if (rows < nrow(problem$x)) {
     read <- unique(unlist(space$table$columns))
-    # Sorting a million rows would take longer than the fits that they save.
-    pool <- spread_positions(nrow(problem$x), max(2 * rows, 1e5))
+    # Sorting a million rows would take longer than the fits that they save. And along one input,
+    # so many rows have close neighbours anyway.
+    many <- rows > 16L * explored_rows && all(ranged_inputs(space) == 1L)
+    pool <- spread_positions(nrow(problem$x), if (many) rows else max(2 * rows, 1e5))
     chosen <- representative_rows(problem$x[pool, read, drop = FALSE], rows)
     problem <- subset_problem(problem, pool[chosen])
   }

@@ -45,7 +45,7 @@ posterior_points <- function(objective, fitted, mode, varied, linear) {
     shifts = matrix(gather("estimate") - mode$estimate, length(mode$estimate), length(points)),
     covariances = lapply(points, `[[`, "covariance"), covariance = mode$covariance,
     linear = linear,
-    zero_drops = if (!linear) zero_drops(objective, fitted, mode$information, varied, mode$value)
+    zero_drops = if (!linear) zero_drops(objective, fitted, mode$information, varied, mode$likelihood)
   ))
 }
 
@@ -109,8 +109,8 @@ latent_size <- function(objective) {
 #' What the points need to know of the mode, at which the objective was last evaluated
 #'
 #' @inheritParams posterior_points
-#' @return A list: the `value`, `latent_size()` as `size`, and the fields of
-#'   `fitted_coefficients()`; those estimates' `slopes` in the standard coordinates; and the
+#' @return A list: the `value`, its part from the `likelihood`, `latent_size()` as `size`, and the
+#'   fields of `fitted_coefficients()`; those estimates' `slopes` in the standard coordinates; and the
 #'   `information`, which is minus the Hessian of the log posterior.
 #' @noRd
 describe_mode <- function(objective, fitted) {
@@ -120,6 +120,7 @@ describe_mode <- function(objective, fitted) {
     list(value = objective$value(par), size = latent_size(objective)),
     fitted_coefficients(objective, fitted)
   )
+  mode$likelihood <- mode$value - sum(objective$state$prior[1L, ])
   # The average information lacks the likelihood's slope in a variance, which the prior's offsets.
   slopes <- objective$state$prior[2L, ] * objective$variances
   information <- objective$information() + diag(pmax(slopes, 0), length(par))
@@ -243,14 +244,13 @@ fitted_coefficients <- function(objective, fitted) {
 
 #' The log likelihood lost by setting to zero each variance that might do without
 #'
-#' @inheritParams point_on_axis
 #' @inheritParams principal_axes
+#' @param top Number: the log likelihood at the mode.
 #' @noRd
 zero_drops <- function(objective, fitted, information, varied, top) {
   space <- fitted$space
   lost <- function(move) {
-    par <- moved_point(fitted, move)
-    top - log_prior(space, fitted$par) - objective$value(par) + log_prior(space, par)
+    top - objective$value(moved_point(fitted, move)) + sum(objective$state$prior[1L, ])
   }
   # Once a variance is zero, the rest of its term has no effect.
   others <- function(i) varied & (space$term != space$term[i] | objective$variances)

@@ -104,14 +104,18 @@ rival_model <- function(model) {
 #' What a `read` of `at_points()` gives for the rival, or `NULL` if there is none
 #'
 #' @inheritParams at_points
-#' @return That list, with the `likelihood` and `noise` of `parameters_at_points()`, and the `share`.
+#' @return That list, with the `likelihood` and `noise` of `parameters_at_points()`, the
+#'   `share`, and the model's `own` mean and likelihood as the same `read` gives them.
 #' @noRd
 at_rival <- function(model, read) {
   rival <- rival_model(model)
   if (!is.null(rival)) {
-    found <- with_fitted_session(rival, integrate = TRUE, function(session) {
-      read(session, list(latent = training_latent(rival)), TRUE)
-    })
+    read_from <- function(model, wanted) {
+      action <- function(session) read(session, list(latent = training_latent(model)), wanted)
+      with_fitted_session(model, action, integrate = TRUE)
+    }
+    found <- read_from(rival, TRUE)
+    found$own <- list(mean = read_from(model, FALSE)$mean, likelihood = model[["likelihood"]])
     record <- model$posterior$points$rival
     noise <- if (is_latent(model)) 1 else exp(record$move[nrow(record$move)])
     c(found, list(likelihood = rival[["likelihood"]], noise = noise, share = record$share))

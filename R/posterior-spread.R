@@ -147,7 +147,6 @@ with_nearby <- function(latent, model, read) {
   # A rough function has no slopes.
   if (!is.null(latent[["variance"]]) && is.null(latent[["slopes"]])) {
     latent$rival <- at_rival(model, read)
-    if (!is.null(latent[["rival"]])) latent$likelihood <- model[["likelihood"]]
   }
   latent
 }
@@ -196,7 +195,7 @@ with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
   added <- 0
   if (!is.null(rival)) {
     rough <- c(rival$variance) + noise * rival$noise
-    added <- rival_excess(rival$share, c(own) + noise, rough, c(mean(rival) - mean(latent)))
+    added <- rival_excess(rival$share, c(own) + noise, rough, c(mean(rival) - mean(rival$own)))
   }
   if (!is.null(latent[["nearby"]])) added <- added + rowSums(mean_shifts(latent, mean)^2)
   if (isFALSE(latent[["points"]]$linear)) {

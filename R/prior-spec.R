@@ -123,63 +123,64 @@ check_prior <- function(prior, name) {
 
 # For each prior, its `constructor`, the `units` that it suits (NULL for all), and its `terms()`:
 # what it adds to the objective at t = log(parameter), the slope, and minus the second derivative.
+# Those are rows, with a column for each of several parameters.
 prior_types <- list(
   lognormal = list(
     label = "LogNormalPrior", constructor = lognormal_prior,
-    terms = function(t, parameters, unit, columns) {
+    terms = function(t, parameters, unit, inputs) {
       density <- stats::dnorm(t, parameters$meanlog, parameters$sdlog, log = TRUE)
-      c(density, c(parameters$meanlog - t, 1) / parameters$sdlog^2)
+      rbind(density, (parameters$meanlog - t) / parameters$sdlog^2, 1 / parameters$sdlog^2)
     }
   ),
   pc_variance = list(
     label = "PCVariancePrior", constructor = pc_variance_prior,
     units = c("variance", "slope_variance", "response variance", "response sd"),
-    terms = function(t, parameters, unit, columns) {
-      power <- if (unit == "response sd") 1 else 1 / 2
+    terms = function(t, parameters, unit, inputs) {
+      power <- ifelse(unit == "response sd", 1, 1 / 2)
       exponential_terms(power * t - log(parameters$sd), power, parameters$probability)
     }
   ),
   pc_range = list(
     label = "PCRangePrior", constructor = pc_range_prior, units = "length",
-    terms = function(t, parameters, unit, columns) {
-      power <- -length(columns) / 2
+    terms = function(t, parameters, unit, inputs) {
+      power <- -inputs / 2
       exponential_terms(power * (t - log(parameters$range)), power, parameters$probability)
     }
   ),
   beta_prime = list(
     label = "BetaPrimePrior", constructor = beta_prime_prior,
-    terms = function(t, parameters, unit, columns) {
+    terms = function(t, parameters, unit, inputs) {
       # Both factors are powers of some k + u, which is u / plogis(log(u / k)).
       odds <- t - log(parameters$scale)
-      beyond <- odds - log(c(parameters$floor, 1))
-      powers <- c(parameters$below, -parameters$below - parameters$above)
-      c(
-        sum(powers * (odds - stats::plogis(beyond, log.p = TRUE))) -
-          lbeta(parameters$below, parameters$above),
-        sum(powers * stats::plogis(beyond)), max(-sum(powers * stats::dlogis(beyond)), 0)
-      )
+      factor <- function(power, k) {
+        share <- stats::plogis(odds - log(k), log.p = TRUE)
+        rbind(power * (odds - share), power * exp(share), power * exp(share) * expm1(share))
+      }
+      below <- parameters$below
+      terms <- factor(below, parameters$floor) + factor(-below - parameters$above, 1)
+      rbind(terms[1L, ] - lbeta(below, parameters$above), terms[2L, ], pmax.int(terms[3L, ], 0))
     }
   ),
   half_cauchy = list(
     label = "HalfCauchyPrior", constructor = half_cauchy_prior,
     units = c("variance", "slope_variance"),
-    terms = function(t, parameters, unit, columns) {
+    terms = function(t, parameters, unit, inputs) {
       odds <- t - 2 * log(parameters$scale)
-      c(stats::plogis(-odds, log.p = TRUE), -stats::plogis(odds), stats::dlogis(odds))
+      rbind(stats::plogis(-odds, log.p = TRUE), -stats::plogis(odds), stats::dlogis(odds))
     }
   )
 )
 
 #' The terms of a prior under which a power of the parameter is exponential
 #'
-#' @param excess Number: the logarithm of that power over its threshold.
-#' @param power Number.
-#' @param probability Number: the chance of exceeding the threshold.
+#' @param excess Numeric vector: the logarithm of that power over its threshold.
+#' @param power Numeric vector.
+#' @param probability Numeric vector: the chance of exceeding the threshold.
 #' @noRd
 exponential_terms <- function(excess, power, probability) {
   exponent <- excess + log(-log(probability))
   size <- exp(exponent)
-  c(log(abs(power)) + exponent - size, power * (1 - size), power^2 * size)
+  rbind(log(abs(power)) + exponent - size, power * (1 - size), power^2 * size)
 }
 
 #' @export

@@ -130,7 +130,8 @@ interpolation_error <- function(term, step, intervals, weight) {
 #'   row's `cell`; or `NULL` if there would be far more intervals than rows.
 #' @noRd
 choose_intervals <- function(term, extent, seen, n, groups, tolerance) {
-  ladder <- knot_ladder[knot_ladder <= max(64 * n, 1024)]
+  # Until their cube nears the number of rows, more knots cost nothing, and last a search longer.
+  ladder <- knot_ladder[knot_ladder <= max(64 * n, 1024) & (3 * groups * knot_ladder)^3 >= n]
   weights <- seen$weights * (n / length(seen$weights))
   total <- sum(weights)
   # The error is least if the weight is spread over all intervals. Each try shows how far it is not.

@@ -1,0 +1,55 @@
+# The exponential rival of the default kernel.
+
+# A path of the exponential kernel at sorted points, by its Markov property.
+rough_path <- function(x, range = 0.3) {
+  keep <- exp(-c(Inf, diff(x)) / range)
+  steps <- rnorm(length(x), sd = sqrt(1 - keep^2))
+  Reduce(function(value, i) keep[i] * value + steps[i], seq_along(x), 0, accumulate = TRUE)[-1L]
+}
+
+without_rival <- function(fit) {
+  fit$gp$posterior$points$rival <- NULL
+  fit
+}
+
+test_that("errors are those of a mixture with the exponential kernel's own fit", {
+  d <- with_seed(1, transform(data.frame(x = sort(runif(60))), y = rough_path(x) + rnorm(60) / 2))
+  new <- data.frame(x = c(0.2, 0.55, 1.1))
+  fit <- latentgp(y ~ gp(x), d)
+  rough <- latentgp(y ~ gp(x, kernel = "matern12"), d)
+  expect_null(rough$gp$posterior$points$rival)
+  share <- plogis(fit$gp$optimization$objective - rough$gp$optimization$objective)
+  # The rival's climb stops within 0.05 of its top.
+  expect_equal(fit$gp$posterior$points$rival$share, share, tolerance = 0.03)
+  at_mode <- lapply(list(fit, rough), function(one) predict_gp(one$gp, cbind(new$x, 1, 0)))
+  excess <- at_mode[[2L]]$latent_variance - at_mode[[1L]]$latent_variance +
+    (at_mode[[2L]]$mean - at_mode[[1L]]$mean)^2
+  found <- predict(fit, new, se.fit = TRUE)
+  plain <- predict(without_rival(fit), new, se.fit = TRUE)
+  expect_identical(found$fit, plain$fit)
+  expect_equal(found$se.fit, sqrt(plain$se.fit^2 + share * excess), tolerance = 0.03)
+})
+
+test_that("intervals cover a rough function, and stay narrow for a smooth one", {
+  d <- with_seed(2, {
+    transform(data.frame(x = sort(runif(3000))), f = rough_path(x, 0.05), noise = rnorm(3000))
+  })
+  covers <- function(fit) {
+    ends <- predict(fit, d, interval = "confidence")
+    mean(ends[, "lwr"] < d$f & d$f < ends[, "upr"])
+  }
+  fit <- latentgp(f + noise ~ gp(x), d)
+  expect_gt(covers(fit), 0.92)
+  expect_lt(covers(without_rival(fit)), 0.89)
+  expect_null(latentgp(3 * sin(20 * x) + noise ~ gp(x), d)$gp$posterior$points$rival)
+})
+
+test_that("an offset that the intercept absorbs changes no error", {
+  d <- with_seed(3, data.frame(x = runif(50), e = 100, count = rpois(50, 3)))
+  errors <- lapply(c(count ~ gp(x), count ~ gp(x) + offset(log(e))), function(formula) {
+    fit <- latentgp(formula, d, "poisson")
+    expect_gt(fit$gp$posterior$points$rival$share, 0.1)
+    predict(fit, d[1:3, ], se.fit = TRUE)$se.fit
+  })
+  expect_equal(errors[[1L]], errors[[2L]], tolerance = 1e-3)
+})

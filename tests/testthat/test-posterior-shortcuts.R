@@ -1,0 +1,67 @@
+# The cheaper ways in which large fits find their posterior, each against the plain one.
+
+test_that("a narrow axis moves the coefficients as a refit does", {
+  d <- with_seed(4, {
+    g <- gl(1500, 4)
+    w <- rnorm(6000)
+    data.frame(g, w, y = rpois(6000, exp(0.5 * w + rnorm(1500, sd = 0.6)[g])))
+  })
+  model <- latentgp(y ~ w + (1 | g), d, "poisson", method = "laplace")$gp
+  points <- model$posterior$points
+  expect_length(points$axis, 1L)
+  moved <- vapply(c(-1, 1) * points$moves[1L], function(move) {
+    kernel <- set_kernel_values(model$kernel, kernel_parameters(model$kernel, TRUE) * exp(move))
+    coef(fit_latent_gp(
+      model$x, model$y, kernel, model$likelihood, model$mean,
+      approximation = sparse_approximation()
+    ))
+  }, numeric(2L))
+  expect_equal(c(points$shifts), unname(moved[, 2L] - moved[, 1L]) / 2, tolerance = 0.01)
+})
+
+test_that("normal responses stand for many binary ones, in intervals and in the likelihood", {
+  d <- with_seed(5, {
+    d <- data.frame(a = runif(2e4), b = runif(2e4))
+    transform(d, y = rbinom(2e4, 1, plogis(sin(6 * a) + b^2 - 1)))
+  })
+  formula <- y ~ gp(a) + gp(b)
+  fit <- latentgp(formula, d, "binomial")
+  expect_identical(with_normal_responses(model_problem(fit$gp), fit$gp)$method, "gaussian")
+  whole <- latentgp(formula, d, "binomial", method = "laplace") # its mean is not corrected
+  ends <- function(fit) log(as.matrix(summary(fit)$parameters[c("estimate", "lower", "upper")]))
+  expect_lt(max(abs(ends(fit) - ends(whole))), 0.1)
+  # Each of the two climbs may stop within 0.1 of the top, and adds what is promised.
+  expect_lt(abs(logLik(fit) - logLik(whole)), 0.05)
+})
+
+test_that("a session that takes over a back end fits as a new one does", {
+  x <- with_seed(6, matrix(runif(600), 300))
+  model <- fit_gp(
+    x, sin(5 * x[, 1L]), matern32_kernel(1, 0.3), 0.1, constant_mean(estimate_coefficients()),
+    approximation = sparse_approximation(10, 0)
+  )
+  problem <- model_problem(model)
+  other <- with_layer(replace(problem, "kernel", list(matern12_kernel(2, 0.5))), FALSE)
+  value <- function(session) session_fit(session, gamma = if (is.null(session$problem$layer)) 0.2)
+  fresh <- with_session(other, value)
+  share_backends()
+  on.exit(stop_sharing_backends())
+  first <- with_session(problem, function(session) c(value(session), session["handle"]))
+  second <- with_session(other, function(session) c(value(session), session["handle"]))
+  expect_identical(second$handle, first$handle)
+  expect_equal(second[names(fresh)], fresh, tolerance = 1e-10)
+})
+
+test_that("threads leave an incomplete factor and its inverse as they are", {
+  x <- with_seed(7, matrix(runif(8000), 4000))
+  fit <- function(threads) {
+    old <- options(latentgp.threads = threads)
+    on.exit(options(old))
+    model <- fit_gp(
+      x, sin(5 * x[, 1L]), matern32_kernel(1, 0.1), 0.1,
+      approximation = sparse_approximation(20, 0)
+    )
+    c(model$log_marginal_likelihood, log_marginal_likelihood_gradient(model))
+  }
+  expect_equal(fit(2L), fit(1L), tolerance = 1e-12)
+})
