@@ -10,6 +10,9 @@
 #' @noRd
 check_numbers <- function(x, name, sign = "any") {
   if (missing(x)) refuse_missing(name)
+  if (is.null(attributes(x)) && length(x) > 0L && .Call(ffi_are_numbers, x, sign)) {
+    return(x)
+  }
   if (!is.numeric(x) || length(x) == 0L) {
     refuse("`", name, "` must be one or more numbers, but it is ", describe(x), ".")
   }
@@ -61,10 +64,10 @@ check_count <- function(x, name, least = 1L, most = .Machine$integer.max) {
 #' @inheritParams check_numbers
 #' @noRd
 check_flag <- function(x, name) {
-  if (!isTRUE(x) && !isFALSE(x)) {
+  if (!is.logical(x) || length(x) != 1L || is.na(x)) {
     refuse("`", name, "` must be TRUE or FALSE, but it is ", describe(x), ".")
   }
-  isTRUE(x)
+  x[[1L]]
 }
 
 #' Check a probability strictly between 0 and 1
@@ -108,7 +111,7 @@ check_per_point <- function(x, name, n, sign = "any") {
   if (length(x) != 1L && length(x) != n) {
     refuse("`", name, "` must hold one value or one per point (", n, "), not ", length(x), ".")
   }
-  rep_len(x, n)
+  if (length(x) == n) x else rep_len(x, n)
 }
 
 #' Check that an argument is one of the package's objects

@@ -21,14 +21,14 @@ as_inputs <- function(x, name = "x") {
   if (length(x) == 0L) {
     refuse("`", name, "` is empty. Give at least one point with at least one column.")
   }
-  if (!all(is.finite(x))) {
+  if (!holds_numbers(x)) {
     bad <- which(!is.finite(x), arr.ind = TRUE)[1L, ]
     refuse(
       "`", name, "` must be finite, but row ", bad[1L], " of column ", column_label(x, bad[2L]),
       " is ", x[bad[1L], bad[2L]], ". Drop or fill in such rows first."
     )
   }
-  if (any(lengths(lapply(measures, `[[`, "unit")) > 0L)) attr(x, "measures") <- measures
+  for (measure in measures) if (length(measure[["unit"]]) > 0L) attr(x, "measures") <- measures
   merge_input_rounding(x)
 }
 
@@ -124,6 +124,19 @@ as_new_inputs <- function(x, training, name = "x") {
       "Give one row per point; a single point is a matrix with one row."
     )
   }
+  if (!is.null(attr(x, "measures")) || !is.null(attr(x, "calendar"))) {
+    x <- in_training_measures(x, training, name)
+  }
+  if (!any(.Call(ffi_may_hold_rounding, x, training))) {
+    return(x)
+  }
+  snap_to_training(x, training)
+}
+
+#' @param x,training Numeric matrices from `as_inputs()`, with the same columns.
+#' @inheritParams as_inputs
+#' @noRd
+in_training_measures <- function(x, training, name) {
   own <- input_measures(x)
   trained <- input_measures(training)
   for (j in which(vapply(own, `[[`, "", "kind") != "numbers")) {
@@ -136,7 +149,7 @@ as_new_inputs <- function(x, training, name = "x") {
     x[, j] <- bare_numbers(in_measure(as_measured(x[, j], own[[j]]), trained[[j]], label))
     attr(x, "measures")[[j]] <- trained[[j]]
   }
-  snap_to_training(x, training)
+  x
 }
 
 #' @param x Numeric matrix.

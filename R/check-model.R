@@ -9,26 +9,36 @@
 #' @param fields Character vector of the only fields that the caller reads, or `NULL` for all.
 #' @noRd
 check_model <- function(model, kind = "any", name = "model", fields = NULL) {
-  classes <- switch(kind, exact = "model", latent = "latent_model", c("model", "latent_model"))
-  sources <- c(model = "`fit_gp()`", latent_model = "`fit_latent_gp()`")[classes]
-  if (kind != "latent") classes <- c(classes, "state_space_model")
-  check_class(model, name, classes, paste(paste(sources, collapse = ", "), "or an optimiser"))
-  check_format(model, name)
+  wanted <- model_kinds[[kind]]
+  check_class(model, name, wanted$classes, paste(wanted$sources, "or an optimiser"))
+  version <- check_format(model, name)
   refuse_damage(model, name, damaged_fields(model, fields))
-  if (model$schema_version == 1L && is.null(fields)) migrate_model(model) else model
+  if (version == 1L && is.null(fields)) migrate_model(model) else model
 }
 
+model_kinds <- list(
+  exact = list(classes = c("model", "state_space_model"), sources = "`fit_gp()`"),
+  latent = list(classes = "latent_model", sources = "`fit_latent_gp()`"),
+  any = list(
+    classes = c("model", "latent_model", "state_space_model"),
+    sources = "`fit_gp()`, `fit_latent_gp()`"
+  )
+)
+
+#' The version of a model's format, which must be one that is known
+#'
 #' @inheritParams check_model
 #' @noRd
 check_format <- function(model, name) {
-  found <- model[["schema_version"]]
+  found <- .subset2(model, "schema_version")
   is_known <- identical(found, schema_version) || identical(found, 1L)
-  if (!identical(model[["package"]], "latentgp") || !is_known) {
+  if (!identical(.subset2(model, "package"), "latentgp") || !is_known) {
     refuse_format(model, name, paste0(
       "was not saved by latentgp in a format up to ", schema_version, " (its `schema_version` is ",
       describe(found), "). Update latentgp, or fit the model again."
     ))
   }
+  found
 }
 
 #' @inheritParams check_model
@@ -60,13 +70,19 @@ refuse_format <- function(model, name, problem) {
 #' @param checks Named list like `shared_field_checks`, or `NULL` for an exact or latent model's.
 #' @noRd
 damaged_fields <- function(model, fields = NULL, checks = NULL) {
+  if (is.null(checks)) checks <- field_checks[[if (is_latent(model)) "latent" else "exact"]]
+  # With a class, each `$` would first look for a method, which takes longer than most checks.
+  model <- unclass(model)
   if (!is.matrix(model[["x"]]) || !is_plain_list(model[["posterior"]])) {
     return(c("x", "posterior"))
   }
-  own <- if (is_latent(model)) latent_field_checks else exact_field_checks
-  if (is.null(checks)) checks <- c(shared_field_checks, own)
-  if (!is.null(fields)) checks <- checks[names(checks) %in% fields]
-  names(checks)[!vapply(checks, function(is_sound) is_sound(model, nrow(model$x)), NA)]
+  n <- nrow(model$x)
+  damaged <- NULL
+  for (field in if (is.null(fields)) names(checks) else fields) {
+    is_sound <- checks[[field]]
+    if (!is.null(is_sound) && !is_sound(model, n)) damaged <- c(damaged, field)
+  }
+  damaged
 }
 
 # For each field, whether it is sound in a `model` of `n` rows.
@@ -85,10 +101,10 @@ shared_field_checks <- list(
   },
   kernel = function(model, n) {
     "kernel" %in% names(model) &&
-      (is.null(model$kernel) || passes(check_kernel(model$kernel, ncol(model$x))))
+      (is.null(model$kernel) || kernel_is_sound(model$kernel, ncol(model$x)))
   },
   mean = function(model, n) {
-    passes(check_mean(model[["mean"]])) && suits_posterior(model$mean, model$posterior)
+    mean_is_sound(model[["mean"]]) && suits_posterior(model$mean, model$posterior)
   },
   approximation = function(model, n) {
     sizes <- model[["approximation"]]
@@ -133,6 +149,11 @@ latent_field_checks <- list(
   method = function(model, n) is_one_of(model[["method"]], names(latent_methods)),
   laplace = function(model, n) is_plain_list(model[["laplace"]]),
   response_levels = function(model, n) has_sound_levels(model)
+)
+
+field_checks <- list(
+  exact = c(shared_field_checks, exact_field_checks),
+  latent = c(shared_field_checks, latent_field_checks)
 )
 
 #' @param model A latent model.
@@ -191,8 +212,7 @@ is_optional_list <- function(x) {
 #' @param lengths Whole numbers, of which any will do as its length; `NULL` for any but 0.
 #' @noRd
 holds_numbers <- function(x, lengths = NULL) {
-  # The sum is the quick test, but it may overflow.
-  is.double(x) && !is.object(x) && (is.finite(sum(x)) || all(is.finite(x))) &&
+  !is.object(x) && .Call(ffi_are_numbers, x, "any") &&
     if (is.null(lengths)) length(x) > 0L else any(length(x) == lengths)
 }
 
@@ -222,21 +242,29 @@ suits_posterior <- function(mean, posterior) {
 #' @param posterior List, a model's internal field.
 #' @noRd
 posterior_is_sound <- function(posterior) {
-  p <- length(posterior[["coefficients"]])
-  transform <- posterior[["transform"]]
   jitter <- posterior[["jitter"]]
-  squares <- if (is_plain_list(transform)) {
-    list(transform[["shift"]], transform[["root"]], posterior[["coefficient_factor"]])
-  }
   is_optional <- function(v) is.null(v) || holds_numbers(v, length(v)) && is.null(dim(v))
+  is_plain_list(jitter) && all(
+    holds_numbers(jitter[["absolute"]], 1L), holds_numbers(jitter[["relative"]], 1L),
+    holds_numbers(jitter[["scale"]], 1L), is_optional(posterior[["gamma"]]),
+    is_optional(posterior[["low_rank"]]), estimates_are_sound(posterior)
+  )
+}
+
+#' Whether a posterior has all that goes with estimated coefficients, or none of it
+#'
+#' @inheritParams posterior_is_sound
+#' @noRd
+estimates_are_sound <- function(posterior) {
+  transform <- posterior[["transform"]]
+  factor <- posterior[["coefficient_factor"]]
+  if (!is_plain_list(transform)) {
+    return(is.null(transform) && is.null(factor) && length(posterior[["gamma"]]) == 0L)
+  }
+  p <- length(posterior[["coefficients"]])
   all(
-    is_plain_list(jitter) &&
-      all(vapply(jitter[c("absolute", "relative", "scale")], holds_numbers, NA, 1L)),
-    is_optional(posterior[["gamma"]]), is_optional(posterior[["low_rank"]]),
-    length(posterior[["gamma"]]) == if (is.null(transform)) 0L else p,
-    if (is_plain_list(transform)) holds_numbers(transform[["center"]], p) else is.null(transform),
-    is_plain_list(transform) || is.null(posterior[["coefficient_factor"]]),
-    vapply(squares, is_root, NA, p)
+    length(posterior[["gamma"]]) == p, holds_numbers(transform[["center"]], p),
+    is_root(transform[["shift"]], p), is_root(transform[["root"]], p), is_root(factor, p)
   )
 }
 

@@ -42,10 +42,11 @@ merge_rounding <- function(values, gap = function(at) rounding_gap(at, values)) 
 merge_input_rounding <- function(x) {
   n <- nrow(x)
   k <- seq_len(min(n, max(1e4, 30 * sqrt(n))))
-  rows <- if (length(k) == n) k else 1 + floor(n * ((k^2 * (sqrt(5) - 1) / 2) %% 1))
-  for (j in seq_len(ncol(x))) {
-    sample <- x[rows, j]
-    if (!identical(merge_rounding(sample), sample)) x[, j] <- merge_rounding(x[, j])
+  sample <- x
+  if (length(k) < n) sample <- x[1 + floor(n * ((k^2 * (sqrt(5) - 1) / 2) %% 1)), , drop = FALSE]
+  suspect <- .Call(ffi_may_hold_rounding, sample, NULL)
+  for (j in seq_along(suspect)[suspect]) {
+    if (!identical(merge_rounding(sample[, j]), sample[, j])) x[, j] <- merge_rounding(x[, j])
   }
   x
 }

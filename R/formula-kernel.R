@@ -97,7 +97,7 @@ place_by_others <- function(type, parameters, field) {
 #' @noRd
 embedded_kernel <- function(kernel, field) {
   inputs <- seq_along(field$names)
-  read <- if (kernel$type == "select") pick_columns(kernel$columns, inputs, "", "kernel")
+  read <- if (kernel$type == "select") kernel_nodes(kernel, length(inputs))[[1L]]$columns
   if (is.null(read) && is.null(kernel[["column"]]) && length(kernel$children) > 0L) {
     kernel$children <- lapply(kernel$children, embedded_kernel, field)
     return(kernel)
@@ -163,6 +163,6 @@ redundant_variances <- function(kernel, settled) {
     }
     utils::head(c(own, parts), 1L)
   }
-  if (!is.null(kernel)) size_path(kernel, "")
+  if (length(kernel$children) > 0L) size_path(kernel, "")
   redundant
 }

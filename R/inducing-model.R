@@ -55,7 +55,7 @@ inducing_posterior <- function(model, x, joint, variance_tolerance = sqrt(.Machi
   gather <- function(name) unlist(lapply(parts, `[[`, name))
   prior <- .Call(ffi_kernel_diagonal, model$kernel, x)
   result <- list(
-    mean = evaluate_mean(model$mean, x) + gather("mean"), variance = prior + gather("change")
+    mean = fixed_mean_values(model$mean, x) + gather("mean"), variance = prior + gather("change")
   )
   result$joint <- parts[[1L]][["joint"]]
   for (part in result) check_computed(part, "The prediction")
@@ -94,19 +94,13 @@ has_inducing_points <- function(model) {
 check_inducing_model <- function(model, name = "model", fields = NULL) {
   check_class(model, name, "sparse_model", "`fit_sparse_gp()` or `optimize_sparse_gp()`")
   check_format(model, name)
-  checks <- c(
-    shared_field_checks[c("x", "y", "n_observations", "n_features", "log_marginal_likelihood")],
-    shared_field_checks[c("kernel", "optimization")],
-    exact_field_checks[c("noise_variance", "training_noise_variance", "latent")],
-    inducing_field_checks
-  )
-  refuse_damage(model, name, damaged_fields(model, fields, checks))
+  refuse_damage(model, name, damaged_fields(model, fields, inducing_field_checks))
   model
 }
 
-inducing_field_checks <- list(
-  kernel = function(model, n) !is.null(model[["kernel"]]),
-  mean = function(model, n) passes(check_mean(model[["mean"]])),
+own_inducing_checks <- list(
+  kernel = function(model, n) kernel_is_sound(model[["kernel"]], ncol(model$x)),
+  mean = function(model, n) mean_is_sound(model[["mean"]]),
   approximation = function(model, n) is_one_of(model[["approximation"]], c("FITC", "VFE")),
   trace_term = function(model, n) {
     trace <- model[["trace_term"]]
@@ -122,6 +116,12 @@ inducing_field_checks <- list(
     is_root(model[["kuu_cholesky"]], m) && is_root(model[["b_cholesky"]], m) &&
       posterior_is_sound(model$posterior) && length(model$posterior[["low_rank"]]) == m
   }
+)
+
+inducing_field_checks <- c(
+  shared_field_checks[c("x", "y", "n_observations", "n_features", "log_marginal_likelihood")],
+  shared_field_checks["optimization"],
+  exact_field_checks[c("noise_variance", "training_noise_variance", "latent")], own_inducing_checks
 )
 
 #' @export

@@ -60,7 +60,8 @@ combine_kernels <- function(type, kernels) {
       "For a list of kernels, use `do.call()`."
     )
   }
-  new_kernel(type, children = Map(check_kernel_class, kernels, paste0("..", seq_along(kernels))))
+  for (i in seq_along(kernels)) check_kernel_class(kernels[[i]], paste0("..", i))
+  new_kernel(type, children = kernels)
 }
 
 #' @rdname kernel_composition
@@ -72,7 +73,9 @@ scale_kernel <- function(kernel, scale = 1) {
 #' @rdname kernel_composition
 #' @export
 select_dimensions <- function(kernel, columns) {
-  columns <- vapply(check_numbers(columns, "columns"), check_count, 1L, name = "columns")
+  columns <- check_numbers(columns, "columns")
+  for (column in columns) check_count(column, "columns")
+  columns <- as.integer(columns)
   if (anyDuplicated(columns)) {
     refuse("`columns` must be distinct, but ", columns[anyDuplicated(columns)], " is repeated.")
   }

@@ -24,39 +24,7 @@
 #'   a scaling or in a product's later factors, and for every other parameter.
 #' @noRd
 kernel_parameter_table <- function(kernel, columns = NULL) {
-  nodes <- kernel_nodes(kernel, columns)
-  rows <- node_rows(nodes[[1L]], 1L)
-  if (length(nodes) == 1L) {
-    return(rows)
-  }
-  parts <- c(list(rows), Map(node_rows, nodes[-1L], seq_along(nodes)[-1L]))
-  for (field in names(rows)) rows[[field]] <- do.call(c, lapply(parts, `[[`, field))
-  rows
-}
-
-#' @param node List, an element of `kernel_nodes()`.
-#' @param id Whole number, its position there.
-#' @noRd
-node_rows <- function(node, id) {
-  entry <- node$entry
-  counts <- lengths(node$kernel$parameters, use.names = FALSE)
-  of <- rep.int(seq_along(counts), counts)
-  path <- paste0(node$prefix, entry$names)[of]
-  columns <- rep.int(list(node$columns), length(of))
-  indexed <- counts[of] > 1L
-  if (any(indexed)) {
-    index <- sequence(counts)[indexed]
-    path[indexed] <- paste0(path[indexed], "[", index, "]")
-    position <- index + entry$skipped[of][indexed]
-    if (!is.null(node$columns)) columns[indexed] <- as.list(node$columns[position])
-  }
-  unit <- entry$unit[of]
-  list(
-    path = path, value = as.double(unlist(node$kernel$parameters, use.names = FALSE)),
-    positive = entry$positive[of], unit = unit, columns = columns,
-    leaf = rep.int(id, length(of)), term = rep.int(node$term, length(of)),
-    carries_variance = node$carries_variance & (unit == "variance" | unit == "slope_variance")
-  )
+  walk_kernel(kernel, columns, "kernel", "parameters")
 }
 
 #' Replace all of a kernel's parameters, unchecked

@@ -119,16 +119,22 @@ new_mean <- function(type, ..., parameters = list()) {
 #' @noRd
 check_mean <- function(mean) {
   check_class(mean, "mean", "mean", "a call such as `constant_mean()` or `linear_mean()`")
+  if (mean_is_sound(mean)) {
+    return(mean)
+  }
   if (!is_one_of(mean[["type"]], names(mean_types))) {
     refuse("`mean` has the unknown type ", describe(mean[["type"]]), ". See `?gp_means`.")
   }
-  if (!mean_is_sound(mean)) refuse("`mean` is damaged. Create it again: see `?gp_means`.")
-  mean
+  refuse("`mean` is damaged. Create it again: see `?gp_means`.")
 }
 
-#' @param mean List of the mean class, with a known type.
+#' @param mean Any R object.
 #' @noRd
 mean_is_sound <- function(mean) {
+  mean <- if (is.list(mean) && inherits(mean, "gaussianprocesses_mean")) unclass(mean)
+  if (!is_one_of(mean[["type"]], names(mean_types))) {
+    return(FALSE)
+  }
   parameters <- mean[["parameters"]]
   coefficients <- mean[["coefficients"]]
   valued <- if (!is.null(coefficients)) {
@@ -163,7 +169,14 @@ mean_is_sound <- function(mean) {
 #' @export
 evaluate_mean <- function(mean, x) {
   mean <- check_mean(mean)
-  x <- as_inputs(x)
+  fixed_mean_values(mean, as_inputs(x))
+}
+
+#' @param mean Checked mean specification.
+#' @param x Numeric matrix from `as_inputs()`.
+#' @noRd
+fixed_mean_values <- function(mean, x) {
+  mean <- unclass(mean)
   basis <- mean_basis(mean, x)
   treatment <- mean_treatment(mean, ncol(basis))
   if (!treatment$method %in% c("fixed", "gaussian")) {

@@ -39,7 +39,7 @@ NULL
 #' @rdname gp_model_methods
 #' @export
 predict.gaussianprocesses_model <- function(object, newdata, ...) {
-  object <- check_model(object, name = "object")
+  object <- check_model(object, name = "object", fields = c("time", "training_noise_variance"))
   timed <- !is.null(object[["time"]])
   defaults <- if (missing(newdata)) {
     inputs <- if (timed) object$time[["training_time"]] else object$x
@@ -90,7 +90,8 @@ fitted.gaussianprocesses_latent_model <- fitted.gaussianprocesses_model
 #' @export
 residuals.gaussianprocesses_model <- function(object, ...) {
   check_no_dots(...)
-  check_model(object, name = "object", fields = "y")$y - stats::fitted(object)
+  object <- unclass(check_model(object, name = "object", fields = c("y", "latent")))
+  object$y - object$posterior$latent
 }
 
 #' @rdname gp_model_methods
@@ -187,6 +188,9 @@ logLik.gaussianprocesses_latent_model <- logLik.gaussianprocesses_model
 #' @noRd
 searched_count <- function(model) {
   search <- model[["optimization"]]
+  if (is.null(search)) {
+    return(0L)
+  }
   redundant <- redundant_variances(model$kernel, c(search$fixed, names(search$priors)))
   searched <- setdiff(as.character(names(search$optimized_parameters)), redundant)
   sum(!startsWith(searched, "mean."))

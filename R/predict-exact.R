@@ -33,6 +33,19 @@ predict_gp <- function(model, x, interval_level = 0.95, include_covariance = FAL
                        variance_tolerance = sqrt(.Machine$double.eps),
                        observation_noise_variance = NULL, block_size = NULL) {
   model <- check_model(model, "exact")
+  prediction <- exact_prediction(
+    model, x, interval_level, include_covariance, variance_tolerance, observation_noise_variance,
+    block_size
+  )
+  structure(prediction, class = "gaussianprocesses_prediction")
+}
+
+#' The fields of `predict_gp()`, for a model that has been checked
+#'
+#' @inheritParams predict_gp
+#' @noRd
+exact_prediction <- function(model, x, interval_level, include_covariance, variance_tolerance,
+                             observation_noise_variance, block_size = NULL) {
   x <- as_new_inputs(x, model$x)
   level <- check_level(interval_level)
   noise <- new_noise(model, observation_noise_variance, nrow(x))
@@ -41,7 +54,7 @@ predict_gp <- function(model, x, interval_level = 0.95, include_covariance = FAL
     joint = check_flag(include_covariance, "include_covariance"),
     variance_tolerance = variance_tolerance, block_size = block_size
   )
-  structure(normal_prediction(x, latent, noise, level), class = "gaussianprocesses_prediction")
+  normal_prediction(x, latent, noise, level)
 }
 
 #' The fields that every prediction of normal responses has

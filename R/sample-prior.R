@@ -41,10 +41,10 @@ sample_gp_prior <- function(x, kernel, mean = zero_mean(), n_draws = 1L, seed = 
   )
   x <- as_inputs(x)
   n_draws <- check_draws(n_draws, nrow(x))
-  centre <- evaluate_mean(mean, x)
+  centre <- fixed_mean_values(check_mean(mean), x)
   covariance <- evaluate_kernel(kernel, x)
-  design <- mean_design(mean, x)
-  if (design$method == "gaussian") {
+  if (is.list(mean$coefficients)) {
+    design <- mean_design(mean, x)
     covariance <- covariance + tcrossprod(tcrossprod(design$basis, chol(design$covariance)))
   }
   if (!all(is.finite(range(covariance)))) {

@@ -40,7 +40,8 @@ compare_gp_predictions <- function(reference, candidate) {
   check_supplied(c(reference = missing(reference), candidate = missing(candidate)))
   gap <- function(field) {
     read <- function(prediction, name) {
-      check_numbers(if (is.list(prediction)) prediction[[field]], paste0(name, "$", field))
+      values <- if (is.list(prediction)) .subset2(prediction, field)
+      check_numbers(values, paste0(name, "$", field))
     }
     first <- read(reference, "reference")
     second <- read(candidate, "candidate")
@@ -55,8 +56,10 @@ compare_gp_predictions <- function(reference, candidate) {
   means <- gap("mean")
   variances <- gap("latent_variance")
   list(
-    posterior_mean_rmse = sqrt(mean(means^2)), posterior_mean_max_abs_error = max(means),
-    latent_variance_mae = mean(variances), latent_variance_max_abs_error = max(variances)
+    posterior_mean_rmse = sqrt(sum(means^2) / length(means)),
+    posterior_mean_max_abs_error = max(means),
+    latent_variance_mae = sum(variances) / length(variances),
+    latent_variance_max_abs_error = max(variances)
   )
 }
 

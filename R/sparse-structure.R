@@ -54,9 +54,13 @@ with_cliques <- function(term, neighbors) {
     if (term$kind == "graph") {
       return(term)
     }
-    earlier <- outer(-term$memory:0L, seq_len(count) - 1L, "+")
-    start <- rep(match(term$group, term$group) - 1L, each = term$memory + 1L)
-    term$cliques <- replace(earlier, earlier < start, -1L)
+    width <- term$memory + 1L
+    earlier <- sequence(rep.int(width, count), seq_len(count) - width)
+    # The first effects of a group have fewer before them.
+    padding <- pmax.int(match(term$group, term$group) - seq_len(count) + term$memory, 0L)
+    earlier[sequence(padding, width * (seq_len(count) - 1L) + 1L)] <- -1L
+    dim(earlier) <- c(width, count)
+    term$cliques <- earlier
     return(term)
   }
   found <- if (max(term$group) == 1L) {

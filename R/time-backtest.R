@@ -182,19 +182,21 @@ shares_one_factor <- function(series, origins, n) {
 #' @export
 forecast_metrics <- function(backtest) {
   check_class(backtest, "backtest", "backtest", "`rolling_origin_gp()`")
+  columns <- unclass(backtest)
+  n <- length(columns[["mean"]])
   column <- function(name, sign = "any") {
-    check_per_point(backtest[[name]], paste0("backtest$", name), length(backtest[["mean"]]), sign)
+    check_per_point(columns[[name]], paste0("backtest$", name), n, sign)
   }
   observed <- column("observed")
   error <- observed - column("mean")
   lower <- column("lower")
   upper <- column("upper")
   list(
-    n_forecasts = length(error), rmse = sqrt(mean(error^2)), mae = mean(abs(error)),
-    standardized_rmse = sqrt(mean((error / column("observation_sd", "positive"))^2)),
-    empirical_coverage = mean(observed >= lower & observed <= upper),
-    interval_level = attr(backtest, "interval_level"), mean_interval_width = mean(upper - lower),
-    mean_log_predictive_density = mean(column("log_predictive_density"))
+    n_forecasts = n, rmse = sqrt(sum(error^2) / n), mae = sum(abs(error)) / n,
+    standardized_rmse = sqrt(sum((error / column("observation_sd", "positive"))^2) / n),
+    empirical_coverage = sum(observed >= lower & observed <= upper) / n,
+    interval_level = attr(backtest, "interval_level"), mean_interval_width = sum(upper - lower) / n,
+    mean_log_predictive_density = sum(column("log_predictive_density")) / n
   )
 }
 

@@ -21,12 +21,12 @@
 forecast_gp <- function(model, future_time, interval_level = 0.95, include_covariance = FALSE,
                         variance_tolerance = sqrt(.Machine$double.eps),
                         observation_noise_variance = NULL) {
-  model <- check_model(model, "exact", fields = "time")
+  model <- check_model(model, "exact")
   if (is.null(model[["time"]])) {
     refuse("`model` was not fitted to times. Use `fit_time_series_gp()`, or `predict_gp()`.")
   }
   index <- elapsed_time(future_time, model$time, "future_time")
-  forecast <- predict_gp(
+  forecast <- exact_prediction(
     model, index, interval_level, include_covariance, variance_tolerance, observation_noise_variance
   )
   place <- 2L + (index > max(model$x)) - (index < 0)

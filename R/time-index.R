@@ -39,7 +39,8 @@ own_time_units <- c(numeric = "native", Date = "days", POSIXt = "seconds")
 #' @noRd
 time_type <- function(time, name) {
   if (missing(time)) refuse_missing(name)
-  type <- c(intersect(class(time), c("Date", "POSIXt")), if (is.numeric(time)) "numeric")[1L]
+  calendars <- c("Date", "POSIXt")
+  type <- if (is.numeric(time)) "numeric" else calendars[inherits(time, calendars, TRUE) > 0L][1L]
   stored <- is.numeric(unclass(time)) || inherits(time, "POSIXlt")
   if (is.na(type) || !stored || NCOL(time) != 1L) {
     refuse("`", name, "` must hold numbers, Dates or times, but it is ", describe(time), ".")

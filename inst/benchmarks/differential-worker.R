@@ -3,6 +3,7 @@
 arguments <- commandArgs(trailingOnly = TRUE)
 library(arguments[1], character.only = TRUE)
 source(arguments[2])
+options(latentgp.cache_limit = 0) # so that no timed call gains from the one before
 
 # The median of at least three calls, and of as many as take 10 ms.
 time_call <- function(run) {

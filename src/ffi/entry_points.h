@@ -43,6 +43,9 @@ SEXP ffi_vector_math(SEXP x);
 /* kernel-spec.c */
 SEXP ffi_kernel_types(void);
 
+/* kernel-tree.c */
+SEXP ffi_kernel_walk(SEXP spec, SEXP types, SEXP width, SEXP wanted);
+
 /* kernel.c */
 SEXP ffi_kernel_evaluate(SEXP spec, SEXP x, SEXP y);
 SEXP ffi_kernel_diagonal(SEXP spec, SEXP x);
@@ -64,6 +67,10 @@ SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);
 /* scales.c */
 SEXP ffi_nearest_squares(SEXP x, SEXP group, SEXP probes, SEXP least);
 SEXP ffi_squares_within(SEXP values, SEXP gaps, SEXP levels);
+
+/* screens.c */
+SEXP ffi_are_numbers(SEXP x, SEXP sign);
+SEXP ffi_may_hold_rounding(SEXP x, SEXP more);
 
 /* session.c */
 SEXP ffi_session_new(void);

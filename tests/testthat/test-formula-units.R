@@ -178,6 +178,15 @@ test_that("inputs that are close but distinct stay so", {
   expect_identical(merge_rounding(c(0.1 + 0.2, 1, 0.3)), c(0.3, 1, 0.3))
 })
 
+test_that("the screen for rounding misses no close pair, wherever it lies among the cells", {
+  set.seed(1)
+  values <- c(stats::rnorm(2000) * 10^stats::runif(2000, -20, 20), 2^(-3:3))
+  pairs <- rbind(values, values * (1 - 1e-12))
+  expect_true(all(.Call(ffi_may_hold_rounding, pairs, NULL)))
+  expect_true(all(.Call(ffi_may_hold_rounding, t(pairs[1L, ]), t(pairs[2L, ]))))
+  expect_false(any(.Call(ffi_may_hold_rounding, rbind(values, values, values * 1.001, 0), NULL)))
+})
+
 test_that("the matrix interface merges rounded inputs too, among few rows or many", {
   x <- rep(1:20, 2) / 7
   shaken <- function(x, seed) x * (1 + 1e-13 * with_seed(seed, runif(length(x))))

@@ -111,9 +111,46 @@ static void list_places(cliques sets, idx_t n, idx_t *start, int32_t *place) {
     if (sets.member[e] >= 0) place[start[sets.member[e] + 1]++] = (int32_t)e;
 }
 
+/* Whether clique c is a run of points up to c that starts no earlier than the one before, as along
+ * a series. Row c then has the points of clique c and no others. */
+static bool is_band(idx_t n, cliques sets) {
+  bool band = sets.count == n;
+  for (idx_t c = 0; band && c < n; c++) {
+    const int padding = clique_padding(sets, c);
+    band = c == 0 || padding + 1 >= clique_padding(sets, c - 1);
+    for (int a = padding; a < sets.width; a++)
+      band &= sets.member[c * sets.width + a] == c - (sets.width - 1 - a);
+  }
+  return band;
+}
+
+static pattern band_pattern(arena *memory, allocator *allocate, cliques sets) {
+  const idx_t n = sets.count;
+  idx_t *start = allocate(memory, n + 1, sizeof *start);
+  start[0] = 0;
+  for (idx_t i = 0; i < n; i++) start[i + 1] = start[i] + sets.width - clique_padding(sets, i);
+  int32_t *partner = allocate(memory, start[n], sizeof *partner);
+  uint16_t *offset = allocate(memory, n * triangular(sets.width), sizeof *offset);
+  for (idx_t c = 0; c < n; c++) {
+    const int32_t *member = sets.member + c * sets.width;
+    const int padding = clique_padding(sets, c);
+    partner[start[c]] = (int32_t)c;
+    memcpy(partner + start[c] + 1, member + padding, (sets.width - 1 - padding) * sizeof *partner);
+    for (int a = padding; a < sets.width; a++) {
+      uint16_t *own = offset + c * triangular(sets.width) + triangular(a);
+      const int length = (int)(start[member[a] + 1] - start[member[a]]);
+      for (int b = padding; b < a; b++) own[b] = (uint16_t)(length - (a - b));
+      own[a] = 0;
+    }
+    if (c % BETWEEN_INTERRUPTS == 0) host_check_interrupt();
+  }
+  return (pattern){sets, {n, start, partner}, offset};
+}
+
 pattern pattern_build(arena *memory, allocator *allocate, idx_t n, cliques sets) {
   if (sets.count * sets.width > INT32_MAX)
     host_fail("memory", "There are too many points for this many `neighbors`. Use fewer.");
+  if (is_band(n, sets)) return band_pattern(memory, allocate, sets);
   idx_t *place_start = arena_alloc(memory, n + 2, sizeof(idx_t));
   int32_t *place = arena_alloc(memory, sets.count * sets.width, sizeof *place);
   list_places(sets, n, place_start, place);
