@@ -104,7 +104,7 @@ optimize_gp <- function(x, y, kernel, noise_variance = NULL, mean = zero_mean(),
   problem <- exact_problem(x, y, kernel, noise, mean, jitter, derivative, approximation)
   settings <- search_settings(
     nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient,
-    parameter_table(problem)$unit
+    parameter_table(problem)$unit, priors
   )
   space <- gaussian_space(problem, noise_variance, optimize_noise, fixed, priors, lower, upper)
   finish <- function(session, fit, optimum) {

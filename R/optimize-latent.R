@@ -30,12 +30,10 @@
 #' @section Binary responses:
 #' One yes or no at each point cannot tell a rough field from the link's own noise. The likelihood
 #' is then nearly flat as the variance and the coefficients grow together, and its maximum often has
-#' coefficients ten times too large. So under `method = "ep"`, each variance that `priors` does not
-#' name gets a [half_cauchy_prior()] whose scale is half the standard deviation of that noise,
-#' which is \eqn{\pi / \sqrt 3} for the logit, 1 for the probit and \eqn{\pi / \sqrt 6} for the
-#' cloglog. `priors = list()` gives plain maximum likelihood. So does a [zero_mean()] or a
-#' [constant_mean()], which has no slopes to inflate; and so does the Laplace approximation, which
-#' falls away along that ridge.
+#' coefficients ten times too large. So under `method = "ep"`, each parameter that `priors` does not
+#' name gets the weak prior of [latentgp()]. `priors = list()` gives plain maximum likelihood. So
+#' does a [zero_mean()] or a [constant_mean()], which has no slopes to inflate; and so does the
+#' Laplace approximation, which falls away along that ridge.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [predict_latent_gp()], [gp_hyperparameter_uncertainty()].
@@ -67,16 +65,19 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
     approximation, trials, weights
   )
   check_restricted_likelihood(problem)
+  has_slopes <- !problem$mean$type %in% c("zero", "constant")
+  if (has_slopes && problem$method == "ep" && is_binary(problem$likelihood, problem$data$trials)) {
+    priors <- with_weak_priors(priors) # see "Binary responses" above
+  }
   settings <- search_settings(
     nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient,
-    parameter_table(problem)$unit
+    parameter_table(problem)$unit, priors
   )
   if (!is.null(fixed)) check_paths(fixed, "fixed", hyperparameter_paths(problem))
   if (!check_flag(optimize_likelihood, "optimize_likelihood")) {
     fixed <- c(fixed, observation_table(problem)$path)
   }
   space <- search_space(problem, fixed, priors, lower, upper)
-  if (is.null(priors) || length(priors) > 0L) space <- with_default_priors(space, problem)
   check_start_within(space, lower, upper)
 
   # A low limit would hide every point that needs more steps, so it binds only the final fit.

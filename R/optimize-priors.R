@@ -28,29 +28,6 @@ resolve_priors <- function(priors, space) {
   resolved
 }
 
-#' Give the variances of a binary model a half-Cauchy prior, unless they have another
-#'
-#' One yes or no at each point cannot tell a rough field from the link's own noise, so the
-#' likelihood is nearly flat as variances and coefficients grow together. EP follows that ridge
-#' faithfully; the Laplace approximation falls away along it, and needs no prior. Nor does a plain
-#' classifier, which has no slopes to inflate and predicts the same all along the ridge.
-#'
-#' @param space List from `search_space()`.
-#' @param problem List from `latent_problem()`.
-#' @noRd
-with_default_priors <- function(space, problem) {
-  plain <- problem$mean$type %in% c("zero", "constant")
-  if (plain || problem$method != "ep" || !is_binary(problem$likelihood, problem$data$trials)) {
-    return(space)
-  }
-  # The value of each parameter at which its term has a variance of 1.
-  unit <- space$scale / ifelse(space$sets_size, response_scales(problem)$spread, 1)
-  noise_sd <- likelihood_links[[problem$likelihood$link]]$noise_sd
-  open <- space$unit %in% amplitude_units & lengths(space$priors) == 0L
-  space$priors[open] <- lapply(noise_sd / 2 * sqrt(unit[open]), half_cauchy_prior)
-  space
-}
-
 #' The log prior density, as a function of a point
 #'
 #' @inheritParams to_natural

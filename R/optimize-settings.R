@@ -7,14 +7,15 @@
 #'   and the search's `progress`.
 #' @noRd
 search_settings <- function(rows, n_starts = NULL, start_spread = 1, lower = NULL, upper = NULL,
-                            control = NULL, gradient = NULL, units = "length") {
+                            control = NULL, gradient = NULL, units = "length", priors = NULL) {
   control <- check_control(control)
   setting <- function(name, check, ..., default) {
     if (is.null(control[[name]])) default else check(control[[name]], paste0("control$", name), ...)
   }
   # Large fits stop within a seventh or a twentieth of a standard error, since steps are expensive.
   # Variances alone converge so fast that they can match the software for mixed models.
-  large <- if (!"length" %in% units) 1e-4 else if (rows > 3000L) 1e-2 else 1e-3
+  mixed <- !"length" %in% units && is.null(attr(priors, "weak"))
+  large <- if (mixed) 1e-4 else if (rows > 3000L) 1e-2 else 1e-3
   tolerance <- if (rows > 2L * explored_rows) large else 1e-11
   if (identical(units, "response variance")) tolerance <- 1e-20 # a linear model is exact
   if (is.logical(control[["trace"]])) control$trace <- as.integer(control$trace)

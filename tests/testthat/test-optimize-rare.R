@@ -62,7 +62,7 @@ test_that("a binary field that acts as noise does not inflate the coefficients",
   expect_gt(shift(62, method = "ep", reml = FALSE), 10)
 })
 
-test_that("a binary model maximizes the likelihood times a half-Cauchy density, in any units", {
+test_that("a binary model maximizes the likelihood times its priors, in any units", {
   d <- weak_binary_data(106)
   d$y <- rbinom(120, 1, pnorm(2 * sin(5 * d$a)))
   learn <- function(kernel, x = d$a, ...) {
@@ -71,7 +71,11 @@ test_that("a binary model maximizes the likelihood times a half-Cauchy density, 
       method = "ep", ...
     )
   }
-  model <- learn(rbf_kernel(), priors = list(length_scale = lognormal_prior(-1)))
+  model <- learn(rbf_kernel(), priors = list(variance = half_cauchy_prior(0.5)))
+  expect_named(model$optimization$priors, c("variance", "length_scale"))
+  model <- learn(rbf_kernel(), priors = list(
+    variance = half_cauchy_prior(0.5), length_scale = lognormal_prior(-1)
+  ))
   variance <- model$optimization$optimized_parameters[["variance"]]
   expect_equal(model$optimization$log_prior - dnorm(
     log(model$optimization$optimized_parameters[["length_scale"]]), -1, log = TRUE
@@ -82,6 +86,17 @@ test_that("a binary model maximizes the likelihood times a half-Cauchy density, 
   )
   varying <- function(x) ignore_bounds(learn(linear_kernel() * rbf_kernel(), x))$mode
   expect_equal(varying(1000 * d$a), varying(d$a), tolerance = 1e-3)
+})
+
+test_that("under EP, the matrix interface does not inflate a slope either", {
+  d <- weak_binary_data(62)
+  model <- optimize_latent_gp(
+    as.matrix(d[c("a", "b", "z")]), d$y, select_dimensions(matern32_kernel(), 1:2),
+    bernoulli_likelihood(), linear_mean(estimate_coefficients()),
+    method = "ep"
+  )
+  plain <- coef(summary(glm(y ~ a + b + z, binomial, d)))["z", ]
+  expect_lt(abs(coef(model)[[4L]] - plain[["Estimate"]]), plain[["Std. Error"]])
 })
 
 test_that("a random intercept for each binary response leaves the probabilities of glm()", {

@@ -45,7 +45,7 @@ double sparse_constrain(sparse *self) {
   return log_det;
 }
 
-void sparse_correct_solve(const sparse *self, int lanes, const double *x, double *placed) {
+INLINE void correct_solve(const sparse *self, const double *x, double *placed, int lanes) {
   const idx_t m = self->effects;
   for (idx_t j = 0; j < self->constraints; j++) {
     const double *v = self->correction + j * m;
@@ -55,6 +55,13 @@ void sparse_correct_solve(const sparse *self, int lanes, const double *x, double
     for (idx_t i = 0; i < m; i++)
       for (int l = 0; l < lanes; l++) placed[i * lanes + l] -= v[i] * along[l];
   }
+}
+
+void sparse_correct_solve(const sparse *self, int lanes, const double *x, double *placed) {
+  if (lanes == 1)
+    correct_solve(self, x, placed, 1);
+  else
+    correct_solve(self, x, placed, LANES);
 }
 
 double sparse_correct_quadratic(const sparse *self, idx_t count, const int32_t *place,

@@ -10,7 +10,7 @@
 
 enum { PANEL_ROWS = 128, LEAST_PANEL_PARTNERS = 24 };
 enum { BETWEEN_INTERRUPTS = 1024, AHEAD = 4, SOLVE_AHEAD = 2 * AHEAD };
-enum { ROWS_AT_ONCE = 16, BLOCKS_PER_THREAD = 3 };
+enum { ROWS_AT_ONCE = 16, BLOCKS_PER_THREAD = 3, ALIKE = 4 };
 
 /* About what a sweep over the rows that are not full takes. */
 static double sweep_nanoseconds(const factor_pattern *pattern) {
@@ -136,6 +136,35 @@ static void update_dense(const factor_pattern *pattern, idx_t i, double pivot, d
   }
 }
 
+/* Whether ALIKE later rows of one row, from entry u of its list on, have the same partners before
+ * it. In an exact factor, a row passes all its partners on to its last one. */
+INLINE bool are_alike(const factor_pattern *pattern, idx_t u) {
+  const idx_t *start = pattern->pairs.start;
+  const int32_t *row = pattern->later.partner + u, *slot = pattern->later_slot + u;
+  bool alike = pattern->exact && slot[0] - start[row[0]] == slot[ALIKE - 1] - start[row[ALIKE - 1]];
+  for (int a = 1; alike && a < ALIKE; a++)
+    alike = pattern->pairs.partner[start[row[a] + 1] - 1] == row[a - 1];
+  return alike;
+}
+
+/* Subtracts from a spread row what those rows take away, with one pass over their partners. */
+INLINE void subtract_alike(const factor_pattern *pattern, idx_t u, const double *values,
+                           const double *pivots, double *restrict spread) {
+  const int32_t *row = pattern->later.partner + u, *slot = pattern->later_slot + u;
+  const idx_t first = pattern->pairs.start[row[0]] + 1, count = slot[0] - first + 1;
+  const double *entries[ALIKE];
+  double own[ALIKE];
+  for (int a = 0; a < ALIKE; a++) {
+    entries[a] = values + slot[a] - (count - 1);
+    own[a] = values[slot[a]] * pivots[row[a]];
+  }
+  const int32_t *partner = pattern->pairs.partner + first;
+  SIMD for (idx_t k = 0; k < count; k++) {
+    spread[partner[k]] -= (own[0] * entries[0][k] + own[1] * entries[1][k]) +
+                          (own[2] * entries[2][k] + own[3] * entries[3][k]);
+  }
+}
+
 typedef struct {
   const factor_pattern *pattern;
   const double *least;
@@ -156,6 +185,11 @@ static void eliminate_rows(void *context, idx_t begin, idx_t end, int thread) {
     const bool failed = atomic_load_explicit(&job->failed, memory_order_relaxed);
     for (idx_t e = start[i]; e < start[i + 1]; e++) spread[partner[e]] = values[e];
     for (idx_t u = later.start[i + 1] - 1; !failed && u >= later.start[i]; u--) {
+      if (u - later.start[i] >= ALIKE - 1 && are_alike(pattern, u - (ALIKE - 1))) {
+        u -= ALIKE - 1;
+        subtract_alike(pattern, u, values, job->pivots, spread);
+        continue;
+      }
       prefetch_later(pattern, values, u - AHEAD);
       const int32_t r = later.partner[u], slot = pattern->later_slot[u];
       await_ready(job->finished + r);
