@@ -60,22 +60,13 @@ likelihood_traits <- function(likelihood) {
   if (is.null(likelihood[["targets"]])) traits else with_coefficient_traits(traits, likelihood)
 }
 
-# A binary response is the sign of the latent value plus a noise, whose sd is `noise_sd`.
 likelihood_links <- list(
   identity = list(link = identity, inverse = identity),
   log = list(link = function(mean) log(mean), inverse = function(f) exp(f)),
   softmax = list(link = function(p) log(p), inverse = function(f) softmax(f)),
-  logit = list(
-    link = function(p) stats::qlogis(p), inverse = function(f) stats::plogis(f),
-    noise_sd = pi / sqrt(3)
-  ),
-  probit = list(
-    link = function(p) stats::qnorm(p), inverse = function(f) stats::pnorm(f), noise_sd = 1
-  ),
-  cloglog = list(
-    link = function(p) log(-log1p(-p)), inverse = function(f) -expm1(-exp(f)),
-    noise_sd = pi / sqrt(6)
-  )
+  logit = list(link = function(p) stats::qlogis(p), inverse = function(f) stats::plogis(f)),
+  probit = list(link = function(p) stats::qnorm(p), inverse = function(f) stats::pnorm(f)),
+  cloglog = list(link = function(p) log(-log1p(-p)), inverse = function(f) -expm1(-exp(f)))
 )
 
 #' Map latent values to the scale of the responses, keeping their shape

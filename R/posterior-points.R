@@ -103,7 +103,7 @@ latent_size <- function(objective) {
     return(1)
   }
   latent <- objective$state$fit$latent - problem$design$offset
-  sqrt(likelihood_links$logit$noise_sd^2 + mean(latent^2))
+  sqrt(pi^2 / 3 + mean(latent^2)) # the variance of the logistic distribution
 }
 
 #' What the points need to know of the mode, at which the objective was last evaluated
