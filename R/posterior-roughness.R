@@ -28,10 +28,11 @@ rough_rival <- function(fitted, mode) {
   fitted$problem$kernel <- roughened(fitted$problem$kernel)
   start <- moved_point(fitted, rival_guess(fitted, mode$information))
   least <- mode$value + stats::qlogis(least_rival_share)
-  # A step may gain more than it promises. And once the rival is certain, it needs only most of
-  # its lead.
+  # A climb from the guess seldom gains more than 1.5 times what it promises, and 1 besides.
+  # Once the rival is certain, it needs only most of its lead.
   is_decided <- function(point) {
-    point$value + 2 * point$gain < least || 2 * mode$value - least + 10 * point$gain < point$value
+    point$value + 1.5 * point$gain + 1 < least ||
+      point$value - mode$value > mode$value - least + 10 * point$gain
   }
   with_fitted_objective(fitted, function(objective) {
     run <- tryCatch(
