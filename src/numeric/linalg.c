@@ -19,6 +19,10 @@ static const double ONE = 1, MINUS_ONE = -1, ZERO = 0;
  * nothing, and an interrupt is noticed between panels. */
 enum { PANEL = 128 };
 
+/* So few passes along vectors gain nothing from the BLAS. A threaded one would wake its threads for
+ * them, which then spin for a while on the cores that ours need. */
+enum { FEW_PASSES = 64, FEW_COLUMNS = 8 };
+
 VECTORIZED static double dot(idx_t n, const double *x, const double *y) {
   double sum = 0;
   SIMD_SUM(sum)
@@ -58,9 +62,22 @@ void add_row_products(idx_t rows, idx_t columns, double sign, const double *a, c
   }
 }
 
+static void scale_vector(idx_t n, double factor, double *x) {
+  if (factor == 0) vec_zero(n, x);
+  for (idx_t i = 0; factor != 0 && factor != 1 && i < n; i++) x[i] *= factor;
+}
+
 void mat_multiply(const char *ops, idx_t m, idx_t n, idx_t k, double alpha, const double *a,
                   idx_t ld_a, const double *b, idx_t ld_b, double beta, double *c, idx_t ld_c) {
   if (m == 0 || n == 0) return;
+  if (ops[1] == 'N' && n * (ops[0] == 'N' ? k : m) <= FEW_PASSES) {
+    for (idx_t j = 0; j < n; j++, b += ld_b, c += ld_c) {
+      scale_vector(m, beta, c);
+      for (idx_t l = 0; ops[0] == 'N' && l < k; l++) add_scaled(m, alpha * b[l], a + l * ld_a, c);
+      for (idx_t i = 0; ops[0] == 'T' && i < m; i++) c[i] += alpha * dot(k, a + i * ld_a, b);
+    }
+    return;
+  }
   if (n == 1 && k > 0 && ops[1] == 'N') { /* dgemm would first copy all of a */
     const bool plain = ops[0] == 'N';
     F77_CALL(dgemv)
@@ -172,7 +189,12 @@ static void solve_from_right(cholesky_factor factor, idx_t first, idx_t width, b
 
 void whiten_rows(cholesky_factor factor, idx_t m, double *b, idx_t ld) {
   const idx_t n = factor.n;
-  for (idx_t j = 0; m > 0 && j < n; j += PANEL) {
+  for (idx_t j = 0; n <= FEW_COLUMNS && j < n; j++) {
+    for (idx_t l = 0; l < j; l++)
+      add_scaled(m, -factor.values[factor.upper ? l + j * n : j + l * n], b + l * ld, b + j * ld);
+    scale_vector(m, 1 / factor.values[j + j * n], b + j * ld);
+  }
+  for (idx_t j = 0; n > FEW_COLUMNS && m > 0 && j < n; j += PANEL) {
     const idx_t width = idx_min(PANEL, n - j), next = j + width;
     solve_from_right(factor, j, width, !factor.upper, m, b, ld);
     if (next == n) break;

@@ -103,13 +103,14 @@ static symbolic new_symbolic(arena *memory, idx_t n, entry_list entries, bool ex
       list_adjacent(memory, n, entries, true), exact, dense, parent, parent + n, count, NULL};
 }
 
-/* Makes as many rows full as is cheapest, and returns the cost. */
+/* Makes as many rows full as is cheapest, and returns the cost. An incomplete factor has threads of
+ * its own, so it leaves the BLAS's asleep unless they save a tenth. */
 static double choose_dense_rows(symbolic *job) {
   const idx_t least = job->dense;
   double sparse = 0, best = INFINITY;
   for (idx_t rows = job->later.rows; rows >= least; rows--) {
     const double k = (double)rows, cost = sparse + k * k * (DENSE_COST * k + COPY_COST);
-    if (cost <= best) {
+    if (cost * (rows == least && !job->exact ? 0.9 : 1) <= best) {
       best = cost;
       job->dense = rows;
     }
