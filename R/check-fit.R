@@ -39,7 +39,7 @@ outline_of <- function(x) {
 #' @noRd
 check_fit <- function(object, name = "object") {
   if (missing(object)) refuse_missing(name)
-  if (!is.list(object) || !inherits(object, "latentgp")) {
+  if (!all(is.list(object), inherits(object, "latentgp"))) {
     refuse("`", name, "` must come from `latentgp()`, but it is ", describe(object), ".")
   }
   if (identical(object, checked$fit)) {
@@ -57,7 +57,7 @@ check_fit <- function(object, name = "object") {
         !is_plain_list(outline) || !has_distinct_names(names(outline))) {
     refuse_format(object, name, "is damaged, or in another format. Fit the model again.")
   }
-  if (inherits(object[["formula"]], "terms")) refuse_stepping()
+  object <- with_whole_formula(object)
   is_sound <- function(part) identical(outline_of(object[[part]]), outline[[part]])
   # Without `na.action`, results are simply not padded.
   parts <- setdiff(names(outline), if (is.null(object[["na.action"]])) "na.action")

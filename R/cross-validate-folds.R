@@ -5,21 +5,25 @@
 #' @inheritParams gp_cross_validate
 #' @return A list: each row's `fold` and `unit`, the `scheme`, and any `rival` log scores.
 #' @noRd
-assign_folds <- function(model, fit, folds, scheme, by, blocks) {
+assign_folds <- function(model, fit, folds, scheme, by, blocks, horizon) {
   counted <- (is.null(folds) || is.atomic(folds)) && length(folds) <= 1L
   problems <- c(
-    "`folds` already gives each row's fold, so leave out `scheme`, `by` and `blocks`." =
-      !counted && any(scheme != "random", !is.null(by), !is.null(blocks)),
-    "`by` needs `scheme = \"grouped\"` or `scheme = \"spatial\"`." =
+    "`folds` already gives each row's fold, so leave out `scheme` and its settings." =
+      !counted && any(scheme %in% c("grouped", "spatial"), lengths(list(by, blocks, horizon)) > 0L),
+    "`horizon` needs `scheme = \"rolling\"`." = scheme != "rolling" && !is.null(horizon),
+    "`by` needs `scheme = \"grouped\"`, `\"spatial\"` or `\"rolling\"`." =
       scheme == "random" && !is.null(by),
     "`blocks` needs `scheme = \"spatial\"`." = scheme != "spatial" && !is.null(blocks)
   )
   if (any(problems)) refuse(names(problems)[problems][1L])
   if (!counted) {
-    return(given_folds(model, fit, folds))
+    return(given_folds(model, fit, folds, scheme))
   }
-  count <- check_count(folds, "folds", least = 2L)
+  count <- check_count(folds, "folds", least = if (scheme == "rolling") 1L else 2L)
   if (!is.null(by)) by <- per_fitted_row(by, "by", model, fit)
+  if (scheme == "rolling") {
+    return(rolling_folds(model, fit, by, count, horizon))
+  }
   unit <- switch(scheme,
     random = seq_len(model$n_observations),
     grouped = group_numbers(if (is.null(by)) default_groups(fit) else by),
@@ -38,20 +42,21 @@ assign_folds <- function(model, fit, folds, scheme, by, blocks) {
 
 #' @inheritParams assign_folds
 #' @noRd
-given_folds <- function(model, fit, folds) {
+given_folds <- function(model, fit, folds, scheme) {
   if (inherits(folds, "gaussianprocesses_cross_validation")) {
     earlier <- folds$pointwise
     if (!identical(as.double(earlier$observed), as.double(model_response(model)))) {
       refuse("`folds` comes from a model with other responses. Fit both to the same complete rows.")
     }
-    return(c(earlier[c("fold", "unit")], list(scheme = folds$scheme, rival = earlier$log_score)))
+    kept <- earlier[intersect(c("fold", "unit", "horizon"), names(earlier))]
+    return(c(kept, list(scheme = folds$scheme, rival = earlier$log_score)))
   }
   fold <- per_fitted_row(folds, "folds", model, fit)
   unit <- group_numbers(fold)
   if (ncol(fold) != 1L || max(unit) < 2L) {
     refuse("`folds` must be a number, or one vector that names at least two folds.")
   }
-  list(fold = fold[[1L]], unit = unit, scheme = "given")
+  list(fold = fold[[1L]], unit = unit, scheme = if (scheme == "rolling") scheme else "given")
 }
 
 #' Line up a user's values with the rows of a model
@@ -108,8 +113,7 @@ group_numbers <- function(groups) {
 default_groups <- function(fit) {
   field <- Find(is_random_term, fit$fields)
   if (is.null(field)) refuse("`by` must give the groups, as the model has no random intercept.")
-  grouping <- Find(function(part) level_count(part) > 0L, field_parts(field))
-  data.frame(fit$gp$x[, own_columns(grouping)])
+  data.frame(fit$gp$x[, own_columns(grouping_part(field))])
 }
 
 #' @inheritParams assign_folds

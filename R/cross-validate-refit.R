@@ -43,7 +43,7 @@ learnt_noise_scale <- function(search) {
   c(search$optimized_parameters, noise_scale = 1)[["noise_scale"]]
 }
 
-#' @param fold List of the fold's `name` and its `rows`.
+#' @param fold One of `fold_rows()`.
 #' @param recipe List from `fold_recipe()`.
 #' @param integrate Flag: whether predictions include the uncertainty of the coefficients.
 #' @return A list of the `name`, the `rows` that can be predicted, their `table`, and the messages
@@ -53,9 +53,9 @@ validate_fold <- function(fold, recipe, integrate) {
   take <- function(rows) {
     lapply(recipe$data, function(v) if (is.matrix(v)) v[rows, , drop = FALSE] else v[rows])
   }
-  training <- take(-fold$rows)
+  training <- take(-fold$left_out)
   arguments <- recipe$arguments
-  informative <- replace(prior_weights(recipe$data) > 0, fold$rows, FALSE)
+  informative <- replace(prior_weights(recipe$data) > 0, fold$left_out, FALSE)
   reduced <- estimable_mean(arguments$mean, recipe$data$x, informative)
   arguments$mean <- reduced$mean
   # Only a proper prior gives a finite intercept to a class that is never seen.

@@ -2,7 +2,8 @@
 #'
 #' Splits the rows into folds, fits the model without each fold in turn, and scores its predictions
 #' of that fold. Choose folds that resemble the job: random ones for filling in between
-#' observations, grouped ones for new groups, and spatial ones for unvisited areas or periods.
+#' observations, grouped ones for new groups, spatial ones for unvisited areas, and rolling ones for
+#' forecasts.
 #'
 #' Each fold's fit keeps the model's offsets, exposure, trials, weights, method, approximation,
 #' priors, bounds and held values. The folds run on your future plan: see [latentgp_parallel].
@@ -15,10 +16,16 @@
 #' * `"random"`: one at a time, keeping classes in proportion.
 #' * `"grouped"`: a group at a time.
 #' * `"spatial"`: a block at a time. Blocks are boxes with equal numbers of distinct locations.
-#' @param by The groups, or the coordinates in a common unit: a vector, matrix or data frame with a
-#'   row per observation, or for a formula fit a formula such as `~ site`. `NULL` takes the first
-#'   random or areal term; or the inputs of the first `gp()` term with several, else the centres of
-#'   any polygons, else one input; or all the inputs of a matrix model.
+#' * `"rolling"`: from each of `folds` origins, the next `horizon` times are forecast from all
+#'   earlier rows. These periods follow each other, and end with the data. With this scheme, a
+#'   vector of `folds` is read as such periods, in their order.
+#' @param by The groups, the times, or the coordinates in a common unit: a vector, matrix or data
+#'   frame with a row per observation, or for a formula fit a formula such as `~ site`. `NULL` takes
+#'   the first random or areal term; or the inputs of the first `gp()` term with several, else the
+#'   centres of any polygons, else one input; or all the inputs of a matrix model. Times are a
+#'   term's `time`, or else the one input of the `gp()` terms.
+#' @param horizon `NULL` to forecast the last half of the times, or the whole number of distinct
+#'   times to forecast from each origin.
 #' @param blocks `NULL` for five per fold, or the whole number of spatial blocks. Fewer and larger
 #'   blocks test prediction further from the data.
 #' @param refit Flag: whether the hyperparameters that the model learnt are learnt again in each
@@ -38,11 +45,13 @@
 #'   matrix `probability`; others have the predictive `mean`, `lower` and `upper`. If responses are
 #'   censored, `observed` holds their limits, and the summary has only log scores.
 #' * `scheme`, and whether hyperparameters were `refitted`.
+#' * `by_horizon`: for rolling origins, the estimates of `summary` at each `horizon`, which is also
+#'   a column of `pointwise`. Rows before the first origin are in fold 0, and have no scores.
 #'
 #' @section Standard errors and weights:
 #' Rows of one group or block err together, so standard errors count the units: rows, groups,
-#' blocks, or folds that you gave. They ignore the overlap of the training sets, so are a rough
-#' guide.
+#' blocks, origins, or folds that you gave. They ignore the overlap of the training sets, so are a
+#' rough guide.
 #'
 #' Weights that multiply the log density also weight the means; Gaussian weights scale the noise.
 #'
@@ -64,13 +73,18 @@
 #'
 #' # How well is a month predicted from the others?
 #' gp_cross_validate(curved, scheme = "grouped", by = ~Month, seed = 1)
+#'
+#' # Forecasts of the Nile's flow, up to three years ahead
+#' flow <- latentgp(flow ~ gp(year), data.frame(year = 1871:1970, flow = c(Nile)))
+#' gp_cross_validate(flow, 10, "rolling", horizon = 3, refit = FALSE)$by_horizon
 #' @export
-gp_cross_validate <- function(model, folds = 5L, scheme = c("random", "grouped", "spatial"),
-                              by = NULL, blocks = NULL, refit = TRUE, seed = NULL, ...) {
+gp_cross_validate <- function(model, folds = 5L,
+                              scheme = c("random", "grouped", "spatial", "rolling"), by = NULL,
+                              blocks = NULL, refit = TRUE, seed = NULL, ..., horizon = NULL) {
   check_supplied(c(model = missing(model)))
   if (is_hurdle(model)) {
     model <- check_hurdle(model, "model")
-    return(validate_hurdle(model, folds, scheme, by, blocks, refit, seed, ...))
+    return(validate_hurdle(model, folds, scheme, by, blocks, horizon, refit, seed, ...))
   }
   fit <- if (inherits(model, "latentgp")) check_fit(model, "model")
   model <- if (is.null(fit)) check_model(model) else fit$gp
@@ -84,11 +98,10 @@ gp_cross_validate <- function(model, folds = 5L, scheme = c("random", "grouped",
   if (!refit && length(settings) > 0L) {
     refuse(format_names(names(settings)), " would have no effect, as the folds run no search.")
   }
-  scheme <- check_choice(scheme, "scheme", c("random", "grouped", "spatial"))
-  design <- with_seed(seed, assign_folds(model, fit, folds, scheme, by, blocks))
+  scheme <- check_choice(scheme, "scheme", fold_schemes)
+  design <- with_seed(seed, assign_folds(model, fit, folds, scheme, by, blocks, horizon))
 
-  held_out <- split(seq_along(design$fold), design$fold, drop = TRUE)
-  held_out <- Map(list, name = names(held_out), rows = held_out, USE.NAMES = FALSE)
+  held_out <- fold_rows(design)
   results <- if (has_predictors(fit)) {
     plan_lapply(held_out, validate_parts_fold, fit, refit, settings)
   } else {
@@ -99,15 +112,17 @@ gp_cross_validate <- function(model, folds = 5L, scheme = c("random", "grouped",
   }
   pointwise <- gather_folds(results, model, design)
   if (!is.null(fit)) rownames(pointwise) <- rownames(fit$model)[fit$used]
-  warn_about_folds(results, pointwise)
+  warn_about_folds(results, pointwise, design$scheme)
   structure(
     list(
       summary = summarize_folds(pointwise, design[["rival"]]), pointwise = pointwise,
-      scheme = design$scheme, refitted = refit
+      scheme = design$scheme, refitted = refit, by_horizon = horizon_summary(pointwise)
     ),
     class = "gaussianprocesses_cross_validation"
   )
 }
+
+fold_schemes <- c("random", "grouped", "spatial", "rolling")
 
 #' Put the folds' predictions in the order of the model's rows
 #'
@@ -128,6 +143,7 @@ gather_folds <- function(results, model, design) {
   pointwise <- data.frame(
     fold = design$fold, unit = design$unit, weight = replace(weight, model[["trials"]] == 0, 0)
   )
+  pointwise$horizon <- design[["horizon"]]
   pointwise$observed <- model_response(model)
   predicted <- do.call(rbind, lapply(results, `[[`, "table"))[match(seq_len(n), rows), ]
   pointwise[names(predicted)] <- predicted
@@ -135,9 +151,9 @@ gather_folds <- function(results, model, design) {
 }
 
 #' @inheritParams gather_folds
-#' @param pointwise Data frame from `gather_folds()`.
+#' @inheritParams is_held_out
 #' @noRd
-warn_about_folds <- function(results, pointwise) {
+warn_about_folds <- function(results, pointwise, scheme) {
   messages <- unlist(lapply(results, `[[`, "warnings"))
   if (length(messages) > 0L) {
     folds <- unlist(lapply(results, function(result) if (length(result$warnings)) result$name))
@@ -146,7 +162,7 @@ warn_about_folds <- function(results, pointwise) {
       messages[1L]
     ), messages = unique(messages))
   }
-  lost <- which(is.na(pointwise$log_score))
+  lost <- which(is.na(pointwise$log_score) & is_held_out(pointwise, scheme))
   if (length(lost) > 0L) {
     warn_gp("cross_validation", paste0(
       "Row(s) ", format_names(rownames(pointwise)[lost]), " need a linear coefficient or a class ",
@@ -211,8 +227,10 @@ print.gaussianprocesses_cross_validation <- function(x, digits = 4L, ...) {
 #' @param digits Whole number.
 #' @noRd
 print_cross_validation <- function(x, digits) {
-  pointwise <- x$pointwise
-  units <- c(random = "rows", grouped = "groups", spatial = "blocks", given = "folds")
+  pointwise <- x$pointwise[is_held_out(x$pointwise, x$scheme), ]
+  units <- c(
+    random = "rows", grouped = "groups", spatial = "blocks", given = "folds", rolling = "origins"
+  )
   labels <- c(
     log_score = "Log score (higher is better)", rmse = "Root mean squared error",
     coverage = "Coverage of 95% intervals", brier_score = "Brier score", error_rate = "Error rate",

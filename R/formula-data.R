@@ -27,12 +27,17 @@ plain_data <- function(data, name, used) {
 #' @param data Data frame from `plain_data()`, or `NULL`.
 #' @param extras Named list of the unevaluated `weights`, `subset` and `offset`.
 #' @param na_action Function, its name, or `NULL`.
+#' @param recipes `NULL`, or the `terms` of an earlier frame, whose bases and scalings are to be
+#'   kept.
 #' @return A list of the `frame`, and the `measures` of its columns (response first, each with its
 #'   `width`) and of the columns of `data` from which they were computed.
 #' @noRd
-training_frame <- function(whole, data, extras, na_action) {
+training_frame <- function(whole, data, extras, na_action, recipes = NULL) {
   described <- stats::terms(whole)
   variables <- term_variables(described)
+  if (!is.null(recipes) && identical(term_variables(recipes), variables)) {
+    attr(described, "predvars") <- attr(recipes, "predvars")
+  }
   # A column that is absent may be found as a function, such as `time` or `t`.
   absent <- Filter(function(name) {
     found <- get0(name, environment(whole))
@@ -77,9 +82,14 @@ training_frame <- function(whole, data, extras, na_action) {
 #' @noRd
 evaluate_frame <- function(described, data, extras, na_action) {
   variables <- term_variables(described)
-  values <- eval(attr(described, "variables"), data, environment(described))
-  recipes <- Map(stats::makepredictcall, values, variables)
-  recipes <- lapply(recipes, with_fitted_summaries, data, environment(described))
+  recipes <- as.list(attr(described, "predvars"))[-1L]
+  values <- lapply(
+    if (length(recipes) > 0L) recipes else variables, eval, data, environment(described)
+  )
+  if (length(recipes) == 0L) {
+    recipes <- Map(stats::makepredictcall, values, variables)
+    recipes <- lapply(recipes, with_fitted_summaries, data, environment(described))
+  }
   measures <- lapply(values, column_measure)
   names <- vapply(variables, variable_name, "")
   if (attr(described, "response") == 1L && !inherits(values[[1L]], "Surv")) {

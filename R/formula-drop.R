@@ -2,7 +2,7 @@
 #'
 #' Fits the model again without each term, on the same rows, as [drop1()] does for `glm()`. The
 #' other parameters are estimated again, under the fit's `fixed`, `priors`, `lower` and `upper`.
-#' [step()] and [add1()] are refused: add a term with [update()], and test it with [anova()].
+#' For [add1()] and [step()], see [add1.latentgp()].
 #'
 #' REML likelihoods with different linear terms cannot be compared. So for a REML fit every model in
 #' the table, the whole one too, is fitted by maximum likelihood. Fits with a proper
@@ -18,6 +18,7 @@
 #'   Wald tests of the linear terms, as in [summary.latentgp()].
 #' @param k Non-negative number: the penalty for each parameter in `AIC`. Use `log(nobs(object))`
 #'   for BIC.
+#' @param scale,trace What [step()] passes. `scale` must be 0, and `trace` has no effect.
 #' @param ... Nothing: a misspelt argument is an error.
 #' @return A table of class `anova`, with a row for the whole model and one for each term: the
 #'   parameters lost (`Df`), `logLik`, `AIC`, and any test. `Den Df` is the F test's denominator.
@@ -29,8 +30,10 @@
 #' drop1(uptake, ~ Type:Treatment, test = "F")
 #' @importFrom stats drop1
 #' @export
-drop1.latentgp <- function(object, scope, test = c("none", "Chisq", "LRT", "F"), k = 2, ...) {
+drop1.latentgp <- function(object, scope, test = c("none", "Chisq", "LRT", "F"), k = 2, ...,
+                           scale = 0, trace = FALSE) {
   check_no_dots(...)
+  check_no_scale(scale)
   object <- check_fit(object)
   test <- check_choice(test, "test", c("none", "Chisq", "LRT", "F"))
   k <- check_number(k, "k", "non-negative")
@@ -45,22 +48,13 @@ drop1.latentgp <- function(object, scope, test = c("none", "Chisq", "LRT", "F"),
   } else {
     scope_terms(object, scope)
   }
-  is_ml <- object$treatment == "ml"
+  is_ml <- object$treatment == "ml" && is.null(object[["frozen"]])
   likelihoods <- c(
     list(if (is_ml) object$log_likelihood else likelihood_without(NULL, object)),
     lapply(labels, likelihood_without, object)
   )
-  values <- vapply(likelihoods, as.double, 0)
-  counts <- vapply(likelihoods, function(value) as.double(attr(value, "df")), 0)
-  table <- data.frame(
-    Df = c(NA, counts[1L] - counts[-1L]), logLik = values, AIC = k * counts - 2 * values,
-    row.names = c("<none>", labels)
-  )
-  if (test == "F") {
-    table[f_test_columns] <- f_tests(object, labels, table$Df[-1L])
-  } else if (test != "none") {
-    table[c("LRT", "Pr(>Chi)")] <- likelihood_ratio_test(c(NA, values[1L] - values[-1L]), table$Df)
-  }
+  table <- likelihood_table(likelihoods, labels, k, test, -1)
+  if (test == "F") table[f_test_columns] <- f_tests(object, labels, table$Df[-1L])
   heading <- c(
     paste0("Single term deletions", if (!is_ml) " (refitted by maximum likelihood)"),
     "\nModel:", deparse1(object$formula)
@@ -68,20 +62,26 @@ drop1.latentgp <- function(object, scope, test = c("none", "Chisq", "LRT", "F"),
   structure(table, heading = heading, class = c("anova", "data.frame"))
 }
 
-#' @importFrom stats add1
-#' @export
-add1.latentgp <- function(object, scope, ...) {
-  refuse_stepping()
-}
-
-#' `step()` replaces a fit's formula by its linear terms, and so would lose the others
+#' The table of `drop1()` or `add1()`
 #'
+#' @param likelihoods List of `logLik` objects: the fit's own, and then one for each of `labels`.
+#' @param labels Character vector.
+#' @inheritParams drop1.latentgp
+#' @param way Number: -1 if the terms were dropped, or 1 if they were added.
 #' @noRd
-refuse_stepping <- function() {
-  refuse(
-    "`step()` and `add1()` do not work on a fit from `latentgp()`. Test its terms with `drop1()`, ",
-    "and a new one with `anova(fit, update(fit, . ~ . + term))`."
+likelihood_table <- function(likelihoods, labels, k, test, way) {
+  values <- vapply(likelihoods, as.double, 0, USE.NAMES = FALSE)
+  counts <- vapply(likelihoods, function(value) as.double(attr(value, "df")), 0, USE.NAMES = FALSE)
+  change <- function(values) c(NA, way * (values[-1L] - values[1L]))
+  table <- data.frame(
+    Df = change(counts), logLik = values,
+    AIC = check_number(k, "k", "non-negative") * counts - 2 * values,
+    row.names = c("<none>", labels)
   )
+  if (test %in% c("Chisq", "LRT")) {
+    table[c("LRT", "Pr(>Chi)")] <- likelihood_ratio_test(change(values), table$Df)
+  }
+  table
 }
 
 #' The labels of the terms that `scope` names

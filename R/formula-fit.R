@@ -30,6 +30,8 @@
 #'   standard errors of Gaussian responses. They are the whole of the noise, so add a term such as
 #'   `(1 | study)` for any further variation. With `se = 0`, a `gp()` term runs through the data, to
 #'   within a ten-thousandth of their standard deviation.
+#' @param start `NULL`, or an earlier fit. If it has the same terms and family, the search starts
+#'   from its estimates. [update.latentgp()] gives this when only the data change.
 #' @param ... Settings of [optimize_gp()] or [optimize_latent_gp()], such as `control`, `n_starts`,
 #'   `fixed`, `priors`, `lower` and `upper`. A fit's `$parameters` lists the paths that those last
 #'   four use. A starting value outside the bounds moves within them. `fixed` may be a vector of
@@ -146,7 +148,7 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
                      na.action, # nolint: object_name_linter.
                      offset, method = "auto", approximation = "auto", reml = NULL,
                      contrasts = NULL, coefficients = NULL, ..., dispformula = NULL,
-                     ziformula = NULL, se = NULL) {
+                     ziformula = NULL, se = NULL, start = NULL) {
   check_supplied(c(formula = missing(formula)))
   call <- match.call()
   if (is.character(formula)) {
@@ -165,7 +167,7 @@ latentgp <- function(formula, data, family = gaussian(), weights, subset,
     likelihood = if (!missing(family) && !is_hurdle_family(family)) as_likelihood(family),
     likelihood_given = inherits(family, "gaussianprocesses_likelihood")
   )
-  request <- with_known_errors(request)
+  request <- with_earlier_fit(with_known_errors(request), start)
   hurdle <- hurdle_family(family, request)
   if (is.null(hurdle)) fit_request(request) else fit_hurdle(request, hurdle)
 }
@@ -191,8 +193,13 @@ fit_request <- function(request) {
   design <- linear_design(object, object$model)
   object[c("assign", "contrasts")] <- list(attr(design, "assign"), attr(design, "contrasts"))
   held <- settle_held(object, settings, request$likelihood_given)
-  object <- fit_estimable(held$object, design, treatment, held$settings)
-  object[c("approximation", "may_use_ep")] <- NULL
+  if (isTRUE(request[["frozen"]])) {
+    object <- fit_frozen(held, design, treatment, request$earlier)
+  } else {
+    held <- with_earlier_start(held, request[["earlier"]])
+    object <- fit_estimable(held$object, design, treatment, held$settings)
+  }
+  object[c("approximation", "may_use_ep", "start")] <- NULL
   new_fit(with_needed_objects(object))
 }
 
@@ -209,7 +216,7 @@ describe_request <- function(request) {
   names(rows) <- sprintf("%sformula", names(rows))
   object <- describe_model(
     request$formula, request$data, c(request$extras, rows), request$na_action, request$contrasts,
-    request$likelihood, named_paths(request$settings)
+    request$likelihood, named_paths(request$settings), frozen_recipes(request)
   )
   columns <- sprintf("(%s)", names(rows))
   for (name in names(request$formulas)) {
@@ -229,11 +236,12 @@ describe_request <- function(request) {
 #' @inheritParams read_response
 #' @inheritParams settle_fields
 #' @noRd
-describe_model <- function(formula, data, extras, na_action, contrasts, likelihood, paths) {
+describe_model <- function(formula, data, extras, na_action, contrasts, likelihood, paths,
+                           recipes = NULL) {
   reserved <- unlist(lapply(extras[names(extras) != "subset"], all.vars))
   if (!is.null(data)) data <- plain_data(data, "data", c(all.vars(formula), reserved))
   parts <- parse_formula(formula, data, reserved)
-  built <- training_frame(parts$whole, data, extras, na_action)
+  built <- training_frame(parts$whole, data, extras, na_action, recipes)
   frame <- built$frame
   linear <- linear_terms(parts$linear, attr(frame, "terms"))
   check_not_numbers(frame, term_variables(linear))
@@ -296,10 +304,12 @@ coefficient_treatment <- function(coefficients, reml) {
 #' Fit a described model, without any columns of its `design` that are aliased
 #'
 #' @inheritParams fit_described
+#' @param fitter `NULL`, or a function to use in the place of `fit_described()`.
 #' @noRd
-fit_estimable <- function(object, design, treatment, settings) {
+fit_estimable <- function(object, design, treatment, settings,
+                          fitter = NULL) {
   object$aliased <- stats::setNames(logical(ncol(design)), colnames(design))
-  fitter <- if (has_predictors(object)) fit_with_predictors else fit_described
+  if (is.null(fitter)) fitter <- if (has_predictors(object)) fit_with_predictors else fit_described
   # Aliasing is rare and is found before any fitting, so it is looked for only on failure.
   tryCatch(
     fitter(object, design, treatment, settings),

@@ -169,24 +169,27 @@ simulate.latentgp_hurdle <- function(object, nsim = 1, seed = NULL, ...) {
 #' @param object A checked hurdle model.
 #' @inheritParams gp_cross_validate
 #' @noRd
-validate_hurdle <- function(object, folds, scheme, by, blocks, refit, seed, ...) {
+validate_hurdle <- function(object, folds, scheme, by, blocks, horizon, refit, seed, ...) {
   presence <- object$parts$presence
-  scheme <- check_choice(scheme, "scheme", c("random", "grouped", "spatial"))
+  scheme <- check_choice(scheme, "scheme", fold_schemes)
   # Another model's folds are checked against the whole response.
   whole <- presence$gp
   observed <- hurdle_response(object)[presence$used]
   if (inherits(folds, "gaussianprocesses_cross_validation")) {
     whole[c("y", "likelihood")] <- list(observed, tweedie_likelihood())
   }
-  design <- with_seed(seed, assign_folds(whole, presence, folds, scheme, by, blocks))
+  design <- with_seed(seed, assign_folds(whole, presence, folds, scheme, by, blocks, horizon))
   folds <- design$fold[pmax(match(seq_len(nrow(presence$model)), presence$used, 0L), 1L)]
-  results <- lapply(object$parts, gp_cross_validate, folds = folds, refit = refit, ...)
+  scheme <- if (design$scheme == "rolling") "rolling" else "random"
+  results <- lapply(object$parts, gp_cross_validate, folds, scheme, refit = refit, ...)
   pointwise <- results$presence$pointwise[c("fold", "unit", "weight", "observed", "log_score")]
   pointwise[c("unit", "observed")] <- list(design$unit, observed)
+  pointwise$horizon <- design[["horizon"]]
   used <- match(object$parts$positive$used, presence$used)
   pointwise$log_score[used] <- pointwise$log_score[used] + results$positive$pointwise$log_score
   summary <- summarize_folds(pointwise, design[["rival"]])
   replace(
-    results$positive, c("summary", "pointwise", "scheme"), list(summary, pointwise, design$scheme)
+    results$positive, c("summary", "pointwise", "scheme", "by_horizon"),
+    list(summary, pointwise, design$scheme, horizon_summary(pointwise))
   )
 }

@@ -87,6 +87,7 @@ fit_hurdle <- function(request, family) {
   requests <- hurdle_requests(request, family)
   fit_one <- function(name) {
     own <- requests[[name]]
+    own$earlier <- if (is_hurdle(request[["earlier"]])) request$earlier$parts[[name]]
     typed <- function(text) {
       gsub(deparse1(own$formula[[2L]]), deparse1(formula[[2L]]), text, fixed = TRUE)
     }

@@ -108,7 +108,8 @@ formula.latentgp <- function(x, env = NULL, ...) {
 #' @export
 terms.latentgp <- function(x, ...) {
   check_no_dots(...)
-  check_fit(x, "x")$terms
+  x <- check_fit(x, "x")
+  structure(x$terms, whole = x$formula) # see `with_whole_formula()`
 }
 
 #' @rdname latentgp_methods
@@ -204,7 +205,7 @@ deviance.latentgp <- function(object, ...) {
 df.residual.latentgp <- function(object, ...) {
   check_no_dots(...)
   model <- check_fit(object)$gp
-  spent <- if (is_plain_regression(object)) length(stats::coef(model)) else hat_trace(model)
+  spent <- if (is_plain_regression(object)) length(stats::coef(model)) else sum(leverages(model))
   response_count(model) - spent
 }
 
@@ -216,20 +217,20 @@ response_count <- function(model) {
   model$n_observations * max(latent_functions(model) - 1L, 1L)
 }
 
-#' The effective number of parameters: the trace of the matrix that takes responses to their fits
+#' The diagonal of the matrix that takes responses to their fits
 #'
 #' @param model Checked model.
 #' @noRd
-hat_trace <- function(model) {
+leverages <- function(model) {
   if (has_classes(model)) {
     covariance <- class_posterior(model, model$x, integrate = TRUE)$covariance
-    return(sum(vapply(seq_len(model$n_observations), function(i) {
+    return(vapply(seq_len(model$n_observations), function(i) {
       weights <- model$curvature[i, ]
       sum(covariance[, , i] * (diag(weights) - tcrossprod(weights) / sum(weights)))
-    }, 0)))
+    }, 0))
   }
   left <- with_fitted_session(model, integrate = TRUE, function(session) {
     .Call(ffi_session_marginals, session$handle)$inverse_diagonal
   })
-  sum(1 - if (is_latent(model)) left else left * model$training_noise_variance)
+  1 - if (is_latent(model)) left else left * model$training_noise_variance
 }

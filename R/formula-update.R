@@ -4,19 +4,36 @@
 #' a variable that leaves the model does not come back through it: `. ~ . - skin` turns `gp(.)` into
 #' `gp(. - skin)`. Subtracting a `gp()` or random term that the model lacks is refused.
 #'
+#' @section More data:
+#' When only `data`, `subset`, `weights`, `offset` or `na.action` change, the search starts from the
+#' fit's estimates. With `refit = FALSE` there is no search: standard deviations, ranges and the
+#' family's parameters stay as they are, and so do the scalings of the inputs. Coefficients, fields
+#' and the effects of groups, new ones included, are those of the new data. Give all the data, and
+#' not only the new rows.
+#'
+#' The doubt about the frozen parameters stays what it was, so errors are a little large once the
+#' data have grown much. [logLik()] is at those parameters, and so below its maximum. With
+#' `dispformula` or `ziformula`, the frozen parameters count as known.
+#'
 #' @param object A fit from [latentgp()].
 #' @param formula. Formula of changes, as in [update.formula()].
 #' @param ... Arguments of [latentgp()] to change, by name. `NULL` removes one.
 #' @param evaluate Flag: `FALSE` returns the call.
+#' @param refit Flag: whether the parameters are estimated again.
 #' @return A fit from [latentgp()], or its call.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @examples
 #' fit <- latentgp(Ozone ~ gp(.), airquality[1:4])
 #' update(fit, . ~ . - Solar.R)
+#'
+#' early <- latentgp(Ozone ~ Wind + gp(Temp), airquality[1:120, ])
+#' update(early, data = airquality, refit = FALSE)
 #' @importFrom stats update
 #' @export
-update.latentgp <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
+update.latentgp <- function(object, formula., ..., evaluate = TRUE, # nolint: object_name_linter.
+                            refit = TRUE) {
+  earlier <- object
   object <- if (is_hurdle(object)) hurdle_template(check_hurdle(object)) else check_fit(object)
   call <- object$call
   if (!missing(formula.)) call$formula <- updated_formula(object, formula., parent.frame())
@@ -27,10 +44,38 @@ update.latentgp <- function(object, formula., ..., evaluate = TRUE) { # nolint: 
   call <- as.list(call)
   for (name in names(changes)) call[[name]] <- changes[[name]]
   call <- as.call(call)
-  if (!check_flag(evaluate, "evaluate")) {
+  is_same_model <-
+    missing(formula.) && all(names(changes) %in% c("data", "na.action", row_arguments))
+  evaluate <- check_flag(evaluate, "evaluate")
+  check_freezable(refit, is_same_model, evaluate)
+  if (!evaluate) {
     return(call)
   }
-  withCallingHandlers(eval(call, parent.frame()), error = function(error) {
+  # An update that changes nothing is the way to fit afresh.
+  if (!refit || is_same_model && length(changes) > 0L) {
+    # A function gives the fit without putting all of it in the call, or beside the user's objects.
+    call$start <- as.call(list(function() structure(earlier, frozen = !refit)))
+  }
+  run_call(call, parent.frame())
+}
+
+#' @inheritParams update.latentgp
+#' @param is_same_model Flag: whether only the rows change.
+#' @noRd
+check_freezable <- function(refit, is_same_model, evaluate) {
+  if (!check_flag(refit, "refit") && !(is_same_model && evaluate)) {
+    refuse(
+      "`refit = FALSE` keeps the model as it is, and has no call. Change only `data`, `subset`, ",
+      "`weights`, `offset` or `na.action`."
+    )
+  }
+}
+
+#' @param call A call of `latentgp()`.
+#' @inheritParams updated_formula
+#' @noRd
+run_call <- function(call, caller) {
+  withCallingHandlers(eval(call, caller), error = function(error) {
     if (!inherits(error, "gaussianprocesses_error")) {
       refuse("The fit's call cannot be run again here: ", conditionMessage(error), ".")
     }

@@ -15,7 +15,8 @@
 #' An observation that alone determines a coefficient, such as the only member of a group, cannot be
 #' predicted from the others. Its row holds `NA`, with a `gaussianprocesses_loo_warning`.
 #'
-#' @param model A model from [fit_gp()], [fit_latent_gp()] or their optimisers.
+#' @param model A fit from [latentgp()], whose row names the table gets; or a model from [fit_gp()],
+#'   [fit_latent_gp()] or their optimisers.
 #' @inheritParams predict_gp
 #' @return A data frame with a row per observation:
 #' * `observation` (the row number) and `observed`.
@@ -44,6 +45,10 @@
 #' left_out[!left_out$covered, c("observed", "mean", "lower", "upper")]
 #' @export
 loo_gp <- function(model, interval_level = 0.95) {
+  if (!missing(model) && inherits(model, "latentgp")) {
+    fit <- check_fit(model, "model")
+    return(`rownames<-`(loo_gp(fit$gp, interval_level), rownames(fit$model)[fit$used]))
+  }
   model <- check_model(model)
   level <- check_level(interval_level)
   if (has_classes(model)) {

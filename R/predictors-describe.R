@@ -152,7 +152,10 @@ describe_part <- function(name, request, object, rows) {
   acts_on$power <- if (acts_on$parameter == "variance") 2 else 1
   formula <- with_response(request$formulas[[name]], request$formula)
   extras <- c(request$extras[names(request$extras) == "weights"], list(subset = rows))
-  part <- describe_model(formula, request$data, extras, NULL, NULL, request$likelihood, NULL)
+  part <- describe_model(
+    formula, request$data, extras, NULL, NULL, request$likelihood, NULL,
+    frozen_recipes(request, name)
+  )
   part$call <- request$call[!names(request$call) %in% c("dispformula", "ziformula", "offset")]
   part$call$formula <- formula
   part$likelihood <- new_likelihood(paste0("working_", acts_on$scale))

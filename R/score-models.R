@@ -6,9 +6,11 @@
 #'
 #' @inheritParams gp_scores
 #' @inheritParams gp_classification_scores
-#' @param model A model from [fit_gp()], [fit_latent_gp()] or their optimisers. Held-out scores
-#'   also take one from [fit_sparse_gp()], [fit_heteroscedastic_gp()] or [fit_time_series_gp()].
-#' @param x New inputs, as in [predict_gp()]; for a time series, times.
+#' @param model A fit from [latentgp()], or a model from [fit_gp()], [fit_latent_gp()] or their
+#'   optimisers. Held-out scores also take one from [fit_sparse_gp()], [fit_heteroscedastic_gp()] or
+#'   [fit_time_series_gp()].
+#' @param x New inputs, as in [predict_gp()]; for a time series, times. For a formula fit, a data
+#'   frame that also holds the responses and any weights; its incomplete rows are left out.
 #' @param y Vector of their responses. A factor is matched to the training levels by label.
 #' @param seed `NULL` or a whole number, for the randomized PIT of [gp_count_scores()].
 #' @param ... Arguments of [predict_gp()] or [predict_latent_gp()], such as
@@ -34,6 +36,15 @@
 #' @export
 gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
                               seed = NULL, ..., exposure = NULL, trials = NULL) {
+  if (!missing(model) && inherits(model, "latentgp")) {
+    check_no_dots(...)
+    check_supplied(c(x = missing(x)))
+    if (!missing(y) || !is.null(exposure) || !is.null(trials)) {
+      refuse("A formula fit finds the responses in `x`. Leave out `y`, `exposure` and `trials`.")
+    }
+    fit <- check_fit(model, "model")
+    return(score_new_data(fit, x, score_options(fit$gp, interval_levels, n_bins, seed)))
+  }
   check_supplied(c(y = missing(y)))
   model <- check_predictive_model(model)
   options <- score_options(model, interval_levels, n_bins, seed)
@@ -58,7 +69,7 @@ gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.
 #' @export
 gp_loo_scores <- function(model, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
                           seed = NULL) {
-  model <- check_model(model)
+  model <- check_model(inner_model(model))
   options <- score_options(model, interval_levels, n_bins, seed)
   if (has_classes(model)) {
     table <- stats::na.omit(class_loo_table(model))

@@ -4,7 +4,15 @@
 \alias{drop1.latentgp}
 \title{Drop each term of a formula fit in turn}
 \usage{
-\method{drop1}{latentgp}(object, scope, test = c("none", "Chisq", "LRT", "F"), k = 2, ...)
+\method{drop1}{latentgp}(
+  object,
+  scope,
+  test = c("none", "Chisq", "LRT", "F"),
+  k = 2,
+  ...,
+  scale = 0,
+  trace = FALSE
+)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=latentgp]{latentgp()}}.}
@@ -19,6 +27,8 @@ Wald tests of the linear terms, as in \code{\link[=summary.latentgp]{summary.lat
 for BIC.}
 
 \item{...}{Nothing: a misspelt argument is an error.}
+
+\item{scale, trace}{What \code{\link[=step]{step()}} passes. \code{scale} must be 0, and \code{trace} has no effect.}
 }
 \value{
 A table of class \code{anova}, with a row for the whole model and one for each term: the
@@ -27,7 +37,7 @@ parameters lost (\code{Df}), \code{logLik}, \code{AIC}, and any test. \verb{Den 
 \description{
 Fits the model again without each term, on the same rows, as \code{\link[=drop1]{drop1()}} does for \code{glm()}. The
 other parameters are estimated again, under the fit's \code{fixed}, \code{priors}, \code{lower} and \code{upper}.
-\code{\link[=step]{step()}} and \code{\link[=add1]{add1()}} are refused: add a term with \code{\link[=update]{update()}}, and test it with \code{\link[=anova]{anova()}}.
+For \code{\link[=add1]{add1()}} and \code{\link[=step]{step()}}, see \code{\link[=add1.latentgp]{add1.latentgp()}}.
 }
 \details{
 REML likelihoods with different linear terms cannot be compared. So for a REML fit every model in

@@ -7,12 +7,13 @@
 gp_cross_validate(
   model,
   folds = 5L,
-  scheme = c("random", "grouped", "spatial"),
+  scheme = c("random", "grouped", "spatial", "rolling"),
   by = NULL,
   blocks = NULL,
   refit = TRUE,
   seed = NULL,
-  ...
+  ...,
+  horizon = NULL
 )
 }
 \arguments{
@@ -27,12 +28,16 @@ the same responses, to use its folds and compare the two models.}
 \item \code{"random"}: one at a time, keeping classes in proportion.
 \item \code{"grouped"}: a group at a time.
 \item \code{"spatial"}: a block at a time. Blocks are boxes with equal numbers of distinct locations.
+\item \code{"rolling"}: from each of \code{folds} origins, the next \code{horizon} times are forecast from all
+earlier rows. These periods follow each other, and end with the data. With this scheme, a
+vector of \code{folds} is read as such periods, in their order.
 }}
 
-\item{by}{The groups, or the coordinates in a common unit: a vector, matrix or data frame with a
-row per observation, or for a formula fit a formula such as \code{~ site}. \code{NULL} takes the first
-random or areal term; or the inputs of the first \code{gp()} term with several, else the centres of
-any polygons, else one input; or all the inputs of a matrix model.}
+\item{by}{The groups, the times, or the coordinates in a common unit: a vector, matrix or data
+frame with a row per observation, or for a formula fit a formula such as \code{~ site}. \code{NULL} takes
+the first random or areal term; or the inputs of the first \code{gp()} term with several, else the
+centres of any polygons, else one input; or all the inputs of a matrix model. Times are a
+term's \code{time}, or else the one input of the \code{gp()} terms.}
 
 \item{blocks}{\code{NULL} for five per fold, or the whole number of spatial blocks. Fewer and larger
 blocks test prediction further from the data.}
@@ -44,6 +49,9 @@ fold. \code{FALSE} is faster, and a little optimistic. Coefficients are always e
 
 \item{...}{\code{n_starts} and \code{control}, as in \code{\link[=optimize_gp]{optimize_gp()}}. With \code{n_starts = 1}, each fold only
 climbs from the model's own estimates.}
+
+\item{horizon}{\code{NULL} to forecast the last half of the times, or the whole number of distinct
+times to forecast from each origin.}
 }
 \value{
 A list of class \code{gaussianprocesses_cross_validation}:
@@ -58,12 +66,15 @@ it was held out, its \code{weight}, the \code{observed} response and its \code{l
 matrix \code{probability}; others have the predictive \code{mean}, \code{lower} and \code{upper}. If responses are
 censored, \code{observed} holds their limits, and the summary has only log scores.
 \item \code{scheme}, and whether hyperparameters were \code{refitted}.
+\item \code{by_horizon}: for rolling origins, the estimates of \code{summary} at each \code{horizon}, which is also
+a column of \code{pointwise}. Rows before the first origin are in fold 0, and have no scores.
 }
 }
 \description{
 Splits the rows into folds, fits the model without each fold in turn, and scores its predictions
 of that fold. Choose folds that resemble the job: random ones for filling in between
-observations, grouped ones for new groups, and spatial ones for unvisited areas or periods.
+observations, grouped ones for new groups, spatial ones for unvisited areas, and rolling ones for
+forecasts.
 }
 \details{
 Each fold's fit keeps the model's offsets, exposure, trials, weights, method, approximation,
@@ -72,8 +83,8 @@ priors, bounds and held values. The folds run on your future plan: see \link{lat
 \section{Standard errors and weights}{
 
 Rows of one group or block err together, so standard errors count the units: rows, groups,
-blocks, or folds that you gave. They ignore the overlap of the training sets, so are a rough
-guide.
+blocks, origins, or folds that you gave. They ignore the overlap of the training sets, so are a
+rough guide.
 
 Weights that multiply the log density also weight the means; Gaussian weights scale the noise.
 }
@@ -100,6 +111,10 @@ gp_cross_validate(update(curved, . ~ Wind + Temp), folds = scores)
 
 # How well is a month predicted from the others?
 gp_cross_validate(curved, scheme = "grouped", by = ~Month, seed = 1)
+
+# Forecasts of the Nile's flow, up to three years ahead
+flow <- latentgp(flow ~ gp(year), data.frame(year = 1871:1970, flow = c(Nile)))
+gp_cross_validate(flow, 10, "rolling", horizon = 3, refit = FALSE)$by_horizon
 }
 \seealso{
 \code{\link[=gp_loo_scores]{gp_loo_scores()}} needs no refitting.

@@ -25,10 +25,12 @@ gp_loo_scores(
 )
 }
 \arguments{
-\item{model}{A model from \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} or their optimisers. Held-out scores
-also take one from \code{\link[=fit_sparse_gp]{fit_sparse_gp()}}, \code{\link[=fit_heteroscedastic_gp]{fit_heteroscedastic_gp()}} or \code{\link[=fit_time_series_gp]{fit_time_series_gp()}}.}
+\item{model}{A fit from \code{\link[=latentgp]{latentgp()}}, or a model from \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} or their
+optimisers. Held-out scores also take one from \code{\link[=fit_sparse_gp]{fit_sparse_gp()}}, \code{\link[=fit_heteroscedastic_gp]{fit_heteroscedastic_gp()}} or
+\code{\link[=fit_time_series_gp]{fit_time_series_gp()}}.}
 
-\item{x}{New inputs, as in \code{\link[=predict_gp]{predict_gp()}}; for a time series, times.}
+\item{x}{New inputs, as in \code{\link[=predict_gp]{predict_gp()}}; for a time series, times. For a formula fit, a data
+frame that also holds the responses and any weights; its incomplete rows are left out.}
 
 \item{y}{Vector of their responses. A factor is matched to the training levels by label.}
 

@@ -20,7 +20,8 @@ latentgp(
   ...,
   dispformula = NULL,
   ziformula = NULL,
-  se = NULL
+  se = NULL,
+  start = NULL
 )
 }
 \arguments{
@@ -65,6 +66,9 @@ of an extra zero, as in glmmTMB, with any terms that \code{formula} can have: se
 standard errors of Gaussian responses. They are the whole of the noise, so add a term such as
 \code{(1 | study)} for any further variation. With \code{se = 0}, a \code{gp()} term runs through the data, to
 within a ten-thousandth of their standard deviation.}
+
+\item{start}{\code{NULL}, or an earlier fit. If it has the same terms and family, the search starts
+from its estimates. \code{\link[=update.latentgp]{update.latentgp()}} gives this when only the data change.}
 }
 \value{
 A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}:

@@ -7,7 +7,8 @@
 loo_gp(model, interval_level = 0.95)
 }
 \arguments{
-\item{model}{A model from \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}} or their optimisers.}
+\item{model}{A fit from \code{\link[=latentgp]{latentgp()}}, whose row names the table gets; or a model from \code{\link[=fit_gp]{fit_gp()}},
+\code{\link[=fit_latent_gp]{fit_latent_gp()}} or their optimisers.}
 
 \item{interval_level}{Number between 0 and 1: the probability of each interval.}
 }

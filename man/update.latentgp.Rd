@@ -4,7 +4,7 @@
 \alias{update.latentgp}
 \title{Change a formula fit and fit it again}
 \usage{
-\method{update}{latentgp}(object, formula., ..., evaluate = TRUE)
+\method{update}{latentgp}(object, formula., ..., evaluate = TRUE, refit = TRUE)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=latentgp]{latentgp()}}.}
@@ -14,6 +14,8 @@
 \item{...}{Arguments of \code{\link[=latentgp]{latentgp()}} to change, by name. \code{NULL} removes one.}
 
 \item{evaluate}{Flag: \code{FALSE} returns the call.}
+
+\item{refit}{Flag: whether the parameters are estimated again.}
 }
 \value{
 A fit from \code{\link[=latentgp]{latentgp()}}, or its call.
@@ -23,6 +25,19 @@ As \code{\link[=update]{update()}} does for \code{glm()}. Inside \code{gp()}, a 
 a variable that leaves the model does not come back through it: \code{. ~ . - skin} turns \code{gp(.)} into
 \code{gp(. - skin)}. Subtracting a \code{gp()} or random term that the model lacks is refused.
 }
+\section{More data}{
+
+When only \code{data}, \code{subset}, \code{weights}, \code{offset} or \code{na.action} change, the search starts from the
+fit's estimates. With \code{refit = FALSE} there is no search: standard deviations, ranges and the
+family's parameters stay as they are, and so do the scalings of the inputs. Coefficients, fields
+and the effects of groups, new ones included, are those of the new data. Give all the data, and
+not only the new rows.
+
+The doubt about the frozen parameters stays what it was, so errors are a little large once the
+data have grown much. \code{\link[=logLik]{logLik()}} is at those parameters, and so below its maximum. With
+\code{dispformula} or \code{ziformula}, the frozen parameters count as known.
+}
+
 \section{Stability}{
 
 Experimental. See \link{latentgp-package} for the policy.
@@ -31,4 +46,7 @@ Experimental. See \link{latentgp-package} for the policy.
 \examples{
 fit <- latentgp(Ozone ~ gp(.), airquality[1:4])
 update(fit, . ~ . - Solar.R)
+
+early <- latentgp(Ozone ~ Wind + gp(Temp), airquality[1:120, ])
+update(early, data = airquality, refit = FALSE)
 }

@@ -132,6 +132,7 @@ method_arguments <- list(
   sample_gp_posterior.gaussianprocesses_state_space_model = alist(x = 24:26),
   sample_gp_posterior.latentgp = alist(x = d, type = "observation"),
   plot.gaussianprocesses_aggregate = list(),
+  add1 = alist(scope = character()),
   update = alist(formula. = . ~ . + lat, evaluate = FALSE),
   predict.latentgp = alist(newdata = d, se.fit = TRUE, interval = "confidence")
 )
@@ -158,6 +159,8 @@ result_calls <- alist(
   latentgp(pmax(n - 2, 0) ~ lon, d, "delta_gamma"),
   summary(latentgp(pmax(n - 2, 0) ~ lon, d, "hurdle_poisson")),
   latentgp(y ~ lon, d, dispformula = ~ depth + (1 | soil)),
+  ranef.latentgp(latentgp(y ~ (1 | soil), d)), VarCorr.latentgp(formula_exact),
+  loo.latentgp(formula_exact),
   gp_aggregate(formula_exact, by = ~soil, n_draws = 8L),
   gp_cross_validate(formula_exact, folds = 2L), lognormal_prior(), predict(exact, x),
   predict(series_states), predict(varying), rolling_origin_gp(1:24, d$y, rbf_kernel(), 20L),
@@ -196,7 +199,6 @@ valid_calls <- function() {
 # A matrix with the generic, the class and the function's name of each S3 method.
 registered_methods <- function() {
   methods <- getNamespaceInfo("latentgp", "S3methods")
-  methods <- methods[methods[, 3L] != "add1.latentgp", ] # it only refuses
   methods <- methods[methods[, 3L] != "logLik.gaussianprocesses_heteroscedastic_model", ] # likewise
   # These hand their arguments on to another package's default method.
   outside <- c("coeftest", "coefci", "waldtest", "linearHypothesis", "Anova", "modelparm")

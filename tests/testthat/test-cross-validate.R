@@ -161,3 +161,27 @@ test_that("bad arguments are refused by name", {
   expect_gp_error(gp_cross_validate(fit, scheme = "grouped", by = ~clinic), "`clinic`")
   expect_gp_error(gp_cross_validate(fit, sead = 1), "`sead`")
 })
+
+test_that("rolling origins forecast each period from the rows before it", {
+  d <- data.frame(day = as.Date("2020-01-01") + c(24:1, 24), flow = Nile[1:25] / 100)
+  at <- function(data) {
+    latentgp(flow ~ gp(day, sd = 1, length_scale = 4), data, fixed = c(noise_variance = 1))
+  }
+  found <- gp_cross_validate(at(d), 2, "rolling", horizon = 3)
+  expect_identical(found$pointwise$fold, c(2L, 2L, 2L, 1L, 1L, 1L, integer(18), 2L))
+  expect_identical(found$pointwise$horizon, c(3:1, 3:1, rep(NA, 18), 3L))
+  means <- c(predict(at(d[4:24, ]), d[c(25, 1:3), ]), predict(at(d[7:24, ]), d[4:6, ]))
+  expect_equal(found$pointwise$mean[c(25, 1:6)], unname(means))
+  expect_equal(found$by_horizon$rmse[1L], sqrt(mean((means[c(4, 7)] - d$flow[c(3, 6)])^2)))
+  expect_output(print(found), "7 observations in 2 rolling folds")
+
+  other <- gp_cross_validate(latentgp(flow ~ 1, d), folds = found)
+  expect_equal(other$pointwise$mean[4L], mean(d$flow[7:24]))
+  d$catch <- pmax(d$flow - 10, 0)
+  hurdle <- gp_cross_validate(
+    latentgp(catch ~ 1, d, "delta_gamma"), 2, "rolling", ~day, horizon = 3
+  )
+  expect_identical(is.na(hurdle$pointwise$log_score), is.na(found$pointwise$horizon))
+  expect_gp_error(gp_cross_validate(at(d), 8, "rolling", horizon = 3), "none of the 24 times")
+  expect_gp_error(gp_cross_validate(at(d), horizon = 3), "`horizon` needs")
+})

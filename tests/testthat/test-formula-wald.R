@@ -108,13 +108,6 @@ test_that("emmeans calls a negative binomial mean a rate, with the tests of summ
   expect_equal(c(means$lower.CL[1L], means$upper.CL[1L]), unname(exp(confint(fit)[1L, ])))
 })
 
-test_that("step() and add1() name the way out", {
-  fit <- latentgp(y ~ z + gp(x), plot_readings())
-  expect_gp_error(step(fit, trace = 0), "`drop1\\(\\)`")
-  expect_gp_error(step(fit, ~ . + x, trace = 0), "`drop1\\(\\)`")
-  expect_gp_error(add1(fit, ~ . + x), "anova")
-})
-
 test_that("starts move within the bounds", {
   d <- plot_readings()
   fit <- quiet_fit(y ~ gp(x), d, upper = c(length_scale = 0.02))
