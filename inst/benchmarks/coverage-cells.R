@@ -60,6 +60,44 @@ study_families <- list(
   )
 )
 
+# Models of several parts. Each has its `family`, and names the `formula` that has the mean's
+# term too. Its true predictor is a `level` plus a second effect, of the same kind and size.
+several_parts <- function(family, formula, level, draw, intercept = 0, link = log) {
+  list(
+    family = family, formula = formula, level = level, draw = draw, intercept = intercept,
+    link = link, mgcv = NA, glmmTMB = NA
+  )
+}
+with_zeros <- function(draw) {
+  function(f, odds) draw(f) * stats::rbinom(length(f), 1L, stats::plogis(-odds))
+}
+study_families <- c(study_families, list(
+  varying_gaussian = several_parts(
+    "gaussian", "dispformula", 0, function(f, g) f + exp(g) * stats::rnorm(length(f))
+  ),
+  varying_negative_binomial = several_parts(
+    "negative_binomial", "dispformula", 1, function(f, g) stats::rnbinom(length(f), exp(g), mu = exp(f)), 2
+  ),
+  varying_gamma = several_parts(
+    "gamma", "dispformula", 1, function(f, g) stats::rgamma(length(f), exp(g), exp(g - f))
+  ),
+  varying_zeros = several_parts(
+    "poisson", "ziformula", -0.7, with_zeros(study_families$poisson$draw), 1.5
+  ),
+  delta_gamma = several_parts("delta_gamma", "ziformula", -0.7, with_zeros(study_families$gamma$draw))
+))
+study_families$truncated_poisson <- list(
+  intercept = 0.5, link = log, mgcv = NA, glmmTMB = NA,
+  draw = function(f) stats::qpois(stats::runif(length(f), exp(-exp(f)), 1), exp(f))
+)
+study_families$censored_gaussian <- list(
+  intercept = 0.5, link = identity, mgcv = NA, glmmTMB = NA,
+  draw = function(f) {
+    y <- f + stats::rnorm(length(f))
+    cbind(ifelse(y > 0, y, -Inf), pmax(y, 0))
+  }
+)
+
 # A draw from a Matern field of variance 1, as a function of a matrix of points.
 matern_field <- function(inputs, smoothness, range, waves = 600L) {
   stretch <- sqrt(stats::rchisq(waves, 2 * smoothness) / (2 * smoothness)) * range
@@ -133,6 +171,18 @@ study_cells <- utils::read.table(header = TRUE, colClasses = c(truth = "characte
   weibull                 100      1 matern  0.7
   zero_inflated_poisson   100      1 matern  0.5
   zero_inflated_poisson   300      2 sine    0.5
+  truncated_poisson       100      1 matern  0.7
+  censored_gaussian       100      1 matern  1
+  varying_gaussian         40      1 matern  0.7
+  varying_gaussian        100      1 matern  0.7
+  varying_gaussian        100      1 matern  0
+  varying_gaussian        300      2 matern  0.7
+  varying_gaussian        120      0 20      0.5
+  varying_negative_binomial 200    1 matern  0.7
+  varying_gamma           100      1 matern  0.7
+  varying_zeros           200      1 matern  0.7
+  varying_zeros           300      0 20      0.7
+  delta_gamma             200      1 matern  0.7
 ")
 rownames(study_cells) <- do.call(paste, c(study_cells, sep = "-"))
 
@@ -143,15 +193,21 @@ simulate_cell <- function(cell) {
     groups <- as.integer(cell$truth)
     g <- rep_len(seq_len(groups), count)
     rows <- data.frame(g = factor(g), w = g %% 2L)
-    effect <- stats::rnorm(groups)[g]
+    effect <- function() stats::rnorm(groups)[g]
   } else {
     x <- matrix(stats::runif(count * cell$inputs), count)
     rows <- data.frame(x = x[, 1L], z = x[, cell$inputs], w = stats::rnorm(count))
-    effect <- study_truths[[cell$truth]](cell$inputs)(x)
+    effect <- function() study_truths[[cell$truth]](cell$inputs)(x)
   }
   family <- study_families[[cell$family]]
-  truth <- family$intercept + cell$sd * effect
-  rows$y <- family$draw(truth)
+  truth <- family$intercept + cell$sd * effect()
+  if (is.null(family$formula)) {
+    rows$y <- family$draw(truth)
+  } else {
+    rows$part <- family$level + cell$sd * effect()
+    rows$y <- family$draw(truth, rows$part)
+    if (family$formula == "ziformula") truth <- truth + stats::plogis(-rows$part, log.p = TRUE)
+  }
   fitted <- seq_len(cell$rows)
   list(data = rows[fitted, ], new = rows[-fitted, ], truth = truth[-fitted])
 }

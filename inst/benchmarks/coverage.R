@@ -17,10 +17,28 @@ wald_interval <- function(prediction) {
   c(prediction$fit) + outer(c(prediction$se.fit), c(0, -1, 1) * stats::qnorm(0.975))
 }
 
+# As a fitter below, with the shares of the second `part`'s predictors and of `new` responses covered.
+fit_parts <- function(family, formula, data, new) {
+  arguments <- stats::setNames(list(stats::update(formula, NULL ~ . - w)), family$formula)
+  fit <- do.call(latentgp::latentgp, c(list(formula, data, family$family), arguments))
+  ends <- function(type, interval = "confidence") stats::predict(fit, new, type, interval = interval)
+  covered <- function(ends, truth) mean(ends[, 2L] <= truth & truth <= ends[, 3L])
+  zeros <- family$formula == "ziformula"
+  tests <- generics::tidy(fit)
+  list(
+    interval = if (zeros) log(ends("response")) else ends("link"), p = tests$p.value[tests$term == "w"],
+    part = covered(if (zeros) ends("zlink") else log(ends("disp")), new$part),
+    new = covered(ends("response", "prediction"), new$y)
+  )
+}
+
 # Each gives the `interval` (estimate, lower, upper) on the scale of the link, and the `p` of `w`.
 fitters <- list(
   latentgp = function(cell, data, new) {
     formula <- list(y ~ w + (1 | g), y ~ w + gp(x), y ~ w + gp(x, z))[[1L + cell$inputs]]
+    if (!is.null(study_families[[cell$family]]$formula)) {
+      return(fit_parts(study_families[[cell$family]], formula, data, new))
+    }
     fit <- latentgp::latentgp(formula, data, cell$family)
     # Only on the scale of the response does the share of extra zeros count.
     type <- if (startsWith(cell$family, "zero")) "response" else "link"
@@ -62,7 +80,8 @@ run_once <- function(seed, cell, package) {
   c(
     covered = mean(missed == 0), rejected = unname(found$p) < 0.05,
     score = mean(ends[, 3L] - ends[, 2L] + missed / 0.025),
-    error = sqrt(mean((ends[, 1L] - case$truth)^2)), seconds = proc.time()[["user.self"]] - started
+    error = sqrt(mean((ends[, 1L] - case$truth)^2)), seconds = proc.time()[["user.self"]] - started,
+    part = c(found[["part"]], NA)[1L], new = c(found[["new"]], NA)[1L]
   )
 }
 
@@ -74,14 +93,16 @@ run_cell <- function(name, package, first_seed, runs, keep) {
   }
   seeds <- first_seed - 1L + seq_len(runs %/% findInterval(cell$rows, c(0, 101, 301)))
   file <- file.path(keep, paste(package, utils::packageVersion(package), name, first_seed, runs))
-  if (!file.exists(file)) saveRDS(t(vapply(seeds, run_once, numeric(5L), cell, package)), file)
+  if (!file.exists(file)) saveRDS(t(vapply(seeds, run_once, numeric(7L), cell, package)), file)
   results <- readRDS(file)
   # A few separated samples would decide the mean of the scores.
   data.frame(
-    cell = name, package = package, runs = length(seeds), failed = sum(is.na(rowSums(results))),
+    cell = name, package = package, runs = length(seeds),
+    failed = sum(is.na(rowSums(results[, c("covered", "rejected"), drop = FALSE]))),
     covered = mean(results[, "covered"], na.rm = TRUE),
     its_se = stats::sd(results[, "covered"], na.rm = TRUE) / sqrt(length(seeds)),
     rejected = mean(results[, "rejected"], na.rm = TRUE),
+    t(colMeans(results[, c("part", "new"), drop = FALSE], na.rm = TRUE)),
     t(apply(results[, c("score", "error", "seconds")], 2L, mean, trim = 0.02, na.rm = TRUE))
   )
 }

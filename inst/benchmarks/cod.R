@@ -1,0 +1,77 @@
+# Usage: Rscript cod.R [sdmTMB] [latentgp] [glmmTMB] [--data=FILE]
+# Why estimates from the cod survey differ from those of sdmTMB on a mesh with a cutoff of 10 km.
+# Catches vary from year to year over distances shorter than that, so the mesh counts the variation
+# as noise. Each part needs only its own package, and --data names a saved copy of sdmTMB::pcod.
+#   sdmTMB:   its model on finer and finer meshes.
+#   latentgp: that model without a mesh, and then the default one.
+#   glmmTMB:  exponential fields without a mesh in both packages, on two years.
+
+here <- dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE)))
+source(file.path(here, "command-line.R"))
+
+saved <- option_value("--data=", "")
+cod <- as.data.frame(if (nzchar(saved)) readRDS(saved) else sdmTMB::pcod)
+linear <- density ~ 0 + factor(year) + depth_scaled + depth_scaled2
+
+report <- function(label, log_likelihood, square, error, power) {
+  cat(sprintf(
+    "%-48s log likelihood %.3f, depth squared %.3f (%.3f), power %.3f\n",
+    label, log_likelihood, square, error, power
+  ))
+}
+
+report_ours <- function(label, fit) {
+  found <- summary(fit)
+  square <- found$coefficients["depth_scaled2", ]
+  power <- found$parameters$estimate[found$parameters$parameter == "power"]
+  report(label, stats::logLik(fit), square[1L], square[2L], power)
+}
+
+fit_ours <- function(data, settings, ...) {
+  lasting <- as.call(c(quote(gp), quote(X), quote(Y), settings))
+  yearly <- as.call(c(as.list(lasting), time = quote(year), dynamics = "iid"))
+  formula <- stats::update(linear, bquote(. ~ . + .(lasting) + .(yearly)))
+  latentgp::latentgp(formula, data, "tweedie", ...)
+}
+
+studies <- list(
+  sdmTMB = function() {
+    for (cutoff in c(10, 5, 2.5, 1)) {
+      mesh <- suppressMessages(sdmTMB::make_mesh(cod, c("X", "Y"), cutoff = cutoff))
+      fit <- sdmTMB::sdmTMB(
+        linear, cod, mesh,
+        family = sdmTMB::tweedie(), time = "year", spatiotemporal = "iid"
+      )
+      square <- utils::tail(sdmTMB::tidy(fit), 1L)
+      others <- sdmTMB::tidy(fit, "ran_pars")
+      report(
+        sprintf("sdmTMB, cutoff %g, %d nodes", cutoff, mesh$mesh$n), stats::logLik(fit),
+        square$estimate, square$std.error, others$estimate[others$term == "tweedie_p"]
+      )
+    }
+  },
+  latentgp = function() {
+    at_range <- function(range) {
+      settings <- list(kernel = "matern", smoothness = 1, length_scale = range)
+      fit_ours(cod, settings, reml = FALSE, method = "laplace")
+    }
+    best <- stats::optimize(function(range) stats::logLik(at_range(range)), c(4, 12), maximum = TRUE, tol = 0.2)
+    # At smoothness 1, sdmTMB's range is twice the length scale.
+    report_ours(sprintf("latentgp, smoothness 1, one range of 2 x %.1f", best$maximum), at_range(best$maximum))
+    report_ours("latentgp, default", fit_ours(cod, list()))
+  },
+  glmmTMB = function() {
+    early <- transform(cod[cod$year <= 2004, ], place = glmmTMB::numFactor(X, Y), all = 1)
+    peer <- glmmTMB::glmmTMB(
+      stats::update(linear, . ~ . + exp(place + 0 | all)), early, glmmTMB::tweedie(),
+      start = list(theta = c(0.5, 2))
+    )
+    square <- summary(peer)$coefficients$cond["depth_scaled2", ]
+    report("glmmTMB, one field", stats::logLik(peer), square[1L], square[2L], glmmTMB::family_params(peer))
+    report_ours("latentgp, the same", latentgp::latentgp(
+      stats::update(linear, . ~ . + gp(X, Y, kernel = "exponential")), early, "tweedie",
+      reml = FALSE, method = "laplace"
+    ))
+  }
+)
+for (name in chosen_names(names(studies), "package", "--data=")) studies[[name]]()
