@@ -87,7 +87,10 @@ has_dispersion <- function(object) {
     !has_fisher_weights(object$method, object$likelihood)
 }
 
-#' What makes up for the bias of a gamma regression's dispersion, as `glm()` does; otherwise 1
+#' The factor by which a fit's variances exceed those of its model
+#'
+#' It makes up for the bias of a gamma regression's dispersion, as `glm()` does, and for any
+#' `weighting_factor()`.
 #'
 #' @inheritParams coefficient_tests
 #' @noRd
@@ -96,7 +99,7 @@ dispersion_factor <- function(object) {
   biased <- is_plain_regression(object) && object$treatment == "ml" && has_dispersion(object) &&
     !is.null(glm_families[[object$likelihood$family]]$name) && object$method != "exact" &&
     length(object$gp$optimization$fixed) == 0L
-  if (biased) n / max(n - length(stats::coef(object$gp)), 1) else 1
+  or_one(object[["weighting"]]) * if (biased) n / max(n - length(stats::coef(object$gp)), 1) else 1
 }
 
 #' Whether a fit has no fields, and no prior that shrinks its coefficients

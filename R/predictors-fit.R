@@ -28,6 +28,7 @@ fit_with_predictors <- function(object, design, treatment, settings) {
   for (part in object$parts[random]) {
     object$log_likelihood <- with_integrated_terms(object$log_likelihood, part)
   }
+  if ("disp" %in% random) object$weighting <- weighting_factor(object$parts$disp)
   if (!converged) {
     message <- paste(
       "The mean and the terms of `dispformula` or `ziformula` had not settled after", most_turns,
@@ -311,6 +312,22 @@ with_estimates <- function(model, coefficients) {
     model$posterior$coefficients[] <- coefficients
   }
   model
+}
+
+#' How much the mean's variances grow because the weights of the rows are estimated
+#'
+#' If the logarithms of the weights have independent errors of variance v, a weighted mean has
+#' exp(v) times the variance that it has with the right ones.
+#'
+#' @param part A fitted part for the dispersion, with `gp()` or random terms.
+#' @noRd
+weighting_factor <- function(part) {
+  model <- part$gp
+  rows <- spread_positions(nrow(model$x), 500L)
+  power <- scale_powers[[part$acts_on$scale]]
+  # The dispersion makes only a share of each row's variance.
+  share <- stats::plogis(power * model$mode[rows] - log(model$trials[rows]))
+  exp(mean((power * share)^2 * predictor_at(part, model$x[rows, , drop = FALSE])$terms))
 }
 
 #' Turn a log likelihood that is given a part's `gp()` and random terms into one without them
