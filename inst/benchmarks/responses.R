@@ -1,0 +1,102 @@
+# Usage: Rscript responses.R
+# Formula fits beside glmmTMB, ordinal::clmm() and survival::survreg(), by maximum likelihood under
+# the Laplace approximation, on 600 simulated rows in 30 groups. Then Tweedie densities beside a
+# plain sum of their series, and the ten-fold log score of MASS::mcycle with and without varying noise.
+library(latentgp)
+
+set.seed(1)
+n <- 600L
+d <- data.frame(x = stats::rnorm(n), z = stats::rnorm(n), g = gl(30L, 1L, n))
+f <- d$x / 2 + stats::rnorm(30L, sd = 0.6)[d$g]
+spread <- exp(d$z / 3)
+present <- stats::rbinom(n, 1L, stats::plogis(1 + d$z / 2 + stats::rnorm(30L, sd = 0.8)[d$g]))
+d$level <- f + spread * stats::rnorm(n)
+d$amount <- stats::rgamma(n, 2 * spread, 2 * spread / exp(f))
+d$catch <- stats::rgamma(n, stats::rpois(n, exp(f / 2) / spread)) * exp(f / 2) * spread
+d$cover <- stats::rbeta(n, 20 * spread * stats::plogis(f), 20 * spread * stats::plogis(-f))
+d$hits <- stats::rbinom(n, 30L, d$cover)
+d$count <- stats::rnbinom(n, 3 * spread, mu = exp(1.5 + f))
+d$patchy <- d$count * present
+d$grade <- as.ordered(findInterval(2 * f + stats::rlogis(n), c(-1, 0, 1.5)))
+d$time <- survival::Surv(pmin(d$amount, 1.5), d$amount < 1.5)
+
+report <- function(label, ours, peer, estimates, theirs, errors) {
+  cat(sprintf(
+    "%-62s log likelihood %+.1e, estimates within %.1e standard errors\n",
+    label, logLik(ours) - c(logLik(peer)), max(abs(estimates - theirs) / errors)
+  ))
+}
+
+# `signs` take glmmTMB's coefficients of the mean, of zeros and of the dispersion to ours.
+beside_glmmtmb <- function(formula, family, peer_family, ..., peer = list(...), signs = c(1, 1, 1)) {
+  mixture <- "ziformula" %in% ...names() && family %in% c("poisson", "negative_binomial")
+  ours <- latentgp(formula, d, family, reml = FALSE, method = if (mixture) "auto" else "laplace", ...)
+  peer <- do.call(glmmTMB::glmmTMB, c(list(formula, d, peer_family), peer))
+  table <- tidy(ours)
+  parts <- c(cond = "cond", positive = "cond", presence = "zi", zi = "zi", disp = "disp")
+  part <- if (names(table)[1L] == "term") "cond" else parts[table[[1L]]]
+  theirs <- mapply(function(part, term) {
+    summary(peer)$coefficients[[part]][term, 1:2] * signs[match(part, c("cond", "zi", "disp"))]
+  }, part, table$term)
+  label <- paste(family, toString(paste(names(list(...)), list(...))))
+  report(label, ours, peer, table$estimate, theirs[1L, ], abs(theirs[2L, ]))
+}
+
+cases <- list(
+  gaussian = list(quote(level), stats::gaussian()), gamma = list(quote(amount), stats::Gamma("log")),
+  tweedie = list(quote(catch), glmmTMB::tweedie()), beta = list(quote(cover), glmmTMB::beta_family()),
+  beta_binomial = list(quote(cbind(hits, 30 - hits)), glmmTMB::betabinomial()),
+  negative_binomial = list(quote(count), glmmTMB::nbinom2())
+)
+grouped <- function(response) stats::as.formula(bquote(.(response) ~ x + (1 | g)))
+# Before version 1.1.10, glmmTMB models the Gaussian variance and not the standard deviation.
+halved <- utils::packageVersion("glmmTMB") < "1.1.10"
+for (family in names(cases)) {
+  formula <- grouped(cases[[family]][[1L]])
+  signs <- c(1, 1, if (family == "gaussian" && halved) 1 / 2 else 1)
+  beside_glmmtmb(formula, family, cases[[family]][[2L]])
+  beside_glmmtmb(formula, family, cases[[family]][[2L]], dispformula = ~z, signs = signs)
+}
+hurdles <- list(
+  delta_gamma = list(quote(catch), glmmTMB::ziGamma("log")),
+  hurdle_poisson = list(quote(patchy), glmmTMB::truncated_poisson()),
+  hurdle_negative_binomial = list(quote(patchy), glmmTMB::truncated_nbinom2())
+)
+for (family in names(hurdles)) {
+  case <- hurdles[[family]]
+  beside_glmmtmb(grouped(case[[1L]]), family, case[[2L]], ziformula = ~ z + (1 | g), signs = c(1, -1, 1))
+}
+counts <- glmmTMB::nbinom2()
+beside_glmmtmb(patchy ~ x, "negative_binomial", counts, ziformula = ~z, dispformula = ~z)
+cat("With extra zeros and groups, glmmTMB uses the observed curvature and we the expected:\n")
+beside_glmmtmb(patchy ~ x + (1 | g), "negative_binomial", counts, ziformula = ~z)
+beside_glmmtmb(patchy ~ x + (1 | g), "negative_binomial", counts, ziformula = ~ z + (1 | g))
+cat("\n")
+
+for (link in c("logit", "probit")) {
+  ours <- latentgp(grade ~ x + (1 | g), d, ordinal_likelihood(link = link), reml = FALSE, method = "laplace")
+  peer <- ordinal::clmm(grade ~ x + (1 | g), d, link = link)
+  report(paste("ordinal", link), ours, peer, coef(ours)[["x"]], coef(peer)[["x"]], sqrt(vcov(peer)["x", "x"]))
+}
+for (family in c("weibull", "lognormal", "gaussian")) {
+  ours <- latentgp(time ~ x, d, family)
+  peer <- survival::survreg(time ~ x, d, dist = family)
+  report(paste("censored", family), ours, peer, coef(ours), coef(peer), sqrt(diag(vcov(peer)))[1:2])
+}
+
+grid <- expand.grid(power = c(1.01, 1.1, 1.5, 1.9, 1.99), y = 10^c(-6, 0, 2, 4, 7), dispersion = c(0.2, 3, 80))
+errors <- do.call(mapply, c(grid, FUN = function(power, y, dispersion) {
+  shape <- (2 - power) / (power - 1)
+  rate <- y^(2 - power) / (dispersion * (2 - power))
+  jumps <- seq(max(1, round(rate - 12 * sqrt(rate))), rate + 12 * sqrt(rate) + 50)
+  logs <- stats::dpois(jumps, rate, log = TRUE) + stats::dgamma(y, jumps * shape, rate * shape / y, log = TRUE)
+  evaluate_likelihood(tweedie_likelihood(power, dispersion), y, log(y))$log_density -
+    max(logs) - log(sum(exp(logs - max(logs))))
+}))
+cat(sprintf("\nLargest error of %d Tweedie log densities: %.1e\n\n", nrow(grid), max(abs(errors))))
+
+for (dispformula in c(~1, ~ gp(times))) {
+  fit <- latentgp(accel ~ gp(times), MASS::mcycle, dispformula = dispformula)
+  scores <- vapply(1:5, function(seed) gp_cross_validate(fit, 10L, seed = seed)$summary[1L, 1L], 0)
+  cat("mcycle, dispformula", deparse(dispformula), "in five deals:", sprintf("%.3f", scores), "\n")
+}
