@@ -268,8 +268,7 @@ predicted_parts <- function(object, x, request) {
     target_posterior(target, request, request$uncertain, integrate = request$uncertain)
   }
   if (request$uncertain) {
-    latent$variance <- latent$variance * dispersion_factor(object)
-    latent <- with_shared_variance(latent, object, target$x)
+    latent <- with_shared_variance(with_factor(latent, dispersion_factor(object)), object, target$x)
   }
   parts <- if (on_link) {
     normal_parts(with_spread(latent), request)
@@ -290,6 +289,18 @@ predicted_parts <- function(object, x, request) {
     parts$fit <- factor(levels[1L + (parts$fit > 0.5)], levels)
   }
   parts
+}
+
+#' Multiply a latent posterior's variances, and those at its points
+#'
+#' @inheritParams with_spread
+#' @param factor Positive number.
+#' @noRd
+with_factor <- function(latent, factor) {
+  if (!is.null(latent[["variance"]])) latent$variance <- factor * latent$variance
+  if (!is.null(latent[["rival"]])) latent$rival <- with_factor(latent$rival, factor)
+  if (!is.null(latent[["nearby"]])) latent$nearby <- lapply(latent$nearby, with_factor, factor)
+  latent
 }
 
 #' As `latent_posterior()`, but at the fitted rows it uses what the fit already knows

@@ -122,7 +122,7 @@ description_lines <- function(object) {
     ml = "maximum likelihood", reml = "REML", vague = "vague prior on the coefficients",
     gaussian = "Gaussian prior on the coefficients"
   )
-  plain <- length(object$fields) == 0L && object$treatment == "ml" &&
+  plain <- length(with_all_fields(object)$fields) == 0L && object$treatment == "ml" &&
     !has_fisher_weights(object$method, object$likelihood)
   method <- if (!plain && object$method != "exact") {
     latent_methods[[object$method]]$long

@@ -32,7 +32,7 @@ coefficient_errors <- function(object, curvature = search_curvature(object$gp)) 
   model <- object$gp
   paths <- estimated_variances(object)
   errors <- list(covariance = fit_covariance(object), most_df = most_df(object, paths))
-  if (length(errors$covariance) > 0L && length(object$fields) > 0L && length(paths) > 0L) {
+  if (length(errors$covariance) > 0L && has_fields(object) && length(paths) > 0L) {
     errors$points <-
       if (object$posterior) model$posterior$points else close_points(model, paths, curvature)
   }
@@ -73,7 +73,7 @@ estimated_variances <- function(object) {
 #' @inheritParams coefficient_tests
 #' @noRd
 has_t_tests <- function(object) {
-  length(object$fields) > 0L || has_dispersion(object)
+  has_fields(object) || has_dispersion(object)
 }
 
 #' Whether the likelihood's own parameter counts among those variances, as it does in `glm()`
@@ -107,7 +107,15 @@ dispersion_factor <- function(object) {
 #' @inheritParams coefficient_tests
 #' @noRd
 is_plain_regression <- function(object) {
-  length(object$fields) == 0L && object$treatment != "gaussian"
+  !has_fields(object) && object$treatment != "gaussian"
+}
+
+#' Whether a fit has fields, or a posterior for the sake of those in its parts
+#'
+#' @inheritParams coefficient_tests
+#' @noRd
+has_fields <- function(object) {
+  length(object$fields) > 0L || object$posterior
 }
 
 #' Points a small step from a plain fit's estimates, along the axes of the average information

@@ -2,15 +2,21 @@
 # of the likelihood, which the ordinary search finds with the mean's terms integrated out. Its gp()
 # and random terms are fitted in turn, to its `working_data()`, and enter that search as an offset.
 
-# The turns end once no row's predictor moves by more than this: 1% of a dispersion or of odds.
-turn_tolerance <- 0.01
+# The turns end once each predictor moves by less than this, in root mean square.
+turn_tolerance <- 0.005
 most_turns <- 50L
+
+# The prior variance of a working model's coefficients, in the logarithm of its parameter. It only
+# has to be finite, and is far above that of any term.
+working_variance <- 100
 
 #' @inheritParams fit_described
 #' @noRd
 fit_with_predictors <- function(object, design, treatment, settings) {
   object$parts <- lapply(object$parts, ready_part, object$used)
   random <- names(Filter(function(part) length(part$fields) > 0L, object$parts))
+  # Coefficients that are plugged in would let a flexible dispersion close in on a few rows.
+  object$posterior <- object$posterior || any(vapply(object$parts, `[[`, NA, "posterior"))
   object$likelihood <- with_coefficients(object$likelihood, object$parts)
   levels <- lapply(Filter(Negate(has_level), object$parts), level_path)
   settings$fixed <- union(settings[["fixed"]], unlist(levels, use.names = FALSE))
@@ -174,11 +180,12 @@ take_turns <- function(object, random, design, treatment, settings) {
       part <- object$parts[[name]]
       before <- part_predictor(part, model$likelihood)
       part <- with_working_data(part, working_data(model, part$acts_on, cavity, before))
-      found <- in_formula(name = name, fit_part(part, search_quietly, near))
+      part$rows$coefficients <- part_coefficients(part, model$likelihood)
+      found <- in_formula(fit_part(part, search_quietly, near), name)
       part$start <- found$kernel
       part$rows <- moved_terms(part$rows, terms_alone(found), restart = is.null(near))
       object$parts[[name]] <- part
-      move <- max(move, abs(part$rows$move))
+      move <- max(move, sqrt(mean(part$rows$move^2)))
     }
     converged <- turn > 1L && move < turn_tolerance
     if (converged) break
@@ -237,8 +244,13 @@ with_working_data <- function(part, data) {
 #' @param settings List of further arguments of the optimiser, or `NULL`.
 #' @noRd
 fit_part <- function(part, fitter, settings) {
-  design <- linear_design(part, part$model)
-  fitter(part, design, estimate_coefficients(part$treatment), as.list(settings))
+  # These likelihoods level off as a parameter vanishes, so a flat prior would have no integral.
+  treatment <- if (part$posterior && ncol(part$rows$design) > 0L) {
+    coefficient_prior(part$rows$coefficients, working_variance * tcrossprod(part_map(part)))
+  } else {
+    estimate_coefficients(part$treatment)
+  }
+  fitter(part, linear_design(part, part$model), treatment, as.list(settings))
 }
 
 #' The sum of a model's `gp()` and random terms at its own rows
@@ -289,8 +301,14 @@ finish_part <- function(part, object, covariance) {
   paths <- c(level_path(part)[has_level(part)], sprintf("likelihood.%s", slope_names(part)))
   part$linear <- part$shared <- map %*% tcrossprod(covariance[paths, paths, drop = FALSE], map)
   if (length(paths) > 0L) {
-    alone <- inverse_information(crossprod(sqrt(weights) * part$rows$design %*% map))
-    part$shared <- part$linear - map %*% tcrossprod(alone, map)
+    information <- crossprod(sqrt(weights) * part$rows$design %*% map) +
+      diag(part$posterior / working_variance, length(paths))
+    part$shared <- part$linear - map %*% tcrossprod(inverse_information(information), map)
+  }
+  if (part$treatment == "gaussian") {
+    # That prior is centred on the estimates, and is no part of the likelihood.
+    shrinkage <- inverse_information(stats::vcov(part$gp)) %*% tcrossprod(map) * working_variance
+    part$log_likelihood <- part$log_likelihood + c(determinant(shrinkage)$modulus) / 2
   }
   part[c("rows", "start")] <- NULL
   part$na.action <- object$na.action
@@ -340,6 +358,6 @@ with_integrated_terms <- function(given, part) {
   own <- .Call(ffi_likelihood_terms, model$likelihood, model_data(model), model$mode)$log_density
   structure(
     given + c(part$log_likelihood) - sum(own),
-    df = attr(given, "df") + attr(part$log_likelihood, "df") - length(stats::coef(model))
+    df = attr(given, "df") + sum(!part$parameters$path %in% model$optimization$fixed)
   )
 }

@@ -167,8 +167,9 @@ response_mixture <- function(object, parts, latent, weights) {
   parts <- lapply(parts, lapply, take_rows, rows)
   traits <- likelihood_traits(object$likelihood)
   if (!is.null(parts$disp)) {
-    parts$disp$mean <- parts$disp$mean + sqrt(parts$disp$variance) * rep(rule$nodes, each = n) -
-      if (traits$gaussian) log(weights) / 2 else 0
+    power <- scale_powers[[object$parts$disp$acts_on$scale]]
+    moves <- log_variance_moves(abs(power) * sqrt(parts$disp$variance), rep(rule$nodes, each = n), traits)
+    parts$disp$mean <- parts$disp$mean + (moves - if (traits$gaussian) log(weights) else 0) / power
   }
   points <- predictive_points(
     object$likelihood, latent$mean[rows], latent$variance[rows],
@@ -176,6 +177,20 @@ response_mixture <- function(object, parts, latent, weights) {
   )
   likelihood <- at_rows(object$likelihood, predicted_design(object, parts))
   list(likelihood = likelihood, points = points, weights = rule$weights)
+}
+
+#' How far the logarithm of a dispersion is from its estimate, at some normal quantiles
+#'
+#' @param sd,nodes Numeric vectors: its standard error, and the quantiles.
+#' @param traits List from `likelihood_traits()`.
+#' @noRd
+log_variance_moves <- function(sd, nodes, traits) {
+  if (traits$kind == "count") {
+    # Counts may show no extra variance at all. That leaves its logarithm unknown only downwards.
+    return(ifelse(nodes > 0, log1p(sd * abs(nodes)), sd * nodes))
+  }
+  # The mean of a log variance is above its mode by half its variance, which two rows make 1.
+  sd * nodes + pmin(sd^2, 1) / 2
 }
 
 #' @param mixture List from `response_mixture()`.

@@ -61,7 +61,7 @@ with_kernel_held <- function(part) {
 held_out_mixtures <- function(fit, rows) {
   inputs <- function(part) frame_inputs(part, part$model[rows, , drop = FALSE])
   parts <- lapply(fit$parts, function(part) predictor_at(part, inputs(part)))
-  latent <- with_spread(whole_posterior(fit$gp, inputs(fit)))
+  latent <- with_spread(with_factor(whole_posterior(fit$gp, inputs(fit)), dispersion_factor(fit)))
   data <- data_rows(fit$response, rows)
   gaussian <- likelihood_traits(fit$likelihood)$gaussian
   mixture <- response_mixture(fit, parts, latent, if (gaussian) data$weights else data$trials)

@@ -1,7 +1,7 @@
 # Usage: Rscript responses.R
 # Formula fits beside glmmTMB, ordinal::clmm() and survival::survreg(), by maximum likelihood under
 # the Laplace approximation, on 600 simulated rows in 30 groups. Then Tweedie densities beside a
-# plain sum of their series, and the ten-fold log score of MASS::mcycle with and without varying noise.
+# plain sum of their series, and ten-fold log scores of MASS::mcycle, beside hetGP's if it is there.
 library(latentgp)
 
 set.seed(1)
@@ -49,8 +49,8 @@ cases <- list(
   negative_binomial = list(quote(count), glmmTMB::nbinom2())
 )
 grouped <- function(response) stats::as.formula(bquote(.(response) ~ x + (1 | g)))
-# Before version 1.1.10, glmmTMB models the Gaussian variance and not the standard deviation.
-halved <- utils::packageVersion("glmmTMB") < "1.1.10"
+# Before version 1.1.9, glmmTMB models the Gaussian variance and not the standard deviation.
+halved <- utils::packageVersion("glmmTMB") < "1.1.9"
 for (family in names(cases)) {
   formula <- grouped(cases[[family]][[1L]])
   signs <- c(1, 1, if (family == "gaussian" && halved) 1 / 2 else 1)
@@ -95,8 +95,25 @@ errors <- do.call(mapply, c(grid, FUN = function(power, y, dispersion) {
 }))
 cat(sprintf("\nLargest error of %d Tweedie log densities: %.1e\n\n", nrow(grid), max(abs(errors))))
 
+crash <- MASS::mcycle
+deals <- replicate(5L, sample(rep_len(1:10, nrow(crash))), simplify = FALSE)
+report_scores <- function(label, score) {
+  scores <- vapply(deals, score, 0)
+  cat(sprintf("mcycle, %-28s %.3f, from %.3f to %.3f\n", label, mean(scores), min(scores), max(scores)))
+}
 for (dispformula in c(~1, ~ gp(times))) {
-  fit <- latentgp(accel ~ gp(times), MASS::mcycle, dispformula = dispformula)
-  scores <- vapply(1:5, function(seed) gp_cross_validate(fit, 10L, seed = seed)$summary[1L, 1L], 0)
-  cat("mcycle, dispformula", deparse(dispformula), "in five deals:", sprintf("%.3f", scores), "\n")
+  fit <- latentgp(accel ~ gp(times), crash, dispformula = dispformula)
+  report_scores(deparse(dispformula), function(fold) gp_cross_validate(fit, fold)$summary[1L, 1L])
+}
+for (kernel in if (requireNamespace("hetGP", quietly = TRUE)) c("Gaussian", "Matern5_2", "Matern3_2")) {
+  report_scores(paste("hetGP", kernel), function(fold) {
+    mean(unlist(lapply(split(seq_along(fold), fold), function(rows) {
+      peer <- suppressMessages(hetGP::mleHetGP(
+        matrix(crash$times[-rows]), crash$accel[-rows],
+        covtype = kernel, settings = list(trace = -1)
+      ))
+      new <- stats::predict(peer, matrix(crash$times[rows]))
+      stats::dnorm(crash$accel[rows], new$mean, sqrt(new$sd2 + new$nugs), log = TRUE)
+    })))
+  })
 }
