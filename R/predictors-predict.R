@@ -168,7 +168,8 @@ response_mixture <- function(object, parts, latent, weights) {
   traits <- likelihood_traits(object$likelihood)
   if (!is.null(parts$disp)) {
     power <- scale_powers[[object$parts$disp$acts_on$scale]]
-    moves <- log_variance_moves(abs(power) * sqrt(parts$disp$variance), rep(rule$nodes, each = n), traits)
+    sd <- abs(power) * sqrt(parts$disp$variance)
+    moves <- log_variance_moves(sd, rep(rule$nodes, each = n), traits)
     parts$disp$mean <- parts$disp$mean + (moves - if (traits$gaussian) log(weights) else 0) / power
   }
   points <- predictive_points(

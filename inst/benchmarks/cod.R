@@ -55,9 +55,9 @@ studies <- list(
       settings <- list(kernel = "matern", smoothness = 1, length_scale = range)
       fit_ours(cod, settings, reml = FALSE, method = "laplace")
     }
-    best <- stats::optimize(function(range) stats::logLik(at_range(range)), c(4, 12), maximum = TRUE, tol = 0.2)
+    best <- stats::optimize(function(range) -logLik(at_range(range)), c(4, 12), tol = 0.2)$minimum
     # At smoothness 1, sdmTMB's range is twice the length scale.
-    report_ours(sprintf("latentgp, smoothness 1, one range of 2 x %.1f", best$maximum), at_range(best$maximum))
+    report_ours(sprintf("latentgp, smoothness 1, one range of %.1f", 2 * best), at_range(best))
     report_ours("latentgp, default", fit_ours(cod, list()))
   },
   glmmTMB = function() {
@@ -67,7 +67,8 @@ studies <- list(
       start = list(theta = c(0.5, 2))
     )
     square <- summary(peer)$coefficients$cond["depth_scaled2", ]
-    report("glmmTMB, one field", stats::logLik(peer), square[1L], square[2L], glmmTMB::family_params(peer))
+    power <- glmmTMB::family_params(peer)
+    report("glmmTMB, one field", stats::logLik(peer), square[1L], square[2L], power)
     report_ours("latentgp, the same", latentgp::latentgp(
       stats::update(linear, . ~ . + gp(X, Y, kernel = "exponential")), early, "tweedie",
       reml = FALSE, method = "laplace"

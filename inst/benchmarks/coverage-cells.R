@@ -76,7 +76,8 @@ study_families <- c(study_families, list(
     "gaussian", "dispformula", 0, function(f, g) f + exp(g) * stats::rnorm(length(f))
   ),
   varying_negative_binomial = several_parts(
-    "negative_binomial", "dispformula", 1, function(f, g) stats::rnbinom(length(f), exp(g), mu = exp(f)), 2
+    "negative_binomial", "dispformula", 1,
+    function(f, g) stats::rnbinom(length(f), exp(g), mu = exp(f)), 2
   ),
   varying_gamma = several_parts(
     "gamma", "dispformula", 1, function(f, g) stats::rgamma(length(f), exp(g), exp(g - f))
@@ -84,7 +85,9 @@ study_families <- c(study_families, list(
   varying_zeros = several_parts(
     "poisson", "ziformula", -0.7, with_zeros(study_families$poisson$draw), 1.5
   ),
-  delta_gamma = several_parts("delta_gamma", "ziformula", -0.7, with_zeros(study_families$gamma$draw))
+  delta_gamma = several_parts(
+    "delta_gamma", "ziformula", -0.7, with_zeros(study_families$gamma$draw)
+  )
 ))
 study_families$truncated_poisson <- list(
   intercept = 0.5, link = log, mgcv = NA, glmmTMB = NA,

@@ -17,16 +17,17 @@ wald_interval <- function(prediction) {
   c(prediction$fit) + outer(c(prediction$se.fit), c(0, -1, 1) * stats::qnorm(0.975))
 }
 
-# As a fitter below, with the shares of the second `part`'s predictors and of `new` responses covered.
+# As a fitter below, with the coverage of the second `part`'s predictor and of `new` responses.
 fit_parts <- function(family, formula, data, new) {
   arguments <- stats::setNames(list(stats::update(formula, NULL ~ . - w)), family$formula)
   fit <- do.call(latentgp::latentgp, c(list(formula, data, family$family), arguments))
-  ends <- function(type, interval = "confidence") stats::predict(fit, new, type, interval = interval)
+  ends <- function(type, interval = "confidence") predict(fit, new, type, interval = interval)
   covered <- function(ends, truth) mean(ends[, 2L] <= truth & truth <= ends[, 3L])
   zeros <- family$formula == "ziformula"
   tests <- generics::tidy(fit)
   list(
-    interval = if (zeros) log(ends("response")) else ends("link"), p = tests$p.value[tests$term == "w"],
+    interval = if (zeros) log(ends("response")) else ends("link"),
+    p = tests$p.value[tests$term == "w"],
     part = covered(if (zeros) ends("zlink") else log(ends("disp")), new$part),
     new = covered(ends("response", "prediction"), new$y)
   )

@@ -28,10 +28,11 @@ report <- function(label, ours, peer, estimates, theirs, errors) {
 }
 
 # `signs` take glmmTMB's coefficients of the mean, of zeros and of the dispersion to ours.
-beside_glmmtmb <- function(formula, family, peer_family, ..., peer = list(...), signs = c(1, 1, 1)) {
+beside_glmmtmb <- function(formula, family, peer_family, ..., signs = c(1, 1, 1)) {
   mixture <- "ziformula" %in% ...names() && family %in% c("poisson", "negative_binomial")
-  ours <- latentgp(formula, d, family, reml = FALSE, method = if (mixture) "auto" else "laplace", ...)
-  peer <- do.call(glmmTMB::glmmTMB, c(list(formula, d, peer_family), peer))
+  method <- if (mixture) "auto" else "laplace"
+  ours <- latentgp(formula, d, family, reml = FALSE, method = method, ...)
+  peer <- do.call(glmmTMB::glmmTMB, c(list(formula, d, peer_family), list(...)))
   table <- tidy(ours)
   parts <- c(cond = "cond", positive = "cond", presence = "zi", zi = "zi", disp = "disp")
   part <- if (names(table)[1L] == "term") "cond" else parts[table[[1L]]]
@@ -43,8 +44,10 @@ beside_glmmtmb <- function(formula, family, peer_family, ..., peer = list(...), 
 }
 
 cases <- list(
-  gaussian = list(quote(level), stats::gaussian()), gamma = list(quote(amount), stats::Gamma("log")),
-  tweedie = list(quote(catch), glmmTMB::tweedie()), beta = list(quote(cover), glmmTMB::beta_family()),
+  gaussian = list(quote(level), stats::gaussian()),
+  gamma = list(quote(amount), stats::Gamma("log")),
+  tweedie = list(quote(catch), glmmTMB::tweedie()),
+  beta = list(quote(cover), glmmTMB::beta_family()),
   beta_binomial = list(quote(cbind(hits, 30 - hits)), glmmTMB::betabinomial()),
   negative_binomial = list(quote(count), glmmTMB::nbinom2())
 )
@@ -64,7 +67,8 @@ hurdles <- list(
 )
 for (family in names(hurdles)) {
   case <- hurdles[[family]]
-  beside_glmmtmb(grouped(case[[1L]]), family, case[[2L]], ziformula = ~ z + (1 | g), signs = c(1, -1, 1))
+  formula <- grouped(case[[1L]])
+  beside_glmmtmb(formula, family, case[[2L]], ziformula = ~ z + (1 | g), signs = c(1, -1, 1))
 }
 counts <- glmmTMB::nbinom2()
 beside_glmmtmb(patchy ~ x, "negative_binomial", counts, ziformula = ~z, dispformula = ~z)
@@ -74,9 +78,11 @@ beside_glmmtmb(patchy ~ x + (1 | g), "negative_binomial", counts, ziformula = ~ 
 cat("\n")
 
 for (link in c("logit", "probit")) {
-  ours <- latentgp(grade ~ x + (1 | g), d, ordinal_likelihood(link = link), reml = FALSE, method = "laplace")
+  family <- ordinal_likelihood(link = link)
+  ours <- latentgp(grade ~ x + (1 | g), d, family, reml = FALSE, method = "laplace")
   peer <- ordinal::clmm(grade ~ x + (1 | g), d, link = link)
-  report(paste("ordinal", link), ours, peer, coef(ours)[["x"]], coef(peer)[["x"]], sqrt(vcov(peer)["x", "x"]))
+  error <- sqrt(vcov(peer)["x", "x"])
+  report(paste("ordinal", link), ours, peer, coef(ours)[["x"]], coef(peer)[["x"]], error)
 }
 for (family in c("weibull", "lognormal", "gaussian")) {
   ours <- latentgp(time ~ x, d, family)
@@ -84,12 +90,15 @@ for (family in c("weibull", "lognormal", "gaussian")) {
   report(paste("censored", family), ours, peer, coef(ours), coef(peer), sqrt(diag(vcov(peer)))[1:2])
 }
 
-grid <- expand.grid(power = c(1.01, 1.1, 1.5, 1.9, 1.99), y = 10^c(-6, 0, 2, 4, 7), dispersion = c(0.2, 3, 80))
+grid <- expand.grid(
+  power = c(1.01, 1.1, 1.5, 1.9, 1.99), y = 10^c(-6, 0, 2, 4, 7), dispersion = c(0.2, 3, 80)
+)
 errors <- do.call(mapply, c(grid, FUN = function(power, y, dispersion) {
   shape <- (2 - power) / (power - 1)
   rate <- y^(2 - power) / (dispersion * (2 - power))
   jumps <- seq(max(1, round(rate - 12 * sqrt(rate))), rate + 12 * sqrt(rate) + 50)
-  logs <- stats::dpois(jumps, rate, log = TRUE) + stats::dgamma(y, jumps * shape, rate * shape / y, log = TRUE)
+  logs <- stats::dpois(jumps, rate, log = TRUE) +
+    stats::dgamma(y, jumps * shape, rate * shape / y, log = TRUE)
   evaluate_likelihood(tweedie_likelihood(power, dispersion), y, log(y))$log_density -
     max(logs) - log(sum(exp(logs - max(logs))))
 }))
@@ -99,13 +108,14 @@ crash <- MASS::mcycle
 deals <- replicate(5L, sample(rep_len(1:10, nrow(crash))), simplify = FALSE)
 report_scores <- function(label, score) {
   scores <- vapply(deals, score, 0)
-  cat(sprintf("mcycle, %-28s %.3f, from %.3f to %.3f\n", label, mean(scores), min(scores), max(scores)))
+  cat(sprintf("mcycle, %-16s mean %.3f of", label, mean(scores)), sprintf("%.3f", scores), "\n")
 }
 for (dispformula in c(~1, ~ gp(times))) {
   fit <- latentgp(accel ~ gp(times), crash, dispformula = dispformula)
   report_scores(deparse(dispformula), function(fold) gp_cross_validate(fit, fold)$summary[1L, 1L])
 }
-for (kernel in if (requireNamespace("hetGP", quietly = TRUE)) c("Gaussian", "Matern5_2", "Matern3_2")) {
+kernels <- if (requireNamespace("hetGP", quietly = TRUE)) c("Gaussian", "Matern5_2", "Matern3_2")
+for (kernel in kernels) {
   report_scores(paste("hetGP", kernel), function(fold) {
     mean(unlist(lapply(split(seq_along(fold), fold), function(rows) {
       peer <- suppressMessages(hetGP::mleHetGP(

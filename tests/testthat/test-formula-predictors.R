@@ -137,7 +137,7 @@ test_that("a fold's scores are those of a fit to the other rows", {
 })
 
 test_that("extra zeros by group make one mean with the counts", {
-  fit <- latentgp(n ~ x + h, varying, poisson(), ziformula = ~ (1 | g))
+  fit <- latentgp(n ~ x + h, varying, poisson(), reml = FALSE, ziformula = ~ (1 | g))
   new <- data.frame(x = 0.5, h = "1", g = c("1", "2", "new", NA))
   zero <- predict(fit, new, type = "zprob")
   expect_equal(predict(fit, new[1:3, ], "conditional"), exp(predict(fit, new[1:3, ])))
