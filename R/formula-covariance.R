@@ -49,7 +49,8 @@ part_covariance <- function(part, type, parts) {
     rough <- latent_posterior(rival, part$x, joint = TRUE, integrate = TRUE)
     shift <- whole_mean(c(rough, rival["likelihood"])) - whole_mean(c(latent, model["likelihood"]))
     share <- model$posterior$points$rival$share
-    covariance <- covariance + rival_excess(share, covariance, rough$joint, shift)
+    rough <- rough$joint * dispersion_factor(part$fit)
+    covariance <- covariance + rival_excess(share, covariance, rough, shift)
   }
   nearby <- with_nearby(latent["mean"], model, read_predictions(model, part$x, variance = FALSE))
   if (!is.null(nearby[["nearby"]])) {

@@ -81,7 +81,8 @@ level_path <- function(part) {
 #' @inheritParams ready_part
 #' @noRd
 slope_names <- function(part) {
-  sprintf("slope%d_%s", seq_len(ncol(part$basis$slopes)), part$acts_on$parameter)
+  argument <- if (part$acts_on$scale == "zero") "ziformula" else "dispformula"
+  sprintf("%s_%d", argument, seq_len(ncol(part$basis$slopes)))
 }
 
 #' Give a likelihood the coefficients of some parts, all zero, and an offset for each part
