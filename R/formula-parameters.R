@@ -15,13 +15,13 @@ fitted_parameters <- function(object) {
   kernel <- if (!is.null(model$kernel)) kernel_parameter_table(model$kernel)
   fields <- object$parameters
   count <- length(names)
-  table <- data.frame(
+  table <- list2DF(list(
     path = c(fields$path, own$path),
     term = c(fields$term, rep(if (is_latent(model)) "Response" else "Residual", count)),
     parameter = c(fields$parameter, sub("variance", "sd", names)),
     unit = c(fields$unit, character(count)), value = c(kernel$value, own$value),
     kind = c(kernel$unit, own$unit), positive = c(kernel$positive, rep(TRUE, count))
-  )[c(fields$shown, rep(TRUE, count)), ]
+  ))[c(fields$shown, rep(TRUE, count)), ]
   search <- model$optimization
   status <- ifelse(table$path %in% search$fixed, "held", "")
   for (side in c("lower", "upper")) {

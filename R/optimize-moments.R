@@ -89,11 +89,14 @@ nested_cells <- function(points, group) {
   for (bit in seq_len(bits * (d > 1L))) spread <- c(spread, spread + 2^(d * (bit - 1L)))
   key <- if (d == 1L) cubes[[1L]] else numeric(n)
   for (cube in if (d > 1L) cubes) key <- 2 * key + spread[1L + cube]
-  order <- order(group, key)
+  grouped <- max(group) > 1L
+  order <- if (grouped) order(group, key) else order(key)
+  before <- order[-n]
+  after <- order[-1L]
   # Two rows part at the highest bit in which they differ.
-  differing <- as.integer(2^bits) * (group[order[-1L]] != group[order[-n]])
-  for (cube in cubes) differing <- bitwOr(differing, bitwXor(cube[order[-1L]], cube[order[-n]]))
-  gaps <- as.double(findInterval(differing, 2^(0:bits)))
+  differing <- if (grouped) as.integer(2^bits) * (group[after] != group[before]) else integer(n - 1L)
+  for (cube in cubes) differing <- bitwOr(differing, bitwXor(cube[after], cube[before]))
+  gaps <- ceiling(log2(differing + 1))
   counts <- rev(tabulate(1 + gaps, bits + 2L))
   layout <- list(
     order = order, gaps = gaps, levels = c(99, ((bits + 1):0)[counts > 0L]),

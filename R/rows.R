@@ -31,7 +31,9 @@ spread_positions <- function(n, most) {
     return(seq_len(n))
   }
   k <- seq_len(most) - 1
-  unique(floor((k + (k * (sqrt(5) - 1) / 2) %% 1) * n / most) + 1)
+  turns <- k * (sqrt(5) - 1) / 2
+  positions <- as.integer((k + (turns - floor(turns))) * n / most) + 1L
+  positions[positions > c(0L, positions[-most])]
 }
 
 #' Choose rows that show variation at every scale

@@ -134,22 +134,25 @@ choose_intervals <- function(term, extent, seen, n, groups, tolerance) {
   ladder <- knot_ladder[knot_ladder <= max(64 * n, 1024) & (3 * groups * knot_ladder)^3 >= n]
   weights <- seen$weights * (n / length(seen$weights))
   total <- sum(weights)
+  error <- function(rungs, share) {
+    occupied <- share * groups * ladder[rungs]
+    interpolation_error(term, extent / ladder[rungs], occupied, total / occupied)
+  }
   # The error is least if the weight is spread over all intervals. Each try shows how far it is not.
   share <- 1
   rung <- 0L
-  repeat {
-    occupied <- share * groups * ladder
-    errors <- interpolation_error(term, extent / ladder, occupied, total / occupied)
-    if (rung > 0L && isTRUE(errors[rung] <= tolerance)) {
-      return(list(intervals = ladder[rung], occupied = occupied[rung], cell = cell))
-    }
-    rung <- which(errors <= tolerance & seq_along(ladder) > rung)[1L]
-    if (is.na(rung)) {
-      return(NULL)
-    }
+  while (rung < length(ladder)) {
+    rungs <- seq.int(rung + 1L, min(rung + 12L, length(ladder))) # most terms need only the lowest
+    fine <- which(error(rungs, share) <= tolerance)
+    rung <- rungs[min(fine, length(rungs))]
+    if (length(fine) == 0L) next
     cell <- seen$group + groups * (floor(seen$share * ladder[rung]) %% ladder[rung])
     share <- 1 / sum((rowsum(weights, cell, reorder = FALSE) / total)^2) / (groups * ladder[rung])
+    if (isTRUE(error(rung, share) <= tolerance)) {
+      return(list(intervals = ladder[rung], occupied = share * groups * ladder[rung], cell = cell))
+    }
   }
+  NULL
 }
 
 #' Whether the distinct inputs make better effects than knots
@@ -162,6 +165,11 @@ choose_intervals <- function(term, extent, seen, n, groups, tolerance) {
 #' @param found List from `choose_intervals()`.
 #' @noRd
 prefers_inputs <- function(position, rows, group, found) {
+  # The first rows show at once if there are too many inputs.
+  enough <- 2 * found$intervals * max(group) + most_whole_points[["line"]] + 1L
+  if (length(rows) > enough && !anyDuplicated(position[rows[seq_len(enough)]])) {
+    return(FALSE)
+  }
   keys <- position[rows]
   if (length(group) > 1L) keys <- complex(real = keys, imaginary = group[rows])
   cells <- found$cell[!duplicated(keys)]
