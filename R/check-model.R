@@ -143,6 +143,11 @@ latent_field_checks <- list(
     passes(check_likelihood(model[["likelihood"]])) && has_family_data(model)
   },
   censoring = function(model, n) is.null(model[["censoring"]]) || holds_widths(model$censoring, n),
+  parameter_design = function(model, n) {
+    design <- model[["parameter_design"]]
+    columns <- if (is.list(model[["likelihood"]])) length(.subset2(model$likelihood, "targets"))
+    is.null(design) || holds_numbers(design) && identical(dim(design), c(n, columns))
+  },
   exposure = function(model, n) is.null(model[["exposure"]]) || holds_sizes(model$exposure, n),
   trials = function(model, n) is.null(model[["trials"]]) || holds_sizes(model$trials, n),
   weights = function(model, n) is.null(model[["weights"]]) || holds_sizes(model$weights, n),

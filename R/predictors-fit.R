@@ -192,13 +192,27 @@ take_turns <- function(object, random, design, treatment, settings) {
     if (converged) break
   }
   for (name in random) {
-    part <- in_formula(name = name, suppressWarnings(
-      fit_part(object$parts[[name]], fit_described, near), "gaussianprocesses_separation_warning"
-    ))
-    part$rows$terms <- terms_alone(part$gp)
-    object$parts[[name]] <- part
+    object$parts[[name]] <- in_formula(last_turn(object$parts[[name]]), name)
   }
   list(object = object, converged = converged)
+}
+
+#' Fit a part to its last working data in full, with its errors and its likelihood
+#'
+#' @inheritParams ready_part
+#' @noRd
+last_turn <- function(part) {
+  near <- list(n_starts = 1L)
+  part <- suppressWarnings(
+    fit_part(part, fit_described, near), "gaussianprocesses_separation_warning"
+  )
+  part$rows$terms <- terms_alone(part$gp)
+  if (part$posterior) {
+    # The prior that `fit_part()` gives the coefficients is no part of the likelihood.
+    plain <- replace(part, c("posterior", "treatment"), list(FALSE, "ml"))
+    part$log_likelihood <- stats::logLik(fit_part(plain, search_quietly, near))
+  }
+  part
 }
 
 #' Move a part's terms towards their new estimates, by a step that Aitken's method chooses
@@ -305,11 +319,6 @@ finish_part <- function(part, object, covariance) {
     information <- crossprod(sqrt(weights) * part$rows$design %*% map) +
       diag(part$posterior / working_variance, length(paths))
     part$shared <- part$linear - map %*% tcrossprod(inverse_information(information), map)
-  }
-  if (part$treatment == "gaussian") {
-    # That prior is centred on the estimates, and is no part of the likelihood.
-    shrinkage <- inverse_information(stats::vcov(part$gp)) %*% tcrossprod(map) * working_variance
-    part$log_likelihood <- part$log_likelihood + c(determinant(shrinkage)$modulus) / 2
   }
   part[c("rows", "start")] <- NULL
   part$na.action <- object$na.action

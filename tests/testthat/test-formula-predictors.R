@@ -124,6 +124,35 @@ test_that("smooth noise is found on both back ends, in any units", {
   expect_length(plot(fit, "checks"), 4L)
 })
 
+test_that("a term that the noise does not need leaves the likelihood as it is", {
+  steady <- with_seed(5, transform(varying[1:100, ], y = cos(4 * x) + stats::rnorm(100) / 2))
+  constant <- latentgp(y ~ gp(x), steady)
+  expect_lt(abs(logLik(update(constant, dispformula = ~ gp(x))) - logLik(constant)), 0.1)
+})
+
+test_that("the working likelihoods have the derivatives of their densities", {
+  f <- c(-3, 0.2, 1, 4)
+  densities <- list(
+    working_sd = function(f) dnorm(sqrt(y), 0, sqrt(0.3 + exp(2 * f)), log = TRUE),
+    working_precision = function(f) dnorm(sqrt(y), 0, sqrt(0.3 + exp(-f)), log = TRUE),
+    working_zero = function(f) dbinom(y, 1, 0.3 + 0.7 * plogis(f), log = TRUE)
+  )
+  for (family in names(densities)) {
+    y <- if (family == "working_zero") c(0, 1, 1, 0) else c(0, 2, 0.1, 9)
+    data <- list(y = y, trials = rep(0.3, 4))
+    at <- function(f) .Call(ffi_likelihood_terms, new_likelihood(family), data, f)
+    slope <- function(value) five_point_slope(function(h) value(f + h))
+    expect_equal(at(f)$first, slope(densities[[family]]))
+    expect_equal(at(f)$first, slope(function(f) at(f)$log_density))
+    expect_equal(at(f)$second, slope(function(f) at(f)$first))
+    expect_equal(at(f)$third, slope(function(f) at(f)$second))
+    information <- function(f) {
+      .Call(ffi_likelihood_contract, new_likelihood(family), data, f, 0 * f)$curvature
+    }
+    expect_equal(information(f)[, 2L], slope(function(f) information(f)[, 1L]))
+  }
+})
+
 test_that("a fold's scores are those of a fit to the other rows", {
   fit <- latentgp(n ~ x, varying, poisson(), ziformula = ~x)
   scores <- gp_cross_validate(fit, varying$h)$pointwise$log_score[varying$h == 2]
