@@ -121,6 +121,8 @@ describe_mode <- function(objective, fitted) {
     fitted_coefficients(objective, fitted)
   )
   mode$likelihood <- mode$value - sum(objective$state$prior[1L, ])
+  own <- which(startsWith(space$path, "likelihood."))
+  gradient <- if (length(own) > 0L) objective$gradient()
   # The average information lacks the likelihood's slope in a variance, which the prior's offsets.
   slopes <- objective$state$prior[2L, ] * objective$variances
   information <- objective$information() + diag(pmax(slopes, 0), length(par))
@@ -130,8 +132,6 @@ describe_mode <- function(objective, fitted) {
       diag(ifelse(space$positive, 1, space$scale), length(par))
   }
   # It also treats a likelihood's parameters as noise, which says little about shapes and shares.
-  own <- which(startsWith(space$path, "likelihood."))
-  gradient <- if (length(own) > 0L) objective$gradient()
   step <- 1e-3
   for (j in own) {
     if (is.finite(objective$value(replace(par, j, par[j] + step)))) {
