@@ -29,7 +29,8 @@
 #' @param se Non-negative numbers, one or one per row, looked for in `data` first: the known
 #'   standard errors of Gaussian responses. They are the whole of the noise, so add a term such as
 #'   `(1 | study)` for any further variation. With `se = 0`, a `gp()` term runs through the data, to
-#'   within a ten-thousandth of their standard deviation.
+#'   within a ten-thousandth of their standard deviation. If `se` differs by row, a prediction
+#'   interval needs `weights = 1 / se^2` for the new responses.
 #' @param start `NULL`, or an earlier fit. If it has the same terms and family, the search starts
 #'   from its estimates. [update.latentgp()] gives this when only the data change.
 #' @param ... Settings of [optimize_gp()] or [optimize_latent_gp()], such as `control`, `n_starts`,

@@ -26,9 +26,7 @@ with_known_errors <- function(request) {
       names(clashes)[clashes][1L], ". Leave one out."
     )
   }
-  if (!is_grouping(se)) se <- bare_numbers(se)
-  check_numbers(se[!is.na(se)], "se", "non-negative")
-  variances <- replace(se^2, which(se == 0), least_noise(request$formula, data))
+  variances <- error_variances(se, request$formula, data)
   common <- length(se) == 1L
   if (!common) request$extras$weights <- 1 / variances
   path <- if (common) "noise_variance" else "noise_scale"
@@ -40,21 +38,26 @@ with_known_errors <- function(request) {
   request
 }
 
-#' The noise variance that stands for none: as in a search, 1e-8 of the variance of the responses
+#' Check `se`, and square it in the unit of the response
 #'
-#' With less, the likelihood of a smooth function is lost in rounding.
+#' Zero becomes 1e-8 of the variance of the responses, the least noise that a search allows. With
+#' less, the likelihood of a smooth function is lost in rounding.
 #'
+#' @param se The argument's value, any R object.
 #' @param formula Two-sided formula.
 #' @param data Data frame from `plain_data()`, or `NULL`.
 #' @noRd
-least_noise <- function(formula, data) {
-  # The model frame will refuse a response that this cannot read.
-  y <- tryCatch(
-    as.double(eval(formula[[2L]], data, environment(formula))),
-    condition = function(found) NA
-  )
-  spread <- stats::var(y, na.rm = TRUE)
-  1e-8 * if (isTRUE(spread > 0 && spread < Inf)) spread else 1
+error_variances <- function(se, formula, data) {
+  y <- with_cause(eval(formula[[2L]], data, environment(formula)), "The response cannot be read")
+  if (!is.atomic(se) || !length(se) %in% c(1L, NROW(y))) {
+    refuse("`se` must be one number, or one for each row, but it is ", describe(se), ".")
+  }
+  se <- in_unit_of(se, column_measure(y), "se")
+  known <- check_numbers(se[!is.na(se)], "se", "non-negative")
+  se <- known[padding_rows(!is.na(se))]
+  # The model frame will refuse a response that is not numbers.
+  spread <- if (is.numeric(unclass(y))) stats::var(as.vector(unclass(y)), na.rm = TRUE)
+  replace(se^2, which(se == 0), 1e-8 * if (isTRUE(spread > 0 && spread < Inf)) spread else 1)
 }
 
 #' Drop the warning that a function runs through its data, which a simulator's should

@@ -65,7 +65,8 @@ of an extra zero, as in glmmTMB, with any terms that \code{formula} can have: se
 \item{se}{Non-negative numbers, one or one per row, looked for in \code{data} first: the known
 standard errors of Gaussian responses. They are the whole of the noise, so add a term such as
 \code{(1 | study)} for any further variation. With \code{se = 0}, a \code{gp()} term runs through the data, to
-within a ten-thousandth of their standard deviation.}
+within a ten-thousandth of their standard deviation. If \code{se} differs by row, a prediction
+interval needs \code{weights = 1 / se^2} for the new responses.}
 
 \item{start}{\code{NULL}, or an earlier fit. If it has the same terms and family, the search starts
 from its estimates. \code{\link[=update.latentgp]{update.latentgp()}} gives this when only the data change.}

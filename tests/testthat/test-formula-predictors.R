@@ -205,7 +205,12 @@ test_that("known standard errors give a meta-analysis, and none an interpolation
     expect_no_warning(fit <- latentgp(x^3 - x ~ gp(x), runs, se = se))
     expect_equal(fitted(fit), runs$x^3 - runs$x, tolerance = 1e-3, ignore_attr = TRUE)
   }
-  expect_gp_error(latentgp(effect ~ 1, studies, se = -error), "`se`")
+  for (se in list(-1, 1:3, "1", studies)) {
+    expect_gp_error(latentgp(effect ~ 1, studies, se = se), "`se`")
+  }
+  hours <- as.difftime(studies$effect, units = "hours")
+  minutes <- as.difftime(60 * studies$error, units = "mins")
+  expect_equal(vcov(latentgp(hours ~ 1, se = minutes)), vcov(common))
   expect_gp_error(latentgp(effect ~ 1, studies, se = error, weights = error), "`weights`")
   expect_gp_error(latentgp(fish ~ 1, d, poisson(), se = w), "`family`")
 })
