@@ -61,7 +61,7 @@
 #' predict(crash, moments, type = "disp", interval = "confidence")
 #' predict(crash, moments, interval = "prediction")
 #'
-#' absences <- latentgp(Days ~ Age, MASS::quine, "negative_binomial", ziformula = ~ Eth)
+#' absences <- latentgp(Days ~ Age, MASS::quine, poisson(), ziformula = ~Sex)
 #' summary(absences)
 #' coef(absences, component = "zi")
 #' @name latentgp_predictors

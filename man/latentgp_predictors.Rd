@@ -113,7 +113,7 @@ moments <- data.frame(times = c(5, 30))
 predict(crash, moments, type = "disp", interval = "confidence")
 predict(crash, moments, interval = "prediction")
 
-absences <- latentgp(Days ~ Age, MASS::quine, "negative_binomial", ziformula = ~ Eth)
+absences <- latentgp(Days ~ Age, MASS::quine, poisson(), ziformula = ~Sex)
 summary(absences)
 coef(absences, component = "zi")
 }
