@@ -45,7 +45,7 @@ settle_dynamics <- function(part, frame) {
   part$origin <- times[1L]
   part$step <- if (on_grid) sum(gaps) / sum(steps) else stats::median(gaps)
   part$count <- length(times)
-  part$drawn <- unique(times[round(seq(1, length(times), length.out = most_curves))])
+  part$drawn <- unique(times[round(seq(1, length(times), length.out = most_times))])
   part$names <- field_variables(part)
   # Off a grid the signs of a series cannot alternate, and an autoregression is an exponential.
   ar1 <- if (on_grid) autoregressive_kernel() else matern12_kernel()

@@ -134,9 +134,11 @@
     ))
   }
   obey_container()
+  register_outside_methods()
 }
 
 .onUnload <- function(libpath) {
+  forget_outside_methods()
   trim_cache(0)
   .Call(ffi_stop_threads)
   library.dynam.unload("latentgp", libpath)

@@ -124,10 +124,10 @@ input_panel <- function(space, rows, scores, style) {
   }
   x <- space$x[rows, , drop = FALSE]
   if (ncol(x) == 2L) {
-    drawn <- drawn_rows(length(rows))
+    places <- residual_places(x, scores)
     return(list(
-      draw = draw_residual_map, key = TRUE, x = axis_values(x[drawn, 1L], space, 1L),
-      y = axis_values(x[drawn, 2L], space, 2L), z = scores[drawn], asp = space$asp,
+      draw = draw_residual_map, key = TRUE, x = axis_values(places$x, space, 1L),
+      y = axis_values(places$y, space, 2L), z = places$z, asp = space$asp,
       xlab = space$names[1L], ylab = space$names[2L], main = "Quantile residuals"
     ))
   }
@@ -137,6 +137,46 @@ input_panel <- function(space, rows, scores, style) {
   })
   j <- which.max(pattern)
   residual_panel(axis_values(x[, j], space, j), scores, space$names[j], style)
+}
+
+#' Residuals by place, or by cell if the places are many or fill a grid
+#'
+#' Thinning would leave stripes on a grid, and points drawn over each other would hide all but the
+#' last.
+#'
+#' @param x Numeric matrix with two columns.
+#' @inheritParams quantile_panel
+#' @return A list of `x`, `y` and `z`, which for cells is a matrix as in `image()`.
+#' @noRd
+residual_places <- function(x, scores) {
+  pooled <- function(place) c(rowsum(scores, place) / sqrt(rowsum(scores^0, place)))
+  sites <- distinct_rows(x, c(TRUE, TRUE))
+  count <- length(sites$first)
+  lines <- lapply(1:2, function(j) sort(unique(x[, j])))
+  on_grid <- prod(lengths(lines)) <= 4 * count && min(lengths(lines)) > 4L
+  if (!on_grid && (count == length(drawn_rows(count)) || min(lengths(lines)) == 1L)) {
+    return(list(x = x[sites$first, 1L], y = x[sites$first, 2L], z = pooled(sites$kind)))
+  }
+  # A cell takes equally many of a grid's lines, or about eight scattered places.
+  axes <- lapply(1:2, function(j) {
+    own <- lines[[j]]
+    side <- round(min(sqrt(count / 8), 60))
+    bin <- if (on_grid) {
+      ceiling(seq_along(own) / ceiling(length(own) / 80))
+    } else {
+      pmax(ceiling(side * (own - own[1L]) / diff(range(own))), 1)
+    }
+    centres <- if (on_grid) {
+      c(tapply(own, bin, mean), use.names = FALSE)
+    } else {
+      own[1L] + (seq_len(side) - 0.5) * diff(range(own)) / side
+    }
+    list(centres = centres, cell = bin[match(x[, j], own)])
+  })
+  z <- matrix(NA_real_, length(axes[[1L]]$centres), length(axes[[2L]]$centres))
+  cell <- axes[[1L]]$cell + nrow(z) * (axes[[2L]]$cell - 1)
+  z[sort(unique(cell))] <- pooled(cell)
+  list(x = axes[[1L]]$centres, y = axes[[2L]]$centres, z = z)
 }
 
 #' @param panel List with a `band`, the intercept and slope of a `line`, and perhaps points (`x` and
@@ -161,12 +201,20 @@ draw_check <- function(panel, style) {
 draw_residual_map <- function(panel, style) {
   colours <- grDevices::hcl.colors(25L, "Blue-Red 3")
   open_panel(panel, style, panel$x, panel$y, asp = panel$asp)
+  if (is.matrix(panel$z)) {
+    graphics::image(
+      as.double(panel$x), as.double(panel$y), pmin(pmax(panel$z, -3), 3),
+      zlim = c(-3.125, 3.125), col = colours, add = TRUE
+    )
+  }
   if (!is.null(style$overlay)) style$overlay()
-  crowded <- length(panel$z) > 500L
-  graphics::points(
-    panel$x, panel$y,
-    pch = 21L, bg = colours[13L + round(4 * clamp(panel$z, -3, 3))], lwd = 0.5,
-    col = if (crowded) NA else "grey50", cex = if (crowded) 0.6 else 1
-  )
+  if (!is.matrix(panel$z)) {
+    crowded <- length(panel$z) > 500L
+    graphics::points(
+      panel$x, panel$y,
+      pch = 21L, bg = colours[13L + round(4 * clamp(panel$z, -3, 3))], lwd = 0.5,
+      col = if (crowded) NA else "grey50", cex = if (crowded) 0.6 else 1
+    )
+  }
   draw_key(colours, c(-3.125, 3.125))
 }

@@ -1,30 +1,36 @@
 # The panels of each kind of field, which `part_kind()` chooses among.
 
-# The most levels or times for which a field is drawn: more colours are hard to tell apart.
+# The most curves in a panel, unless that would take more than a page: more colours are hard to tell
+# apart.
 most_curves <- 8L
+# The most times for which a field is drawn: four pages of maps.
+most_times <- 36L
 
 #' A function of inputs, for each of some levels or times if it has those
 #'
 #' @inheritParams field_space
 #' @inheritParams formula_response_panels
 #' @param at Function that gives the term's estimates and intervals at rows of the input matrix.
+#' @param labels Character vector: the terms to add up, which are functions of the same inputs.
 #' @noRd
-smooth_panels <- function(field, fit, at, style) {
+smooth_panels <- function(field, fit, at, style, labels = field$label) {
   variables <- vapply(drawn_inputs(field), variable_name, "")
   evaluate <- function(points, bands) {
     x <- frame_inputs(fit, frame_at(fit, variables, points))
     part <- curve_part(field)
     if (is.null(part)) {
-      latent <- field_posterior(fit, x, field$label, variance = FALSE)
-      band <- posterior_with_level(fit, x, field$label)
-      return(normal_parts(replace(band, "mean", latent["mean"]), band_request(style)))
+      terms <- term_posteriors(fit, x, setdiff(term_labels(fit), labels), variance = FALSE)
+      band <- posterior_with_level(fit, x, labels)
+      return(normal_parts(replace(band, "mean", list(rowSums(terms$mean))), band_request(style)))
     }
-    values <- utils::head(part_kind(part)$curves(part), most_curves)
+    values <- part_kind(part)$curves(part)
     x <- unit_multipliers(field, x)[rep(seq_len(nrow(x)), length(values)), , drop = FALSE]
     x[, part$columns[1L]] <- rep(values, each = nrow(points))
     lapply(at(x), matrix, ncol = length(values), dimnames = list(NULL, names(values)))
   }
-  function_panels(field_space(field, fit), evaluate, field$label, style, centred = TRUE)
+  function_panels(
+    field_space(field, fit), evaluate, paste(labels, collapse = " + "), style, centred = TRUE
+  )
 }
 
 #' The first of a field's later parts whose values get a curve or a map each, or `NULL`
@@ -45,18 +51,18 @@ unit_multipliers <- function(field, x) {
   x
 }
 
-#' The posterior of a field plus the average of the linear terms
+#' The posterior of some terms plus the average of the other linear ones
 #'
 #' A field of long range has an uncertain level that the intercept makes up for. Alone, it would get
 #' a band so wide as to hide how well its shape is known.
 #'
-#' @inheritParams term_panels
+#' @inheritParams smooth_panels
 #' @param x Numeric matrix from `frame_inputs()`.
 #' @noRd
-posterior_with_level <- function(fit, x, label) {
-  columns <- fit$gp$mean$columns
+posterior_with_level <- function(fit, x, labels) {
+  columns <- fit$gp$mean$columns[!term_coefficients(fit, labels)]
   x[, columns] <- rep(colMeans(fit$gp$x[, columns, drop = FALSE]), each = nrow(x))
-  target <- without_terms(fit, x, setdiff(names(fit$fields), label))
+  target <- without_terms(fit, x, c(setdiff(names(fit$fields), labels), "offset"))
   with_spread(whole_posterior(target$model, target$x))
 }
 

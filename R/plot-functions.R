@@ -79,7 +79,27 @@ function_panels <- function(space, evaluate, label, style, observed = NULL, cent
       centred = centred, legend = i == 1L
     )
   })
-  if (alone) panels else leading_slices(panels)
+  if (!alone) panels <- leading_slices(panels)
+  if (isTRUE(values[["classes"]]) || !alone) panels else split_curves(panels[[1L]])
+}
+
+#' Share the curves of many levels among panels on one scale, which fill at most a page
+#'
+#' @param panel List for `draw_curves()`.
+#' @noRd
+split_curves <- function(panel) {
+  count <- ncol(panel$fit)
+  if (count <= most_curves) {
+    return(list(panel))
+  }
+  matrices <- intersect(c("fit", "lower", "upper"), names(Filter(Negate(is.null), panel)))
+  panel$span <- range(panel[matrices], finite = TRUE)
+  lapply(even_runs(count, min(ceiling(count / most_curves), 9L)), function(own) {
+    panel[matrices] <- lapply(panel[matrices], function(values) values[, own, drop = FALSE])
+    # Many bands would hide the curves, and their names would not fit.
+    if (length(own) > most_curves) panel[c("lower", "upper", "legend")] <- list(NULL, NULL, FALSE)
+    panel
+  })
 }
 
 #' Keep the nine slices that vary most, on one vertical scale

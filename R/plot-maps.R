@@ -35,7 +35,7 @@ map_panels <- function(space, evaluate, label, style, observed, centred) {
   # The maps of several levels or times share their colours, so that they can be compared.
   each <- function(values, title, ...) {
     lapply(seq_len(ncol(values)), function(k) {
-      main <- paste(c(title, colnames(fit)[k]), collapse = ": ")
+      main <- paste(c(colnames(fit)[k], title), collapse = ": ")
       map(values[, k], main, span = range(values), ...)
     })
   }

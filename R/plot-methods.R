@@ -14,15 +14,19 @@
 #'   just one term, a `gp()`.
 #' * `"response"`: the mean response, per trial or unit of exposure, along the inputs of each `gp()`
 #'   term. Other variables are at their medians or commonest levels, and offsets and random
-#'   terms at zero. A curve shows the data too, if nothing else affects them.
+#'   terms at zero. A term's levels or times get a curve or a map each. A curve shows the data too,
+#'   if nothing else affects them.
 #' * `"terms"`: each term's part of the link, as `predict(type = "terms")` gives it. A `gp()` term
 #'   can trade its level with the intercept, so its uncertainty is that of their sum. One with a
-#'   numeric `by` shows its coefficient alone, and one with a factor `by` or a `time` up
-#'   to eight of its levels. A factor among the inputs is at its commonest level. Random slopes get
-#'   a panel each, and `areal()` gets maps if it has polygons.
+#'   numeric `by` shows its coefficient alone, and one with a factor `by` or a `time` a curve or a
+#'   map for each level, or for up to 36 times of an autoregression or a random walk. Terms in the
+#'   same one variable are added up in one curve, unless `terms` names them. A factor among the
+#'   inputs is at its commonest level. Random slopes get a panel each, and `areal()` gets maps if it
+#'   has polygons.
 #' * `"checks"`: four views of the predictions of [loo_gp()]. They show the quantile residuals (see
 #'   [residuals.latentgp()]) against normal quantiles, the predictions and the inputs; and the
-#'   calibration of the probabilities. Grey marks what a correct model would give.
+#'   calibration of the probabilities. Grey marks what a correct model would give. On a map, the
+#'   residuals of one place or cell are summed and scaled to variance 1.
 #' @param terms `NULL` for all, or the labels or positions of the terms to draw.
 #' @param level Number between 0 and 1: the probability of the bands, which are pointwise.
 #' @param resolution Whole number of grid points along the longer side of a map. A curve has five
@@ -58,11 +62,13 @@ plot.latentgp <- function(x, type = c("terms", "response", "checks"), terms = NU
   type <- check_choice(type, "type", c("terms", "response", "checks"))
   smooth <- Filter(function(field) !is.null(field$inputs) && field$label %in% labels, fit$fields)
   panels <- switch(type,
-    terms = do.call(c, lapply(labels, term_panels, fit, style)),
+    terms = if (is.null(terms)) {
+      joined_term_panels(fit, style)
+    } else {
+      do.call(c, lapply(labels, term_panels, fit, style))
+    },
     response = formula_response_panels(fit, smooth, labels, style),
-    checks = check_panels(
-      fit$gp, if (length(smooth) > 0L) field_space(smooth[[1L]], fit), style, seed
-    )
+    checks = check_panels(fit$gp, residual_space(smooth, fit), style, seed)
   )
   if (length(panels) == 0L) {
     refuse("The fit has no term that `type = \"", type, "\"` can draw. Try `type = \"checks\"`.")
@@ -94,6 +100,17 @@ plot.gaussianprocesses_model <- function(x, type = c("response", "checks"), leve
 #' @rdname plot.latentgp
 #' @export
 plot.gaussianprocesses_latent_model <- plot.gaussianprocesses_model
+
+#' The inputs along which residuals are drawn: those of a map if there is one, or `NULL`
+#'
+#' @inheritParams formula_response_panels
+#' @noRd
+residual_space <- function(smooth, fit) {
+  spaces <- lapply(unname(smooth), field_space, fit)
+  if (length(spaces) > 0L) {
+    spaces[[Position(function(space) ncol(space$x) == 2L, spaces, nomatch = 1L)]]
+  }
+}
 
 #' Check the settings that all panels share
 #'

@@ -97,6 +97,9 @@ formula_response_panels <- function(fit, smooth, labels, style, curve = NULL) {
       list(inputs = list(as.name(name)), label = name, measures = fit$measures[name])
     })
   }
+  # Of terms with the same inputs, one that changes with time or by level shows the most.
+  inputs <- lapply(smooth, drawn_inputs)
+  smooth <- smooth[order(match(inputs, inputs), !vapply(smooth, has_levels, NA))]
   smooth <- smooth[!duplicated(lapply(smooth, drawn_inputs))]
   offsets <- offset_names(fit$model)
   intercepts <- names(Filter(is_random_term, fit$fields))
@@ -108,14 +111,77 @@ formula_response_panels <- function(fit, smooth, labels, style, curve = NULL) {
       if (!is.null(curve)) {
         return(curve(variables, points))
       }
-      x <- frame_inputs(fit, frame_at(fit, variables, points))
-      response_curve(without_terms(fit, x, c("offset", intercepts)), TRUE, style, bands)
+      frame <- frame_at(fit, variables, points)
+      at <- function(frame) {
+        target <- without_terms(fit, frame_inputs(fit, frame), c("offset", intercepts))
+        response_curve(target, TRUE, style, bands)
+      }
+      is_split <- has_levels(field) && passes(with_one_mean(fit))
+      if (is_split) by_level(at, frame, fit, curve_part(field)) else at(frame)
     }
     shown <- vapply(recipes, follows, NA, variables) |
       names(fit$model)[seq_along(recipes)] %in% c(variables, offsets)
     observed <- if (all(shown[-1L]) || has_classes(fit$gp)) observed_rates(fit$gp)
     function_panels(field_space(field, fit), evaluate, label, style, observed)
   }))
+}
+
+#' Whether a term is a function of inputs for each of some levels or times
+#'
+#' @inheritParams field_space
+#' @noRd
+has_levels <- function(field) {
+  part <- curve_part(field)
+  !is.null(part) && part$kind != "multiplier"
+}
+
+#' Evaluate a frame at each of a part's levels or times, in every term that depends on those
+#'
+#' @param at Function of a model frame, which gives a list of vectors.
+#' @inheritParams frame_inputs
+#' @inheritParams field_space
+#' @inheritParams part_kind
+#' @return That list, with a column for each level.
+#' @noRd
+by_level <- function(at, frame, fit, part) {
+  values <- part_kind(part)$curves(part)
+  codes <- part_kind(part)$inputs(part, fit$model)
+  rows <- vapply(values, function(value) which.min(abs(codes - value)), 0L)
+  names <- unlist(lapply(from_parts(part, c("inputs", "groups")), all.vars))
+  variables <- term_variables(attr(fit$model, "terms"))
+  own <- which(vapply(variables, follows, NA, names))
+  size <- nrow(frame)
+  frame <- frame[rep(seq_len(size), length(rows)), , drop = FALSE]
+  frame[own] <- fit$model[rep(rows, each = size), own, drop = FALSE]
+  lapply(at(frame), matrix, size, dimnames = list(NULL, names(values)))
+}
+
+#' Panels for all of a fit's terms, with one curve for those in the same variable
+#'
+#' Apart, a line and a `gp()` of one variable trade their shapes, and neither shows its effect.
+#'
+#' @inheritParams formula_response_panels
+#' @noRd
+joined_term_panels <- function(fit, style) {
+  labels <- term_labels(fit)
+  curves <- Filter(function(field) field$kind == "smooth" && is.null(curve_part(field)), fit$fields)
+  used <- c(lapply(term_calls(fit$terms), all.vars), lapply(fit$fields, function(field) {
+    if (field$label %in% names(curves)) {
+      unique(unlist(lapply(from_parts(field, c("inputs", "groups")), all.vars)))
+    }
+  }))
+  panels <- vector("list", length(labels))
+  joined <- logical(length(labels))
+  for (field in curves) {
+    input <- drawn_inputs(field)
+    own <- vapply(used, identical, NA, as.character(input)) & is.name(input[[1L]])
+    if (sum(own & !joined) > 1L && !has_classes(fit$gp)) {
+      panels[[which(own)[1L]]] <- smooth_panels(field, fit, NULL, style, labels[own])
+      joined <- joined | own
+    }
+  }
+  panels[!joined] <- lapply(labels[!joined], term_panels, fit, style)
+  do.call(c, panels)
 }
 
 #' @param label String, a term's label.

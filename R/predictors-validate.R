@@ -10,7 +10,7 @@
 validate_parts_fold <- function(fold, fit, refit, settings) {
   frame_rows <- fit$used[fold$rows]
   training <- fit
-  training$used <- fit$used[-fold$rows]
+  training$used <- fit$used[-fold$left_out]
   training$may_use_ep <- FALSE
   training$approximation <- fit$gp$approximation
   training$gp <- NULL

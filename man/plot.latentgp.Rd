@@ -49,15 +49,19 @@ just one term, a \code{gp()}.
 \itemize{
 \item \code{"response"}: the mean response, per trial or unit of exposure, along the inputs of each \code{gp()}
 term. Other variables are at their medians or commonest levels, and offsets and random
-terms at zero. A curve shows the data too, if nothing else affects them.
+terms at zero. A term's levels or times get a curve or a map each. A curve shows the data too,
+if nothing else affects them.
 \item \code{"terms"}: each term's part of the link, as \code{predict(type = "terms")} gives it. A \code{gp()} term
 can trade its level with the intercept, so its uncertainty is that of their sum. One with a
-numeric \code{by} shows its coefficient alone, and one with a factor \code{by} or a \code{time} up
-to eight of its levels. A factor among the inputs is at its commonest level. Random slopes get
-a panel each, and \code{areal()} gets maps if it has polygons.
+numeric \code{by} shows its coefficient alone, and one with a factor \code{by} or a \code{time} a curve or a
+map for each level, or for up to 36 times of an autoregression or a random walk. Terms in the
+same one variable are added up in one curve, unless \code{terms} names them. A factor among the
+inputs is at its commonest level. Random slopes get a panel each, and \code{areal()} gets maps if it
+has polygons.
 \item \code{"checks"}: four views of the predictions of \code{\link[=loo_gp]{loo_gp()}}. They show the quantile residuals (see
 \code{\link[=residuals.latentgp]{residuals.latentgp()}}) against normal quantiles, the predictions and the inputs; and the
-calibration of the probabilities. Grey marks what a correct model would give.
+calibration of the probabilities. Grey marks what a correct model would give. On a map, the
+residuals of one place or cell are summed and scaled to variance 1.
 }}
 
 \item{terms}{\code{NULL} for all, or the labels or positions of the terms to draw.}

@@ -121,6 +121,8 @@ model_calls <- alist(
   "^inducing" = predict_sparse_gp(model = model, x = x, include_covariance = TRUE),
   "^inducing" = gp_holdout_scores(model = model, x = x, y = d$y),
   "formula" = gp_aggregate(fit = model, newdata = d, by = ~soil, weights = d$hours, n_draws = 8L),
+  "formula_exact" = gp_variance_shares(fit = model, of = "inputs", newdata = d, n_rows = 20L),
+  "formula_counts" = gp_variance_shares(fit = model, seed = 1L),
   "formula|learned" = gp_cross_validate(model = model, folds = 2L)
 )
 

@@ -85,3 +85,64 @@ test_that("held-out scores read every form of response", {
     expect_equal(found, -mean(log(wanted[, ncol(wanted)])), tolerance = 0.03) # coefficients' errors
   }
 })
+
+test_that("insight, performance and ggeffects give the numbers of predict() and loo_gp()", {
+  for (package in c("insight", "performance", "ggeffects")) skip_if_not_installed(package)
+  d <- plot_readings()
+  fit <- quiet_fit(count ~ z + gp(x, kernel = "rbf") + (1 | plot), d, poisson())
+  expect_identical(
+    insight::find_predictors(fit, "all"), list(conditional = c("z", "x"), random = "plot")
+  )
+  expect_equal(insight::get_data(fit)[c("x", "count")], d[c("x", "count")])
+  wanted <- predict(fit, d[1:2, ], "response", TRUE, "confidence")
+  found <- as.data.frame(insight::get_predicted(fit, d[1:2, ], ci = 0.95))
+  expect_equal(unname(as.matrix(found)), unname(cbind(wanted$fit, wanted$se.fit)[, c(1, 4, 2, 3)]))
+  errors <- loo_gp(fit)$residual
+  indices <- performance::model_performance(fit)
+  expect_equal(indices$R2, 1 - sum(errors^2) / sum((d$count - mean(d$count))^2))
+  expect_equal(indices$RMSE, sqrt(mean(errors^2)))
+
+  grid <- data.frame(x = c(0.2, 0.5), z = 0, plot = "a")
+  wanted <- predict(fit, grid, "response", interval = "confidence", re.form = NA)
+  expect_equal(get_predictions.latentgp(fit, grid, "x")$conf.high, unname(wanted[, "upr"]))
+})
+
+# marginaleffects and DHARMa need a newer R than the oldest that is supported. These tests make the
+# calls that they make, and inst/benchmarks/outside-packages.R runs the packages themselves.
+test_that("the delta method on marginaleffects' coefficients gives the errors of predict()", {
+  d <- plot_readings()
+  fit <- quiet_fit(count ~ z + gp(x) + (1 | plot), d, poisson())
+  error <- function(low, high) {
+    difference <- function(model) {
+      -get_predict.latentgp(model, low)$estimate + get_predict.latentgp(model, high)$estimate
+    }
+    centre <- difference(fit)
+    coefficients <- get_coef.latentgp(fit)
+    slopes <- vapply(seq_along(coefficients), function(j) {
+      difference(set_coef.latentgp(fit, coefficients + (seq_along(coefficients) == j))) - centre
+    }, centre)
+    sqrt(diag(slopes %*% get_vcov.latentgp(fit) %*% t(slopes)))
+  }
+  joint <- predict(fit, d[1:4, ], "response", cov.fit = TRUE)$cov.fit
+  contrast <- cbind(-diag(2), diag(2))
+  expect_equal(error(d[1:2, ], d[3:4, ]), sqrt(diag(contrast %*% joint %*% t(contrast))))
+  wanted <- predict(fit, d[1:2, ], "response", TRUE, deriv = "x")$se.fit
+  expect_equal(error(d[1:2, ], transform(d[1:2, ], x = x + 1e-4)) / 1e-4, unname(wanted))
+
+  root <- with_seed(1, matrix(rnorm(3e5), 1000L) * rep(1 / sqrt(1:300), each = 1000L))
+  fewer <- fewer_columns(root, rep(1, 1000L), data.frame())
+  expect_equal(sum(colSums(fewer)^2), sum(colSums(root)^2))
+  expect_lt(max(abs(sqrt(rowSums(fewer^2) / rowSums(root^2)) - 1)), 0.05)
+})
+
+test_that("DHARMa's simulations are the leave-one-out predictions", {
+  d <- transform(plot_readings(), w = rep_len(c(1, 4), 80L))
+  fits <- list(quiet_fit(y ~ z + gp(x), d, weights = w), quiet_fit(count ~ gp(x), d, "poisson"))
+  for (fit in fits) {
+    sets <- with_seed(1, getSimulations.latentgp(fit, 2000))
+    left_out <- loo_gp(fit)
+    expect_equal(getResiduals.latentgp(fit), left_out$residual)
+    expect_equal(rowMeans(sets), left_out$mean, tolerance = 0.05)
+    expect_equal(apply(sets, 1L, sd), left_out$sd, tolerance = 0.05)
+  }
+})

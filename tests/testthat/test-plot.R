@@ -194,3 +194,30 @@ test_that("bad arguments are refused by name", {
   expect_gp_error(drawn(fit, overlay = cars), "`overlay`")
   expect_gp_error(drawn(latentgp(dist ~ 1, cars)), "checks")
 })
+
+test_that("terms in one variable make one curve, and every level and time is drawn", {
+  d <- transform(plot_readings(120L), g = gl(10, 1, 120L), year = rep(2001:2010, each = 12L))
+  fit <- quiet_fit(y ~ z + x + I(x^2) + gp(x), d)
+  panels <- drawn(fit)
+  expect_identical(vapply(panels, `[[`, "", "ylab"), c("Effect of z", "x + I(x^2) + gp(x)"))
+  terms <- predict(fit, data.frame(x = panels[[2L]]$x, z = 0), "terms")
+  expect_equal(c(panels[[2L]]$fit), unname(rowSums(terms[, -1L])))
+  expect_length(drawn(fit, terms = c("x", "gp(x)")), 2L)
+
+  panels <- drawn(quiet_fit(y ~ gp(x, by = g), d), resolution = 10L)
+  expect_identical(unlist(lapply(panels, function(panel) colnames(panel$fit))), levels(d$g))
+
+  fit <- quiet_fit(y ~ factor(year) + gp(x, z) + gp(x, z, time = year, sd = 1), d, reml = TRUE)
+  maps <- drawn(fit, "response", resolution = 10L, reach = Inf)
+  expect_identical(vapply(maps[1:10], `[[`, "", "main"), paste0(2001:2010, ": y"))
+  last <- maps[[10L]]
+  expect_equal(c(last$z), unname(predict(fit, expand.grid(x = last$x, z = last$y, year = 2010))))
+})
+
+test_that("the residual map pools a grid by cell, wherever its term stands", {
+  d <- expand.grid(x = 1:6, y = 1:5, visit = 1:2)
+  d <- with_seed(1, transform(d, t = runif(60L), z = rnorm(60L)))
+  fit <- quiet_fit(z ~ gp(t) + gp(x, y), d)
+  scores <- residuals(fit, "quantile")
+  expect_equal(c(drawn(fit, "checks")[[4L]]$z), unname(scores[1:30] + scores[31:60]) / sqrt(2))
+})
