@@ -5,49 +5,75 @@
 # A rival with less than this share of the posterior would change no error by 1%.
 least_rival_share <- 0.02
 
-#' @param kernel Checked kernel.
-#' @return The kernel with each Matern 3/2 leaf made exponential, and so with the same parameters.
+#' A problem with some of its kernel's leaves made exponential, which keeps their parameters
+#'
+#' @param problem List from `model_problem()`.
+#' @param leaves Integer vector of positions among the `kernel_nodes()`.
 #' @noRd
-roughened <- function(kernel) {
-  if (kernel$type == "matern32") kernel$type <- "matern12"
-  kernel$children <- lapply(kernel$children, roughened)
-  kernel
+roughened <- function(problem, leaves) {
+  position <- 0L
+  visit <- function(node) {
+    position <<- position + 1L
+    if (position %in% leaves && node$type == "matern32") node$type <- "matern12"
+    node$children <- lapply(node$children, visit)
+    node
+  }
+  problem$kernel <- visit(problem$kernel)
+  problem
 }
 
 #' Climb to the rival's mode, unless it is clearly the lower
 #'
+#' Whoever holds a range has a certain kernel in mind, so that leaf stays as it is.
+#'
 #' @inheritParams posterior_points
-#' @return `NULL`, or a list: the rival's posterior `share`, the `move` to its mode as one of
-#'   `moves_by_path()`, and the `shift` and `covariance` of the coefficients there.
+#' @return `NULL`, or a list: the rival's `leaves` and its posterior `share`, the `move` to its mode
+#'   as one of `moves_by_path()`, and the `shift` and `covariance` of the coefficients there.
 #' @noRd
 rough_rival <- function(fitted, mode) {
   space <- fitted$space
-  if (!any(space$table$type == "matern32") || !is.null(fitted$problem[["classes"]])) {
+  leaves <- unique(space$leaf[space$type == "matern32" & space$unit == "length"])
+  if (length(leaves) == 0L || !is.null(fitted$problem[["classes"]])) {
     return(NULL)
   }
-  fitted$problem$kernel <- roughened(fitted$problem$kernel)
-  start <- moved_point(fitted, rival_guess(fitted, mode$information))
+  fitted$problem <- roughened(fitted$problem, leaves)
   least <- mode$value + stats::qlogis(least_rival_share)
+  # A rough field needs more fill than the model's, which is only worth finding for a close rival.
+  margin <- if (has_fill(fitted$problem)) allowed_fill_error(fitted$problem) else 0
+  start <- moved_point(fitted, rival_guess(fitted, mode$information, leaves))
+  run <- climb_rival(fitted, start, mode$value, least - margin)
+  if (margin > 0 && run$value > least - margin) {
+    fitted$problem$sparse <- refilled(problem_at(fitted$problem, space, run$par))$sparse
+    run <- climb_rival(fitted, run$par, mode$value, least)
+  }
+  if (run$value > least) {
+    list(
+      leaves = leaves, share = stats::plogis(run$value - mode$value),
+      move = moves_by_path(run$par - fitted$par, space), shift = run$estimate - mode$estimate,
+      covariance = run$covariance
+    )
+  }
+}
+
+#' @inheritParams posterior_points
+#' @param start Numeric vector.
+#' @param top,least Numbers: the model's own log posterior, and the least that a rival needs.
+#' @return The lists of `maximize()` and `fitted_coefficients()` in one.
+#' @noRd
+climb_rival <- function(fitted, start, top, least) {
   # A climb from the guess seldom gains more than 1.5 times what it promises, and 1 besides.
   # Once the rival is certain, it needs only most of its lead.
   is_decided <- function(point) {
-    point$value + 1.5 * point$gain + 1 < least ||
-      point$value - mode$value > mode$value - least + 10 * point$gain
+    point$value + 1.5 * point$gain + 1 < least || point$value - top > top - least + 10 * point$gain
   }
-  with_fitted_objective(fitted, function(objective) {
-    run <- tryCatch(
-      maximize(objective, start, space$lower, space$upper, 0.05, 20L, abandon = is_decided),
-      gaussianprocesses_numerical_error = function(error) list(value = -Inf)
-    )
-    if (run$value > least) {
-      found <- fitted_coefficients(objective, fitted)
-      list(
-        share = stats::plogis(run$value - mode$value),
-        move = moves_by_path(run$par - fitted$par, space), shift = found$estimate - mode$estimate,
-        covariance = found$covariance
-      )
-    }
-  })
+  space <- fitted$space
+  tryCatch(
+    with_fitted_objective(fitted, function(objective) {
+      run <- maximize(objective, start, space$lower, space$upper, 0.05, 20L, abandon = is_decided)
+      c(run, if (is.finite(run$value)) fitted_coefficients(objective, fitted))
+    }),
+    gaussianprocesses_numerical_error = function(error) list(value = -Inf)
+  )
 }
 
 #' A guess at the move to the rival's mode
@@ -58,10 +84,11 @@ rough_rival <- function(fitted, mode) {
 #'
 #' @inheritParams posterior_points
 #' @inheritParams principal_axes
+#' @inheritParams roughened
 #' @noRd
-rival_guess <- function(fitted, information) {
+rival_guess <- function(fitted, information, leaves) {
   space <- fitted$space
-  changed <- space$type == "matern32"
+  changed <- space$leaf %in% leaves
   sizes <- which(space$sets_size)
   waves <- 2 * abs(diag(information))[sizes[match(space$term, space$term[sizes])]]
   x <- fitted$problem$x[spread_positions(nrow(fitted$problem$x), 2000L), , drop = FALSE]
@@ -88,10 +115,11 @@ rival_model <- function(model) {
   fitted <- kept_value(model, "rival", function() {
     problem <- with_centred_response(model_problem(model))
     moved <- parameters_at_points(model, problem, rival$move)[[2L]]
-    problem$kernel <- roughened(set_kernel_values(problem$kernel, moved$kernel))
+    problem$kernel <- set_kernel_values(problem$kernel, moved$kernel)
     problem$observation <- moved$observation
     problem$likelihood <- moved$likelihood
     problem$noise_variance <- if (!is_latent(model)) model$noise_variance * moved$noise
+    problem <- refilled(roughened(problem, rival$leaves))
     finish <- if (is_latent(model)) latent_model else exact_model
     # The model's own fit has given any warning about its sizes.
     suppressWarnings(with_session(with_layer(problem, TRUE), function(session) {
@@ -139,7 +167,8 @@ rival_excess <- function(share, own, rival, shift) {
 rival_is_sound <- function(rival, paths, p) {
   is_plain_list(rival) && all(
     holds_sizes(rival[["share"]], 1L) && rival$share <= 1, holds_numbers(rival[["move"]], paths),
-    is.matrix(rival[["move"]]), holds_numbers(rival[["shift"]], p),
+    holds_integers(rival[["leaves"]], 1L), is.matrix(rival[["move"]]),
+    holds_numbers(rival[["shift"]], p),
     holds_numbers(rival[["covariance"]], p^2), identical(dim(rival[["covariance"]]), c(p, p))
   )
 }

@@ -128,8 +128,7 @@ is_one_band <- function(terms) {
 #' @noRd
 with_fill <- function(problem, structure, weights, threshold) {
   limits <- list(
-    # A quarter of what Vecchia's approximation itself is allowed on large data.
-    error = if (is.null(threshold)) max(0.3, 5e-4 * nrow(problem$x)),
+    error = if (is.null(threshold)) allowed_fill_error(problem),
     entries = min(most_factor_entries(), 1e6 + most_fill * length(structure$place))
   )
   tried <- fill_thresholds[fill_thresholds <= min(threshold, Inf) * 1.001]
@@ -145,4 +144,33 @@ with_fill <- function(problem, structure, weights, threshold) {
   # Besides its fill, an effect has about 45 partners.
   structure$cost <- 2 * sum((kept$counts + 45)^2)
   structure
+}
+
+#' A quarter of the error that Vecchia's approximation itself is allowed on large data
+#'
+#' @inheritParams sparse_structure
+#' @noRd
+allowed_fill_error <- function(problem) {
+  max(0.3, 5e-4 * nrow(problem$x))
+}
+
+#' @inheritParams sparse_structure
+#' @noRd
+has_fill <- function(problem) {
+  !is.null(problem[["sparse"]][["fill"]])
+}
+
+#' Choose any fill afresh for a problem's present kernel, unless none is affordable
+#'
+#' @inheritParams sparse_structure
+#' @noRd
+refilled <- function(problem) {
+  if (has_fill(problem)) {
+    bare <- replace(problem$sparse, "fill", NULL)
+    problem$sparse <- tryCatch(
+      with_fill(problem, bare, site_weights(problem), NULL),
+      gaussianprocesses_numerical_error = function(error) problem$sparse
+    )
+  }
+  problem
 }

@@ -53,3 +53,19 @@ test_that("an offset that the intercept absorbs changes no error", {
   })
   expect_equal(errors[[1L]], errors[[2L]], tolerance = 1e-3)
 })
+
+test_that("beside many groups, the sparse back end gives the rival the dense one's share", {
+  d <- with_seed(1, {
+    g <- rep(1:700, each = 2)
+    d <- data.frame(g, x = runif(700)[g] + rnorm(1400) / 500, y = runif(700)[g] + rnorm(1400) / 500)
+    transform(d, z = sin(6 * x) * cos(6 * y) / 2 + rnorm(700)[g] + rnorm(1400, sd = 0.2))
+  })
+  odds <- vapply(c("sparse", "dense"), function(approximation) {
+    fit <- latentgp(z ~ gp(x, y) + (1 | g), d, approximation = approximation, n_starts = 1)
+    qlogis(fit$gp$posterior$points$rival$share)
+  }, 0)
+  # Each of the two sparse likelihoods may be off by 0.5.
+  expect_lt(abs(diff(odds)), 1)
+  held <- latentgp(z ~ gp(x, y, length_scale = 0.3), d[1:100, ])
+  expect_null(held$gp$posterior$points$rival)
+})

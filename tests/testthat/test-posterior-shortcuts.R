@@ -65,3 +65,21 @@ test_that("threads leave an incomplete factor and its inverse as they are", {
   }
   expect_equal(fit(2L), fit(1L), tolerance = 1e-12)
 })
+
+test_that("the error of a slope on binary pairs is that of quadrature", {
+  d <- with_seed(8, {
+    d <- data.frame(g = gl(4000, 2), x = rnorm(8000))
+    transform(d, y = rbinom(8000, 1, plogis(x + rnorm(4000, sd = 2)[g])))
+  })
+  fit <- latentgp(y ~ x + (1 | g), d, binomial())
+  expect_identical(fit$method, "ep")
+  z <- seq(-5, 5, by = 0.25)
+  deviance <- function(p) {
+    each <- plogis((2 * d$y - 1) * outer(p[1L] + p[2L] * d$x, exp(p[3L]) * z, "+"))
+    -sum(log((each[c(TRUE, FALSE), ] * each[c(FALSE, TRUE), ]) %*% dnorm(z)))
+  }
+  at <- c(coef(fit), log(summary(fit)$parameters$estimate))
+  exact <- sqrt(solve(optimHess(at, deviance))[2L, 2L])
+  # EP is known to fall about 4% short of the standard deviation on pairs.
+  expect_equal(sqrt(vcov(fit)[2L, 2L]) / exact, 1, tolerance = 0.08)
+})
