@@ -22,12 +22,13 @@ run_search <- function(problem, space, settings, finish) {
     found <- climb_surrogates(problem, space, settings)
   }
   # The stage is repeated while the optimum needs another sparse structure, or leaves a signal.
-  for (repeats_left in 3:0) {
+  # Each can about double a range, and a start may be a hundred times too short.
+  for (repeats_left in 7:0) {
     latent <- found$fit$latent
     if (length(latent) == length(problem$design$offset)) problem$start <- latent
     found <- run_stage(problem, space, settings, found, function(objective, found) {
       best <- best_run(found$runs)
-      if (repeats_left == 3L && is.null(settings$n_starts) && !found$explored) {
+      if (repeats_left == 7L && is.null(settings$n_starts) && !found$explored) {
         found$offers <- leftover_starts(problem, space, found$fit$latent, best)
       }
       if (repeats_left == 0L || !found$outdated && length(found$offers) == 0L) {

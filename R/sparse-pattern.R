@@ -146,12 +146,12 @@ with_fill <- function(problem, structure, weights, threshold) {
   structure
 }
 
-#' A quarter of the error that Vecchia's approximation itself is allowed on large data
+#' The error allowed in the log likelihood: on large data, a quarter of Vecchia's own
 #'
 #' @inheritParams sparse_structure
 #' @noRd
 allowed_fill_error <- function(problem) {
-  max(0.3, 5e-4 * nrow(problem$x))
+  max(0.3, 5e-4 * (nrow(problem$x) - most_whole_locations))
 }
 
 #' @inheritParams sparse_structure

@@ -45,15 +45,19 @@ structure_is_outdated <- function(objective, space, from, to) {
   if (knot_error(now, structure) > 3 * knot_error(settled, structure) + knot_tolerances$one) {
     return(TRUE)
   }
+  moved <- (to$par - from)[space$positive]
+  longer <- moved[space$unit[space$positive] == "length"]
+  # A longer range reaches past the fill that was kept. The factor then nears a breakdown, and that
+  # stops the climb short of its top, however little it has gained.
+  if (has_fill(settled) && (!to$converged || any(abs(moved) > 1, longer > log(1.5)))) {
+    return(TRUE)
+  }
   if (to$value - objective$state$first_value < 2 + nrow(settled$x) / 500) {
     return(FALSE)
   }
   fields <- Filter(function(term) !term$sorted && !is.null(term$cliques), structure$terms)
   automatic <- !is.null(settled$approximation[["at_limit"]]) && length(fields) > 0L
-  if ((automatic || !is.null(structure$fill)) && any(abs(to$par - from)[space$positive] > 1)) {
-    return(TRUE)
-  }
-  any(vapply(fields, neighbours_have_changed, NA, settled, now))
+  automatic && any(abs(moved) > 1) || any(vapply(fields, neighbours_have_changed, NA, settled, now))
 }
 
 #' Whether distances within a field's cliques have changed unevenly
