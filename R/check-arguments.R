@@ -10,8 +10,9 @@
 #' @noRd
 check_numbers <- function(x, name, sign = "any") {
   if (missing(x)) refuse_missing(name)
-  if (is.null(attributes(x)) && length(x) > 0L && .Call(ffi_are_numbers, x, sign)) {
-    return(x)
+  plain <- if (is.null(attributes(x)) && is.numeric(x)) as.double(x)
+  if (.Call(ffi_are_numbers, plain, NULL, sign)) {
+    return(plain)
   }
   if (!is.numeric(x) || length(x) == 0L) {
     refuse("`", name, "` must be one or more numbers, but it is ", describe(x), ".")
@@ -40,6 +41,9 @@ check_numbers <- function(x, name, sign = "any") {
 #' @noRd
 check_number <- function(x, name, sign = "any") {
   if (missing(x)) refuse_missing(name)
+  if (is.null(attributes(x)) && .Call(ffi_are_numbers, x, 1L, sign)) {
+    return(x)
+  }
   if (!is.numeric(x) || length(x) != 1L) {
     refuse("`", name, "` must be one number, but it is ", describe(x), ".")
   }
@@ -122,7 +126,7 @@ check_per_point <- function(x, name, n, sign = "any") {
 #' @noRd
 check_class <- function(x, name, class, source) {
   if (missing(x)) refuse_missing(name)
-  if (!is.list(x) || !inherits(x, paste0("gaussianprocesses_", class))) {
+  if (!.Call(ffi_has_class, x, class)) {
     refuse("`", name, "` must come from ", source, ", but it is ", describe(x), ".")
   }
   x
@@ -154,7 +158,7 @@ passes <- function(check) {
 #' @param choices Character vector.
 #' @noRd
 is_one_of <- function(x, choices) {
-  is.character(x) && length(x) == 1L && x %in% choices
+  is.character(x) && length(x) == 1L && match(x, choices, 0L) > 0L
 }
 
 #' Refuse arguments that a method would otherwise ignore

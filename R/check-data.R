@@ -10,10 +10,11 @@
 as_inputs <- function(x, name = "x") {
   if (missing(x)) refuse_missing(name)
   measures <- if (is.object(x)) table_measures(x)
-  if (is.data.frame(x)) {
+  if (is.object(x) && is.data.frame(x)) {
     x <- data_frame_inputs(x, name)
   } else if (!is.matrix(x)) {
-    x <- matrix(input_column(x, paste0("`", name, "`")))
+    x <- input_column(x, paste0("`", name, "`"))
+    dim(x) <- c(length(x), 1L)
   } else if (!is.double(x) || is.object(x)) {
     values <- input_column(x, paste0("`", name, "`"))
     x <- matrix(values, nrow(x), ncol(x), dimnames = dimnames(x))
@@ -112,9 +113,8 @@ input_column <- function(x, label) {
 #' @noRd
 as_new_inputs <- function(x, training, name = "x") {
   if (missing(x)) refuse_missing(name)
-  wanted <- colnames(training)
-  given <- colnames(x)
-  if (has_distinct_names(wanted) && any(nzchar(given)) && !identical(given, wanted)) {
+  wanted <- dimnames(training)[[2L]]
+  if (has_distinct_names(wanted) && any(nzchar(colnames(x))) && !identical(colnames(x), wanted)) {
     x <- columns_by_name(x, wanted, name)
   }
   x <- as_inputs(x, name)

@@ -89,7 +89,7 @@ check_design_memory <- function(terms, frame) {
 #' @noRd
 check_cross_memory <- function(x, y, matrices) {
   check_bytes(
-    8 * matrices * nrow(x) * nrow(y),
+    8 * matrices * dim(x)[1L] * dim(y)[1L],
     paste("A result of", matrices, "matrix(es) of", nrow(x), "by", nrow(y)),
     "Use fewer points in `x` or `y` at a time."
   )

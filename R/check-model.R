@@ -12,7 +12,8 @@ check_model <- function(model, kind = "any", name = "model", fields = NULL) {
   wanted <- model_kinds[[kind]]
   check_class(model, name, wanted$classes, paste(wanted$sources, "or an optimiser"))
   version <- check_format(model, name)
-  refuse_damage(model, name, damaged_fields(model, fields))
+  damaged <- damaged_fields(model, fields)
+  if (!is.null(damaged)) refuse_damage(model, name, damaged)
   if (version == 1L && is.null(fields)) migrate_model(model) else model
 }
 
@@ -30,12 +31,11 @@ model_kinds <- list(
 #' @inheritParams check_model
 #' @noRd
 check_format <- function(model, name) {
-  found <- .subset2(model, "schema_version")
-  is_known <- identical(found, schema_version) || identical(found, 1L)
-  if (!identical(.subset2(model, "package"), "latentgp") || !is_known) {
+  found <- .Call(ffi_format_version, model)
+  if (found < 1L || found > schema_version) {
     refuse_format(model, name, paste0(
       "was not saved by latentgp in a format up to ", schema_version, " (its `schema_version` is ",
-      describe(found), "). Update latentgp, or fit the model again."
+      describe(.subset2(model, "schema_version")), "). Update latentgp, or fit the model again."
     ))
   }
   found
@@ -70,13 +70,16 @@ refuse_format <- function(model, name, problem) {
 #' @param checks Named list like `shared_field_checks`, or `NULL` for an exact or latent model's.
 #' @noRd
 damaged_fields <- function(model, fields = NULL, checks = NULL) {
-  if (is.null(checks)) checks <- field_checks[[if (is_latent(model)) "latent" else "exact"]]
+  if (is.null(checks)) {
+    kind <- if (.Call(ffi_has_class, model, "latent_model")) "latent" else "exact"
+    checks <- field_checks[[kind]]
+  }
   # With a class, each `$` would first look for a method, which takes longer than most checks.
   model <- unclass(model)
   if (!is.matrix(model[["x"]]) || !is_plain_list(model[["posterior"]])) {
     return(c("x", "posterior"))
   }
-  n <- nrow(model$x)
+  n <- dim(model$x)[1L]
   damaged <- NULL
   for (field in if (is.null(fields)) names(checks) else fields) {
     is_sound <- checks[[field]]
@@ -100,8 +103,8 @@ shared_field_checks <- list(
     holds_numbers(model[["log_marginal_likelihood"]], 1L)
   },
   kernel = function(model, n) {
-    "kernel" %in% names(model) &&
-      (is.null(model$kernel) || kernel_is_sound(model$kernel, ncol(model$x)))
+    kernel <- model[["kernel"]]
+    if (is.null(kernel)) "kernel" %in% names(model) else kernel_is_sound(kernel, ncol(model$x))
   },
   mean = function(model, n) {
     mean_is_sound(model[["mean"]]) && suits_posterior(model$mean, model$posterior)
@@ -119,7 +122,8 @@ shared_field_checks <- list(
   posterior = function(model, n) posterior_is_sound(model$posterior),
   points = function(model, n) is.null(model$posterior[["points"]]) || points_are_sound(model),
   coefficients = function(model, n) {
-    holds_numbers(model$posterior[["coefficients"]], length(model$posterior[["coefficients"]]))
+    values <- model$posterior[["coefficients"]]
+    holds_numbers(values, length(values))
   }
 )
 
@@ -201,8 +205,10 @@ has_family_data <- function(model) {
 #' @inheritParams damaged_fields
 #' @noRd
 holds_latent_values <- function(x, model) {
-  shape <- c(nrow(model$x), latent_functions(model))
-  holds_numbers(x, prod(shape)) && identical(dim(x), if (has_classes(model)) shape)
+  if (!has_classes(model)) {
+    return(holds_numbers(x, nrow(model$x)) && is.null(dim(x)))
+  }
+  holds_numbers(x, length(x)) && identical(dim(x), c(nrow(model$x), latent_functions(model)))
 }
 
 #' @inheritParams holds_numbers
@@ -217,14 +223,13 @@ is_optional_list <- function(x) {
 #' @param lengths Whole numbers, of which any will do as its length; `NULL` for any but 0.
 #' @noRd
 holds_numbers <- function(x, lengths = NULL) {
-  !is.object(x) && .Call(ffi_are_numbers, x, "any") &&
-    if (is.null(lengths)) length(x) > 0L else any(length(x) == lengths)
+  .Call(ffi_are_numbers, x, lengths, "any")
 }
 
 #' @inheritParams holds_numbers
 #' @noRd
 holds_sizes <- function(x, lengths) {
-  holds_numbers(x, lengths) && is.null(dim(x)) && all(x >= 0)
+  .Call(ffi_are_numbers, x, lengths, "non-negative") && is.null(dim(x))
 }
 
 #' @inheritParams holds_numbers
@@ -240,6 +245,7 @@ holds_integers <- function(x, least, most = .Machine$integer.max) {
 #' @inheritParams posterior_is_sound
 #' @noRd
 suits_posterior <- function(mean, posterior) {
+  mean <- unclass(mean)
   is.list(mean$coefficients) == !is.null(posterior[["transform"]]) &&
     (mean$type != "zero" || length(posterior[["coefficients"]]) == 0L)
 }
@@ -248,12 +254,14 @@ suits_posterior <- function(mean, posterior) {
 #' @noRd
 posterior_is_sound <- function(posterior) {
   jitter <- posterior[["jitter"]]
-  is_optional <- function(v) is.null(v) || holds_numbers(v, length(v)) && is.null(dim(v))
-  is_plain_list(jitter) && all(
-    holds_numbers(jitter[["absolute"]], 1L), holds_numbers(jitter[["relative"]], 1L),
-    holds_numbers(jitter[["scale"]], 1L), is_optional(posterior[["gamma"]]),
-    is_optional(posterior[["low_rank"]]), estimates_are_sound(posterior)
-  )
+  sound <- is_plain_list(jitter) && estimates_are_sound(posterior)
+  for (name in c("absolute", "relative", "scale")) {
+    sound <- sound && .Call(ffi_are_numbers, jitter[[name]], 1L, "any")
+  }
+  for (v in posterior[c("gamma", "low_rank")]) {
+    sound <- sound && (is.null(v) || holds_numbers(v, length(v)) && is.null(dim(v)))
+  }
+  sound
 }
 
 #' Whether a posterior has all that goes with estimated coefficients, or none of it
@@ -263,11 +271,11 @@ posterior_is_sound <- function(posterior) {
 estimates_are_sound <- function(posterior) {
   transform <- posterior[["transform"]]
   factor <- posterior[["coefficient_factor"]]
-  if (!is_plain_list(transform)) {
-    return(is.null(transform) && is.null(factor) && length(posterior[["gamma"]]) == 0L)
+  if (is.null(transform)) {
+    return(is.null(factor) && length(posterior[["gamma"]]) == 0L)
   }
   p <- length(posterior[["coefficients"]])
-  all(
+  is_plain_list(transform) && all(
     length(posterior[["gamma"]]) == p, holds_numbers(transform[["center"]], p),
     is_root(transform[["shift"]], p), is_root(transform[["root"]], p), is_root(factor, p)
   )

@@ -40,10 +40,12 @@ merge_rounding <- function(values, gap = function(at) rounding_gap(at, values)) 
 #' @param x Numeric matrix.
 #' @noRd
 merge_input_rounding <- function(x) {
-  n <- nrow(x)
-  k <- seq_len(min(n, max(1e4, 30 * sqrt(n))))
+  n <- dim(x)[1L]
   sample <- x
-  if (length(k) < n) sample <- x[1 + floor(n * ((k^2 * (sqrt(5) - 1) / 2) %% 1)), , drop = FALSE]
+  if (n > 1e4) {
+    k <- seq_len(max(1e4, 30 * sqrt(n)))
+    sample <- x[1 + floor(n * ((k^2 * (sqrt(5) - 1) / 2) %% 1)), , drop = FALSE]
+  }
   suspect <- .Call(ffi_may_hold_rounding, sample, NULL)
   for (j in seq_along(suspect)[suspect]) {
     if (!identical(merge_rounding(sample[, j]), sample[, j])) x[, j] <- merge_rounding(x[, j])

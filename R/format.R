@@ -4,7 +4,20 @@
 #' @param digits Whole number of significant digits.
 #' @noRd
 format_number <- function(x, digits = 6L) {
-  vapply(x, function(value) format(signif(value, digits), digits = digits), "", USE.NAMES = FALSE)
+  vapply(x, function(value) format_one(signif(value, digits), digits), "", USE.NAMES = FALSE)
+}
+
+#' `format()` of one number. For a plain double, `sprintf()` gives the same text much sooner.
+#'
+#' @param value Number.
+#' @inheritParams format_number
+#' @noRd
+format_one <- function(value, digits) {
+  if (!is.double(value) || is.object(value) || getOption("OutDec") != ".") {
+    return(format(value, digits = digits))
+  }
+  layout <- format.info(value, digits)
+  sprintf(if (layout[3L] > 0L) "%.*e" else "%.*f", layout[2L], value + 0) # the sum turns -0 into 0
 }
 
 #' Format numbers as they would be typed: `2` or `c(0.5, 2)`

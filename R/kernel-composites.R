@@ -60,34 +60,37 @@ combine_kernels <- function(type, kernels) {
       "For a list of kernels, use `do.call()`."
     )
   }
-  for (i in seq_along(kernels)) check_kernel_class(kernels[[i]], paste0("..", i))
+  names(kernels) <- NULL
   new_kernel(type, children = kernels)
 }
 
 #' @rdname kernel_composition
 #' @export
 scale_kernel <- function(kernel, scale = 1) {
-  new_kernel("scale", list(scale = scale), list(check_kernel_class(kernel, "kernel")))
+  if (missing(kernel)) refuse_missing("kernel")
+  new_kernel("scale", list(scale = scale), list(kernel = kernel))
 }
 
 #' @rdname kernel_composition
 #' @export
 select_dimensions <- function(kernel, columns) {
+  if (missing(kernel)) refuse_missing("kernel")
   columns <- check_numbers(columns, "columns")
   for (column in columns) check_count(column, "columns")
   columns <- as.integer(columns)
-  if (anyDuplicated(columns)) {
+  if (length(columns) > 1L && anyDuplicated(columns)) {
     refuse("`columns` must be distinct, but ", columns[anyDuplicated(columns)], " is repeated.")
   }
-  new_kernel("select", children = list(check_kernel_class(kernel, "kernel")), columns = columns)
+  new_kernel("select", children = list(kernel = kernel), columns = columns)
 }
 
 #' @rdname kernel_composition
 #' @export
 changepoint_kernel <- function(before, after, location = 0, steepness = 1, column = 1L) {
+  check_supplied(c(before = missing(before), after = missing(after)))
   new_kernel(
     "changepoint", list(location = location, steepness = steepness),
-    list(check_kernel_class(before, "before"), check_kernel_class(after, "after")),
+    list(before = before, after = after),
     column = check_count(column, "column")
   )
 }

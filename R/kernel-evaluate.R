@@ -21,13 +21,14 @@
 #' @export
 evaluate_kernel <- function(kernel, x, y = NULL) {
   x <- as_inputs(x)
-  y <- if (is.null(y)) x else as_new_inputs(y, x, "y")
+  is_square <- is.null(y)
+  y <- if (is_square) x else as_new_inputs(y, x, "y")
   check_kernel(kernel, ncol(x))
   check_cross_memory(x, y, 1L)
-  finite_variances(kernel, rbind(x, y))
+  finite_variances(kernel, if (is_square) x else rbind(x, y))
   covariance <- .Call(ffi_kernel_evaluate, kernel, x, y)
-  labels <- list(rownames(x), rownames(y))
-  if (any(lengths(labels) > 0L)) dimnames(covariance) <- labels
+  labels <- list(dimnames(x)[[1L]], dimnames(y)[[1L]])
+  if (!is.null(labels[[1L]]) || !is.null(labels[[2L]])) dimnames(covariance) <- labels
   covariance
 }
 

@@ -25,6 +25,7 @@ format.gaussianprocesses_kernel <- function(x, ...) {
 #' @param node Kernel that has been checked.
 #' @noRd
 kernel_lines <- function(node) {
+  node <- unclass(node)
   settings <- c(node$parameters, node[names(node) %in% c("columns", "column")])
   text <- paste0(names(settings), "=", vapply(settings, format_vector, ""), recycle0 = TRUE)
   opening <- paste0(kernel_types()[[node$type]]$label, "(", paste(text, collapse = ", "))

@@ -112,11 +112,14 @@ fit_spectral_peaks <- function(cycles, power, count) {
   variance <- rep(1, count)
   share <- rep(0.9 / count, count)
   flat <- 1 / (cycles[length(cycles)] - cycles[1L] + 1)
+  peaks <- vector("list", count)
   for (iteration in 1:500) {
     before <- c(share, centre, sqrt(variance))
-    peaks <- Map(peak_density, list(cycles), share, centre, variance)
     total <- rep(max(1 - sum(share), 1e-12) * flat, length(cycles))
-    for (peak in peaks) total[peak$rows] <- total[peak$rows] + peak$density
+    for (q in seq_len(count)) {
+      peaks[[q]] <- peak <- peak_density(cycles, share[q], centre[q], variance[q])
+      total[peak$rows] <- total[peak$rows] + peak$density
+    }
     for (q in seq_len(count)) {
       peak <- peaks[[q]]
       mass <- peak$density * power[peak$rows] / total[peak$rows]
@@ -137,8 +140,8 @@ fit_spectral_peaks <- function(cycles, power, count) {
 #' @return List of those `rows`, their `offset` from the centre, and the `density` there.
 #' @noRd
 peak_density <- function(cycles, share, centre, variance) {
-  ends <- pmax(findInterval(centre + c(-12, 12) * sqrt(variance), cycles), 1L)
-  rows <- ends[1L]:ends[2L]
+  ends <- findInterval(centre + c(-12, 12) * sqrt(variance), cycles)
+  rows <- max(ends[1L], 1L):max(ends[2L], 1L)
   offset <- cycles[rows] - centre
   density <- share / sqrt(2 * pi * variance) * exp(-0.5 / variance * offset^2)
   list(rows = rows, offset = offset, density = density)

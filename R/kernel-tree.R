@@ -34,21 +34,28 @@ kernel_types <- function() {
 #'
 #' @param type String, a name in `kernel_types()`.
 #' @param parameters Named list of the user's arguments, in the table's order.
-#' @param children List of kernels.
+#' @param children List of the user's arguments that must be kernels, named as those arguments or,
+#'   if they came through dots, not at all.
 #' @param ... Further fields.
 #' @noRd
 new_kernel <- function(type, parameters = list(), children = list(), ...) {
+  kernel <- list(type = type, parameters = parameters, children = `names<-`(children, NULL), ...)
+  class(kernel) <- "gaussianprocesses_kernel"
+  is_plain <- TRUE
+  for (value in parameters) is_plain <- is_plain && is.null(attributes(value))
+  if (is_plain && .Call(ffi_kernel_is_sound, kernel, kernel_types(), NULL)) {
+    return(kernel)
+  }
+  # Convert the arguments, or find the one at fault.
   entry <- kernel_types()[[type]]
   for (p in seq_along(parameters)) {
     check <- if (entry$per_column[p]) check_numbers else check_number
     sign <- if (entry$positive[p]) "positive" else "any"
-    parameters[[p]] <- check(parameters[[p]], entry$names[p], sign)
+    kernel$parameters[[p]] <- check(parameters[[p]], entry$names[p], sign)
   }
-  names(children) <- NULL
-  kernel <- list(type = type, parameters = parameters, children = children, ...)
-  class(kernel) <- "gaussianprocesses_kernel"
-  if (length(children) > 0L) walk_kernel(kernel, NULL, "kernel", "nothing")
-  kernel
+  labels <- if (is.null(names(children))) paste0("..", seq_along(children)) else names(children)
+  for (i in seq_along(children)) check_kernel_class(children[[i]], labels[i])
+  if (length(children) > 0L) check_kernel(kernel) else kernel
 }
 
 #' @param kernel The argument, any R object.
@@ -65,14 +72,16 @@ check_kernel_class <- function(kernel, name) {
 #' @return The kernel.
 #' @noRd
 check_kernel <- function(kernel, columns = NULL, name = "kernel") {
-  walk_kernel(kernel, columns, name, "nothing")
+  if (missing(kernel)) refuse_missing(name)
+  # Listing the nodes words the fault.
+  if (!kernel_is_sound(kernel, columns)) kernel_nodes(kernel, columns, name)
   kernel
 }
 
 #' @inheritParams check_kernel
 #' @noRd
 kernel_is_sound <- function(kernel, columns) {
-  is.null(.Call(ffi_kernel_walk, kernel, kernel_types(), columns, "nothing")$kind)
+  .Call(ffi_kernel_is_sound, kernel, kernel_types(), columns)
 }
 
 #' Check a kernel and list its nodes, each before its children
@@ -86,7 +95,7 @@ kernel_nodes <- function(kernel, columns = NULL, name = "kernel") {
 }
 
 #' @inheritParams check_kernel
-#' @param wanted String: `"nodes"`, `"parameters"` or `"nothing"`.
+#' @param wanted String: `"nodes"` or `"parameters"`.
 #' @noRd
 walk_kernel <- function(kernel, columns, name, wanted) {
   if (missing(kernel)) refuse_missing(name)

@@ -128,10 +128,11 @@ check_coefficients <- function(coefficients, name = "coefficients") {
 #' @param coefficients Any R object, stored as a mean's coefficients.
 #' @noRd
 treatment_is_sound <- function(coefficients) {
-  if (!is.list(coefficients) || !inherits(coefficients, "gaussianprocesses_coefficients")) {
+  if (!.Call(ffi_has_class, coefficients, "coefficients")) {
     return(holds_numbers(coefficients, length(coefficients)))
   }
-  if (identical(coefficients[["treatment"]], "estimated")) {
+  coefficients <- unclass(coefficients)
+  if (is_one_of(coefficients[["treatment"]], "estimated")) {
     return(identical(names(coefficients), c("treatment", "method")) &&
              is_one_of(coefficients[["method"]], c("ml", "reml")))
   }
@@ -176,10 +177,12 @@ format_treatment <- function(coefficients) {
 #'   coefficients or the means of a Gaussian prior, else zeros) and `covariance` (matrix or `NULL`).
 #' @noRd
 mean_treatment <- function(mean, p) {
+  if (p == 0L) {
+    return(list(method = "fixed", values = numeric(), covariance = NULL))
+  }
   coefficients <- if (is.null(mean$coefficients)) mean$parameters$value else mean$coefficients
-  if (p == 0L) coefficients <- numeric()
   method <- treatment_method(coefficients)
-  values <- numeric(p)
+  values <- rep(0, p)
   covariance <- NULL
   if (method == "fixed") {
     if (length(coefficients) != p) refuse_coefficient_count("`coefficients`", coefficients, p)

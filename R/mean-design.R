@@ -13,6 +13,7 @@
 #'   (U) and the prior `precision` of `gamma`.
 #' @noRd
 mean_design <- function(mean, x, transform = NULL, derivative = NULL) {
+  mean <- unclass(mean) # so that `$` looks for no method
   basis <- if (is.null(derivative)) mean_basis(mean, x) else directed_basis(mean, x, derivative)
   p <- ncol(basis)
   design <- mean_treatment(mean, p)

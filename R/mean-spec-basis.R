@@ -25,8 +25,8 @@ mean_offset <- function(mean, x) {
 #' @param coefficients Numeric vector.
 #' @noRd
 known_mean <- function(mean, x, basis, coefficients) {
-  values <- as.vector(basis %*% coefficients) + mean_offset(mean, x)
-  if (!all(is.finite(values))) {
+  values <- c(basis %*% coefficients) + mean_offset(mean, x)
+  if (!.Call(ffi_are_numbers, values, length(values), "any")) {
     row <- which(!is.finite(values))[1L]
     refuse("`mean` overflows at row ", row, " of `x`. Rescale `x` or the coefficients.")
   }
@@ -47,13 +47,17 @@ complete_mean <- function(mean, x) {
 #' @param names Character vector of coefficient names.
 #' @noRd
 new_basis <- function(values, x, names) {
-  matrix(as.double(values), nrow(x), length(names), dimnames = list(NULL, names))
+  basis <- as.double(values)
+  attributes(basis) <- list(dim = c(dim(x)[1L], length(names)), dimnames = list(NULL, names))
+  basis
 }
 
 #' @inheritParams mean_basis
 #' @noRd
 linear_basis <- function(mean, x) {
-  new_basis(c(rep(1, nrow(x)), x), x, c("intercept", paste0("x", seq_len(ncol(x)))))
+  basis <- cbind(1, x)
+  dimnames(basis) <- list(NULL, c("intercept", sprintf("x%d", seq_len(dim(x)[2L]))))
+  basis
 }
 
 #' @inheritParams mean_basis
@@ -168,7 +172,9 @@ most_degree <- 100L
 # completes it from the training inputs, and one that says whether its own fields are sound.
 mean_types <- list(
   zero = list(label = "ZeroMean", basis = function(mean, x) new_basis(NULL, x, character())),
-  constant = list(label = "ConstantMean", basis = function(mean, x) new_basis(1, x, "intercept")),
+  constant = list(
+    label = "ConstantMean", basis = function(mean, x) new_basis(rep(1, nrow(x)), x, "intercept")
+  ),
   linear = list(label = "LinearMean", basis = linear_basis),
   polynomial = list(
     label = "PolynomialMean", basis = polynomial_basis, complete = complete_polynomial,

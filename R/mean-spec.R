@@ -118,10 +118,10 @@ new_mean <- function(type, ..., parameters = list()) {
 #' @param mean The argument, any R object.
 #' @noRd
 check_mean <- function(mean) {
-  check_class(mean, "mean", "mean", "a call such as `constant_mean()` or `linear_mean()`")
-  if (mean_is_sound(mean)) {
+  if (!missing(mean) && mean_is_sound(mean)) {
     return(mean)
   }
+  check_class(mean, "mean", "mean", "a call such as `constant_mean()` or `linear_mean()`")
   if (!is_one_of(mean[["type"]], names(mean_types))) {
     refuse("`mean` has the unknown type ", describe(mean[["type"]]), ". See `?gp_means`.")
   }
@@ -131,23 +131,23 @@ check_mean <- function(mean) {
 #' @param mean Any R object.
 #' @noRd
 mean_is_sound <- function(mean) {
-  mean <- if (is.list(mean) && inherits(mean, "gaussianprocesses_mean")) unclass(mean)
+  mean <- if (.Call(ffi_has_class, mean, "mean")) unclass(mean)
   if (!is_one_of(mean[["type"]], names(mean_types))) {
     return(FALSE)
   }
   parameters <- mean[["parameters"]]
   coefficients <- mean[["coefficients"]]
-  valued <- if (!is.null(coefficients)) {
+  classes <- mean[["classes"]]
+  sound <- mean_types[[mean$type]]$sound
+  valued <- is_plain_list(parameters) && if (!is.null(coefficients)) {
     treatment_is_sound(coefficients) && length(parameters) == 0L
   } else if (mean$type == "constant") {
-    is_plain_list(parameters) && holds_numbers(parameters[["value"]], 1L)
+    holds_numbers(parameters[["value"]], 1L)
   } else {
     mean$type == "zero" && length(parameters) == 0L
   }
-  classes <- mean[["classes"]]
-  sound <- mean_types[[mean$type]]$sound
   all(
-    valued, is_plain_list(parameters), is.null(sound) || sound(mean),
+    valued, is.null(sound) || sound(mean),
     is.null(classes) || is.character(classes) && length(classes) > 1L
   )
 }
@@ -179,7 +179,7 @@ fixed_mean_values <- function(mean, x) {
   mean <- unclass(mean)
   basis <- mean_basis(mean, x)
   treatment <- mean_treatment(mean, ncol(basis))
-  if (!treatment$method %in% c("fixed", "gaussian")) {
+  if (treatment$method != "fixed" && treatment$method != "gaussian") {
     refuse(
       "`mean` has no value before fitting, because its coefficients are ",
       format_treatment(mean$coefficients), ". Give them as numbers, such as `coef(model)`, ",
@@ -193,7 +193,7 @@ fixed_mean_values <- function(mean, x) {
 #' @export
 format.gaussianprocesses_mean <- function(x, ...) {
   chkDots(...)
-  check_mean(x)
+  x <- unclass(check_mean(x))
   settings <- c(
     if (!is.null(x$degree)) paste0("degree=", x$degree),
     if (!is.null(x$parameters$value)) paste0("value=", format_number(x$parameters$value)),

@@ -39,11 +39,11 @@ NULL
 #' @rdname gp_model_methods
 #' @export
 predict.gaussianprocesses_model <- function(object, newdata, ...) {
-  object <- check_model(object, name = "object", fields = c("time", "training_noise_variance"))
-  timed <- !is.null(object[["time"]])
+  fields <- unclass(check_model(object, "any", "object", c("time", "training_noise_variance")))
+  timed <- !is.null(fields[["time"]])
   defaults <- if (missing(newdata)) {
-    inputs <- if (timed) object$time[["training_time"]] else object$x
-    list(x = inputs, observation_noise_variance = object$training_noise_variance)
+    inputs <- if (timed) fields$time[["training_time"]] else fields$x
+    list(x = inputs, observation_noise_variance = fields$training_noise_variance)
   } else {
     list(x = newdata)
   }
@@ -67,12 +67,16 @@ predict.gaussianprocesses_latent_model <- function(object, newdata, ...) {
 call_predictor <- function(predictor, model, defaults, ...) {
   given <- list(...)
   known <- names(formals(predictor))[-1L]
-  named <- nzchar(names(given))
-  matched <- known[pmatch(names(given)[named], known)]
-  do.call(check_no_dots, given[named][is.na(matched)], quote = TRUE)
-  if (known[1L] %in% matched) refuse("Give the new inputs as `newdata`, not as `", known[1L], "`.")
   names(defaults)[1L] <- known[1L]
-  defaults <- defaults[setdiff(names(defaults), matched)]
+  named <- nzchar(names(given))
+  if (any(named)) {
+    matched <- known[pmatch(names(given)[named], known)]
+    do.call(check_no_dots, given[named][is.na(matched)], quote = TRUE)
+    if (known[1L] %in% matched) {
+      refuse("Give the new inputs as `newdata`, not as `", known[1L], "`.")
+    }
+    defaults <- defaults[!names(defaults) %in% matched]
+  }
   do.call(predictor, c(list(model), defaults, given), quote = TRUE)
 }
 
@@ -90,7 +94,7 @@ fitted.gaussianprocesses_latent_model <- fitted.gaussianprocesses_model
 #' @export
 residuals.gaussianprocesses_model <- function(object, ...) {
   check_no_dots(...)
-  object <- unclass(check_model(object, name = "object", fields = c("y", "latent")))
+  object <- unclass(check_model(object, "any", "object", c("y", "latent")))
   object$y - object$posterior$latent
 }
 
@@ -123,7 +127,7 @@ residuals.gaussianprocesses_latent_model <- function(object, type = c("response"
 coef.gaussianprocesses_model <- function(object, complete = TRUE, ...) {
   check_no_dots(...)
   check_flag(complete, "complete")
-  check_model(object, name = "object", fields = "coefficients")$posterior$coefficients
+  unclass(check_model(object, "any", "object", "coefficients"))$posterior$coefficients
 }
 
 #' @export
@@ -134,13 +138,14 @@ coef.gaussianprocesses_latent_model <- coef.gaussianprocesses_model
 vcov.gaussianprocesses_model <- function(object, complete = TRUE, ...) {
   check_no_dots(...)
   check_flag(complete, "complete")
-  object <- check_model(object, name = "object", fields = c("posterior", "coefficients"))
+  object <- unclass(check_model(object, "any", "object", c("posterior", "coefficients")))
   posterior <- object$posterior
   names <- names(posterior$coefficients)
   factor <- posterior$coefficient_factor
-  values <- if (is.null(factor)) 0 else chol2inv(factor)
+  values <- if (is.null(factor)) rep(0, length(names)^2) else chol2inv(factor)
   check_computed(values, "The covariance of the coefficients")
-  matrix(values, length(names), length(names), dimnames = list(names, names))
+  attributes(values) <- list(dim = rep(length(names), 2L), dimnames = list(names, names))
+  values
 }
 
 #' @export
@@ -154,7 +159,7 @@ nobs.gaussianprocesses_model <- function(object,
                                          ...) {
   check_no_dots(...)
   check_flag(use.fallback, "use.fallback")
-  check_model(object, name = "object", fields = "n_observations")$n_observations
+  unclass(check_model(object, "any", "object", "n_observations"))$n_observations
 }
 
 #' @export
@@ -167,16 +172,17 @@ logLik.gaussianprocesses_model <- function(object, REML = NULL, ...) { # nolint:
   fields <- c(
     "coefficients", "kernel", "mean", "optimization", "log_marginal_likelihood", "n_observations"
   )
-  object <- check_model(object, name = "object", fields = fields)
+  object <- unclass(check_model(object, "any", "object", fields))
   p <- length(object$posterior$coefficients)
   method <- mean_treatment(object$mean, p)$method
   check_likelihood_kind(REML, method, p, "Fit it again with another `estimate_coefficients()`.")
-  structure(
-    object$log_marginal_likelihood,
+  value <- object$log_marginal_likelihood
+  attributes(value) <- list(
     df = searched_count(object) + if (method %in% c("ml", "reml")) p else 0L,
     nobs = object$n_observations - if (method %in% c("reml", "vague")) p else 0L,
     class = "logLik"
   )
+  value
 }
 
 #' @export

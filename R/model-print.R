@@ -74,7 +74,7 @@ derivative_counts <- function(derivative) {
 #' @inheritParams print_model
 #' @noRd
 model_kernel_lines <- function(model) {
-  if (is.null(model$kernel)) "none" else format(model$kernel)
+  if (is.null(model$kernel)) "none" else kernel_lines(model$kernel)
 }
 
 #' @inheritParams print_model
@@ -141,6 +141,7 @@ summary.gaussianprocesses_latent_model <- function(object, ...) {
 #' @param details Named list of single values.
 #' @noRd
 new_summary <- function(model, model_type, numerical, noise = NULL, details = list()) {
+  model <- unclass(model)
   shown <- c("converged", "method", "gradient", "log_marginal_likelihood", "n_starts", "optima")
   structure(
     describing(list(

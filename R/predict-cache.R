@@ -56,19 +56,27 @@ kept_value <- function(model, name, compute) {
 #' A model's entry, which becomes the latest
 #'
 #' @inheritParams with_kept_session
+#' @param add Flag: whether to make one if there is none, or to give `NULL`.
 #' @noRd
-cache_entry <- function(model) {
-  model$predicted_summands <- NULL
-  # Fields that share their memory are compared by address, so this is quick.
-  own <- Position(function(entry) identical(entry$model, model), cache$entries, right = TRUE)
-  entry <- if (is.na(own)) {
-    size <- as.double(utils::object.size(model))
-    list2env(list(model = model, items = list(), bytes = numeric(), size = size))
-  } else {
-    cache$entries[[own]]
+cache_entry <- function(model, add = FALSE) {
+  if (!add && length(cache$entries) == 0L) {
+    return(NULL)
   }
-  cache$entries <- c(cache$entries[!seq_along(cache$entries) %in% own], entry)
-  entry
+  model$predicted_summands <- NULL
+  for (own in rev(seq_along(cache$entries))) {
+    entry <- cache$entries[[own]]
+    # Fields that share their memory are compared by address, so this is quick.
+    if (identical(entry$model, model)) {
+      cache$entries <- c(cache$entries[-own], entry)
+      return(entry)
+    }
+  }
+  if (add) {
+    size <- as.double(utils::object.size(model))
+    entry <- list2env(list(model = model, items = list(), bytes = numeric(), size = size))
+    cache$entries <- c(cache$entries, entry)
+    entry
+  }
 }
 
 #' Take an item out of the cache, so that nothing can close it while it is in use
@@ -78,6 +86,9 @@ cache_entry <- function(model) {
 #' @noRd
 take_item <- function(model, name) {
   entry <- cache_entry(model)
+  if (is.null(entry)) {
+    return(NULL)
+  }
   item <- entry$items[[name]]
   entry$items[[name]] <- NULL
   entry$bytes[[name]] <- 0
@@ -95,11 +106,9 @@ take_item <- function(model, name) {
 #' @noRd
 put_item <- function(model, name, item, bytes) {
   limit <- cache_limit()
-  entry <- cache_entry(model)
-  if (!is.null(entry$items[[name]])) {
-    return(FALSE)
-  }
-  has_room <- entry$size + sum(entry$bytes) + bytes <= limit
+  entry <- if (bytes <= limit) cache_entry(model, add = TRUE)
+  has_room <- !is.null(entry) && is.null(entry$items[[name]]) &&
+    entry$size + sum(entry$bytes) + bytes <= limit
   if (has_room) {
     entry$items[[name]] <- item
     entry$bytes[[name]] <- bytes
@@ -113,7 +122,11 @@ put_item <- function(model, name, item, bytes) {
 #' @param limit Number of bytes.
 #' @noRd
 trim_cache <- function(limit) {
-  held <- function() sum(vapply(cache$entries, function(entry) entry$size + sum(entry$bytes), 0))
+  held <- function() {
+    total <- 0
+    for (entry in cache$entries) total <- total + entry$size + sum(entry$bytes)
+    total
+  }
   while (length(cache$entries) > most_cached_models || held() > limit) {
     oldest <- cache$entries[[1L]]
     cache$entries <- cache$entries[-1L]

@@ -37,7 +37,8 @@ predict_gp <- function(model, x, interval_level = 0.95, include_covariance = FAL
     model, x, interval_level, include_covariance, variance_tolerance, observation_noise_variance,
     block_size
   )
-  structure(prediction, class = "gaussianprocesses_prediction")
+  class(prediction) <- "gaussianprocesses_prediction"
+  prediction
 }
 
 #' The fields of `predict_gp()`, for a model that has been checked

@@ -55,6 +55,7 @@ session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE,
                               sampler = FALSE, subtract = NULL) {
   tolerance <- check_number(variance_tolerance, "variance_tolerance", "non-negative")
   block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
+  model <- unclass(model) # so that `$` looks for no method
   force(design)
   if (has_classes(model)) x <- x[rep(seq_len(nrow(x)), latent_functions(model)), , drop = FALSE]
   result <- session_predict(
@@ -89,7 +90,7 @@ subtract_pairs <- function(values, subtract) {
 #' @noRd
 predicts_with_coefficient_error <- function(model) {
   method <- mean_treatment(model$mean, length(model$posterior$coefficients))$method
-  method %in% c("vague", "gaussian", if (is_latent(model)) "reml")
+  method == "vague" || method == "gaussian" || method == "reml" && is_latent(model)
 }
 
 #' Set to zero the variances that rounding has made negative

@@ -49,7 +49,8 @@ new_samples <- function(x, distribution, model, draws, seed) {
     cholesky_attempts = jitter$attempts, seed = seed
   )
   samples[names(draws$responses)] <- draws$responses
-  structure(samples, class = "gaussianprocesses_samples")
+  class(samples) <- "gaussianprocesses_samples"
+  samples
 }
 
 #' @export

@@ -184,8 +184,7 @@ posterior_sampler <- function(model, x, jitter, source_of,
   }
   if (!is.null(stand_ins)) x <- x[unique(stand_ins), , drop = FALSE]
   size <- nrow(x) * latent_functions(model)
-  read <- read_predictions(model, x, variance = FALSE)
-  nearby <- with_nearby(list(mean = numeric(size)), model, read)
+  nearby <- with_nearby(list(mean = numeric(size)), model, read_predictions(model, x, FALSE))
   sampler$shifts <- if (is.null(nearby[["nearby"]])) matrix(0, size, 0L) else mean_shifts(nearby)
   if (!is.null(stand_ins)) {
     sampler$shifts <- sampler$shifts[match(stand_ins, unique(stand_ins)), , drop = FALSE]
@@ -213,7 +212,7 @@ normal_sampler <- function(model, x, jitter, source_of, integrate) {
   } else {
     latent_posterior(model, x, joint = TRUE, integrate = integrate)
   }
-  prior_scale <- if (is.null(model$kernel)) 0 else mean(kernel_diagonal(model$kernel, x))
+  prior_scale <- if (is.null(model$kernel)) 0 else mean(finite_variances(model$kernel, x))
   root <- posterior_root(latent$joint, prior_scale, jitter)
   list(mean = latent$mean, covariance = latent$joint, root = root)
 }

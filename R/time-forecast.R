@@ -33,7 +33,8 @@ forecast_gp <- function(model, future_time, interval_level = 0.95, include_covar
   forecast[c("time", "time_index", "region")] <- list(
     future_time, index, c("backward_extrapolation", "interpolation", "forecast")[place]
   )
-  structure(forecast, class = "gaussianprocesses_time_forecast")
+  class(forecast) <- "gaussianprocesses_time_forecast"
+  forecast
 }
 
 #' @export

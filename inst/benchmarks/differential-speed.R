@@ -2,11 +2,10 @@
 # checks of arguments and models are most of the cost, and on more. Install with byte code first.
 # The exit status is 1 if any of ours is slower.
 #
-#   Rscript inst/benchmarks/differential-speed.R             # about two minutes
+#   Rscript inst/benchmarks/differential-speed.R             # about a minute
 #   Rscript inst/benchmarks/differential-speed.R '^predict'  # the functions whose names match
 
-script <- sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE))
-arguments <- commandArgs(trailingOnly = TRUE)
+pattern <- c(commandArgs(trailingOnly = TRUE), ".")[1]
 sizes <- c(30, 300)
 
 setup <- quote({
@@ -74,44 +73,59 @@ calls <- c(
 )
 names(calls) <- vapply(calls, function(call) as.character(call[[1]]), "")
 
-# Microseconds a call in the best of five batches of 2 ms or more, or in one call if that is long.
-time_call <- function(call, variables) {
-  run <- as.function(list(call), variables)
-  batch <- function(count) {
+# Seconds a call, in a worker.
+time_batch <- function(call, count) {
+  run <- as.function(list(call), globalenv())
+  suppressWarnings({
     started <- as.double(Sys.time())
     for (i in seq_len(count)) run()
     (as.double(Sys.time()) - started) / count
-  }
-  first <- batch(1)
-  if (first > 0.5) {
-    return(1e6 * first)
-  }
-  count <- ceiling(0.002 / max(batch(1), 1e-6))
-  1e6 * min(replicate(5, batch(count)))
+  })
 }
 
-# The two packages register the same methods, so each has a process of its own.
-if (length(arguments) == 3) {
-  library(arguments[2], character.only = TRUE)
+# Microseconds a call for each package, in the best of 15 batches of 2 ms or more, or of as many as
+# fit in half a second. The packages take turns, so that a busy moment falls on both.
+time_call <- function(call) {
+  best <- c(ours = Inf, theirs = Inf)
+  spent <- c(0, 0)
+  for (turn in 1:15) {
+    for (side in which(spent < 0.5)) {
+      count <- max(1, ceiling(0.002 / best[side]))
+      seconds <- parallel::clusterCall(workers[side], "time_batch", call, count)[[1]]
+      best[side] <- min(best[side], max(seconds, 1e-6))
+      spent[side] <- spent[side] + count * seconds
+    }
+  }
+  1e6 * best
+}
+
+# The two packages register the same methods, so each has a process of its own. Neither gives freed
+# memory back to the system. Whether glibc does so depends on what happens to end its heap, and the
+# page faults that follow take five times as long as filling a cheap kernel's matrix.
+Sys.setenv(MALLOC_TRIM_THRESHOLD_ = "2000000000", MALLOC_MMAP_THRESHOLD_ = "33554432")
+workers <- parallel::makePSOCKcluster(2, master = "localhost")
+parallel::clusterExport(workers, "time_batch")
+exports <- parallel::clusterApply(workers, c("latentgp", "gaussianprocesses"), function(package) {
+  library(package, character.only = TRUE)
   options(latentgp.cache_limit = 0) # so that no timed call gains from the one before
-  if (arguments[2] != "latentgp") stopifnot(getNamespaceExports(arguments[2]) %in% names(calls))
-  saveRDS(file = arguments[3], suppressWarnings(lapply(sizes, function(n) {
+  getNamespaceExports(package)
+})
+stopifnot(exports[[2]] %in% names(calls))
+by_size <- lapply(sizes, function(n) {
+  parallel::clusterCall(workers, n = n, setup = setup, function(n, setup) {
     set.seed(n)
-    variables <- list2env(list(n = n))
-    eval(setup, variables)
-    vapply(calls[grep(arguments[1], names(calls))], time_call, 0, variables)
-  })))
-  quit()
-}
+    suppressWarnings(eval(setup, list2env(list(n = n), globalenv())))
+    NULL
+  })
+  vapply(calls[grep(pattern, names(calls))], time_call, numeric(2))
+})
+parallel::stopCluster(workers)
 
-times <- lapply(c(ours = "latentgp", theirs = "gaussianprocesses"), function(package) {
-  results <- tempfile(fileext = ".rds")
-  rscript <- file.path(R.home("bin"), "Rscript")
-  stopifnot(system2(rscript, shQuote(c(script, c(arguments, ".")[1], package, results))) == 0)
-  do.call(cbind, readRDS(results))
+times <- lapply(c(ours = 1, theirs = 2), function(side) {
+  do.call(cbind, lapply(by_size, function(both) t(both[side, , drop = FALSE])))
 })
 speedup <- times$theirs / times$ours
-table <- cbind(round(times$ours), round(times$theirs), round(speedup, 2))
+table <- cbind(round(times$ours, 1), round(times$theirs, 1), round(speedup, 2))
 colnames(table) <- paste(rep(c("our_us", "their_us", "speedup"), each = 2), sizes, sep = "_")
 options(width = 120, scipen = 10)
 print(table[order(apply(speedup, 1, min)), , drop = FALSE])

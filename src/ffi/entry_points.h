@@ -44,6 +44,7 @@ SEXP ffi_vector_math(SEXP x);
 SEXP ffi_kernel_types(void);
 
 /* kernel-tree.c */
+SEXP ffi_kernel_is_sound(SEXP spec, SEXP types, SEXP width);
 SEXP ffi_kernel_walk(SEXP spec, SEXP types, SEXP width, SEXP wanted);
 
 /* kernel.c */
@@ -69,7 +70,9 @@ SEXP ffi_nearest_squares(SEXP x, SEXP group, SEXP probes, SEXP least);
 SEXP ffi_squares_within(SEXP values, SEXP gaps, SEXP levels);
 
 /* screens.c */
-SEXP ffi_are_numbers(SEXP x, SEXP sign);
+SEXP ffi_are_numbers(SEXP x, SEXP lengths, SEXP sign);
+SEXP ffi_has_class(SEXP x, SEXP classes);
+SEXP ffi_format_version(SEXP model);
 SEXP ffi_may_hold_rounding(SEXP x, SEXP more);
 
 /* session.c */

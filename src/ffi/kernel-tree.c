@@ -17,14 +17,14 @@ typedef struct {
 
 typedef struct {
   SEXP kernel, entry, parameters;
-  const char *prefix;
+  const char *type, *prefix;
   column_set columns;
   int term; /* 0 above the additive terms */
   bool carries_variance;
 } part;
 
 typedef struct {
-  SEXP types, fault;
+  SEXP types, fault; /* `fault` is NULL if nobody asks which it is */
   part *parts;
   int count, terms;
   idx_t parameters;
@@ -47,11 +47,12 @@ static int skipped_columns(const part *self, int p) {
 }
 
 static bool has_type(const part *self, const char *type) {
-  return strcmp(read_string(list_field(self->kernel, "type"), "type"), type) == 0;
+  return strcmp(self->type, type) == 0;
 }
 
 /* Records a fault, about a parameter or a column where `position` is not 0. Always false. */
 static bool fail(const walk *state, const part *self, const char *kind, int position) {
+  if (!state->fault) return false;
   set_field(state->fault, "kind", Rf_mkString(kind));
   set_field(state->fault, "prefix", Rf_mkString(self->prefix));
   set_field(state->fault, "node", self->kernel);
@@ -64,7 +65,8 @@ static bool check_shape(const walk *state, part *self) {
   SEXP type = list_field(self->kernel, "type"), children = list_field(self->kernel, "children");
   const bool typed = Rf_inherits(self->kernel, "gaussianprocesses_kernel") &&
                      TYPEOF(type) == STRSXP && Rf_xlength(type) == 1;
-  self->entry = typed ? list_field(state->types, CHAR(STRING_ELT(type, 0))) : R_NilValue;
+  self->type = typed ? CHAR(STRING_ELT(type, 0)) : "";
+  self->entry = list_field(state->types, self->type);
   if (Rf_isNull(self->entry)) return fail(state, self, "type", 0);
   const int expected = Rf_asInteger(list_field(self->entry, "children"));
   const idx_t count = is_plain_list(children) ? Rf_xlength(children) : -1;
@@ -147,8 +149,9 @@ static bool visit(walk *state, part self, int depth) {
   const bool numbered = Rf_isNull(list_field(self.entry, "prefixes"));
   for (int c = 0; c < Rf_length(children); c++) {
     child.kernel = VECTOR_ELT(children, c);
-    child.prefix = numbered ? joined(self.prefix, "", "kernel", c + 1, ".")
-                            : joined(self.prefix, entry_string(&self, "prefixes", c), "", 0, "");
+    if (state->fault)
+      child.prefix = numbered ? joined(self.prefix, "", "kernel", c + 1, ".")
+                              : joined(self.prefix, entry_string(&self, "prefixes", c), "", 0, "");
     /* A scaling sets the size of its child, and a product's first factor that of the others. */
     child.carries_variance = self.carries_variance && !has_type(&self, "scale") &&
                              (c == 0 || !has_type(&self, "product"));
@@ -217,19 +220,28 @@ static SEXP list_parameters(const walk *state) {
   return table;
 }
 
-/* `types` is kernel_types(), and `width` the number of input columns or NULL. The result has the
- * `kind` of the first fault with its details, or else what is `wanted` as its `value`: "nodes",
- * "parameters" or "nothing". */
-SEXP ffi_kernel_walk(SEXP spec, SEXP types, SEXP width, SEXP wanted) {
-  const char *fields[] = {"kind", "value", "prefix", "node", "position", "width", ""};
-  const char *what = read_string(wanted, "wanted");
+/* `width` is the number of input columns, or NULL. */
+static part root_part(SEXP spec, SEXP width) {
   const int count = Rf_isNull(width) ? 0 : read_count(width, 0, INT32_MAX, "width");
   int *all = (int *)R_alloc(count, sizeof(int));
   for (int d = 0; d < count; d++) all[d] = d + 1;
-  const part root = {spec, .prefix = "", .columns = {all, count}, .carries_variance = true};
+  return (part){spec, .prefix = "", .columns = {all, count}, .carries_variance = true};
+}
+
+/* `types` is kernel_types(). */
+SEXP ffi_kernel_is_sound(SEXP spec, SEXP types, SEXP width) {
+  return Rf_ScalarLogical(visit(&(walk){.types = types}, root_part(spec, width), 1));
+}
+
+/* The result has the `kind` of the first fault with its details, or else what is `wanted` as its
+ * `value`: "nodes" or "parameters". */
+SEXP ffi_kernel_walk(SEXP spec, SEXP types, SEXP width, SEXP wanted) {
+  const char *fields[] = {"kind", "value", "prefix", "node", "position", "width", ""};
+  const char *what = read_string(wanted, "wanted");
+  const part root = root_part(spec, width);
   SEXP out = PROTECT(Rf_mkNamed(VECSXP, fields));
   walk state = {.types = types, .fault = out};
-  if (visit(&state, root, 1) && strcmp(what, "nothing") != 0) {
+  if (visit(&state, root, 1)) {
     /* The first walk has counted the parts. */
     state = (walk){types, out, .parts = (part *)R_alloc(state.count, sizeof(part))};
     visit(&state, root, 1);

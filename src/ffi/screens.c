@@ -4,10 +4,21 @@
 #include <math.h>
 #include <string.h>
 
-/* Whether x is finite doubles, if any, of a `sign` as
- * check_numbers() names it. */
-SEXP ffi_are_numbers(SEXP x, SEXP sign) {
-  if (TYPEOF(x) != REALSXP) return Rf_ScalarLogical(false);
+static bool has_length(SEXP x, SEXP lengths) {
+  const idx_t n = Rf_xlength(x);
+  if (Rf_isNull(lengths)) return n > 0;
+  for (idx_t k = 0; Rf_isNumeric(lengths) && k < Rf_xlength(lengths); k++) {
+    const double length = Rf_isReal(lengths) ? REAL_RO(lengths)[k] : INTEGER_RO(lengths)[k];
+    if (length == (double)n) return true;
+  }
+  return false;
+}
+
+/* Whether x is finite doubles without a class, of a `sign` as check_numbers() names it, and of one
+ * of the `lengths`. If that is NULL, any length but 0 will do. */
+SEXP ffi_are_numbers(SEXP x, SEXP lengths, SEXP sign) {
+  if (TYPEOF(x) != REALSXP || Rf_isObject(x) || !has_length(x, lengths))
+    return Rf_ScalarLogical(false);
   const idx_t n = Rf_xlength(x);
   const char *wanted = read_string(sign, "sign");
   const bool any = strcmp(wanted, "any") == 0, zero = strcmp(wanted, "non-negative") == 0;
@@ -16,6 +27,28 @@ SEXP ffi_are_numbers(SEXP x, SEXP sign) {
   for (idx_t i = 0; i < n; i++)
     sound &= isfinite(values[i]) && (any || values[i] > 0 || (zero && values[i] == 0));
   return Rf_ScalarLogical(sound);
+}
+
+/* Whether x is a list of one of the package's `classes`, which are named without their prefix. */
+SEXP ffi_has_class(SEXP x, SEXP classes) {
+  char name[64] = "gaussianprocesses_";
+  const size_t prefix = strlen(name);
+  bool found = false;
+  for (idx_t k = 0; TYPEOF(x) == VECSXP && !found && k < Rf_xlength(classes); k++) {
+    strncpy(name + prefix, CHAR(STRING_ELT(classes, k)), sizeof name - prefix - 1);
+    found = Rf_inherits(x, name);
+  }
+  return Rf_ScalarLogical(found);
+}
+
+/* The `schema_version` of a list that this package saved, or 0. */
+SEXP ffi_format_version(SEXP model) {
+  SEXP package = list_field(model, "package"), version = list_field(model, "schema_version");
+  const bool marked = TYPEOF(package) == STRSXP && Rf_xlength(package) == 1 &&
+                      strcmp(CHAR(STRING_ELT(package, 0)), "latentgp") == 0 &&
+                      TYPEOF(version) == INTSXP && Rf_xlength(version) == 1 &&
+                      !Rf_isObject(version) && INTEGER_RO(version)[0] > 0;
+  return Rf_ScalarInteger(marked ? INTEGER_RO(version)[0] : 0);
 }
 
 /* Doubles that share all but their last 16 bits form a cell, whose relative width is at least

@@ -14,8 +14,12 @@ __attribute__((noreturn)) static void refuse(const char *name, const char *expec
 static idx_t field_position(SEXP list, const char *name) {
   if (TYPEOF(list) != VECSXP) return -1;
   SEXP names = Rf_getAttrib(list, R_NamesSymbol);
-  for (idx_t i = 0; i < Rf_xlength(names); i++)
-    if (strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return i;
+  if (TYPEOF(names) != STRSXP) return -1;
+  const SEXP *strings = STRING_PTR_RO(names);
+  for (idx_t i = 0, count = Rf_xlength(names); i < count; i++) {
+    const char *own = CHAR(strings[i]);
+    if (own[0] == name[0] && strcmp(own, name) == 0) return i;
+  }
   return -1;
 }
 

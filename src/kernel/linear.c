@@ -5,14 +5,14 @@
 VECTORIZED static void linear_evaluate(const node *self, const pair_batch *batch,
                                        double *restrict value) {
   const double variance = node_value(self, VARIANCE);
-  double spare[BATCH];
-  EACH_PAIR(i) value[i] = 0;
+  double spare[BATCH], sum[BATCH];
+  EACH_LANE(lane) EACH_IN_LANE(i, lane) sum[i] = 0;
   for (int d = 0; d < self->column_count; d++) {
     const double *left = left_column(batch, self->columns[d]);
     const double *right = right_column(batch, self->columns[d], spare);
-    EACH_PAIR(i) value[i] += left[i] * right[i];
+    EACH_LANE(lane) EACH_IN_LANE(i, lane) sum[i] += left[i] * right[i];
   }
-  EACH_PAIR(i) value[i] *= variance;
+  EACH_LANE(lane) EACH_IN_LANE(i, lane) value[i] = variance * sum[i];
 }
 
 static double mean_squared_norm(const node *self, const embedding *space) {

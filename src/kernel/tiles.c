@@ -76,7 +76,11 @@ static void traverse_tiles(arena *memory, const kernel *k, tiling matrix, int to
 static void write_values(const kernel *k, const tiling *matrix, const pair_batch *batch, idx_t row,
                          idx_t j, idx_t count, double *totals) {
   (void)totals;
-  batch_fill(k, batch, count, matrix->out + row + j * matrix->x.n);
+  double *out = matrix->out + row + j * matrix->x.n;
+  /* A new matrix is in no cache, and a cheap kernel would mostly wait for it. */
+  if (j + 1 < matrix->y.n)
+    for (idx_t i = 0; i < count; i += LANES) __builtin_prefetch(out + matrix->x.n + i, 1);
+  batch_fill(k, batch, count, out);
 }
 
 void kernel_fill_upper(arena *memory, const kernel *k, points x, double *out) {

@@ -23,7 +23,8 @@ double machine_memory(void) {
   MEMORYSTATUSEX status = {.dwLength = sizeof status};
   return GlobalMemoryStatusEx(&status) ? (double)status.ullTotalPhys : INFINITY;
 #else
-  const double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+  static double bytes; /* kept, because most calls from R ask */
+  if (bytes == 0) bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
   struct rlimit cap;
   return getrlimit(RLIMIT_AS, &cap) == 0 ? fmin(bytes, (double)cap.rlim_cur) : bytes;
 #endif

@@ -7,11 +7,16 @@ static const double NEGLIGIBLE_DROP = 30; /* of the logarithm, below a peak */
 static const double HOPELESS_NOISE = 1e-4;
 enum { MOST_STEPS = 2200 }; /* enough to double across the range of doubles, and halve back */
 
-static const quadrature_rule *hermite, *hermite_check, *legendre, *lobatto;
+/* Each Gauss-Hermite rule checks the next. Once two differ by more than PROMISING, the last would
+ * seldom be confirmed (measured on Poisson counts), so the rest are not tried. */
+enum { HERMITE_RULES = 4 };
+static const int HERMITE_ORDERS[HERMITE_RULES] = {17, 22, 36, 44};
+static const double PROMISING = 1e-7;
+
+static const quadrature_rule *hermite[HERMITE_RULES], *legendre, *lobatto;
 
 void quadrature_prepare(void) {
-  hermite = hermite_rule(22);
-  hermite_check = hermite_rule(17);
+  for (int k = 0; k < HERMITE_RULES; k++) hermite[k] = hermite_rule(HERMITE_ORDERS[k]);
   legendre = legendre_rule(PANEL_ORDER);
   lobatto = lobatto_rule(PANEL_ORDER);
 }
@@ -59,10 +64,15 @@ void hermite_nodes(const integrand *g, peak top, const quadrature_rule *rule, we
 }
 
 bool checked_hermite_nodes(const integrand *g, peak top, weighted_nodes *out) {
-  hermite_nodes(g, top, hermite_check, out);
-  const double check = out->total;
-  hermite_nodes(g, top, hermite, out);
-  return fabs(out->total - check) <= TOLERANCE + top.noise;
+  hermite_nodes(g, top, hermite[0], out);
+  for (int k = 1; k < HERMITE_RULES; k++) {
+    const double check = out->total;
+    hermite_nodes(g, top, hermite[k], out);
+    const double change = fabs(out->total - check);
+    if (change <= TOLERANCE + top.noise) return true;
+    if (!(change < PROMISING)) break;
+  }
+  return false;
 }
 
 /* A point on one side of the peak beyond which the mass is negligible. */
@@ -130,7 +140,7 @@ void panel_nodes(const integrand *g, const peak *peaks, int peak_count, const do
                  int edge_count, weighted_nodes *out) {
   const peak top = peak_count > 1 && log_mass(peaks[1]) > log_mass(peaks[0]) ? peaks[1] : peaks[0];
   if (!(top.noise < HOPELESS_NOISE)) {
-    hermite_nodes(g, top, hermite, out);
+    hermite_nodes(g, top, hermite[1], out);
     return;
   }
   double ends[MOST_PANELS];

@@ -41,7 +41,7 @@ peak find_peak(const integrand *g, double start);
 /* Adaptive Gauss-Hermite: the rule, centred on the peak and scaled by its width. */
 void hermite_nodes(const integrand *g, peak top, const quadrature_rule *rule, weighted_nodes *out);
 
-/* The same with a rule of our own. Returns whether a second rule confirms the result. */
+/* The same with rules of our own, of rising order. Returns whether two of them agree. */
 bool checked_hermite_nodes(const integrand *g, peak top, weighted_nodes *out);
 
 /* Gauss-Legendre panels, halved until they are accurate to about 1e-11 of the integral without its

@@ -95,3 +95,15 @@ test_that("each likelihood's prediction has its own fields", {
   expect_named(classes, c(shared, "probability", "probability_interval"))
   expect_equal(classes$probability_interval, plogis(classes$latent_interval))
 })
+
+test_that("numbers in summaries read as format() writes them", {
+  set.seed(1)
+  values <- c(rnorm(200) * 10^sample(-20:20, 200, TRUE), 10^(-6:6), 99999.95, -0, NA, NaN, -Inf)
+  for (settings in list(list(scipen = 0), list(scipen = 5), list(OutDec = ","))) {
+    before <- options(settings)
+    found <- format_number(values)
+    expected <- vapply(signif(values, 6), format, "", digits = 6)
+    options(before)
+    expect_identical(found, expected)
+  }
+})
