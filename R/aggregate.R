@@ -11,8 +11,9 @@
 #'
 #' `std.error` is the standard deviation of the draws, which 1,000 of them give to about 2%. The
 #' interval runs between their quantiles, so it is skewed where the total is. With few rows it is
-#' widened as [predict.latentgp()] widens its own, by a t distribution. It is for the expected
-#' total, without the noise of new responses.
+#' widened as [predict.latentgp()] widens its own, by a t distribution. If the data favour a rougher
+#' field than the fitted kernel, the draws follow them, and need not centre on the estimate. The
+#' interval is for the expected total, without the noise of new responses.
 #'
 #' Draws are summed as they are made, so memory does not grow with their number. A long job shows
 #' its progress in interactive use. Large sums and means run on your future plan, with the same

@@ -88,6 +88,7 @@ run_call <- function(call, caller) {
 #' @noRd
 updated_formula <- function(object, change, caller) {
   change <- with_cause(stats::as.formula(change, caller), "`formula.` cannot be read")
+  if (length(change) < 2L) refuse("`formula.` must be a formula of changes, such as `. ~ . + x`.")
   if (is.environment(environment(change))) caller <- environment(change)
   old <- object$formula
   right <- length(change)

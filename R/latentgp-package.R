@@ -5,8 +5,11 @@
 #'
 #' @section Functions by task:
 #' * Fit from a formula: [latentgp()], [latentgp_terms], [summary.latentgp()], [latentgp_methods].
-#' * Use such a fit: [predict.latentgp()], [plot.latentgp()], [gp_cross_validate()].
-#' * Work with other packages: [latentgp_tidiers], [latentgp_emmeans], [latentgp_parallel].
+#' * Use such a fit: [predict.latentgp()], [plot.latentgp()], [gp_aggregate()],
+#'   [sample_gp_posterior.latentgp()], [gp_variance_shares()], [gp_cross_validate()].
+#' * Change it: [update.latentgp()], [drop1.latentgp()], [add1.latentgp()].
+#' * Work with other packages: [latentgp_tidiers], [latentgp_emmeans], [latentgp_random_effects],
+#'   [latentgp_outside_packages], [hatvalues.latentgp()], [latentgp_parallel].
 #' * Learn hyperparameters: [optimize_gp()], [optimize_latent_gp()], [gp_priors].
 #' * Fit at given hyperparameters: [fit_gp()], [fit_latent_gp()].
 #' * Large data: [sparse_approximation()]; or inducing points, [optimize_sparse_gp()].
@@ -96,7 +99,7 @@
 #' * for a sparse model, its `structure` (each term's locations, neighbours and pivots, and the
 #'   order and pattern of the factor), and in `low_rank` the effects of its terms and the
 #'   coefficients of its low-rank part. The sparse factor is not stored, but computed again when
-#'   needed.
+#'   first needed, and then kept within `latentgp.cache_limit`.
 #'
 #' A fit from [latentgp()] holds such a model as `gp`. Besides its own documented fields, it has the
 #' raw columns behind terms such as `poly()` (`basis_inputs`), and an `outline` of its fields by

@@ -5,10 +5,12 @@
 plot.gaussianprocesses_aggregate <- function(x, ...) {
   style <- plot_style(0.95, 100L, NULL, NULL, list(...))
   results <- c("estimate", "std.error", "conf.low", "conf.high")
-  is_whole <- is.data.frame(x) && all(results %in% names(x)) &&
-    all(vapply(unclass(x)[results], is.double, NA)) && any(is.finite(x$estimate))
+  by <- if (is.data.frame(x)) unclass(x)[intersect(attr(x, "by"), names(x))]
+  is_whole <- is.data.frame(x) && all(results %in% names(x)) && all(
+    vapply(unclass(x)[results], function(v) is.double(v) && any(is.finite(v)), NA),
+    lengths(c(unclass(x)[results], by)) == nrow(x), !vapply(by, anyNA, NA)
+  )
   if (!is_whole) refuse("`x` must keep the results of `gp_aggregate()`, and at least one row.")
-  by <- unclass(x)[intersect(attr(x, "by"), names(x))]
   panels <- describing(if (inherits(x, "sf")) polygon_panels(x, by) else list(series_panel(x, by)))
   draw_panels(panels, style)
 }

@@ -196,13 +196,17 @@ posterior_sampler <- function(model, x, jitter, source_of,
 #'
 #' @inheritParams posterior_draws
 #' @inheritParams latent_posterior
-#' @param source_of Function of the model. It gives `NULL` to factorize the joint covariance; or a
-#'   model without a dense kernel, whose session draws the deviations from the mean in linear time.
+#' @param source_of Function of the model. It gives `NULL` to factorize the joint covariance;
+#'   `"anchors"` for `anchored_sampler()`; or a model without a dense kernel, whose session draws
+#'   the deviations from the mean in linear time.
 #' @return A list of the `mean`, unless the source will give it; and either the `covariance` and its
 #'   `root`, or the `source`, `x` and `integrate`.
 #' @noRd
 normal_sampler <- function(model, x, jitter, source_of, integrate) {
   source <- source_of(model)
+  if (identical(source, "anchors")) {
+    return(anchored_sampler(model, x, jitter, integrate))
+  }
   if (!is.null(source)) {
     mean <- if (!identical(source, model)) latent_posterior(model, x, FALSE)$mean
     return(list(mean = mean, source = source, x = x, integrate = integrate))
@@ -253,6 +257,9 @@ with_sampler <- function(sampler, action, centred = TRUE) {
 #' @param action Function.
 #' @noRd
 with_normal_sampler <- function(sampler, action) {
+  if (!is.null(sampler[["loadings"]])) {
+    return(action(sampler$mean, function(count) anchored_draws(sampler, count)))
+  }
   source <- sampler[["source"]]
   if (is.null(source)) {
     return(action(sampler$mean, if (!is.null(sampler)) {

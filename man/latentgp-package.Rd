@@ -12,8 +12,11 @@ matrix interface, in which a model is put together from a kernel, a mean and a l
 
 \itemize{
 \item Fit from a formula: \code{\link[=latentgp]{latentgp()}}, \link{latentgp_terms}, \code{\link[=summary.latentgp]{summary.latentgp()}}, \link{latentgp_methods}.
-\item Use such a fit: \code{\link[=predict.latentgp]{predict.latentgp()}}, \code{\link[=plot.latentgp]{plot.latentgp()}}, \code{\link[=gp_cross_validate]{gp_cross_validate()}}.
-\item Work with other packages: \link{latentgp_tidiers}, \link{latentgp_emmeans}, \link{latentgp_parallel}.
+\item Use such a fit: \code{\link[=predict.latentgp]{predict.latentgp()}}, \code{\link[=plot.latentgp]{plot.latentgp()}}, \code{\link[=gp_aggregate]{gp_aggregate()}},
+\code{\link[=sample_gp_posterior.latentgp]{sample_gp_posterior.latentgp()}}, \code{\link[=gp_variance_shares]{gp_variance_shares()}}, \code{\link[=gp_cross_validate]{gp_cross_validate()}}.
+\item Change it: \code{\link[=update.latentgp]{update.latentgp()}}, \code{\link[=drop1.latentgp]{drop1.latentgp()}}, \code{\link[=add1.latentgp]{add1.latentgp()}}.
+\item Work with other packages: \link{latentgp_tidiers}, \link{latentgp_emmeans}, \link{latentgp_random_effects},
+\link{latentgp_outside_packages}, \code{\link[=hatvalues.latentgp]{hatvalues.latentgp()}}, \link{latentgp_parallel}.
 \item Learn hyperparameters: \code{\link[=optimize_gp]{optimize_gp()}}, \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}, \link{gp_priors}.
 \item Fit at given hyperparameters: \code{\link[=fit_gp]{fit_gp()}}, \code{\link[=fit_latent_gp]{fit_latent_gp()}}.
 \item Large data: \code{\link[=sparse_approximation]{sparse_approximation()}}; or inducing points, \code{\link[=optimize_sparse_gp]{optimize_sparse_gp()}}.
@@ -119,7 +122,7 @@ none if it needed jitter;
 \item for a sparse model, its \code{structure} (each term's locations, neighbours and pivots, and the
 order and pattern of the factor), and in \code{low_rank} the effects of its terms and the
 coefficients of its low-rank part. The sparse factor is not stored, but computed again when
-needed.
+first needed, and then kept within \code{latentgp.cache_limit}.
 }
 
 A fit from \code{\link[=latentgp]{latentgp()}} holds such a model as \code{gp}. Besides its own documented fields, it has the

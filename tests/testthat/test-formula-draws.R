@@ -41,6 +41,18 @@ test_that("a dense fit draws a large grid without its covariance matrix", {
   expect_draws_match(draws, predict(fit, grid, se.fit = TRUE), 0.03)
 })
 
+test_that("with many inputs, a large grid's draws keep the error of their mean", {
+  set.seed(1)
+  d <- as.data.frame(matrix(runif(2140 * 8), ncol = 8L))
+  d$y <- sin(4 * d$V1) + rnorm(2140, 0, 0.2)
+  fit <- latentgp(y ~ gp(., sd = 1, length_scale = 8), d[1:40, ], reml = TRUE)
+  new <- d[-(1:40), ]
+  draws <- sample_gp_posterior(fit, new, 500, seed = 1)$latent
+  wanted <- predict(fit, new, cov.fit = TRUE)
+  expect_draws_match(draws, wanted)
+  expect_equal(sd(colSums(draws)), sqrt(sum(wanted$cov.fit)), tolerance = 0.1)
+})
+
 test_that("new responses have the noise, the weights and the form of the fit's", {
   d <- transform(plot_readings(), w = rep_len(c(1, 4), 80L), grade = ordered(class))
   fit <- quiet_fit(y ~ z + gp(x) + (1 | plot), d, weights = w)
