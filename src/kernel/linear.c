@@ -5,12 +5,16 @@
 VECTORIZED static void linear_evaluate(const node *self, const pair_batch *batch,
                                        double *restrict value) {
   const double variance = node_value(self, VARIANCE);
-  double spare[BATCH], sum[BATCH];
+  double sum[BATCH];
   EACH_LANE(lane) EACH_IN_LANE(i, lane) sum[i] = 0;
   for (int d = 0; d < self->column_count; d++) {
     const double *left = left_column(batch, self->columns[d]);
-    const double *right = right_column(batch, self->columns[d], spare);
-    EACH_LANE(lane) EACH_IN_LANE(i, lane) sum[i] += left[i] * right[i];
+    const double *right = batch->right + self->columns[d] * batch->right_stride;
+    if (batch->one_right) { /* spreading that point over an array would cost more than the sum */
+      EACH_LANE(lane) EACH_IN_LANE(i, lane) sum[i] += left[i] * right[0];
+    } else {
+      EACH_LANE(lane) EACH_IN_LANE(i, lane) sum[i] += left[i] * right[i];
+    }
   }
   EACH_LANE(lane) EACH_IN_LANE(i, lane) value[i] = variance * sum[i];
 }
