@@ -15,11 +15,12 @@ noted <- new.env(parent = emptyenv())
 # nolint start: object_name_linter.
 
 get_coef.latentgp <- function(model, ...) {
+  if (!is.null(attr(model, "moved"))) {
+    return(attr(model, "moved"))
+  }
   directions <- rep(direction_origin, direction_count)
-  c(
-    stats::na.omit(stats::coef(model)),
-    stats::setNames(directions, paste0(".", seq_along(directions)))
-  )
+  names(directions) <- paste0(".", seq_along(directions))
+  c(stats::na.omit(stats::coef(model)), directions)
 }
 
 get_vcov.latentgp <- function(model, vcov = NULL, ...) {
@@ -37,17 +38,17 @@ get_vcov.latentgp <- function(model, vcov = NULL, ...) {
 }
 
 set_coef.latentgp <- function(model, coefs, ...) {
-  structure(model, moves = unname(utils::tail(coefs, direction_count)) - direction_origin)
+  structure(model, moved = stats::setNames(coefs, names(get_coef.latentgp(model))))
 }
 
 get_predict.latentgp <- function(model, newdata, type = "response", ..., exclude = NULL,
                                  re.form = NULL) {
   newdata <- as.data.frame(newdata)
   frame <- newdata[names(newdata) %in% c(predictor_variables(model), "term", "contrast")]
-  moves <- attr(model, "moves")
+  moves <- utils::tail(attr(model, "moved"), direction_count) - direction_origin
   arguments <- list(type = c(type, "response")[1L], exclude = exclude, re.form = re.form)
   estimate <-
-    if (is.null(moves)) note_prediction(model, frame, arguments) else moved_prediction(frame, moves)
+    if (length(moves) == 0L) note_prediction(model, frame, arguments) else moved_prediction(frame, moves)
   rows <- if (is.null(newdata[["rowid"]])) seq_len(nrow(frame)) else newdata$rowid
   table <- data.frame(rowid = rows, estimate = c(unname(estimate)))
   if (is.matrix(estimate)) table$group <- rep(colnames(estimate), each = nrow(frame))

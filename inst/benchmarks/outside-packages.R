@@ -59,6 +59,8 @@ fit <- latentgp(Reaction ~ Days + (Days | Subject), lme4::sleepstudy, reml = TRU
 other <- summary(lme4::lmer(Reaction ~ Days + (Days | Subject), lme4::sleepstudy))$coefficients
 found <- suppressWarnings(marginaleffects::avg_slopes(fit, variables = "Days", re.form = NA))
 compare("avg_slopes against lme4", found, other["Days", 1L], other["Days", 2L])
+found <- marginaleffects::hypotheses(fit, "Days = 0")
+compare("hypotheses against lme4", found, other["Days", 1L], other["Days", 2L])
 
 cat("\nShare of", simulations, "true models that DHARMa rejects at 5%, and of overdispersed ones\n")
 cases <- list(
