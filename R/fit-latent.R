@@ -330,7 +330,9 @@ latent_model <- function(session, fit, kernel = session$problem$kernel,
   )
   fields$censoring <- data$censoring
   fields$parameter_design <- data[["parameter_design"]]
-  new_model("gaussianprocesses_latent_model", problem, fit, posterior, fields)
+  model <- new_model("gaussianprocesses_latent_model", problem, fit, posterior, fields)
+  calibrated <- has_classes(model) && corrects_mean(problem$method) && !is.null(kernel)
+  if (calibrated) with_class_scale(model, design) else model
 }
 
 #' @param fit List from `session_fit()` or `search_coefficients()`.

@@ -15,10 +15,6 @@ choose_approximation <- function(approximation, object) {
   if (length(object$fields) == 0L) {
     return(NULL)
   }
-  if (is_categorical(object$likelihood)) {
-    check_class_work(length(object$used), length(object$response$levels))
-    return(NULL)
-  }
   replace(sparse_approximation(), "or_dense", TRUE)
 }
 

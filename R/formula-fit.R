@@ -109,8 +109,9 @@
 #'   machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
 #'   field of two inputs from about a thousand. A field that would need a large
 #'   [sparse_approximation()], as those of many inputs or of noise-free data do, stays dense for
-#'   longer. Three or more classes are always dense, and a fit that would take many minutes must be
-#'   asked for with `"dense"`: see [categorical_likelihood()].
+#'   longer. But beyond about 3,000 binary responses, a field of five or more inputs gets 5
+#'   neighbours and rank 32, whose error is not checked. For three or more classes, see
+#'   [categorical_likelihood()].
 #'
 #' @section Data from files:
 #' A column of numbers that was read as text is refused by name, with the likely cause, such as

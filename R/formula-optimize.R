@@ -10,7 +10,7 @@ fit_described <- function(object, design, treatment, settings) {
   exact <- object$method == "exact"
   optimiser <- if (exact) optimize_gp else optimize_latent_gp
   arguments <- search_arguments(object, design, treatment, settings)
-  found <- with_warnings_held(search_described(object, optimiser, arguments))
+  found <- with_warnings_held(search_affordably(object, optimiser, arguments))
   object[names(found$value)] <- found$value
   noise_like <- if (length(object$fields) > 0L) noise_like_lengths(object$gp)
   if (length(noise_like) == 0L) found$warnings <- without_noise_warning(found$warnings, object)

@@ -82,6 +82,10 @@ fit_notes <- function(object, table) {
       unique(table$term[table$path %in% object[["noise_like"]] & table$status %in% c("", "lower")])
     ),
     sprintf("The data do not rule out that %s is zero.", doubtful_terms(table)),
+    sprintf(
+      "The kernel's parameters were learned on %s of the rows. See `?categorical_likelihood`.",
+      object$gp$optimization[["learned_rows"]]
+    ),
     if (rivals > 0L) "Other parameter values fit almost as well: see `$gp$optimization$optima`.",
     if (any(object$aliased)) {
       paste(

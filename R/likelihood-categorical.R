@@ -24,6 +24,22 @@
 #' The sweeps stop when the moments match to about 0.01 standard deviations, usually after 2 to 10.
 #' The model's `laplace` field reports them.
 #'
+#' With many classes and few rows of each, even the exact posterior is too cautious. So the
+#' correction ends by multiplying the posterior mean, coefficients included, by the factor that best
+#' predicts left-out responses. It is `laplace$scale`, and stays 1 without clear evidence.
+#'
+#' @section Large data:
+#' With a [sparse_approximation()], every class has its own sparse factor. The mode and the
+#' covariance of the coefficients are those of the joint model. The likelihood and the variances are
+#' approximate: they are exact for two classes, and treat the errors of more as independent. There
+#' is no EP, so `"corrected"` rests on the factor alone, which comes from a second fit without up to
+#' 1,000 of the rows. [loo_gp()] is refused: use [gp_cross_validate()].
+#'
+#' [latentgp()] turns to this where a dense search would take minutes: from 2,000 rows of three
+#' classes, or 800 of 26. If a sparse search would too, it learns the hyperparameters of `gp()`
+#' terms on a share of the rows, and says so; `logLik()` is then the value at those. To learn on all
+#' the rows, give `approximation` yourself.
+#'
 #' @section The mean:
 #' Every class has its own coefficients for the basis of `mean`, named `class:column`.
 #' * If no `mean` is given, each class has an intercept with the prior \eqn{N(0, 10)}. Unlike an
@@ -50,17 +66,13 @@
 #' variances near 1, and typically 0.001 at variances near 100.
 #'
 #' @section Limits:
-#' With many classes and few rows of each, even the exact posterior can be cautious: for 26 letters
-#' of 30 rows each, classes given 69% are right 77% of the time.
+#' With \eqn{C} classes, a dense fit at given parameters takes about \eqn{C n^3} operations, a step
+#' of a search or a sweep of EP three times as many, and a prediction \eqn{3 C n^2} for each point.
+#' It needs about \eqn{C / 2 + 5} matrices of \eqn{n \times n}{n x n}, and the model keeps
+#' \eqn{C / 2 + 1}. A sparse fit with \eqn{p} coefficients for each class takes time and memory in
+#' proportion to \eqn{C^2 p n}.
 #'
-#' With \eqn{C} classes, a fit at given parameters takes about \eqn{C n^3} operations, a step of a
-#' search or a sweep of EP three times as many, and a prediction \eqn{3 C n^2} for each point. A fit
-#' needs about \eqn{C / 2 + 5} matrices of \eqn{n \times n}{n x n}, and the model keeps
-#' \eqn{C / 2 + 1}.
-#' [latentgp()] refuses a search with \eqn{C n^3} above \eqn{10^{12}} (6,933 rows of three classes,
-#' 4,641 of ten) unless it is given `approximation = "dense"`.
-#'
-#' There can be at most 500 classes. `method = "ep"` and sparse approximations are refused.
+#' There can be at most 500 classes. `method = "ep"` is refused.
 #' [evaluate_likelihood()] and [likelihood_predictive()] take likelihoods with one latent function
 #' only.
 #'
@@ -182,35 +194,25 @@ check_categorical_settings <- function(x, kernel, classes, method, approximation
       "which finds the posterior by EP, or for two classes `bernoulli_likelihood()`."
     )
   }
-  if (!is.null(approximation)) {
-    refuse(
-      "`approximation` is not available for `categorical_likelihood()`. Leave it out, or fit each ",
-      "class against the rest with `bernoulli_likelihood()`."
-    )
-  }
-  if (!is.null(kernel)) {
+  if (!is.null(kernel) && is.null(approximation)) {
     check_memory(
       nrow(x), classes %/% 2L + 5,
-      paste("A model of", classes, "classes and", nrow(x), "observations"),
-      "Use fewer rows, or fit each class against the rest with `sparse_approximation()`."
+      paste("A dense model of", classes, "classes and", nrow(x), "observations"),
+      "Use `approximation = sparse_approximation()`."
     )
   }
 }
 
-# Classes times rows cubed, at which a search takes a few minutes on a fast BLAS.
-most_class_work <- 1e12
-
-#' Refuse a softmax search so long that the user should choose it
+#' The commonest class against the rest, which stands for all while a sparse structure is tried
 #'
-#' @param rows,classes Whole numbers.
+#' @param problem List from `latent_problem()`, with classes.
 #' @noRd
-check_class_work <- function(rows, classes) {
-  most <- floor((most_class_work / classes)^(1 / 3))
-  if (rows > most) {
-    refuse(
-      "A model of ", classes, " classes has no sparse approximation, and with ", rows, " rows it ",
-      "would take minutes to hours. Use at most ", most, " rows, fit each class against the rest ",
-      "with `family = \"binomial\"`, or set `approximation = \"dense\"` to go ahead."
-    )
-  }
+one_class_problem <- function(problem) {
+  n <- nrow(problem$x)
+  own <- problem$data$y == which.max(tabulate(problem$data$y))
+  problem$likelihood <- bernoulli_likelihood()
+  problem$data <- response_data(problem$likelihood, own, n, weights = problem$data$weights)
+  problem$design <- list(method = "fixed", offset = rep(log((sum(own) + 1) / (sum(!own) + 1)), n))
+  problem[c("classes", "start")] <- NULL
+  problem
 }

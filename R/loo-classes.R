@@ -6,19 +6,21 @@
 #' their uncertainty counts in the covariance only if it would in a prediction.
 #'
 #' @param model Checked softmax model.
-#' @return The `mean` and `covariance` of `class_posterior()`, for the `rows` that can be predicted.
+#' @param rows Integer vector: some of `loo_class_rows()`.
+#' @param share Numeric vector: how much of each of them is left out.
+#' @return The `mean` and `covariance` of `class_posterior()`, and the `rows`.
 #' @noRd
-class_cavities <- function(model) {
-  rows <- if (is.null(model$mean_fit)) {
-    seq_len(model$n_observations)
-  } else {
-    predictable_rows(mean_design(mean_per_class(model$mean, NULL, model$x), model$x), model$weights)
+class_cavities <- function(model, rows = loo_class_rows(model), share = 1) {
+  if (!is.null(model$approximation)) {
+    refuse(
+      "The variances of a sparse model of classes are too rough to take an observation out of, ",
+      "and would flatter it. Use `gp_cross_validate()`."
+    )
   }
+  sites <- share * model$curvature[rows, , drop = FALSE]
   latent <- class_posterior(model, model$x[rows, , drop = FALSE])
   cavity <- function(covariance) {
-    for (i in seq_along(rows)) {
-      covariance[, , i] <- remove_site(covariance[, , i], model$curvature[rows[i], ])
-    }
+    for (i in seq_along(rows)) covariance[, , i] <- remove_site(covariance[, , i], sites[i, ])
     covariance
   }
   integrated <- cavity(latent$integrated)
@@ -28,9 +30,20 @@ class_cavities <- function(model) {
     numeric(latent_functions(model))
   )
   list(
-    rows = rows, mean = model$mode[rows, , drop = FALSE] - t(pull),
+    rows = rows, mean = model$mode[rows, , drop = FALSE] - share * t(pull),
     covariance = if (plugged) cavity(latent$covariance) else integrated
   )
+}
+
+#' The rows that can be predicted without themselves
+#'
+#' @inheritParams class_cavities
+#' @noRd
+loo_class_rows <- function(model) {
+  if (is.null(model$mean_fit)) {
+    return(seq_len(model$n_observations))
+  }
+  predictable_rows(mean_design(mean_per_class(model$mean, NULL, model$x), model$x), model$weights)
 }
 
 #' Take an observation's own precision out of its posterior covariance

@@ -84,7 +84,8 @@ model_problem <- function(model) {
     method = model$method, likelihood = model$likelihood,
     data = model_data(model),
     observation = likelihood_values(model$likelihood), max_iterations = 100L, tolerance = 1e-14,
-    start = as.vector(model$mode), classes = if (has_classes(model)) latent_functions(model),
+    start = unscaled_mode(model, design$offset),
+    classes = if (has_classes(model)) latent_functions(model),
     profile = design$method == "ml"
   ))
   with_layer(problem, coefficients_in_mode(problem))

@@ -10,15 +10,25 @@
 class_posterior <- function(model, x, integrate = predicts_with_coefficient_error(model),
                             variance = TRUE, variance_tolerance = sqrt(.Machine$double.eps),
                             block_size = NULL) {
+  with_fitted_session(model, integrate = TRUE, function(session) {
+    session_class_posterior(session, model, x, integrate, variance, variance_tolerance, block_size)
+  })
+}
+
+#' The same from an open session
+#'
+#' @inheritParams session_posterior
+#' @inheritParams latent_posterior
+#' @noRd
+session_class_posterior <- function(session, model, x, integrate, variance = TRUE,
+                                    variance_tolerance = sqrt(.Machine$double.eps),
+                                    block_size = NULL) {
   levels <- model$response_levels
   classes <- length(levels)
-  parts <- with_fitted_session(model, integrate = TRUE, function(session) {
-    lapply(class_blocks(model, x, block_size), function(rows) {
-      session_posterior(
-        session, model, x[rows, , drop = FALSE], variance,
-        variance_tolerance = variance_tolerance
-      )
-    })
+  parts <- lapply(class_blocks(model, x, block_size), function(rows) {
+    session_posterior(
+      session, model, x[rows, , drop = FALSE], variance, variance_tolerance = variance_tolerance
+    )
   })
   mean <- do.call(rbind, lapply(parts, function(part) by_class(part$mean, levels)))
   if (!variance) {

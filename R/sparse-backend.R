@@ -4,6 +4,9 @@
 # Below this many rows, factorizing at every Newton step is faster than iterating.
 least_guided_rows <- 400L
 
+# The `dense_cost()` of 3,000 binary rows, or 800 of 26 classes, whose search takes about a minute.
+most_dense_cost <- 5e8
+
 #' Run `action(session)` on the back end that a problem asks for
 #'
 #' @param problem List from `new_problem()`.
@@ -90,12 +93,40 @@ is_preferable <- function(problem, budget) {
 #' @inheritParams with_backend
 #' @noRd
 with_cheaper_backend <- function(problem) {
+  problem["approximation"] <- list(classifier_approximation(problem))
   budget <- sparse_budget(problem)
   noise_free <- is.finite(budget) && problem$method == "gaussian" && min(problem$observation) == 0
   if (noise_free || is.finite(budget) && !sparse_pays(problem, budget)) {
     problem["approximation"] <- list(NULL)
   }
   problem
+}
+
+#' A problem's `approximation`, after the choices that hold only for two or more classes
+#'
+#' For a field of many columns, no sizes that cost less than the dense model agree with it, so none
+#' are searched for. A class says little about its latent value, so small ones predict well: the
+#' neighbours hold sharp boundaries, and the rank a smooth trend. On spam, letters and a noisy
+#' simulation, twice the sizes did little better. Many classes cannot afford a rank each.
+#'
+#' @inheritParams with_backend
+#' @noRd
+classifier_approximation <- function(problem) {
+  sizes <- problem$approximation
+  classes <- max(problem[["classes"]], 1L)
+  if (!isTRUE(sizes[["or_dense"]]) || problem$method == "gaussian" ||
+        classes == 1L && !is_binary(problem$likelihood, problem$data$trials)) {
+    sizes
+  } else if (dense_cost(problem) <= most_dense_cost) {
+    # Only the dense back end has exact variances and EP for several latent functions.
+    if (classes == 1L) sizes
+  } else if (has_few_dimensions(rough_terms(problem))) {
+    sizes
+  } else if (classes <= 8L) {
+    sparse_approximation(5L, 32L)
+  } else {
+    sparse_approximation(10L, 0L)
+  }
 }
 
 #' Give a problem a sparse structure
@@ -125,8 +156,9 @@ sparse_bytes <- function(problem, terms, sizes) {
   width <- 1 + vapply(terms, function(term) max(0, term[["memory"]]), 0)
   width[fields] <- pmin(sizes$neighbors + 1, width[fields])
   rank <- min(sizes$rank, sum(counts[fields]))
-  sum(counts * (width^2 + 98 * width)) +
+  own <- sum(counts * (width^2 + 98 * width)) +
     nrow(problem$x) * (260 + 64 * rank + length(terms) * (36 + 4 * length(terms)))
+  own * (1 + max(problem[["classes"]], 0L))
 }
 
 #' Coefficients from the model without a kernel, or failing that from least squares

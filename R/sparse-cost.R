@@ -52,8 +52,8 @@ sparse_cost <- function(problem, terms = problem[["sparse"]]$terms, sizes = prob
   factor <- problem[["sparse"]][["cost"]]
   if (is.null(factor)) factor <- factor_cost(counts, fields, width)
   rank <- if (any(fields)) max(0, sizes[["rank"]]) else 0
-  call_cost + row_cost(problem, length(terms)) + factor + sum(counts * (100 + 6 * width^2)) +
-    low_rank_cost(nrow(problem$x), rank)
+  own <- factor + sum(counts * (100 + 6 * width^2)) + low_rank_cost(nrow(problem$x), rank)
+  call_cost + row_cost(problem, length(terms)) + own * max(problem[["classes"]], 1L)
 }
 
 #' @param n,rank Whole numbers: the rows and the columns of a low-rank part.
@@ -80,9 +80,7 @@ sparse_pays <- function(problem, budget) {
   if (budget < settling_cost / final_fits) {
     return(FALSE)
   }
-  # Knots follow the parameters, which are not known yet, so the terms are taken as for weak data.
-  part <- subset_problem(problem, spread_positions(n, 5000L))
-  terms <- sampled_terms(problem, sparse_terms(part, numeric(nrow(part$x)) + 1e-100))
+  terms <- rough_terms(problem)
   dimensions <- max(0L, vapply(terms[is_field(terms)], field_dimensions, 0L))
   sizes <- list(neighbors = if (dimensions <= 2L) 30 else 40, rank = 128 * max(dimensions - 2L, 0L))
   cost <- sparse_cost(problem, terms, sizes)
@@ -117,4 +115,15 @@ factor_cost <- function(counts, fields, width) {
   # Beside a field, fill is kept to what it may cost. Elsewhere only a fill-reducing order can tell.
   joined <- min(0.04 * (sum(counts) - max(counts))^3, exact_budgets$with_field[2L] * sum(counts))
   sum(counts * 8 * width^2) + if (any(fields)) joined else 0
+}
+
+#' `sampled_terms()` before a search
+#'
+#' Knots follow the parameters, which are not known yet, so the terms are taken as for weak data.
+#'
+#' @inheritParams fit_cost
+#' @noRd
+rough_terms <- function(problem) {
+  part <- subset_problem(problem, spread_positions(nrow(problem$x), 5000L))
+  sampled_terms(problem, sparse_terms(part, numeric(nrow(part$x)) + 1e-100))
 }

@@ -19,9 +19,11 @@ choose_reach <- function(session) {
     return(list(reach = 0L, error = c(mean = 0, sd = 0)))
   }
   x <- probe_points(problem, vapply(fields, `[[`, 0L, "summand"))
-  basis <- if (!is.null(problem$layer)) {
-    problem$design$columns[spread_positions(nrow(problem$x), probe_count), , drop = FALSE]
-  }
+  # Each latent function has its own copy of the points, and its own block of the design.
+  blocks <- seq_len(max(problem[["classes"]], 1L)) - 1L
+  rows <- outer(spread_positions(nrow(problem$x), probe_count), nrow(problem$x) * blocks, "+")
+  x <- x[row(rows), , drop = FALSE]
+  basis <- if (!is.null(problem$layer)) problem$design$columns[c(rows), , drop = FALSE]
   predict_with <- function(reach) {
     found <- session_predict(session, x, basis, reach = reach)
     list(latent = found$mean, sd = sqrt(found$variance))

@@ -35,6 +35,24 @@ under either method.
 
 The sweeps stop when the moments match to about 0.01 standard deviations, usually after 2 to 10.
 The model's \code{laplace} field reports them.
+
+With many classes and few rows of each, even the exact posterior is too cautious. So the
+correction ends by multiplying the posterior mean, coefficients included, by the factor that best
+predicts left-out responses. It is \code{laplace$scale}, and stays 1 without clear evidence.
+}
+
+\section{Large data}{
+
+With a \code{\link[=sparse_approximation]{sparse_approximation()}}, every class has its own sparse factor. The mode and the
+covariance of the coefficients are those of the joint model. The likelihood and the variances are
+approximate: they are exact for two classes, and treat the errors of more as independent. There
+is no EP, so \code{"corrected"} rests on the factor alone, which comes from a second fit without up to
+1,000 of the rows. \code{\link[=loo_gp]{loo_gp()}} is refused: use \code{\link[=gp_cross_validate]{gp_cross_validate()}}.
+
+\code{\link[=latentgp]{latentgp()}} turns to this where a dense search would take minutes: from 2,000 rows of three
+classes, or 800 of 26. If a sparse search would too, it learns the hyperparameters of \code{gp()}
+terms on a share of the rows, and says so; \code{logLik()} is then the value at those. To learn on all
+the rows, give \code{approximation} yourself.
 }
 
 \section{The mean}{
@@ -70,17 +88,13 @@ variances near 1, and typically 0.001 at variances near 100.
 
 \section{Limits}{
 
-With many classes and few rows of each, even the exact posterior can be cautious: for 26 letters
-of 30 rows each, classes given 69\% are right 77\% of the time.
+With \eqn{C} classes, a dense fit at given parameters takes about \eqn{C n^3} operations, a step
+of a search or a sweep of EP three times as many, and a prediction \eqn{3 C n^2} for each point.
+It needs about \eqn{C / 2 + 5} matrices of \eqn{n \times n}{n x n}, and the model keeps
+\eqn{C / 2 + 1}. A sparse fit with \eqn{p} coefficients for each class takes time and memory in
+proportion to \eqn{C^2 p n}.
 
-With \eqn{C} classes, a fit at given parameters takes about \eqn{C n^3} operations, a step of a
-search or a sweep of EP three times as many, and a prediction \eqn{3 C n^2} for each point. A fit
-needs about \eqn{C / 2 + 5} matrices of \eqn{n \times n}{n x n}, and the model keeps
-\eqn{C / 2 + 1}.
-\code{\link[=latentgp]{latentgp()}} refuses a search with \eqn{C n^3} above \eqn{10^{12}} (6,933 rows of three classes,
-4,641 of ten) unless it is given \code{approximation = "dense"}.
-
-There can be at most 500 classes. \code{method = "ep"} and sparse approximations are refused.
+There can be at most 500 classes. \code{method = "ep"} is refused.
 \code{\link[=evaluate_likelihood]{evaluate_likelihood()}} and \code{\link[=likelihood_predictive]{likelihood_predictive()}} take likelihoods with one latent function
 only.
 }

@@ -174,8 +174,9 @@ posterior by EP.
 machine. Groups, areas and functions of one input are sparse from a few hundred rows on, and a
 field of two inputs from about a thousand. A field that would need a large
 \code{\link[=sparse_approximation]{sparse_approximation()}}, as those of many inputs or of noise-free data do, stays dense for
-longer. Three or more classes are always dense, and a fit that would take many minutes must be
-asked for with \code{"dense"}: see \code{\link[=categorical_likelihood]{categorical_likelihood()}}.
+longer. But beyond about 3,000 binary responses, a field of five or more inputs gets 5
+neighbours and rank 32, whose error is not checked. For three or more classes, see
+\code{\link[=categorical_likelihood]{categorical_likelihood()}}.
 }
 }
 

@@ -10,8 +10,9 @@
 
 enum { COLUMNS_AT_ONCE = 16 };
 
-/* The error left by iterative_solve(), relative to r'Pr. */
-static const double SOLVE_TOLERANCE = 1e-12;
+/* The error left by iterative_solve(), relative to r'Pr. Classes have many coefficients to solve
+ * for, beside a log determinant that is far rougher than this. */
+static const double SOLVE_TOLERANCE = 1e-12, CLASS_TOLERANCE = 1e-7;
 
 const cg_goal CG_ACCURATE = {.relative = 1e-14, .forcing = INFINITY, .max_iterations = 500};
 
@@ -129,15 +130,16 @@ bool cg_solve(covariance *prior, const double *weights, idx_t k, const double *g
   return solved;
 }
 
-/* Turns W r into the residual of the pair (f, a), over the square root of r'Pr, which it returns.
- */
+/* Writes the residual of the pair (f, a) over the square root of r'Pr, which it returns. */
 static double scaled_residual(const covariance *prior, const double *weights, const double *r,
                               const double *f, const double *a, double *g) {
-  double energy = vec_dot(prior->size, f, a);
-  for (idx_t i = 0; i < prior->n; i++) {
-    g[i] = weights[i] * (r[i] - f[i]);
-    energy += g[i] * (r[i] - f[i]);
-  }
+  const arena_mark mark = arena_save(prior->memory);
+  double *left = arena_copy(prior->memory, prior->n, r);
+  vec_add_scaled(prior->n, -1, f, left);
+  vec_zero(prior->size, g);
+  add_weighted(prior, weights, 1, left, g);
+  const double energy = vec_dot(prior->size, f, a) + vec_dot(prior->n, g, left);
+  arena_release(prior->memory, mark);
   const double scale = energy > 0 ? sqrt(energy) : 1;
   for (idx_t i = 0; i < prior->size; i++) g[i] = (g[i] - a[i]) / scale;
   return scale;
@@ -151,13 +153,13 @@ void iterative_solve(covariance *prior, const double *weights, idx_t k, const do
   const arena_mark mark = arena_save(prior->memory);
   double *g = arena_doubles(prior->memory, 3 * size * most), *df = g + size * most,
          *da = df + size * most;
-  const cg_goal goal = {.absolute = SOLVE_TOLERANCE, .max_iterations = CG_ACCURATE.max_iterations};
+  const cg_goal goal = {.absolute = prior->classes > 0 ? CLASS_TOLERANCE : SOLVE_TOLERANCE,
+                        .max_iterations = CG_ACCURATE.max_iterations};
   for (; k > 0; k -= most, r += most * ld, f += most * size, a += most * size) {
     const idx_t count = idx_min(k, most);
     double scale[COLUMNS_AT_ONCE];
-    for (idx_t j = 0; j < count; j++)
-      for (idx_t i = 0; i < size; i++)
-        g[i + j * size] = i < prior->n ? weights[i] * r[i + j * ld] : 0;
+    vec_zero(size * count, g);
+    for (idx_t j = 0; j < count; j++) add_weighted(prior, weights, 1, r + j * ld, g + j * size);
     prior->methods->step(prior, count, g, f, a);
     for (idx_t j = 0; j < count; j++)
       scale[j] =

@@ -57,6 +57,9 @@ typedef struct {
    * then f(b) - c f(a), whose variance stays accurate however close they are. Not for classes, nor
    * with `joint` or `samplers`. */
   const double *subtract;
+  /* For sparse back ends of one structure and kernel, which are asked in turn: the first leaves
+   * here how the points depend on the effects. Each then keeps its temporary memory. */
+  const struct new_map **shared_maps;
   /* To predict only some of the kernel's terms: a flag for each, and their sum. Otherwise NULL. */
   const bool *summands;
   const kernel *part;

@@ -76,6 +76,13 @@ static bool leans_on_f(const woodbury *self) {
   return !self->inner->exact && self->inner->cg_history == 1;
 }
 
+/* Those of the latest sites, in temporary memory. */
+static const double *site_weights(const woodbury *self) {
+  double *weights = arena_doubles(self->base.memory, self->base.n);
+  for (idx_t i = 0; i < self->base.n; i++) weights[i] = site_weight(self->at, i);
+  return weights;
+}
+
 /* Leaning on f, U'Z + E'(W E - Z) is always positive definite, and right to second order. */
 static void fill_m(woodbury *self) {
   arena *memory = self->base.memory;
@@ -85,9 +92,11 @@ static void fill_m(woodbury *self) {
   symmetric_product(p, n, self->basis.u, n, self->z, size, 0, m);
   if (leans_on_f(self)) {
     double *residual = arena_doubles(memory, size * p);
-    for (idx_t j = 0; j < p; j++)
-      for (idx_t i = 0, ij = j * size; i < size; i++, ij++)
-        residual[ij] = (i < n ? site_weight(self->at, i) * self->e[ij] : 0) - self->z[ij];
+    const double *weights = site_weights(self);
+    for (idx_t j = 0; j < p; j++) {
+      for (idx_t ij = j * size; ij < (j + 1) * size; ij++) residual[ij] = -self->z[ij];
+      add_weighted(&self->base, weights, 1, self->e + j * size, residual + j * size);
+    }
     symmetric_product(p, size, self->e, size, residual, size, 1, m);
   }
   if (self->basis.precision) vec_add_scaled(p * p, 1, self->basis.precision, m);
@@ -184,9 +193,7 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
 static void solve_iteratively(woodbury *self, idx_t k, const double *r, idx_t ld, double *f,
                               double *a) {
   const arena_mark mark = arena_save(self->base.memory);
-  double *weights = arena_doubles(self->base.memory, self->base.n);
-  for (idx_t i = 0; i < self->base.n; i++) weights[i] = site_weight(self->at, i);
-  iterative_solve(&self->base, weights, k, r, ld, f, a);
+  iterative_solve(&self->base, site_weights(self), k, r, ld, f, a);
   arena_release(self->base.memory, mark);
 }
 
@@ -310,7 +317,7 @@ static void predict(predictor *base, const prediction *out) {
   mat_multiply("NN", m, k, p, 1, r, m, self->f + prior->inner->size, prior->base.size, 1,
                out->values, m);
   if (prior->has_z) add_uncertainty(prior, inner.values + m * k, r, out);
-  if (!out->samplers) arena_release(memory, mark);
+  if (!out->samplers && !out->shared_maps) arena_release(memory, mark);
 }
 
 static predictor *new_predictor(covariance *base, idx_t k, const double *f, const double *a) {

@@ -2,6 +2,13 @@
 #include "ffi/session.h"
 
 #include "covariance/softmax/softmax.h"
+#include "ffi/sparse.h"
+
+#include <math.h>
+
+/* Per row, the least decrement worth seeking on the sparse back end: a millionth of a standard
+ * deviation. The last digits would double the iterations of conjugate gradients. */
+static const double SPARSE_DECREMENT = 1e-12;
 
 static idx_t read_classes(SEXP classes) {
   return read_count(classes, 2, 10000, "classes");
@@ -10,6 +17,13 @@ static idx_t read_classes(SEXP classes) {
 covariance *open_softmax_backend(session *s, SEXP problem) {
   const idx_t classes = read_classes(list_field(problem, "classes"));
   if (!s->kernel) return softmax_without_kernel(&s->memory, s->x.n, classes);
+  SEXP structure = list_field(problem, "sparse");
+  if (!Rf_isNull(structure)) {
+    covariance **members = arena_keep(&s->memory, classes + 1, sizeof(covariance *));
+    for (idx_t c = 0; c <= classes; c++)
+      members[c] = open_sparse(&s->memory, s->kernel, s->x, structure);
+    return softmax_over_members(s->kernel, classes, members);
+  }
   const idx_t columns = softmax_storage_columns(s->x.n, classes);
   SEXP saved = list_field(problem, "saved");
   SEXP factor = Rf_isNull(saved) ? R_NilValue : list_field(saved, "factor");
@@ -32,6 +46,8 @@ inference *open_softmax_inference(session *s, SEXP problem, iteration_limits lim
     if (observed.y[i] < 1 || observed.y[i] > (double)observed.classes ||
         (observed.weights && observed.weights[i] < 0))
       host_fail("model_format", "The classes or weights in `model` are damaged. Fit it again.");
+  if (!Rf_isNull(list_field(problem, "sparse")))
+    limits.tolerance = fmax(limits.tolerance, SPARSE_DECREMENT * (double)n);
   return softmax_inference(s->prior, s->backend,
                            read_flag(list_field(problem, "profile"), "profile"), observed, limits);
 }

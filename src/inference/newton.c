@@ -80,20 +80,35 @@ static void stay(newton *state) {
   state->objective = try_step(state, 0, &slack);
 }
 
-static bool line_search(newton *state, double decrement, int max_halvings) {
+/* Moves to where try_step() has last been. */
+static void take_step(newton *state, double length, double objective) {
   iteration_report *report = &state->posterior->report;
+  vec_add_scaled(state->prior->size, length, state->df, state->posterior->f);
+  vec_add_scaled(state->prior->size, length, state->da, state->posterior->a);
+  report->objective_change = objective - state->objective;
+  report->iterations++;
+  state->objective = objective;
+}
+
+/* Heavy rows that contradict each other have huge slopes, which cancel in K a. While `a` lacks
+ * them, they are in g, and rounding them spoils the step in f, so that no part of it gains. The
+ * whole step does put them into `a`, and the next one is then accurate. */
+static bool needs_whole_step(const newton *state, double objective) {
+  return objective <= state->objective && state->prior->exact &&
+         state->at->curvature == state->at->weights && state->posterior->report.gradient_norm > 1;
+}
+
+static bool line_search(newton *state, double decrement, int max_halvings) {
   for (int halvings = 0; halvings <= max_halvings; halvings++) {
-    double slack = 0;
-    const double length = ldexp(1, -halvings);
-    const double objective = try_step(state, length, &slack);
+    double slack = 0, length = ldexp(1, -halvings), objective = try_step(state, length, &slack);
     if (fabs(decrement) < QUADRATIC_REGIME) slack += QUADRATIC_REGIME;
     if (isfinite(objective) && objective >= state->objective - slack) {
-      vec_add_scaled(state->prior->size, length, state->df, state->posterior->f);
-      vec_add_scaled(state->prior->size, length, state->da, state->posterior->a);
-      report->step_halvings += halvings;
-      report->objective_change = objective - state->objective;
-      report->iterations++;
-      state->objective = objective;
+      if (halvings > 0 && needs_whole_step(state, objective)) {
+        if (isfinite(try_step(state, 1, &slack))) length = 1;
+        objective = try_step(state, length, &slack);
+      }
+      state->posterior->report.step_halvings += halvings;
+      take_step(state, length, objective);
       return true;
     }
     host_check_interrupt();

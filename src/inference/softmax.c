@@ -77,6 +77,7 @@ static void gradient(inference *base, marginal_gradient out) {
  * there reaches it. So the mean and the weights both come from expectation propagation. */
 static void correct_mean(inference *base) {
   const softmax *self = (softmax *)base;
+  if (!base->prior->exact) return; /* sweeps need exact steps */
   arena *memory = base->prior->memory;
   const idx_t m = self->data.n, n = base->prior->n, size = base->prior->size;
   const iteration_limits limits = {self->limits.max_iterations,

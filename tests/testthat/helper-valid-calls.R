@@ -25,6 +25,9 @@ example_models <- function(d = soil_survey()) {
     series_states = fit_time_series_gp(1:24, d$y, matern12_kernel(), method = "state_space"),
     varying = fit_heteroscedastic_gp(x, d$y, kernel, rbf_kernel(), max_iterations = 2L),
     softmax = fit_latent_gp(x, d$soil, kernel, categorical_likelihood()),
+    softmax_sparse = fit_latent_gp(
+      x, d$soil, kernel, categorical_likelihood(), method = "corrected", approximation = sparse
+    ),
     formula_exact = latentgp(y ~ soil + gp(lon, lat), d),
     formula_counts = latentgp(n ~ depth + offset(log(hours)) + gp(lon), d, stats::poisson())
   ))
@@ -105,10 +108,10 @@ model_calls <- alist(
   "^softmax" = gp_holdout_scores(model = model, x = x, y = d$soil),
   "learned" = gp_hyperparameter_uncertainty(model = model),
   "learned" = gp_profile_likelihood(model = model, parameter = "variance", n_values = 3L),
-  "^(exact|latent|softmax)" = gp_loo_scores(model = model),
+  "^(exact|latent|softmax$)" = gp_loo_scores(model = model),
   "^(exact|latent|softmax)" = log_marginal_likelihood(model = model),
   "^(exact|latent|softmax)" = log_marginal_likelihood_gradient(model = model),
-  "^(exact|latent|softmax)" = loo_gp(model = model),
+  "^(exact|latent|softmax$)" = loo_gp(model = model),
   "^exact" = predict_gp(model = model, x = x, include_covariance = TRUE),
   "^(latent|softmax)" = predict_latent_gp(model = model, x = x, include_covariance = TRUE),
   "^(exact|latent|softmax)" = sample_gp_posterior(model = model, x = x),

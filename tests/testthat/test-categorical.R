@@ -120,7 +120,7 @@ test_that("what a softmax model cannot do is refused by name", {
     expect_error(call, pattern, class = "gaussianprocesses_validation_error")
   }
   refused(fit_classes(data, method = "ep"), "`method")
-  refused(fit_classes(data, approximation = list()), "`approximation` is not available")
+  refused(fit_classes(data, approximation = list()), "`approximation` must come from")
   refused(fit_classes(data, exposure = 2), "`exposure`")
   refused(fit_classes(data, mean = constant_mean(1)), "no effect")
   refused(fit_classes(list(x = data$x, y = data$x[, 2L])), "must hold classes")
@@ -128,7 +128,6 @@ test_that("what a softmax model cannot do is refused by name", {
   refused(fit_classes(list(x = data$x, y = replace(data$y, 3L, NA))), "`y\\[3\\]` is NA")
   refused(predict(fit_classes(data), quadrature_order = 10L), "`quadrature_order`")
   many <- data.frame(x = 1:10000, y = gl(3L, 1L, 10000L))
-  refused(latentgp(y ~ gp(x), many, "categorical"), "at most 6933 rows.*`approximation = .dense.`")
   expect_length(coef(latentgp(y ~ x, many, "categorical")), 4L)
   refused(evaluate_likelihood(categorical_likelihood(), 1, 0), "one latent value")
   refused(likelihood_predictive(categorical_likelihood(), 0, 1), "one latent value")

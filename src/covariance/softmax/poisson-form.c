@@ -19,17 +19,21 @@ typedef struct {
  */
 static void relative_precisions(const softmax_layers *layers, double *out) {
   covariance *prior = layers->determinant;
-  const idx_t n = prior->n, size = prior->size, p = size - n;
+  const idx_t n = prior->n, size = prior->size, first = layers->backend->size, p = size - first;
   layers->backend->methods->marginals(layers->backend, NULL, out);
   if (p == 0) return;
   const arena_mark mark = arena_save(prior->memory);
   const double *root = woodbury_factor(prior).values, *d = layers->weights;
   double *g = arena_zeros(prior->memory, 3 * size * p), *f = g + size * p, *a = f + size * p;
-  for (idx_t j = 0; j < p; j++) vec_copy(p - j, root + j + j * p, g + n + j + j * size);
+  for (idx_t j = 0; j < p; j++) vec_copy(p - j, root + j + j * p, g + first + j + j * size);
   prior->methods->step(prior, p, g, f, a);
-  for (idx_t j = 0; j < p; j++)
+  for (idx_t j = 0; j < p; j++, f += size, a += size) {
+    /* a is -W f, but the solver's error in it does not shrink with d, as it must here. */
+    vec_zero(n, a);
+    add_weighted(prior, d, 1, f, a);
     for (idx_t i = 0; i < n; i++)
-      if (d[i] > 0) out[i] -= a[i + j * size] * a[i + j * size] / d[i];
+      if (d[i] > 0) out[i] -= a[i] * a[i] / d[i];
+  }
   arena_release(prior->memory, mark);
 }
 

@@ -21,6 +21,11 @@ idx_t softmax_storage_columns(idx_t n_points, idx_t classes);
 covariance *softmax_restored(arena *memory, const kernel *k, points x, idx_t classes,
                              const double *storage);
 
+/* Over classes + 1 `members`: back ends of one latent function, all with the kernel `k` and one
+ * structure. Their steps precondition the coupled system, so modes and solves are as accurate as
+ * the members are. The log determinant and the variances are approximate: see members.c. */
+covariance *softmax_over_members(const kernel *k, idx_t classes, covariance **members);
+
 /* K = 0. */
 covariance *softmax_without_kernel(arena *memory, idx_t n_points, idx_t classes);
 

@@ -17,7 +17,7 @@ typedef struct {
 term_search term_search_new(const term *of);
 
 /* Per point, `width` effects (or -1) with their weights. All are in temporary memory. */
-typedef struct {
+typedef struct new_map {
   int width;
   int32_t *effect;
   double *weight;

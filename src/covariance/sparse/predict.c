@@ -68,18 +68,25 @@ static void predict_points(void *context, idx_t begin, idx_t end, int thread) {
   }
 }
 
+static const new_map *new_maps(const sparse *prior, const prediction *out) {
+  new_map *maps = arena_alloc(prior->base.memory, prior->structure.count, sizeof *maps);
+  for (int t = 0; t < prior->structure.count; t++) {
+    const bool wanted = is_predicted(out, prior->terms[t]);
+    maps[t] = wanted ? term_new_map(prior->searches + t, out) : (new_map){0};
+  }
+  return maps;
+}
+
 static void predict(predictor *base, const prediction *out) {
   const sparse_prediction *self = (sparse_prediction *)base;
   sparse *prior = self->prior;
   arena *memory = prior->base.memory;
   const arena_mark mark = arena_save(memory);
-  new_map *maps = arena_alloc(memory, prior->structure.count, sizeof *maps);
+  const new_map *maps = out->shared_maps ? *out->shared_maps : NULL;
+  if (!maps) maps = new_maps(prior, out);
+  if (out->shared_maps) *out->shared_maps = maps;
   idx_t width = 0;
-  for (int t = 0; t < prior->structure.count; t++) {
-    const bool wanted = is_predicted(out, prior->terms[t]);
-    maps[t] = wanted ? term_new_map(prior->searches + t, out) : (new_map){0};
-    width += maps[t].width;
-  }
+  for (int t = 0; t < prior->structure.count; t++) width += maps[t].width;
   block_job job = {self, out, maps, .room = idx_max(width, self->count) + 16};
   if (out->variance && prior->pattern.exact) job.inverse = sparse_inverse(prior, PLAIN_INVERSE);
   job.place = arena_alloc(memory, self->threads * job.room, sizeof *job.place);
@@ -89,7 +96,7 @@ static void predict(predictor *base, const prediction *out) {
       (double)(out->x.n * width) * (double)(self->count + (out->variance ? 1000 : 0));
   parallel_for((int)idx_min(self->threads, threads_for(nanoseconds)), out->x.n, POINTS_AT_ONCE,
                nanoseconds, predict_points, &job);
-  arena_release(memory, mark);
+  if (!out->shared_maps) arena_release(memory, mark);
   if (out->joint || out->samplers) sparse_predict_jointly(prior, out);
 }
 
