@@ -2,11 +2,12 @@
 # say where in its result the packages differ, such as "value$laplace$iterations".
 
 # Relative. The answer of a search, or of finite differences, depends on where each side stops,
-# and the band of a state-space model has a small nugget.
+# and the band of a state-space model has a small nugget. The near-singular scenario has a condition
+# number of 1e13, which magnifies rounding.
 case_tolerance <- function(name) {
   if (grepl("^(optimize|gp_profile|gp_hyper|initialize)", name)) {
     1e-3
-  } else if (grepl("/(gaussian|logit|probit|poisson)-.*-ml-|/state_space-", name)) {
+  } else if (grepl("/(gaussian|logit|probit|poisson)-.*-ml-|/state_space-|/near_singular", name)) {
     1e-5
   } else {
     1e-7
