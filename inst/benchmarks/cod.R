@@ -34,19 +34,37 @@ fit_ours <- function(data, settings, ...) {
   latentgp::latentgp(formula, data, "tweedie", ...)
 }
 
+# Every tenth row is held out. `draws` are of its log mean, with a column per draw.
+held_out <- seq_len(nrow(cod)) %% 10L == 0L
+report_score <- function(label, draws, power, dispersion) {
+  logs <- mgcv::ldTweedie(rep(cod$density[held_out], ncol(draws)), exp(c(draws)), power, dispersion)
+  densities <- matrix(exp(logs[, 1L]), nrow(draws))
+  cat(sprintf("%-48s held-out log score %.3f\n", label, mean(log(rowMeans(densities)))))
+}
+
+set.seed(1)
 studies <- list(
   sdmTMB = function() {
-    for (cutoff in c(10, 5, 2.5, 1)) {
-      mesh <- suppressMessages(sdmTMB::make_mesh(cod, c("X", "Y"), cutoff = cutoff))
-      fit <- sdmTMB::sdmTMB(
-        linear, cod, mesh,
+    fit_to <- function(data, cutoff) {
+      mesh <- suppressMessages(sdmTMB::make_mesh(data, c("X", "Y"), cutoff = cutoff))
+      sdmTMB::sdmTMB(
+        linear, data, mesh,
         family = sdmTMB::tweedie(), time = "year", spatiotemporal = "iid"
       )
+    }
+    parameter <- function(fit, name) {
+      table <- sdmTMB::tidy(fit, "ran_pars")
+      table$estimate[table$term == name]
+    }
+    fit <- fit_to(cod[!held_out, ], 10)
+    draws <- stats::predict(fit, cod[held_out, ], nsim = 2000L)
+    report_score("sdmTMB, cutoff 10", draws, parameter(fit, "tweedie_p"), parameter(fit, "phi"))
+    for (cutoff in c(10, 5, 2.5, 1)) {
+      fit <- fit_to(cod, cutoff)
       square <- utils::tail(sdmTMB::tidy(fit), 1L)
-      others <- sdmTMB::tidy(fit, "ran_pars")
       report(
-        sprintf("sdmTMB, cutoff %g, %d nodes", cutoff, mesh$mesh$n), stats::logLik(fit),
-        square$estimate, square$std.error, others$estimate[others$term == "tweedie_p"]
+        sprintf("sdmTMB, cutoff %g, %d nodes", cutoff, fit$spde$mesh$n), stats::logLik(fit),
+        square$estimate, square$std.error, parameter(fit, "tweedie_p")
       )
     }
   },
@@ -59,6 +77,10 @@ studies <- list(
     # At smoothness 1, sdmTMB's range is twice the length scale.
     report_ours(sprintf("latentgp, smoothness 1, one range of %.1f", 2 * best), at_range(best))
     report_ours("latentgp, default", fit_ours(cod, list()))
+    fit <- fit_ours(cod[!held_out, ], list())
+    draws <- latentgp::sample_gp_posterior(fit, cod[held_out, ], 2000L)$latent
+    found <- utils::tail(summary(fit)$parameters$estimate, 2L)
+    report_score("latentgp, default", draws, found[2L], found[1L])
   },
   glmmTMB = function() {
     early <- transform(cod[cod$year <= 2004, ], place = glmmTMB::numFactor(X, Y), all = 1)

@@ -82,7 +82,10 @@ survey_frame <- function(years = 20L, stations = 500L) {
 
 # Trawls for Pacific cod in nine surveys. The depths are scaled.
 cod_frame <- function() {
-  cod <- load_data("pcod", "sdmTMB")$pcod
+  # The data come with the peer, which may be installed in another R.
+  file <- tempfile()
+  run_rscript("sdmTMB", c("-e", "saveRDS(sdmTMB::pcod, commandArgs(TRUE))", file))
+  cod <- readRDS(file)
   data.frame(
     x = cod$X, y = cod$Y, year = cod$year, depth = cod$depth_scaled, depth2 = cod$depth_scaled2,
     density = cod$density, held_out = seq_len(nrow(cod)) %% 10L == 0L

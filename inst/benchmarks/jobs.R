@@ -105,7 +105,7 @@ jobs <- list(
 )
 
 # Its data come with its peer.
-if (nzchar(system.file(package = "sdmTMB"))) {
+if (nzchar(system.file(package = "sdmTMB")) || nzchar(Sys.getenv("RSCRIPT_sdmTMB"))) {
   jobs$cod <- formula_job(
     cod_frame(), "tweedie", "responses",
     errors = TRUE,
