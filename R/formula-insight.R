@@ -81,7 +81,8 @@ find_parameters.latentgp <- function(x, flatten = FALSE, ...) {
 }
 
 get_parameters.latentgp <- function(x, ...) {
-  estimates <- stats::na.omit(stats::coef(x))
+  # marginaleffects reads the coefficients that it has moved through this.
+  estimates <- utils::head(get_coef.latentgp(x), -direction_count)
   data.frame(Parameter = as.character(names(estimates)), Estimate = as.double(estimates))
 }
 

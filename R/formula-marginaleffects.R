@@ -47,8 +47,11 @@ get_predict.latentgp <- function(model, newdata, type = "response", ..., exclude
   frame <- newdata[names(newdata) %in% c(predictor_variables(model), "term", "contrast")]
   moves <- utils::tail(attr(model, "moved"), direction_count) - direction_origin
   arguments <- list(type = c(type, "response")[1L], exclude = exclude, re.form = re.form)
-  estimate <-
-    if (length(moves) == 0L) note_prediction(model, frame, arguments) else moved_prediction(frame, moves)
+  estimate <- if (length(moves) == 0L) {
+    note_prediction(model, frame, arguments)
+  } else {
+    moved_prediction(frame, moves)
+  }
   rows <- if (is.null(newdata[["rowid"]])) seq_len(nrow(frame)) else newdata$rowid
   table <- data.frame(rowid = rows, estimate = c(unname(estimate)))
   if (is.matrix(estimate)) table$group <- rep(colnames(estimate), each = nrow(frame))
