@@ -1,6 +1,7 @@
 #define USE_FC_LEN_T
 #include "numeric/linalg.h"
 
+#include "numeric/level3.h"
 #include "numeric/threads.h"
 #include "numeric/triangle.h"
 
@@ -9,10 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Every dimension is the row or column count of an R matrix, so it fits the BLAS's int. */
-#define INT_ADDRESS(x) (&(const int){(int)(x)})
-
-static const double ONE = 1, MINUS_ONE = -1, ZERO = 0;
+static const double ONE = 1;
 
 /* The cubic routines go panel by panel, each applied at once to all that it affects. A panel stays
  * in cache, which doubles the speed of the reference BLAS on a large matrix and costs a tuned one
@@ -85,10 +83,7 @@ void mat_multiply(const char *ops, idx_t m, idx_t n, idx_t k, double alpha, cons
      INT_ADDRESS(1), &beta, c, INT_ADDRESS(1) FCONE);
     return;
   }
-  F77_CALL(dgemm)
-  (ops, ops + 1, INT_ADDRESS(m), INT_ADDRESS(n), INT_ADDRESS(k), &alpha, a,
-   INT_ADDRESS(idx_max(ld_a, 1)), b, INT_ADDRESS(idx_max(ld_b, 1)), &beta, c,
-   INT_ADDRESS(ld_c) FCONE FCONE);
+  blas_gemm(ops, m, n, k, alpha, a, ld_a, b, ld_b, beta, c, ld_c);
 }
 
 void symmetric_product(idx_t n, idx_t k, const double *a, idx_t ld_a, const double *b, idx_t ld_b,
@@ -111,9 +106,7 @@ void symmetric_add_multiple(symmetric_matrix a, idx_t k, double alpha, const dou
                             double *y, idx_t ld_y) {
   const char *half = a.upper ? "U" : "L";
   if (k > 3) {
-    F77_CALL(dsymm)
-    ("L", half, INT_ADDRESS(a.n), INT_ADDRESS(k), &alpha, a.values, INT_ADDRESS(a.n), x,
-     INT_ADDRESS(ld_x), &ONE, y, INT_ADDRESS(ld_y) FCONE FCONE);
+    blas_symm(a.upper ? "LU" : "LL", a.n, k, alpha, a.values, a.n, x, ld_x, 1, y, ld_y);
     return;
   }
   for (idx_t j = 0; j < k; j++) F77_CALL(dsymv)
@@ -122,15 +115,11 @@ void symmetric_add_multiple(symmetric_matrix a, idx_t k, double alpha, const dou
 }
 
 void symmetric_multiply_rows(symmetric_matrix a, idx_t m, const double *x, double *y, idx_t ld_y) {
-  F77_CALL(dsymm)
-  ("R", a.upper ? "U" : "L", INT_ADDRESS(m), INT_ADDRESS(a.n), &ONE, a.values, INT_ADDRESS(a.n), x,
-   INT_ADDRESS(idx_max(m, 1)), &ZERO, y, INT_ADDRESS(idx_max(ld_y, 1)) FCONE FCONE);
+  blas_symm(a.upper ? "RU" : "RL", m, a.n, 1, a.values, a.n, x, m, 0, y, ld_y);
 }
 
 void symmetric_add_square(idx_t n, idx_t k, double alpha, const double *a, double *upper) {
-  F77_CALL(dsyrk)
-  ("U", "N", INT_ADDRESS(n), INT_ADDRESS(k), &alpha, a, INT_ADDRESS(n), &ONE, upper,
-   INT_ADDRESS(n) FCONE FCONE);
+  blas_syrk('U', n, k, alpha, a, n, upper, n);
 }
 
 void symmetric_add_products(idx_t n, idx_t k, double alpha, const double *a, const double *b,
@@ -149,10 +138,8 @@ bool cholesky_lower(idx_t n, double *a) {
     F77_CALL(dpotrf)("L", &width, corner, &ld, &info FCONE);
     if (info != 0) return false;
     if (rest == 0) break;
-    F77_CALL(dtrsm)
-    ("R", "L", "T", "N", &rest, &width, &ONE, corner, &ld, below, &ld FCONE FCONE FCONE FCONE);
-    F77_CALL(dsyrk)
-    ("L", "N", &rest, &width, &MINUS_ONE, below, &ld, &ONE, below + width * n, &ld FCONE FCONE);
+    blas_trsm("RLT", rest, width, 1, corner, n, below, n);
+    blas_syrk('L', rest, width, -1, below, n, below + width * n, n);
     host_check_interrupt();
   }
   return true;
@@ -173,18 +160,15 @@ void cholesky_solve(cholesky_factor factor, idx_t k, double *b, idx_t ld) {
      INT_ADDRESS(n), b, INT_ADDRESS(1) FCONE FCONE FCONE);
     return;
   }
-  int info = 0;
-  F77_CALL(dpotrs)
-  (half, INT_ADDRESS(n), INT_ADDRESS(k), factor.values, INT_ADDRESS(n), b, INT_ADDRESS(ld),
-   &info FCONE);
+  blas_trsm(factor.upper ? "LUT" : "LLN", n, k, 1, factor.values, n, b, ld);
+  blas_trsm(factor.upper ? "LUN" : "LLT", n, k, 1, factor.values, n, b, ld);
 }
 
 static void solve_from_right(cholesky_factor factor, idx_t first, idx_t width, bool transpose,
                              idx_t m, double *b, idx_t ld) {
-  F77_CALL(dtrsm)
-  ("R", factor.upper ? "U" : "L", transpose ? "T" : "N", "N", INT_ADDRESS(m), INT_ADDRESS(width),
-   &ONE, factor.values + first + first * factor.n, INT_ADDRESS(factor.n), b + first * ld,
-   INT_ADDRESS(ld) FCONE FCONE FCONE FCONE);
+  const char how[] = {'R', factor.upper ? 'U' : 'L', transpose ? 'T' : 'N'};
+  blas_trsm(how, m, width, 1, factor.values + first + first * factor.n, factor.n, b + first * ld,
+            ld);
 }
 
 void whiten_rows(cholesky_factor factor, idx_t m, double *b, idx_t ld) {
@@ -215,12 +199,9 @@ void invert_lower(idx_t n, double *lower) {
     const int width = (int)idx_min(PANEL, n - j), rest = ld - j - width;
     double *corner = lower + j + j * n, *below = corner + width, *left = lower + j;
     int info = 0;
-    F77_CALL(dtrsm)
-    ("R", "L", "N", "N", &rest, &width, &MINUS_ONE, corner, &ld, below,
-     &ld FCONE FCONE FCONE FCONE);
+    blas_trsm("RLN", rest, width, -1, corner, n, below, n);
     mat_multiply("NN", rest, j, width, 1, below, n, left, n, 1, left + width, n);
-    F77_CALL(dtrsm)
-    ("L", "L", "N", "N", &width, &j, &ONE, corner, &ld, left, &ld FCONE FCONE FCONE FCONE);
+    blas_trsm("LLN", width, j, 1, corner, n, left, n);
     F77_CALL(dtrtri)("L", "N", &width, corner, &ld, &info FCONE FCONE);
     host_check_interrupt();
   }
@@ -232,9 +213,8 @@ void square_upper(idx_t n, double *upper) {
     const int width = (int)idx_min(PANEL, n - j);
     double *above = upper + j * n, *corner = above + j;
     int info = 0;
-    F77_CALL(dsyrk)("U", "N", &j, &width, &ONE, above, &ld, &ONE, upper, &ld FCONE FCONE);
-    F77_CALL(dtrmm)
-    ("R", "U", "T", "N", &j, &width, &ONE, corner, &ld, above, &ld FCONE FCONE FCONE FCONE);
+    blas_syrk('U', j, width, 1, above, n, upper, n);
+    blas_trmm("RUT", j, width, 1, corner, n, above, n);
     F77_CALL(dlauum)("U", &width, corner, &ld, &info FCONE);
     host_check_interrupt();
   }

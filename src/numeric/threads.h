@@ -10,7 +10,8 @@
 enum { MOST_THREADS = 256 };
 
 /* A loop body over items [begin, end). `thread` is below the count given to parallel_for(), and
- * picks the caller's per-thread scratch. A body must not allocate, fail or call R or the BLAS. */
+ * picks the caller's per-thread scratch. A body must not allocate, fail or call R, nor the BLAS
+ * other than in level3.c. */
 typedef void parallel_body(void *context, idx_t begin, idx_t end, int thread);
 
 /* How many threads a job of about `nanoseconds` on one core deserves. */
