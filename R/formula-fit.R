@@ -44,6 +44,8 @@
 #' parameter has a weak prior that is scaled by the data. Estimates and predictions are those at the
 #' posterior mode of these parameters. Every standard error, interval and test allows for their
 #' uncertainty, so that 95% intervals cover about 95% of the time even with few rows or groups.
+#' For a Matern 3/2 kernel whose range is estimated, they also allow that the function is as rough
+#' as the exponential kernel's, as far as the data leave that open.
 #' `vignette("methods", package = "latentgp")` gives the priors and the measured coverage.
 #'
 #' `priors` replaces the weak priors that it names, and `priors = list()` removes all of them.

@@ -47,9 +47,10 @@
 #' Kubernetes, Slurm and systemd use. They are read when the package is loaded.
 #'
 #' @section Speed:
-#' Dense models are several times faster with a tuned BLAS, such as OpenBLAS or Apple's Accelerate,
-#' than with R's own. The manual *R Installation and Administration* explains how to switch, under
-#' "Linear algebra". `vignette("performance", package = "latentgp")` has timings with both.
+#' R's own BLAS runs on one core, so the package shares its work among its own threads. Dense models
+#' are still several times faster with a tuned BLAS, such as OpenBLAS or Apple's Accelerate. The
+#' manual *R Installation and Administration* explains how to switch, under "Linear algebra".
+#' `vignette("performance", package = "latentgp")` has timings with both.
 #'
 #' @section Limits:
 #' A request past one of these is refused before any work is done.

@@ -61,9 +61,10 @@ Kubernetes, Slurm and systemd use. They are read when the package is loaded.
 
 \section{Speed}{
 
-Dense models are several times faster with a tuned BLAS, such as OpenBLAS or Apple's Accelerate,
-than with R's own. The manual \emph{R Installation and Administration} explains how to switch, under
-"Linear algebra". \code{vignette("performance", package = "latentgp")} has timings with both.
+R's own BLAS runs on one core, so the package shares its work among its own threads. Dense models
+are still several times faster with a tuned BLAS, such as OpenBLAS or Apple's Accelerate. The
+manual \emph{R Installation and Administration} explains how to switch, under "Linear algebra".
+\code{vignette("performance", package = "latentgp")} has timings with both.
 }
 
 \section{Limits}{

@@ -91,6 +91,7 @@ SEXP ffi_pivots(SEXP spec, SEXP x, SEXP most, SEXP importance);
 SEXP ffi_cliques(SEXP spec, SEXP x, SEXP neighbours);
 SEXP ffi_cross_products(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP columns);
 SEXP ffi_exact_places(SEXP spec, SEXP x, SEXP structure, SEXP good_enough, SEXP most);
-SEXP ffi_threshold_fill(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP threshold, SEXP most);
+SEXP ffi_threshold_fill(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP thresholds,
+                        SEXP limits);
 
 #endif

@@ -150,7 +150,7 @@ static void symm_tile(const call *self, idx_t i, idx_t j, int m, int n) {
 
 void blas_symm(const char *how, idx_t m, idx_t n, double alpha, const double *a, idx_t ld_a,
                const double *b, idx_t ld_b, double beta, double *c, idx_t ld_c) {
-  run_sided((call){symm_tile, how, m, n, 0, alpha, beta, a, b, c, (int)ld_a, (int)ld_b, (int)ld_c,
-                   0, 0});
+  run_sided(
+      (call){symm_tile, how, m, n, 0, alpha, beta, a, b, c, (int)ld_a, (int)ld_b, (int)ld_c, 0, 0});
 }
 /* NOLINTEND(readability-non-const-parameter) */

@@ -7,7 +7,11 @@ test_both_backends("a group of zero counts is named, and a prior cures it", {
   expect_match(summary(fit)$notes, "No finite estimate", all = FALSE)
   expect_lt(confint(fit)["soilsand", 2], 0)
   expect_warning(
-    quiet_fit(n ~ soil + gp(lon, lat), d, poisson(), reml = FALSE),
+    # A search need not converge on its way to infinity.
+    suppressWarnings(
+      quiet_fit(n ~ soil + gp(lon, lat), d, poisson(), reml = FALSE),
+      "gaussianprocesses_convergence_warning"
+    ),
     "a prior, such as `coefficients = coefficient_prior"
   )
   expect_silent(fit <- update(fit, coefficients = coefficient_prior(0, 4)))

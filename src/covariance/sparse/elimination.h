@@ -12,11 +12,11 @@ typedef struct {
 } entry_list;
 
 typedef struct {
-  pair_list pairs; /* row i: i itself, then its earlier partners in rising order */
-  pair_list later; /* for each row that is not full, the rows that have it as a partner */
+  pair_list pairs;           /* row i: i itself, then its earlier partners in rising order */
+  pair_list later;           /* for each row that is not full, the rows that have it as a partner */
   const int32_t *later_slot; /* beside each of those: where in `pairs` it has that partner */
-  idx_t dense;     /* the first so many rows are full, and go to LAPACK */
-  bool exact;      /* closed under elimination, so that a factorization drops nothing */
+  idx_t dense;               /* the first so many rows are full, and go to LAPACK */
+  bool exact;                /* closed under elimination, so that a factorization drops nothing */
 } factor_pattern;
 
 static inline idx_t pair_count(pair_list pairs) {

@@ -37,8 +37,8 @@ double sparse_exact_places(sparse *self, double good_enough, double most, int32_
 typedef struct {
   idx_t count;
   const double *thresholds; /* each a third of the last */
-  double allowed;           /* error in the log likelihood; if infinite, the first to work will do */
-  double most;              /* entries */
+  double allowed; /* error in the log likelihood; if infinite, the first to work will do */
+  double most;    /* entries */
 } fill_request;
 
 typedef struct {
