@@ -9,6 +9,9 @@ most_class_scale <- 20
 # The prior on its logarithm, without which a few rows that are all classified rightly would send it
 # to that limit. Expectation propagation needs 0 to 0.7 on those data.
 class_scale_sd <- 0.25
+# Cavities are a little optimistic, and too much confidence costs more than too little. With all of
+# their log factor, the held-out log loss rose on Vowel and on letters.
+cavity_trust <- 0.75
 
 #' Stretch a softmax model's posterior mean, and all that is in proportion to it
 #'
@@ -67,7 +70,8 @@ class_scale <- function(model, offset) {
   }
   best <- stats::optimize(log_score, c(0, log(most_class_scale)), maximum = TRUE, tol = 0.03)
   # A free parameter gains up to about 1 by chance, so the factor is 1 for a gain of no more.
-  exp(best$maximum * (1 - 1 / max(best$objective - plain, 1)))
+  trust <- if (is.null(model$approximation)) cavity_trust else 1
+  exp(trust * best$maximum * (1 - 1 / max(best$objective - plain, 1)))
 }
 
 #' The `class_posterior()` of some rows, from a fit with other weights

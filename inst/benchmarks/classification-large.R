@@ -26,11 +26,9 @@ compare <- function(y, rows) {
   test <- data[16001:20000, ]
   set.seed(1)
   peer <- timed(kernlab::ksvm(y ~ ., train, prob.model = TRUE))
-  # With many classes, its default way to join pairs of them does far worse than the other.
-  for (coupler in c("minpair", if (nlevels(y) > 2L) "pkpd")) {
-    found <- timed(kernlab::predict(peer$value, test, "probabilities", coupler = coupler))
-    report(paste("ksvm", coupler), peer, found, test$y)
-  }
+  report("ksvm", peer, timed(kernlab::predict(peer$value, test, "probabilities")), test$y)
+  # With many classes, its votes are far better than its probabilities.
+  cat(sprintf("ksvm by votes: accuracy %.3f\n", mean(kernlab::predict(peer$value, test) == test$y)))
   ours <- timed({
     fit <- latentgp(y ~ gp(.), train)
     summary(fit)
