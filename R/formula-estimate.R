@@ -121,20 +121,29 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   if (posterior) fitted$problem <- sufficient_problem(with_normal_responses(fitted$problem, model))
   may_use_ep <- may_use_ep && fitted$problem$method != "gaussian"
   found <- with_fitted_objective(fitted, function(objective) {
-    if (!is.finite(objective$value(fitted$par))) {
-      return(list()) # a plain fit whose coefficients have no finite integral
-    }
-    error <- if (may_use_ep) laplace_error(objective, fitted, model)
-    mode <- describe_mode(objective, fitted)
     sizes <- objective$variances & present
-    if (may_use_ep && any(sizes) && laplace_error_matters(error, diag(mode$information)[sizes])) {
-      return(NULL)
-    }
-    points <- if (any(varied)) posterior_points(objective, fitted, mode, varied, !posterior)
-    list(points = points, mode = mode, error = error)
+    explore_posterior(objective, fitted, model, varied, !posterior, if (may_use_ep) sizes)
   })
   model$posterior$points <- found[["points"]]
   if (has_posterior(model)) model$posterior$points$rival <- rough_rival(fitted, found$mode)
   fitted$at_mode <- found[["mode"]]$likelihood
   if (!is.null(found)) list(gp = model, laplace_error = found$error[["plugged"]], fitted = fitted)
+}
+
+#' @inheritParams posterior_points
+#' @inheritParams with_uncertainty
+#' @param sizes Logical vector: the variances on which to judge the Laplace error; or `NULL`.
+#' @return A list of the `mode`, any `points` and any `error`; or `NULL` if that error matters.
+#' @noRd
+explore_posterior <- function(objective, fitted, model, varied, linear, sizes) {
+  if (!is.finite(objective$value(fitted$par))) {
+    return(list()) # a plain fit whose coefficients have no finite integral
+  }
+  error <- if (!is.null(sizes)) laplace_error(objective, fitted, model)
+  mode <- describe_mode(objective, fitted)
+  if (any(sizes) && laplace_error_matters(error, diag(mode$information)[sizes])) {
+    return(NULL)
+  }
+  points <- if (any(varied)) posterior_points(objective, fitted, mode, varied, linear)
+  list(points = points, mode = mode, error = error)
 }

@@ -94,7 +94,8 @@ nested_cells <- function(points, group) {
   before <- order[-n]
   after <- order[-1L]
   # Two rows part at the highest bit in which they differ.
-  differing <- if (grouped) as.integer(2^bits) * (group[after] != group[before]) else integer(n - 1L)
+  differing <- integer(n - 1L)
+  if (grouped) differing <- as.integer(2^bits) * (group[after] != group[before])
   for (cube in cubes) differing <- bitwOr(differing, bitwXor(cube[after], cube[before]))
   gaps <- ceiling(log2(differing + 1))
   counts <- rev(tabulate(1 + gaps, bits + 2L))

@@ -40,8 +40,8 @@ with_objective <- function(problem, space, settings, par, action) {
 #' @inheritParams with_objective
 #' @param first Numeric vector: the point for which the back end was readied.
 #' @return The list that `maximize()` takes, with its `state`: the `par` last evaluated, the last
-#'   `fit` that succeeded or `error` that did not, the `first_value`, the `prior` terms, and the `coefficient_slopes`
-#'   that came with the last information.
+#'   `fit` that succeeded or `error` that did not, the `first_value`, the `prior` terms, and the
+#'   `coefficient_slopes` that came with the last information.
 #' @noRd
 search_objective <- function(session, space, settings, first) {
   state <- list2env(list(first_value = -Inf))

@@ -52,5 +52,6 @@ likelihood_search <- function(model, explored) {
     explored$problem$design$method <- method
     explored$problem$profile <- TRUE
   }
-  c(explored, offset = if (is_latent(model)) model$log_marginal_likelihood - explored$at_mode else 0)
+  offset <- if (is_latent(model)) model$log_marginal_likelihood - explored$at_mode else 0
+  c(explored, offset = offset)
 }

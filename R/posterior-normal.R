@@ -1,5 +1,5 @@
-# With many rows to each effect, the likelihood of a latent model is all but normal near its mode. Its
-# hyperparameters' posterior can then be explored on the few made-up rows of sparse-sufficient.R.
+# With many rows to each effect, the likelihood of a latent model is all but normal near its mode.
+# Its hyperparameters' posterior can then be explored on the made-up rows of sparse-sufficient.R.
 
 # The most that the effects' posterior variance may be, on average over the rows. The weights of a
 # link then vary by about a seventh, and evenly to either side.

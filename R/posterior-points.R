@@ -45,7 +45,7 @@ posterior_points <- function(objective, fitted, mode, varied, linear) {
     shifts = matrix(gather("estimate") - mode$estimate, length(mode$estimate), length(points)),
     covariances = lapply(points, `[[`, "covariance"), covariance = mode$covariance,
     linear = linear,
-    zero_drops = if (!linear) zero_drops(objective, fitted, mode$information, varied, mode$likelihood)
+    zero_drops = if (!linear) zero_drops(objective, fitted, mode, varied)
   ))
 }
 
@@ -111,8 +111,8 @@ latent_size <- function(objective) {
 #'
 #' @inheritParams posterior_points
 #' @return A list: the `value`, its part from the `likelihood`, `latent_size()` as `size`, and the
-#'   fields of `fitted_coefficients()`; those estimates' `slopes` in the standard coordinates; and the
-#'   `information`, which is minus the Hessian of the log posterior.
+#'   fields of `fitted_coefficients()`; those estimates' `slopes` in the standard coordinates; and
+#'   the `information`, which is minus the Hessian of the log posterior.
 #' @noRd
 describe_mode <- function(objective, fitted) {
   par <- fitted$par
@@ -245,25 +245,25 @@ fitted_coefficients <- function(objective, fitted) {
 
 #' The log likelihood lost by setting to zero each variance that might do without
 #'
-#' @inheritParams principal_axes
-#' @param top Number: the log likelihood at the mode.
+#' @inheritParams posterior_points
 #' @noRd
-zero_drops <- function(objective, fitted, information, varied, top) {
+zero_drops <- function(objective, fitted, mode, varied) {
   space <- fitted$space
   lost <- function(move) {
-    top - objective$value(moved_point(fitted, move)) + sum(objective$state$prior[1L, ])
+    mode$likelihood - objective$value(moved_point(fitted, move)) + sum(objective$state$prior[1L, ])
   }
   # Once a variance is zero, the rest of its term has no effect.
   others <- function(i) varied & (space$term != space$term[i] | objective$variances)
   # The loss is at least half of the information that is left when those take over what they can.
   doubtful <- Filter(function(i) {
-    sum(principal_axes(information, others(i))[i, ]^2) > 1 / (4 * point_drop)
+    sum(principal_axes(mode$information, others(i))[i, ]^2) > 1 / (4 * point_drop)
   }, which(objective$variances))
   drops <- vapply(doubtful, function(i) {
     move <- replace(0 * fitted$par, i, space$lower[i] - fitted$par[i])
     # The other terms may take over what this one explained.
     if (lost(move) > point_drop && lost(move) < 10 * point_drop) {
-      move <- onto_ridge(objective, fitted, move, principal_axes(information, others(i) & move == 0))
+      axes <- principal_axes(mode$information, others(i) & move == 0)
+      move <- onto_ridge(objective, fitted, move, axes)
     }
     lost(move)
   }, 0)

@@ -1,9 +1,21 @@
 # Doubt about how smooth the functions are. Data can rarely tell the fine detail of a rough function
 # from noise, and intervals that rule it out cover 87% where it is there. So a Matern 3/2 kernel has
-# an exponential rival, which starts out as probable. The rival changes errors, but no estimate.
+# an exponential rival, with a share in every error. The rival changes no estimate.
 
-# A rival with less than this share of the posterior would change no error by 1%.
-least_rival_share <- 0.02
+#' The rival's share, from the amount by which its log posterior is the higher
+#'
+#' The lead counts twice, because the model also stands for smoother kernels, which gain about what
+#' the rival loses. The share at a tie was chosen in the coverage study, as the least that covers
+#' rough functions 91% of the time.
+#'
+#' @param lead Number.
+#' @noRd
+rival_share <- function(lead) {
+  stats::plogis(2 * lead + stats::qlogis(0.4))
+}
+
+# Further behind, its share is below 2%, and would change no error by 1%.
+least_rival_lead <- -1.75
 
 #' A problem with some of its kernel's leaves made exponential, which keeps their parameters
 #'
@@ -37,7 +49,7 @@ rough_rival <- function(fitted, mode) {
     return(NULL)
   }
   fitted$problem <- roughened(fitted$problem, leaves)
-  least <- mode$value + stats::qlogis(least_rival_share)
+  least <- mode$value + least_rival_lead
   # A rough field needs more fill than the model's, which is only worth finding for a close rival.
   margin <- if (has_fill(fitted$problem)) allowed_fill_error(fitted$problem) else 0
   start <- moved_point(fitted, rival_guess(fitted, mode$information, leaves))
@@ -48,7 +60,7 @@ rough_rival <- function(fitted, mode) {
   }
   if (run$value > least) {
     list(
-      leaves = leaves, share = stats::plogis(run$value - mode$value),
+      leaves = leaves, share = rival_share(run$value - mode$value),
       move = moves_by_path(run$par - fitted$par, space), shift = run$estimate - mode$estimate,
       covariance = run$covariance
     )

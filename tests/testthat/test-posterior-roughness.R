@@ -18,9 +18,9 @@ test_that("errors are those of a mixture with the exponential kernel's own fit",
   fit <- latentgp(y ~ gp(x), d)
   rough <- latentgp(y ~ gp(x, kernel = "matern12"), d)
   expect_null(rough$gp$posterior$points$rival)
-  share <- plogis(fit$gp$optimization$objective - rough$gp$optimization$objective)
-  # The rival's climb stops within 0.05 of its top.
-  expect_equal(fit$gp$posterior$points$rival$share, share, tolerance = 0.03)
+  share <- plogis(2 * (fit$gp$optimization$objective - rough$gp$optimization$objective) - log(1.5))
+  # The rival's climb stops within 0.05 of its top, and its lead counts twice.
+  expect_equal(fit$gp$posterior$points$rival$share, share, tolerance = 0.06)
   at_mode <- lapply(list(fit, rough), function(one) predict_gp(one$gp, cbind(new$x, 1, 0)))
   excess <- at_mode[[2L]]$latent_variance - at_mode[[1L]]$latent_variance +
     (at_mode[[2L]]$mean - at_mode[[1L]]$mean)^2
@@ -60,12 +60,12 @@ test_that("beside many groups, the sparse back end gives the rival the dense one
     d <- data.frame(g, x = runif(700)[g] + rnorm(1400) / 500, y = runif(700)[g] + rnorm(1400) / 500)
     transform(d, z = sin(6 * x) * cos(6 * y) / 2 + rnorm(700)[g] + rnorm(1400, sd = 0.2))
   })
-  odds <- vapply(c("sparse", "dense"), function(approximation) {
+  leads <- vapply(c("sparse", "dense"), function(approximation) {
     fit <- latentgp(z ~ gp(x, y) + (1 | g), d, approximation = approximation, n_starts = 1)
-    qlogis(fit$gp$posterior$points$rival$share)
+    qlogis(fit$gp$posterior$points$rival$share) / 2
   }, 0)
   # Each of the two sparse likelihoods may be off by 0.5.
-  expect_lt(abs(diff(odds)), 1)
+  expect_lt(abs(diff(leads)), 1)
   held <- latentgp(z ~ gp(x, y, length_scale = 0.3), d[1:100, ])
   expect_null(held$gp$posterior$points$rival)
 })
