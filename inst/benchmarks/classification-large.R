@@ -3,7 +3,7 @@
 # are held out. Times are CPU seconds, and ours include summary(). It takes about five minutes.
 #   OMP_NUM_THREADS=1 Rscript inst/benchmarks/classification-large.R [two all]
 library(latentgp)
-utils::data("LetterRecognition", package = "mlbench")
+glyphs <- get(utils::data("LetterRecognition", package = "mlbench"))
 
 timed <- function(code) {
   seconds <- sum(system.time(code)[c("user.self", "sys.self")])
@@ -21,7 +21,7 @@ report <- function(name, fit, probability, observed) {
 }
 
 compare <- function(y, rows) {
-  data <- data.frame(y = y, LetterRecognition[-1L])
+  data <- data.frame(y = y, glyphs[-1L])
   train <- data[seq_len(rows), ]
   test <- data[16001:20000, ]
   set.seed(1)
@@ -41,11 +41,11 @@ compare <- function(y, rows) {
 
 chosen <- commandArgs(trailingOnly = TRUE)
 if (length(chosen) == 0L || "two" %in% chosen) {
-  seconds <- compare(factor(as.integer(LetterRecognition$lettr) <= 13L), 10000L)
+  seconds <- compare(factor(as.integer(glyphs$lettr) <= 13L), 10000L)
   dense <- timed(fit_gp(1:10000, sin(1:10000), rbf_kernel(1, 1e4), 1))$seconds
   cat(sprintf("%.1f dense factorizations of %.1f s (target 4)\n", seconds[[1L]] / dense, dense))
 }
 if (length(chosen) == 0L || "all" %in% chosen) {
-  seconds <- compare(LetterRecognition$lettr, 16000L)
+  seconds <- compare(glyphs$lettr, 16000L)
   cat(sprintf("%.1f times ksvm's time (target 10)\n", seconds[["ours"]] / seconds[["peer"]]))
 }
