@@ -30,8 +30,8 @@
 #' @section Binary responses:
 #' One yes or no at each point cannot tell a rough field from the link's own noise. The likelihood
 #' is then nearly flat as the variance and the coefficients grow together, and its maximum often has
-#' coefficients ten times too large. So under `method = "ep"`, each parameter that `priors` does not
-#' name gets the weak prior of [latentgp()]. `priors = list()` gives plain maximum likelihood. So
+#' coefficients ten times too large. So under `method = "ep"`, the parameters get the weak priors of
+#' [latentgp()], unless you give `priors`. `priors = list()` gives plain maximum likelihood. So
 #' does a [zero_mean()] or a [constant_mean()], which has no slopes to inflate; and so does the
 #' Laplace approximation, which falls away along that ridge.
 #' @section Stability:
@@ -65,10 +65,10 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
     approximation, trials, weights
   )
   check_restricted_likelihood(problem)
-  has_slopes <- !problem$mean$type %in% c("zero", "constant")
-  if (has_slopes && problem$method == "ep" && is_binary(problem$likelihood, problem$data$trials)) {
-    priors <- with_weak_priors(priors) # see "Binary responses" above
-  }
+  # See "Binary responses" above.
+  on_ridge <- !problem$mean$type %in% c("zero", "constant") && problem$method == "ep" &&
+    is_binary(problem$likelihood, problem$data$trials)
+  if (on_ridge && is.null(priors)) priors <- with_weak_priors(NULL)
   settings <- search_settings(
     nrow(problem$x), n_starts, start_spread, lower, upper, control, gradient,
     parameter_table(problem)$unit, priors

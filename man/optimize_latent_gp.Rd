@@ -136,8 +136,8 @@ is raised. \code{method = "ep"} does not have this fault.
 
 One yes or no at each point cannot tell a rough field from the link's own noise. The likelihood
 is then nearly flat as the variance and the coefficients grow together, and its maximum often has
-coefficients ten times too large. So under \code{method = "ep"}, each parameter that \code{priors} does not
-name gets the weak prior of \code{\link[=latentgp]{latentgp()}}. \code{priors = list()} gives plain maximum likelihood. So
+coefficients ten times too large. So under \code{method = "ep"}, the parameters get the weak priors of
+\code{\link[=latentgp]{latentgp()}}, unless you give \code{priors}. \code{priors = list()} gives plain maximum likelihood. So
 does a \code{\link[=zero_mean]{zero_mean()}} or a \code{\link[=constant_mean]{constant_mean()}}, which has no slopes to inflate; and so does the
 Laplace approximation, which falls away along that ridge.
 }

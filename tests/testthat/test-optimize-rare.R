@@ -71,8 +71,7 @@ test_that("a binary model maximizes the likelihood times its priors, in any unit
       method = "ep", ...
     )
   }
-  model <- learn(rbf_kernel(), priors = list(variance = half_cauchy_prior(0.5)))
-  expect_named(model$optimization$priors, c("variance", "length_scale"))
+  expect_named(learn(rbf_kernel())$optimization$priors, c("variance", "length_scale"))
   model <- learn(rbf_kernel(), priors = list(
     variance = half_cauchy_prior(0.5), length_scale = lognormal_prior(-1)
   ))
