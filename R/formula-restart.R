@@ -189,10 +189,10 @@ frozen_likelihood <- function(model, treatment) {
 #' @noRd
 with_earlier_points <- function(model, old) {
   points <- model$posterior$points <- old$posterior[["points"]]
-  if (is.null(points) || identical(names(stats::coef(old)), names(model$posterior$coefficients))) {
+  if (is.null(points)) {
     return(model)
   }
-  # Other coefficients, such as that of a further year, respond to the points in their own way.
+  # The points stay where they were, but the coefficients respond to them as the new data say.
   read <- function(session, ...) fitted_coefficients(list(climbed = session), session)
   found <- at_points(model, read, joint = TRUE)
   shift <- function(point) point$estimate - found[[1L]]$estimate
@@ -205,7 +205,7 @@ with_earlier_points <- function(model, old) {
   )
   rival <- rival_model(model)
   if (!is.null(rival)) {
-    points$rival$shift <- unname(stats::coef(rival) - model$posterior$coefficients)
+    points$rival$shift <- unname(stats::coef(rival)) - found[[1L]]$estimate
     points$rival$covariance <- unname(stats::vcov(rival))
   }
   model$posterior$points <- points

@@ -65,3 +65,15 @@ test_that("a refit starts from the earlier estimates, and ends where a fresh fit
     tidy(update(fit, data = d), "parameters"), tidy(fresh, "parameters"), tolerance = 1e-4
   )
 })
+
+test_that("a frozen update has the standard errors of the new data, in their units", {
+  d <- plot_readings()
+  fit <- quiet_fit(y ~ z + gp(x) + (1 | plot), d[1:30, ])
+  error <- function(fit) sqrt(vcov(fit)["z", "z"])
+  expect_equal(vcov(update(fit, data = d[1:30, ], refit = FALSE)), vcov(fit), tolerance = 1e-3)
+  rescaled <- update(fit, data = transform(d[1:30, ], z = 1000 * z), refit = FALSE)
+  expect_equal(1000 * error(rescaled), error(fit), tolerance = 1e-3)
+  frozen <- update(fit, data = d, refit = FALSE)
+  joint <- predict(frozen, transform(d[c(1L, 1L), ], z = 0:1), cov.fit = TRUE)$cov.fit
+  expect_equal(error(frozen), sqrt(sum(joint * c(1, -1, -1, 1))), tolerance = 1e-3)
+})
