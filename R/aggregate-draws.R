@@ -9,7 +9,7 @@ least_shared_values <- 2e7
 shift_sample <- 500L
 
 #' @param job List of the `parts` from `fit_sampler()`, the `summary` from `group_summary()`, the
-#'   `type` and the `stretch` of the tails.
+#'   `type` and the `tails` from `heavy_tails()`.
 #' @param n_draws Whole number.
 #' @return A list of matrices from `summarize_groups()`: of the `plain` draws, and of `wide` ones.
 #' @noRd
@@ -32,9 +32,9 @@ aggregate_draws <- function(job, n_draws) {
 #' @inheritParams aggregate_draws
 #' @noRd
 draw_batches <- function(batches, job) {
-  summarize <- function(parts) {
+  summarize <- function(parts, summary = job$summary) {
     values <- if (job$type == "link") parts[[1L]]$latent else response_means(parts)
-    summarize_groups(job$summary, values)
+    summarize_groups(summary, values)
   }
   done <- cumsum(vapply(batches, `[[`, 0, "count"))
   status <- new_status_line(progress_delay())
@@ -44,7 +44,12 @@ draw_batches <- function(batches, job) {
       parts <- with_seed(batch$seed, draw(batch$count))
       plain <- summarize(parts)
       status$show(function(elapsed) sprintf("%d of %d draws in %.0f s", so_far, max(done), elapsed))
-      wide <- if (job$stretch == 1) plain else summarize(lapply(parts, widened, job$stretch))
+      wide <- plain
+      for (tail in job$tails) {
+        own <- summarize(lapply(parts, widened_rows, tail$used, tail$stretch), tail)
+        rows <- rep_len(tail$has_group, nrow(wide)) # once for each grade
+        wide[rows, ] <- own[rows, ]
+      }
       list(plain = plain, wide = wide)
     }, batches, done)
   })

@@ -9,11 +9,16 @@
 #' what is unknown of the fields. So it needs no correction for bias, and does not depend on the
 #' draws. For a function of your own, it is the mean over the draws.
 #'
-#' `std.error` is the standard deviation of the draws, which 1,000 of them give to about 2%. The
-#' interval runs between their quantiles, so it is skewed where the total is. With few rows it is
-#' widened as [predict.latentgp()] widens its own, by a t distribution. If the data favour a rougher
-#' field than the fitted kernel, the draws follow them, and need not centre on the estimate. The
-#' interval is for the expected total, without the noise of new responses.
+#' The interval runs between quantiles of the draws, so it is skewed where the total is. Where few
+#' data inform a group, it is widened as [predict.latentgp()] widens its own, by a t distribution.
+#' If the data favour a rougher field than the fitted kernel, the draws follow them, and need not
+#' centre on the estimate. The interval is for the expected total, without the noise of new
+#' responses.
+#'
+#' `std.error` is the standard deviation of the draws. If the interval is nearly symmetric, 1,000
+#' draws give it to about 2%. Under a log link, a group with hardly any counts or far from the data
+#' has a very skewed total. Its few largest draws then set `std.error`, which changes with the seed
+#' and can be far above both `estimate` and `conf.high`. Report the interval for such a group.
 #'
 #' Draws are summed as they are made, so memory does not grow with their number. A long job shows
 #' its progress in interactive use. Large sums and means run on your future plan, with the same
@@ -92,7 +97,7 @@ gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c
   on_link <- type == "link" || is_linear_response(object)
   job <- list(
     parts = fit_sampler(targets, stand_in_rows(summary, expected, on_link)), summary = summary,
-    type = type, stretch = tail_stretch(targets, level)
+    type = type, tails = heavy_tails(summary, targets, level)
   )
   drawn <- with_seed(seed, aggregate_draws(job, n_draws))
   estimate <- if (is.null(expected)) rowMeans(drawn$plain) else summarize_groups(summary, expected)
@@ -201,28 +206,6 @@ call_summary <- function(values, fun, weights) {
 #' @noRd
 expected_values <- function(targets, type) {
   matrix(Reduce(`*`, lapply(with_side_posteriors(targets$parts), part_estimate, type)))
-}
-
-#' The factor that gives a normal interval the reach of the t interval of a typical prediction
-#'
-#' @inheritParams group_summary
-#' @inheritParams gp_aggregate
-#' @noRd
-tail_stretch <- function(targets, level) {
-  df <- vapply(without_sides(targets$parts), function(target) {
-    if (is_plain_regression(target$fit)) {
-      return(as.double(most_df(target$fit)))
-    }
-    if (has_classes(target$model)) {
-      return(Inf)
-    }
-    x <- target$x[spread_positions(nrow(target$x), 50L), , drop = FALSE]
-    df <- with_spread(whole_posterior(target$model, x))[["df"]]
-    if (is.null(df)) Inf else stats::median(df)
-  }, 0)
-  stretch <- stats::qt((1 + level) / 2, min(df)) / stats::qnorm((1 + level) / 2)
-  # Less than this is lost in the error of a quantile of the draws, and would double their cost.
-  if (stretch > 1.02) stretch else 1
 }
 
 #' @param groups List from `aggregate_groups()`.

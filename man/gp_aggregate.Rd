@@ -82,11 +82,16 @@ The \code{estimate} of a sum or a mean is that of \code{predict(type = "response
 what is unknown of the fields. So it needs no correction for bias, and does not depend on the
 draws. For a function of your own, it is the mean over the draws.
 
-\code{std.error} is the standard deviation of the draws, which 1,000 of them give to about 2\%. The
-interval runs between their quantiles, so it is skewed where the total is. With few rows it is
-widened as \code{\link[=predict.latentgp]{predict.latentgp()}} widens its own, by a t distribution. If the data favour a rougher
-field than the fitted kernel, the draws follow them, and need not centre on the estimate. The
-interval is for the expected total, without the noise of new responses.
+The interval runs between quantiles of the draws, so it is skewed where the total is. Where few
+data inform a group, it is widened as \code{\link[=predict.latentgp]{predict.latentgp()}} widens its own, by a t distribution.
+If the data favour a rougher field than the fitted kernel, the draws follow them, and need not
+centre on the estimate. The interval is for the expected total, without the noise of new
+responses.
+
+\code{std.error} is the standard deviation of the draws. If the interval is nearly symmetric, 1,000
+draws give it to about 2\%. Under a log link, a group with hardly any counts or far from the data
+has a very skewed total. Its few largest draws then set \code{std.error}, which changes with the seed
+and can be far above both \code{estimate} and \code{conf.high}. Report the interval for such a group.
 
 Draws are summed as they are made, so memory does not grow with their number. A long job shows
 its progress in interactive use. Large sums and means run on your future plan, with the same

@@ -103,3 +103,15 @@ test_that("a total never silently lacks a row", {
   expect_gp_error(gp_aggregate(fit, cars, fun = range), "one number")
   expect_gp_error(gp_aggregate(fit, cars, weights = 0, fun = "mean"), "add up to zero")
 })
+
+test_that("each group has the t interval of its own rows, whatever the other groups are", {
+  d <- with_seed(1, data.frame(g = gl(3L, 30L), y = rep(c(-2, 0, 3), each = 30L) + rnorm(90L)))
+  fit <- latentgp(y ~ (1 | g), d)
+  for (levels in list(c("1", "2", "new"), c("1", "new", "other"))) {
+    new <- data.frame(g = levels)
+    found <- gp_aggregate(fit, new, by = ~g, n_draws = 20000L, seed = 1)
+    expected <- predict(fit, new, interval = "confidence")
+    ratios <- (found$conf.high - found$conf.low) / (expected[, "upr"] - expected[, "lwr"])
+    expect_lt(max(abs(ratios - 1)), 0.03)
+  }
+})
