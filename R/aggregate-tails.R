@@ -46,7 +46,8 @@ group_df <- function(target, summary) {
   chosen <- unlist(use.names = FALSE, lapply(split(counted, summary$group[counted]), function(own) {
     own[spread_positions(length(own), tail_sample)]
   }))
-  latent <- with_spread(whole_posterior(target$model, target$x[summary$row[chosen], , drop = FALSE]))
+  x <- target$x[summary$row[chosen], , drop = FALSE]
+  latent <- with_spread(whole_posterior(target$model, x))
   group <- summary$group[chosen]
   size <- abs(summary$weight[chosen])
   share <- (size / stats::ave(size, group, FUN = max))^2 * latent$variance

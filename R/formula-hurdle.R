@@ -10,6 +10,11 @@
 #' fields and parameters of its own. Offsets act only on the positive part. `weights` count rows, in
 #' both parts.
 #'
+#' If a level of a factor has only zeros, nothing is known of its size above zero. The fit warns,
+#' and one coefficient of the positive part is `NA`. Predictions and totals give that level the
+#' term's average over the rows above zero, and their intervals allow for no departure from it. A
+#' random intercept, such as `(1 | year)`, does allow for it.
+#'
 #' A `ziformula` gives the presence part other terms. As in sdmTMB, its coefficients are log odds of
 #' a response above zero. glmmTMB's are those of a zero, and so have the opposite sign.
 #'
@@ -101,6 +106,7 @@ fit_hurdle <- function(request, family) {
     )
   }
   parts <- list(presence = presence, positive = fit_one("positive"))
+  warn_of_empty_levels(parts$positive, parts$presence$used)
   environment(formula) <- environment(parts$positive$formula)
   call <- request$call
   for (name in intersect(c("formula", "dispformula", "ziformula"), names(call))) {
@@ -143,7 +149,7 @@ hurdle_requests <- function(request, family) {
   if (!is.null(offset)) presence$extras$offset <- bquote(0 * .(offset))
   if (is.null(request$likelihood)) positive$likelihood <- as_likelihood(hurdle_families[[family]])
   positive$formulas$zi <- NULL
-  positive$formula[[2L]] <- bquote(replace(.(y), .(y) == 0, 1))
+  positive$formula[[2L]] <- zeros_as_ones(y)
   weights <- request$extras[["weights"]]
   positive$extras$weights <- bquote(as.double(.(y) != 0))
   if (!is.null(weights)) positive$extras$weights <- bquote((.(y) != 0) * .(weights))
@@ -151,6 +157,32 @@ hurdle_requests <- function(request, family) {
     presence = with_own_call(presence, "bernoulli"),
     positive = with_own_call(positive, hurdle_families[[family]])
   )
+}
+
+#' The response of the positive part, in which the zeros have no weight
+#'
+#' @param y Language object: the response of the whole.
+#' @noRd
+zeros_as_ones <- function(y) {
+  bquote(replace(.(y), .(y) == 0, 1))
+}
+
+#' The response of the whole, if a fit is a positive part or its `dispformula`; or else `NULL`
+#'
+#' @param object An ordinary fit.
+#' @noRd
+positive_response <- function(object) {
+  own <- object$formula[[2L]]
+  if (is.call(own) && length(own) > 1L && identical(own, zeros_as_ones(own[[2L]]))) own[[2L]]
+}
+
+#' A fit's formula for printing
+#'
+#' @inheritParams positive_response
+#' @noRd
+shown_formula <- function(object) {
+  y <- positive_response(object)
+  if (is.null(y)) object$formula else call("~", bquote(.(y)[.(y) > 0]), object$formula[[3L]])
 }
 
 #' Make the call in a part's request that of the part alone

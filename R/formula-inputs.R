@@ -86,6 +86,7 @@ formula_inputs <- function(object, newdata = NULL, exclude = character()) {
   x <- NULL
   if (any(complete)) {
     design <- linear_design(object, frame)
+    if (!is.null(positive_response(object))) design <- with_average_levels(object, design)
     x <- frame_inputs(object, frame, design)
     if (!is.null(newdata) && any(object$aliased)) {
       design[, object$assign %in% match(exclude, attr(object$terms, "term.labels"))] <- 0
@@ -106,16 +107,26 @@ formula_inputs <- function(object, newdata = NULL, exclude = character()) {
 estimable_rows <- function(object, design) {
   aliased <- object$aliased
   fitted <- linear_design(object, object$model)[object$used, , drop = FALSE]
-  null_space <- diag(length(aliased))[, aliased, drop = FALSE]
-  if (!all(aliased)) {
-    decomposition <- qr(fitted[, !aliased, drop = FALSE], LAPACK = TRUE)
-    null_space[!aliased, ] <- -qr.coef(decomposition, fitted[, aliased, drop = FALSE])
-  }
+  null_space <- aliased_directions(fitted, aliased)
   largest <- function(values) rep(apply(abs(values), 2L, max), each = nrow(design))
   # The fitted rows pass, as does anything within half the digits of the sums.
   slack <- 2 * largest(fitted %*% null_space) + sqrt(.Machine$double.eps) *
     (abs(design) %*% abs(null_space) + largest(fitted[, aliased, drop = FALSE]))
   rowSums(abs(design %*% null_space) > slack) == 0
+}
+
+#' For each aliased column, the change in all coefficients that leaves the fitted rows as they are
+#'
+#' @param fitted Numeric matrix: the design of those rows.
+#' @param aliased Logical vector.
+#' @noRd
+aliased_directions <- function(fitted, aliased) {
+  null_space <- diag(length(aliased))[, aliased, drop = FALSE]
+  if (!all(aliased)) {
+    decomposition <- qr(fitted[, !aliased, drop = FALSE], LAPACK = TRUE)
+    null_space[!aliased, ] <- -qr.coef(decomposition, fitted[, aliased, drop = FALSE])
+  }
+  null_space
 }
 
 #' The names of the variables of the linear terms and their offsets

@@ -108,6 +108,12 @@ formula.latentgp <- function(x, env = NULL, ...) {
 #' @export
 terms.latentgp <- function(x, ...) {
   check_no_dots(...)
+  if (is_hurdle(x)) {
+    refuse(
+      "Each part of a hurdle model has `terms()` of its own, so `step()` cannot take the whole. ",
+      "Use `drop1()`, or give it `$parts$presence` or `$parts$positive`."
+    )
+  }
   x <- check_fit(x, "x")
   structure(x$terms, whole = x$formula) # see `with_whole_formula()`
 }

@@ -50,6 +50,9 @@ new_variable <- function(object, variable, name, newdata, rows) {
     eval(variable, newdata, environment(object$formula)),
     paste0("`", name, "` cannot be computed from `newdata`")
   )
+  if (is.language(values)) {
+    refuse("`", name, "` in `newdata` must hold values, but it is ", describe(values), ".")
+  }
   if (NROW(values) != rows) {
     refuse(
       "`", name, "` has ", NROW(values), " value(s), but `newdata` has ", rows, " row(s). ",

@@ -139,7 +139,7 @@ description_lines <- function(object) {
   }
   dropped <- length(object$na.action)
   c(
-    paste("Formula:", deparse1(object$formula)),
+    paste("Formula:", deparse1(shown_formula(object))),
     paste0(
       "Family:  ", family$family, ", ", family$link, " link",
       if (length(object$response$levels) == 2L && !has_classes(object$gp)) {

@@ -110,6 +110,11 @@ The \code{presence} part is a logistic model of all rows. The \code{positive} pa
 fields and parameters of its own. Offsets act only on the positive part. \code{weights} count rows, in
 both parts.
 
+If a level of a factor has only zeros, nothing is known of its size above zero. The fit warns,
+and one coefficient of the positive part is \code{NA}. Predictions and totals give that level the
+term's average over the rows above zero, and their intervals allow for no departure from it. A
+random intercept, such as \code{(1 | year)}, does allow for it.
+
 A \code{ziformula} gives the presence part other terms. As in sdmTMB, its coefficients are log odds of
 a response above zero. glmmTMB's are those of a zero, and so have the opposite sign.
 

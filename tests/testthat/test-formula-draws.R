@@ -127,3 +127,8 @@ test_that("simulate() at new data has their means, their trials and their gaps",
   expect_equal(sets$sim_1[, 1L] / 1e6, plogis(predict(fit, new)), tolerance = 0.01)
   expect_gp_error(simulate(fit, newdata = new), "`weights` must be given")
 })
+
+test_that("code in the place of a column is refused", {
+  fit <- latentgp(dist ~ speed, cars)
+  expect_gp_error(sample_gp_posterior(fit, list(speed = quote(a + b))), "must hold values")
+})

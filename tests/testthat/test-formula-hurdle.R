@@ -132,3 +132,21 @@ test_that("what a hurdle model cannot take or do is refused", {
   fit$parts$positive <- NULL
   expect_error(predict(fit), class = "gaussianprocesses_model_format_error")
 })
+
+test_that("a level with only zeros is named, and has the average size by every route", {
+  d <- with_seed(1, data.frame(year = gl(3L, 20L), y = rbinom(60L, 1L, 0.7) * rgamma(60L, 5)))
+  d$y <- d$y * c(1, 0, 3)[d$year]
+  above <- d[d$y > 0, ]
+  average <- exp(mean(log(ave(above$y, above$year))))
+  for (reference in c("1", "2", "3")) {
+    d$year <- relevel(d$year, reference)
+    suppressWarnings(expect_warning(
+      fit <- latentgp(y ~ year, d, "delta_gamma"), "level(s) `2` of `year`", fixed = TRUE
+    ))
+    expect_equal(predict(fit, type = "conditional")[[21L]], average, tolerance = 0.02)
+    expect_equal(predict(fit, d), predict(fit))
+    expect_equal(gp_aggregate(fit, d, ~year, seed = 1), gp_aggregate(fit, by = ~year, seed = 1))
+  }
+  expect_output(print(fit), "Formula: y[y > 0] ~ year", fixed = TRUE)
+  expect_gp_error(step(fit, trace = 0), "cannot take the whole")
+})
