@@ -169,6 +169,7 @@ trial_step <- function(objective, point, lower, upper) {
   for (iteration in 1:20) {
     along <- point$slopes / curvatures
     reach <- sqrt(sum(along^2))
+    check_computed(reach, "A step of the search")
     if (reach <= 1.1 * point$radius) break
     curvatures <- curvatures + (reach / point$radius - 1) * reach^2 / sum(along^2 / curvatures)
   }

@@ -185,3 +185,8 @@ test_that("rolling origins forecast each period from the rows before it", {
   expect_gp_error(gp_cross_validate(at(d), 8, "rolling", horizon = 3), "none of the 24 times")
   expect_gp_error(gp_cross_validate(at(d), horizon = 3), "`horizon` needs")
 })
+
+test_that("weights that overflow the search give a classed error", {
+  d <- with_seed(1, data.frame(x = runif(40L, 0, 10), z = rnorm(40L), y = rlnorm(40L), w = 1e300))
+  expect_gp_error(latentgp(y ~ z + gp(x), d, "lognormal", weights = w), kind = "numerical")
+})
