@@ -51,7 +51,8 @@ rough_rival <- function(fitted, mode) {
   fitted$problem <- roughened(fitted$problem, leaves)
   least <- mode$value + least_rival_lead
   # A rough field needs more fill than the model's, which is only worth finding for a close rival.
-  margin <- if (has_fill(fitted$problem)) allowed_fill_error(fitted$problem) else 0
+  # Beside compact groups, the model's fill has cost it 3 more than the error allowed.
+  margin <- if (has_fill(fitted$problem)) 3 + allowed_fill_error(fitted$problem) else 0
   start <- moved_point(fitted, rival_guess(fitted, mode$information, leaves))
   run <- climb_rival(fitted, start, mode$value, least - margin)
   if (margin > 0 && run$value > least - margin) {

@@ -151,7 +151,7 @@ with_fill <- function(problem, structure, weights, threshold) {
 #' @inheritParams sparse_structure
 #' @noRd
 allowed_fill_error <- function(problem) {
-  max(0.3, 5e-4 * (nrow(problem$x) - most_whole_locations))
+  max(0.1, 5e-4 * (nrow(problem$x) - most_whole_locations))
 }
 
 #' @inheritParams sparse_structure

@@ -73,7 +73,7 @@ test_that("plots show each slope in its own unit, and a map for each time on one
 
   fit <- quiet_fit(z ~ gp(x, y, time = year, dynamics = "ar1"), d)
   maps <- plot(fit, resolution = 10, reach = Inf)
-  expect_identical(sub(".*: ", "", vapply(maps, `[[`, "", "main")), rep(c("1", "2", "3", "5"), 2))
+  expect_identical(sub(":.*", "", vapply(maps, `[[`, "", "main")), rep(c("1", "2", "3", "5"), 2))
   grid <- expand.grid(x = maps[[4]]$x, y = maps[[4]]$y, year = 5)
   expect_equal(c(maps[[4]]$z), c(predict(fit, grid, type = "terms")))
   expect_identical(maps[[1]]$span, range(lapply(maps[1:4], `[[`, "z")))

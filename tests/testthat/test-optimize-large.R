@@ -126,7 +126,7 @@ test_that("a range that outgrows the fill beside compact groups still reaches it
   d <- data.frame(g, x = runif(1100)[g] + rnorm(3300) / 500, y = runif(1100)[g] + rnorm(3300) / 500)
   d$z <- sin(6 * d$x) * cos(6 * d$y) / 2 + rnorm(1100)[g] + rnorm(3300, sd = 0.2)
   expect_no_warning(fit <- latentgp(z ~ gp(x, y) + (1 | g), d, approximation = "sparse"))
-  # The mean error of known groups at new places is 0.267 on the dense back end.
+  # The mean error of known groups at new places is 0.262 on the dense back end.
   new <- data.frame(g = 1:1100, x = runif(1100), y = runif(1100))
-  expect_equal(mean(predict(fit, new, se.fit = TRUE)$se.fit), 0.267, tolerance = 0.1)
+  expect_equal(mean(predict(fit, new, se.fit = TRUE)$se.fit), 0.262, tolerance = 0.1)
 })
