@@ -205,7 +205,7 @@ with_earlier_points <- function(model, old) {
   )
   rival <- rival_model(model)
   if (!is.null(rival)) {
-    points$rival$shift <- unname(stats::coef(rival)) - found[[1L]]$estimate
+    points$rival$shift <- unname(stats::coef(rival) - model$posterior$coefficients)
     points$rival$covariance <- unname(stats::vcov(rival))
   }
   model$posterior$points <- points

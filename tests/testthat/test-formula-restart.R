@@ -67,11 +67,14 @@ test_that("a refit starts from the earlier estimates, and ends where a fresh fit
 })
 
 test_that("a frozen update has the standard errors of the new data, in their units", {
-  d <- plot_readings()
-  fit <- quiet_fit(y ~ z + gp(x) + (1 | plot), d[1:30, ])
+  d <- with_seed(4, data.frame(x = 1:200, z = rnorm(200L), y = cumsum(rnorm(200L, 0, 0.3))))
+  d$y <- d$y + 0.3 * d$z + with_seed(5, rnorm(200L, 0, 0.5))
+  early <- d[1:60, ]
+  fit <- quiet_fit(y ~ z + gp(x), early)
+  expect_false(is.null(fit$gp$posterior$points$rival))
   error <- function(fit) sqrt(vcov(fit)["z", "z"])
-  expect_equal(vcov(update(fit, data = d[1:30, ], refit = FALSE)), vcov(fit), tolerance = 1e-3)
-  rescaled <- update(fit, data = transform(d[1:30, ], z = 1000 * z), refit = FALSE)
+  expect_equal(vcov(update(fit, data = early, refit = FALSE)), vcov(fit), tolerance = 1e-3)
+  rescaled <- update(fit, data = transform(early, z = 1000 * z), refit = FALSE)
   expect_equal(1000 * error(rescaled), error(fit), tolerance = 1e-3)
   frozen <- update(fit, data = d, refit = FALSE)
   joint <- predict(frozen, transform(d[c(1L, 1L), ], z = 0:1), cov.fit = TRUE)$cov.fit
