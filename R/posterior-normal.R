@@ -17,7 +17,7 @@ with_normal_responses <- function(problem, model) {
   weights <- model[["curvature"]]
   suits <- problem$method == "corrected" && !has_classes(model) && rows_reduce(problem) &&
     length(problem$observation) == 0L && min(weights) > sqrt(.Machine$double.eps) &&
-    length(problem$sparse$place) < most_linear_variance * sum(weights)
+    effects_are_precise(problem$sparse, weights)
   if (!suits) {
     return(problem)
   }
@@ -25,4 +25,18 @@ with_normal_responses <- function(problem, model) {
   problem$observation <- 1 / weights
   problem[c("method", "profile", "likelihood")] <- list("gaussian", FALSE, NULL)
   with_sufficient_rows(problem)
+}
+
+#' Whether the data fix the effects well on average, and no group's much worse
+#'
+#' Knots borrow from their neighbours, but a group whose counts are all zero stays vague and skewed.
+#'
+#' @param structure List from `sparse_structure()`.
+#' @param weights Numeric vector with a value for each row.
+#' @noRd
+effects_are_precise <- function(structure, weights) {
+  groups <- Filter(function(term) is.null(term[["axis"]]), structure$terms)
+  least <- min(Inf, vapply(groups, function(term) min(rowsum(weights, term$cell)), 0))
+  length(structure$place) < most_linear_variance * sum(weights) &&
+    1 / least < 10 * most_linear_variance
 }

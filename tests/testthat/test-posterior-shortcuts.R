@@ -83,3 +83,10 @@ test_that("the error of a slope on binary pairs is that of quadrature", {
   # EP is known to fall about 4% short of the standard deviation on pairs.
   expect_equal(sqrt(vcov(fit)[2L, 2L]) / exact, 1, tolerance = 0.08)
 })
+
+test_that("normal responses do not stand for counts if a group has only zeros", {
+  d <- with_seed(9, transform(data.frame(g = gl(8, 1500)), y = rpois(12000, c(0, 1:7)[g])))
+  model <- latentgp(y ~ (1 | g), d, poisson(), method = "corrected")$gp
+  expect_true(rows_reduce(model_problem(model)))
+  expect_identical(with_normal_responses(model_problem(model), model)$method, "corrected")
+})
