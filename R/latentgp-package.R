@@ -4,7 +4,8 @@
 #' matrix interface, in which a model is put together from a kernel, a mean and a likelihood.
 #'
 #' @section Functions by task:
-#' * Fit from a formula: [latentgp()], [latentgp_terms], [summary.latentgp()], [latentgp_methods].
+#' * Fit from a formula: [latentgp()], [latentgp_terms], [latentgp_predictors],
+#'   [summary.latentgp()], [latentgp_methods].
 #' * Use such a fit: [predict.latentgp()], [plot.latentgp()], [gp_aggregate()],
 #'   [sample_gp_posterior.latentgp()], [gp_variance_shares()], [gp_cross_validate()].
 #' * Change it: [update.latentgp()], [drop1.latentgp()], [add1.latentgp()].

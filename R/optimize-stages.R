@@ -132,19 +132,24 @@ cheaper_problems <- function(problem, space, par) {
   }
   n <- nrow(problem$x)
   sizes <- rough_sizes(problem_at(problem, space, par))
-  rough <- if (!is.null(sizes)) surrogate(problem, space, n, sizes)
-  # Fewer neighbours save little where several terms fill the factor, so fewer rows are better. If
-  # those would be too few, a rough model still finds the ranges for which sizes are then chosen.
   dense <- is.null(problem$approximation)
-  saves <- !is.null(rough) && cost(rough) <= current / 2
-  whole <- saves || !is.null(rough) && !dense && n <= 4L^2 * explored_rows
-  if (whole || !dense && !is.null(rough)) problem <- rough
+  whole <- FALSE
   # Half of the rows cost an eighth as much if they are dense.
-  share <- if (is.null(problem$approximation)) 2L else if (whole || is.null(rough)) 16L else 4L
-  part <- if (n > share^2 * explored_rows && cost(problem) > 2 * share * settling_cost) {
-    surrogate(problem, space, n %/% share, problem$approximation)
+  share <- if (dense) 2L else 16L
+  if (!is.null(sizes)) {
+    rough <- surrogate(problem, space, n, sizes)
+    # Fewer neighbours save little where several terms fill the factor, so fewer rows are better. If
+    # those would be too few, a rough model still finds the ranges for which sizes are then chosen.
+    whole <- cost(rough) <= current / 2 || !dense && n <= 4L^2 * explored_rows
+    if (whole || !dense) {
+      problem <- rough
+      share <- if (whole) 16L else 4L
+    }
   }
-  Filter(Negate(is.null), list(part, if (whole) rough))
+  part <- if (n > share^2 * explored_rows && cost(problem) > 2 * share * settling_cost) {
+    list(surrogate(problem, space, n %/% share, problem$approximation))
+  }
+  c(part, if (whole) list(problem))
 }
 
 #' Whether fewer neighbours or rows might make a problem cheaper

@@ -11,7 +11,8 @@ matrix interface, in which a model is put together from a kernel, a mean and a l
 \section{Functions by task}{
 
 \itemize{
-\item Fit from a formula: \code{\link[=latentgp]{latentgp()}}, \link{latentgp_terms}, \code{\link[=summary.latentgp]{summary.latentgp()}}, \link{latentgp_methods}.
+\item Fit from a formula: \code{\link[=latentgp]{latentgp()}}, \link{latentgp_terms}, \link{latentgp_predictors},
+\code{\link[=summary.latentgp]{summary.latentgp()}}, \link{latentgp_methods}.
 \item Use such a fit: \code{\link[=predict.latentgp]{predict.latentgp()}}, \code{\link[=plot.latentgp]{plot.latentgp()}}, \code{\link[=gp_aggregate]{gp_aggregate()}},
 \code{\link[=sample_gp_posterior.latentgp]{sample_gp_posterior.latentgp()}}, \code{\link[=gp_variance_shares]{gp_variance_shares()}}, \code{\link[=gp_cross_validate]{gp_cross_validate()}}.
 \item Change it: \code{\link[=update.latentgp]{update.latentgp()}}, \code{\link[=drop1.latentgp]{drop1.latentgp()}}, \code{\link[=add1.latentgp]{add1.latentgp()}}.

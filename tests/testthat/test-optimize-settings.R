@@ -61,7 +61,8 @@ test_that("priors move the optimum as their densities say", {
 test_that("a range prior puts the stated probability below its threshold in any dimension", {
   for (columns in list(1, 1:3)) {
     density <- Vectorize(function(t) {
-      exp(prior_types$pc_range$terms(t, pc_range_prior(7, 0.2)$parameters, "length", length(columns))[1])
+      parameters <- pc_range_prior(7, 0.2)$parameters
+      exp(prior_types$pc_range$terms(t, parameters, "length", length(columns))[1])
     })
     expect_equal(integrate(density, -20, log(7))$value, 0.2, tolerance = 1e-6)
   }
