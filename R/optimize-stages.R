@@ -146,7 +146,7 @@ cheaper_problems <- function(problem, space, par) {
       share <- if (whole) 16L else 4L
     }
   }
-  part <- if (n > share^2 * explored_rows && cost(problem) > 2 * share * settling_cost) {
+  part <- if (n > share^2 * explored_rows && cost(problem) > share * settling_cost) {
     list(surrogate(problem, space, n %/% share, problem$approximation))
   }
   c(part, if (whole) list(problem))
