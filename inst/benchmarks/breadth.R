@@ -5,6 +5,7 @@
 #   Rscript inst/benchmarks/breadth.R [rows...] [--models=REGEX]
 
 library(latentgp)
+options(latentgp.cache_limit = 0) # so that no timed call gains from the one before
 grDevices::pdf(NULL)
 options(width = 160)
 

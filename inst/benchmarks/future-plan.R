@@ -3,6 +3,7 @@
 #   OPENBLAS_NUM_THREADS=1 Rscript inst/benchmarks/future-plan.R
 
 library(latentgp)
+options(latentgp.cache_limit = 0) # so that no timed call gains from the one before
 set.seed(1)
 simulate_data <- function(n) {
   d <- data.frame(east = stats::runif(n), north = stats::runif(n))
