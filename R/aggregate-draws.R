@@ -63,22 +63,23 @@ draw_batches <- function(batches, job) {
 #' @inheritParams summarize_groups
 #' @param expected Numeric matrix from `expected_values()`, or `NULL` for a user's function.
 #' @param on_link Flag: whether the latent values themselves are summed.
-#' @return The `stand_ins` of `posterior_sampler()`.
+#' @return The `surrogates` of `posterior_sampler()`.
 #' @noRd
-stand_in_rows <- function(summary, expected, on_link) {
+surrogate_rows <- function(summary, expected, on_link) {
   if (length(expected) != summary$points || anyDuplicated(summary$row)) {
     return(NULL)
   }
   size <- abs(summary$weight) * if (on_link) 1 else expected[summary$row]
   marks <- spread_positions(1e9, shift_sample) / (1e9 + 1)
-  stand_ins <- seq_len(summary$points)
+  surrogates <- seq_len(summary$points)
   for (own in split(seq_along(size), list(summary$group, summary$weight < 0), drop = TRUE)) {
     reached <- cumsum(size[own]) / sum(size[own])
     if (length(own) > shift_sample && all(is.finite(reached))) {
       chosen <- summary$row[own][findInterval(marks, reached) + 1L]
       middles <- reached - diff(c(0, reached)) / 2
-      stand_ins[summary$row[own]] <- chosen[clamp(ceiling(shift_sample * middles), 1, shift_sample)]
+      nearest <- clamp(ceiling(shift_sample * middles), 1, shift_sample)
+      surrogates[summary$row[own]] <- chosen[nearest]
     }
   }
-  stand_ins
+  surrogates
 }

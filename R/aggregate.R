@@ -96,7 +96,7 @@ gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c
   expected <- if (is.null(summary$fun)) expected_values(targets, type)
   on_link <- type == "link" || is_linear_response(object)
   job <- list(
-    parts = fit_sampler(targets, stand_in_rows(summary, expected, on_link)), summary = summary,
+    parts = fit_sampler(targets, surrogate_rows(summary, expected, on_link)), summary = summary,
     type = type, tails = heavy_tails(summary, targets, level)
   )
   drawn <- with_seed(seed, aggregate_draws(job, n_draws))

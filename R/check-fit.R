@@ -13,7 +13,7 @@ new_fit <- function(fields) {
   )
 }
 
-#' A small stand-in for a value: itself if it is short, and otherwise its type, size and range
+#' A small summary of a value: itself if it is short, and otherwise its type, size and range
 #'
 #' @param x Any R object.
 #' @noRd

@@ -105,7 +105,7 @@ per_fitted_row <- function(values, name, model, fit) {
 group_numbers <- function(groups) {
   columns <- do.call(data.frame, unname(as.list(groups)))
   codes <- lapply(columns, function(values) as.double(distinct_values(values)$index))
-  distinct_rows(do.call(cbind, codes), rep(TRUE, length(columns)))$kind
+  distinct_rows(do.call(cbind, codes), rep(TRUE, length(columns)))$index
 }
 
 #' @inheritParams assign_folds
@@ -170,7 +170,7 @@ spatial_blocks <- function(x, count) {
     c(divide(rows[low], half), divide(rows[-low], count - half))
   }
   boxes <- divide(seq_len(nrow(points)), min(count, nrow(points)))
-  rep(seq_along(boxes), lengths(boxes))[order(unlist(boxes))][distinct$kind]
+  rep(seq_along(boxes), lengths(boxes))[order(unlist(boxes))][distinct$index]
 }
 
 #' Deal shuffled rows in turn, one class after another

@@ -2,8 +2,8 @@
 
 #' The approximate less the exact log density of each response given all the others, added up
 #'
-#' @inheritParams laplace_excess
-#' @inheritParams allowed_excess
+#' @inheritParams screen_laplace_error
+#' @inheritParams allowed_laplace_error
 #' @param marginals List: the posterior's `variance` and `inverse_diagonal`.
 #' @param size Whole number of rows from which to estimate that sum.
 #' @noRd

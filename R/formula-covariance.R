@@ -50,7 +50,7 @@ part_covariance <- function(part, type, parts) {
     shift <- whole_mean(c(rough, rival["likelihood"])) - whole_mean(c(latent, model["likelihood"]))
     share <- model$posterior$points$rival$share
     rough <- rough$joint * dispersion_factor(part$fit)
-    covariance <- covariance + rival_excess(share, covariance, rough, shift)
+    covariance <- covariance + added_by_rival(share, covariance, rough, shift)
   }
   nearby <- with_nearby(latent["mean"], model, read_predictions(model, part$x, variance = FALSE))
   if (!is.null(nearby[["nearby"]])) {

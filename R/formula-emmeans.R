@@ -233,7 +233,7 @@ field_values <- function(object, x, exclude) {
   read <- read_predictions(target$model, target$x, joint = TRUE)
   latent <- with_nearby(latent, target$model, read)
   c(given_coefficients(latent), list(
-    index = places$kind, nearby = lapply(latent[["nearby"]], given_coefficients),
+    index = places$index, nearby = lapply(latent[["nearby"]], given_coefficients),
     rival = if (!is.null(latent[["rival"]])) given_coefficients(latent$rival)
   ))
 }
@@ -273,7 +273,7 @@ grid_errors <- function(errors, fields, model) {
   rival <- points[["rival"]]
   if (!is.null(rival)) {
     rough <- if (is.null(fields[["rival"]])) fields else fields$rival
-    errors$covariance <- errors$covariance + rival_excess(
+    errors$covariance <- errors$covariance + added_by_rival(
       rival$share, own, joint(rival$covariance, rough), c(rival$shift, rough$mean - fields$mean)
     )
   }

@@ -1,6 +1,6 @@
 # Tests and marginal means of a whole hurdle model.
 
-#' A stand-in for a whole hurdle model, with the fields that `anova()` compares
+#' A surrogate for a whole hurdle model, with the fields that `anova()` compares
 #'
 #' @inheritParams check_fit
 #' @noRd

@@ -23,12 +23,12 @@ skew_correction <- function(object, x, variance, exclude) {
   if (length(wide) == 0L || !has_all_fields || !has_log_link_zeros(object$likelihood)) {
     return(correction)
   }
-  kind <- distinct_rows(rbind(x[wide, , drop = FALSE], model$x), columns)$kind
-  fitted <- kind[-seq_along(wide)]
-  sites <- intersect(kind[seq_along(wide)], fitted)
+  index <- distinct_rows(rbind(x[wide, , drop = FALSE], model$x), columns)$index
+  fitted <- index[-seq_along(wide)]
+  sites <- intersect(index[seq_along(wide)], fitted)
   if (length(sites) > 0L) {
     rows <- which(fitted %in% sites)
-    own <- match(kind[seq_along(wide)], sites, length(sites) + 1L)
+    own <- match(index[seq_along(wide)], sites, length(sites) + 1L)
     correction[wide] <- c(site_corrections(model, rows, match(fitted[rows], sites)), 0)[own]
   }
   correction

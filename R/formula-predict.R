@@ -123,7 +123,7 @@ predict.latentgp <- function(object, newdata = NULL, type = c("link", "response"
     request$weights <- default_weights(object, newdata)
   }
   if (!any(complete)) {
-    # One stand-in row gives the result its shape.
+    # One dummy row gives the result its shape.
     inputs$x <- object$gp$x[1L, , drop = FALSE]
     request[c("exceed", "weights")] <- list(if (!is.null(exceed)) 0, 1)
   }

@@ -11,10 +11,10 @@ most_joint_points <- 2000L
 #'   `scale` of the deviations. A part also has its `likelihood` and `levels`, what
 #'   `likelihood_shifts()` gives, and any `sides` with the description of their `owner`.
 #' @noRd
-fit_sampler <- function(targets, stand_ins = NULL) {
+fit_sampler <- function(targets, surrogates = NULL) {
   sampler <- function(target) {
     source_of <- function(model) draw_source(model, nrow(target$x))
-    posterior_sampler(target$model, target$x, jitter_policy(), source_of, TRUE, stand_ins)
+    posterior_sampler(target$model, target$x, jitter_policy(), source_of, TRUE, surrogates)
   }
   parts <- lapply(with_side_posteriors(targets$parts), function(target) {
     fit <- target$fit

@@ -131,7 +131,7 @@ field_draws <- function(field, kernel, x, count, sizes) {
   } else {
     sparse_prior_draws(kernel, points, count, sizes)
   }
-  draws[distinct$kind, , drop = FALSE]
+  draws[distinct$index, , drop = FALSE]
 }
 
 #' Coded responses, with a row for each row of the model frame

@@ -99,7 +99,7 @@ inducing_problem <- function(x, y, kernel, noise_variance, mean, n_inducing, ind
 check_inducing_points <- function(points, x) {
   points <- as_new_inputs(points, x, "inducing_points")
   check_inducing_memory(nrow(x), nrow(points))
-  repeated <- anyDuplicated(distinct_rows(points, rep(TRUE, ncol(x)))$kind)
+  repeated <- anyDuplicated(distinct_rows(points, rep(TRUE, ncol(x)))$index)
   if (repeated > 0L) refuse("Row ", repeated, " of `inducing_points` repeats another. Drop it.")
   points
 }

@@ -6,7 +6,7 @@
 #'   predictions are scored.
 #' * `links`: the links allowed.
 #' * `log_concave`: whether the log density is concave in `f`.
-#' * `is_mixture`: whether C has its `credence`, which then replaces the observed curvature.
+#' * `is_mixture`: whether C has its `robustness`, which then replaces the observed curvature.
 #' * `takes_exposure`, `takes_trials`, `takes_censoring`: which data come with the responses.
 #' * `most_trials`: the limit on each number of trials.
 #' * `averages_trials`: whether `trials` may be given, as the number of values that each response is

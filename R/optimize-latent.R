@@ -93,7 +93,7 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
     })
   }
   search <- function(space) run_search(problem, space, settings, finish)
-  found <- search_below_excess(search, space, settings)
+  found <- search_sound_optimum(search, space, settings)
   model <- found$model
   model$optimization <- c(model$optimization, list(
     optimize_likelihood = any(space$block == "observation"), approximation = problem$method

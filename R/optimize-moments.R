@@ -64,7 +64,7 @@ term_inputs <- function(table) {
 #' @param by Integer vector of columns, or `NULL`.
 #' @noRd
 term_groups <- function(x, by) {
-  if (length(by) > 0L) distinct_rows(x, seq_len(ncol(x)) %in% by)$kind else rep.int(1L, nrow(x))
+  if (length(by) > 0L) distinct_rows(x, seq_len(ncol(x)) %in% by)$index else rep.int(1L, nrow(x))
 }
 
 #' Cut each group into cubes, each half as wide as the last

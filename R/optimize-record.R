@@ -42,7 +42,7 @@ search_record <- function(model, problem, space, settings, runs) {
       fixed = space$table$path[!space$table$free],
       priors = by_path(space$priors)[lengths(space$priors) > 0L],
       log_prior = log_prior(space, par),
-      excess = if (runs[[position]]$spurious) runs[[position]]$excess else 0
+      excess = if (runs[[position]]$spurious) runs[[position]]$laplace_error else 0
     )
   )
 }

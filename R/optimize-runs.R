@@ -1,7 +1,7 @@
 # A run is one climb: a result of `maximize()`, with its `start`, the `counts` of its evaluations,
-# the fields of `laplace_excess()`, which parameters are `flat` at its end, the number of `rows`
-# that it saw, its `stage` (only runs of one stage can be compared), and the position of the first
-# run to reach its `optimum`.
+# the fields of `screen_laplace_error()`, which parameters are `flat` at its end, the number of
+# `rows` that it saw, its `stage` (only runs of one stage can be compared), and the position of
+# the first run to reach its `optimum`.
 
 #' Climb from one point
 #'
@@ -23,7 +23,7 @@ refine <- function(objective, space, settings, start, tolerance, ...) {
   )
   if (is.finite(run$value)) run$flat <- diag(run$information) + abs(run$gradient) < 0.05
   finished <- is.finite(run$value) && run$message != "abandoned"
-  c(run, if (finished) laplace_excess(objective, space, run$par) else no_excess, list(
+  c(run, if (finished) screen_laplace_error(objective, space, run$par) else no_laplace_error, list(
     start = start, counts = settings$progress$counts() - before,
     rows = nrow(objective$session$problem$x), stage = max(0L, objective$session$problem$stage)
   ))
@@ -101,7 +101,7 @@ best_position <- function(runs) {
 run_merits <- function(runs) {
   stage <- latest_stage(runs)
   vapply(runs, function(run) {
-    corrected <- if (run$stage == stage) run$value - run$excess else -Inf
+    corrected <- if (run$stage == stage) run$value - run$laplace_error else -Inf
     corrected + 1e-3 * run$converged + 2e-3 * isTRUE(run$final)
   }, 0)
 }

@@ -5,10 +5,10 @@
 #' @param search Function of a space, which gives the model at its optimum.
 #' @param space List from `search_space()`.
 #' @param settings List from `search_settings()`.
-#' @return A list of the `model` whose value less its excess is highest, that `merit`, and its
-#'   `space`.
+#' @return A list of the `model` whose value less its Laplace error is highest, that `merit`, and
+#'   its `space`.
 #' @noRd
-search_below_excess <- function(search, space, settings) {
+search_sound_optimum <- function(search, space, settings) {
   best <- list(merit = -Inf)
   while (!is.null(space)) {
     model <- search(space)
@@ -26,7 +26,7 @@ search_below_excess <- function(search, space, settings) {
 #'
 #' Bounds that the user has set stay as they are.
 #'
-#' @inheritParams search_below_excess
+#' @inheritParams search_sound_optimum
 #' @param par Numeric vector.
 #' @return The narrower space, or `NULL` if no bound can move.
 #' @noRd
@@ -44,7 +44,7 @@ with_less_signal <- function(space, par, settings) {
   }
 }
 
-no_excess <- list(excess = 0, spurious = FALSE)
+no_laplace_error <- list(laplace_error = 0, spurious = FALSE)
 
 #' By how much the Laplace approximation overstates the value at a point
 #'
@@ -56,28 +56,31 @@ no_excess <- list(excess = 0, spurious = FALSE)
 #' @param objective List from `search_objective()`, last evaluated at `par`.
 #' @param space List from `search_space()`.
 #' @param par Numeric vector.
-#' @return A list: the `excess`, which is 0 if the value can be trusted; and whether it is so large
-#'   that the point is `spurious`.
+#' @return A list: the `laplace_error`, which is 0 if the value can be trusted; and whether it is
+#'   so large that the point is `spurious`.
 #' @noRd
-laplace_excess <- function(objective, space, par) {
+screen_laplace_error <- function(objective, space, par) {
   problem <- objective$session$problem
   if (is.null(problem$kernel) || problem$method %in% c("gaussian", "ep")) {
-    return(no_excess)
+    return(no_laplace_error)
   }
   problem <- problem_at(problem, space, par)
-  allowed <- allowed_excess(problem, spread_positions(nrow(problem$x), 300L))
-  excess <- if (is.finite(allowed)) site_error(objective, problem, 300L)
+  allowed <- allowed_laplace_error(problem, spread_positions(nrow(problem$x), 300L))
+  error <- if (is.finite(allowed)) site_error(objective, problem, 300L)
   # Without log-concavity, the estimate is too rough to rank sound optima by.
   least <- if (problem$likelihood$log_concave) 1 else allowed
-  if (isTRUE(excess > least)) list(excess = excess, spurious = excess > allowed) else no_excess
+  if (!isTRUE(error > least)) {
+    return(no_laplace_error)
+  }
+  list(laplace_error = error, spurious = error > allowed)
 }
 
-#' The excess that a sound optimum may have, or `Inf` where there is no need to measure it
+#' The error that a sound optimum may have, or `Inf` where there is no need to measure it
 #'
 #' @param problem List from `problem_at()`.
 #' @param rows Integer vector of the rows to look at.
 #' @noRd
-allowed_excess <- function(problem, rows) {
+allowed_laplace_error <- function(problem, rows) {
   data <- problem$data
   n <- length(data$y)
   if (!problem$likelihood$log_concave || is_ordinal(problem$likelihood) || is_censored(data)) {
@@ -92,7 +95,7 @@ allowed_excess <- function(problem, rows) {
   variance <- max(prior_variances(problem$kernel, problem$x[rows, , drop = FALSE]))
   trials <- if (binary) 1 else data$trials
   events <- min(sum(data$y > 0), if (!is.null(trials)) sum(data$y < trials))
-  # A real field of great variance also shows some excess, but little for each event that it fits.
+  # A real field of great variance also shows some error, but little for each event that it fits.
   if (variance > suspect_variance(events / n, binary)) 1 + events / 4 else Inf
 }
 

@@ -283,7 +283,7 @@ refine_finalists <- function(objective, space, settings, found, first) {
     offer <- found$offers[[which.max(utils::tail(values, length(found$offers)))]]
     run <- refine_fully(objective, space, settings, offer)
     runs <- c(runs, list(c(run, optimum = length(runs) + 1L)))
-    highest <- max(highest, run$value - run$excess)
+    highest <- max(highest, run$value - run$laplace_error)
   }
   for (j in intersect(order(-values), which(values[seq_along(starts)] > highest - 3))) {
     # Another back end on the same rows has about the same curvature.

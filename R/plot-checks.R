@@ -155,7 +155,7 @@ residual_places <- function(x, scores) {
   lines <- lapply(1:2, function(j) sort(unique(x[, j])))
   on_grid <- prod(lengths(lines)) <= 4 * count && min(lengths(lines)) > 4L
   if (!on_grid && (count == length(drawn_rows(count)) || min(lengths(lines)) == 1L)) {
-    return(list(x = x[sites$first, 1L], y = x[sites$first, 2L], z = pooled(sites$kind)))
+    return(list(x = x[sites$first, 1L], y = x[sites$first, 2L], z = pooled(sites$index)))
   }
   # A cell takes equally many of a grid's lines, or about eight scattered places.
   axes <- lapply(1:2, function(j) {

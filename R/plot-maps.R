@@ -50,7 +50,7 @@ map_panels <- function(space, evaluate, label, style, observed, centred) {
 
 #' The probabilities of three or more classes on a map
 #'
-#' They are dear, so they are computed at every other row and column, and in between only where
+#' They are expensive, so they are computed at every other row and column, and in between only where
 #' they change quickly. The rest are interpolated.
 #'
 #' @param near Logical matrix of the cells to fill.

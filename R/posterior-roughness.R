@@ -170,7 +170,7 @@ at_rival <- function(model, read) {
 #' @param own,rival Numeric vectors or matrices: that under each.
 #' @param shift Numeric vector: the rival's estimate less the model's.
 #' @noRd
-rival_excess <- function(share, own, rival, shift) {
+added_by_rival <- function(share, own, rival, shift) {
   share * (rival - own + if (is.matrix(own)) tcrossprod(shift) else shift^2)
 }
 

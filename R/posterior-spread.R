@@ -14,7 +14,7 @@ coefficient_covariance <- function(model) {
   }
   rival <- points[["rival"]]
   own + tcrossprod(weighted_shifts(points$shifts, points)) +
-    if (is.null(rival)) 0 else rival_excess(rival$share, own, rival$covariance, rival$shift)
+    if (is.null(rival)) 0 else added_by_rival(rival$share, own, rival$covariance, rival$shift)
 }
 
 #' Whether a model's hyperparameters have a posterior, or at most a delta method
@@ -195,7 +195,7 @@ with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
   added <- 0
   if (!is.null(rival)) {
     rough <- c(rival$variance) + noise * rival$noise
-    added <- rival_excess(rival$share, c(own) + noise, rough, c(mean(rival) - mean(rival$own)))
+    added <- added_by_rival(rival$share, c(own) + noise, rough, c(mean(rival) - mean(rival$own)))
   }
   if (!is.null(latent[["nearby"]])) added <- added + rowSums(mean_shifts(latent, mean)^2)
   if (isFALSE(latent[["points"]]$linear)) {

@@ -88,7 +88,7 @@ with_part_inputs <- function(inputs, object, newdata, request) {
   parts <- lapply(object$parts, part_posterior, newdata, request$exclude)
   complete <- Reduce(`&`, lapply(parts, function(part) !is.na(part$mean)), inputs$complete)
   inputs["x"] <- list(if (any(complete)) inputs$x[complete[inputs$complete], , drop = FALSE])
-  # Without any, one stand-in row gives a result its shape.
+  # Without any, one dummy row gives a result its shape.
   if (!any(complete)) parts <- lapply(object$parts, part_posterior, NULL)
   inputs$parts <- lapply(parts, lapply, take_rows, if (any(complete)) complete else 1L)
   replace(inputs, "complete", list(complete))

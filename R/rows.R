@@ -4,8 +4,8 @@
 #'
 #' @param x Numeric matrix.
 #' @param columns Logical vector.
-#' @return A list: `first`, one row of each kind, sorted by value so that nothing depends on the
-#'   order of the data; and `kind`, each row's position in `first`.
+#' @return A list: `first`, one row of each value, sorted by value so that nothing depends on the
+#'   order of the data; and `index`, each row's position in `first`.
 #' @noRd
 distinct_rows <- function(x, columns) {
   keys <- lapply(which(columns), function(column) x[, column])
@@ -19,7 +19,7 @@ distinct_rows <- function(x, columns) {
   tied <- seq_len(n - 1L)
   for (key in keys) tied <- tied[key[sorted[tied]] == key[sorted[tied + 1L]]]
   is_new <- replace(rep(TRUE, n), tied + 1L, FALSE)
-  list(first = sorted[is_new], kind = replace(integer(n), sorted, cumsum(is_new)))
+  list(first = sorted[is_new], index = replace(integer(n), sorted, cumsum(is_new)))
 }
 
 #' At most `most` positions out of `n`, evenly spread but in step with no grid

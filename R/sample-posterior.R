@@ -157,8 +157,8 @@ posterior_draws <- function(model, x, n_draws, jitter, respond) {
   if (dense) {
     own <- sampler$covariance
     rival <- sampler[["rival"]]
-    excess <- function() rival_excess(rival$share, own, rival$covariance, rival$mean - sampler$mean)
-    draws$covariance <- own + tcrossprod(sampler$shifts) + if (is.null(rival)) 0 else excess()
+    more <- function() added_by_rival(rival$share, own, rival$covariance, rival$mean - sampler$mean)
+    draws$covariance <- own + tcrossprod(sampler$shifts) + if (is.null(rival)) 0 else more()
   }
   draws$responses <- respond(draws$latent)
   draws
@@ -169,25 +169,25 @@ no_jitter <- list(absolute = 0, relative = 0, scale = NA_real_, attempts = 0L)
 #' What all draws at some points share, as a plain list that a worker can take
 #'
 #' @inheritParams normal_sampler
-#' @param stand_ins `NULL`, or an integer vector: for each point, the one whose shifts it takes.
+#' @param surrogates `NULL`, or an integer vector: for each point, the one whose shifts it takes.
 #' @return That of `normal_sampler()`, with the hyperparameters' `shifts`; and the same for any
 #'   `rival`, with its `share`.
 #' @noRd
 posterior_sampler <- function(model, x, jitter, source_of,
                               integrate = predicts_with_coefficient_error(model),
-                              stand_ins = NULL) {
+                              surrogates = NULL) {
   sampler <- normal_sampler(model, x, jitter, source_of, integrate)
   rival <- rival_model(model)
   if (!is.null(rival)) {
     share <- model$posterior$points$rival$share
     sampler$rival <- c(normal_sampler(rival, x, jitter, source_of, TRUE), share = share)
   }
-  if (!is.null(stand_ins)) x <- x[unique(stand_ins), , drop = FALSE]
+  if (!is.null(surrogates)) x <- x[unique(surrogates), , drop = FALSE]
   size <- nrow(x) * latent_functions(model)
   nearby <- with_nearby(list(mean = numeric(size)), model, read_predictions(model, x, FALSE))
   sampler$shifts <- if (is.null(nearby[["nearby"]])) matrix(0, size, 0L) else mean_shifts(nearby)
-  if (!is.null(stand_ins)) {
-    sampler$shifts <- sampler$shifts[match(stand_ins, unique(stand_ins)), , drop = FALSE]
+  if (!is.null(surrogates)) {
+    sampler$shifts <- sampler$shifts[match(surrogates, unique(surrogates)), , drop = FALSE]
   }
   sampler
 }

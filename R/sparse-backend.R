@@ -2,7 +2,7 @@
 # serves as a preconditioner.
 
 # Below this many rows, factorizing at every Newton step is faster than iterating.
-least_guided_rows <- 400L
+least_preconditioned_rows <- 400L
 
 # The `dense_cost()` of 3,000 binary rows, or 800 of 26 classes, whose search takes about a minute.
 most_dense_cost <- 5e8
@@ -44,7 +44,7 @@ settle_backend <- function(problem, gamma = rough_coefficients(problem)) {
     return(problem)
   }
   if (is.null(problem$approximation)) {
-    return(with_guide(problem))
+    return(with_preconditioner(problem))
   }
   weights <- site_weights(problem)
   terms <- sparse_terms(problem, weights)
@@ -60,7 +60,7 @@ settle_backend <- function(problem, gamma = rough_coefficients(problem)) {
     gaussianprocesses_numerical_error = function(error) if (!is.finite(budget)) stop(error)
   )
   if (is.null(sparse) || is.finite(budget) && !is_preferable(sparse, budget)) {
-    return(with_guide(replace(problem, "approximation", list(NULL))))
+    return(with_preconditioner(replace(problem, "approximation", list(NULL))))
   }
   with_sufficient_rows(sparse)
 }
@@ -180,19 +180,19 @@ rough_coefficients <- function(problem) {
 #'
 #' @inheritParams with_backend
 #' @noRd
-with_guide <- function(problem) {
-  x <- problem$x
-  if (problem$method == "gaussian" || !is.null(problem$classes) || nrow(x) < least_guided_rows) {
+with_preconditioner <- function(problem) {
+  is_small <- nrow(problem$x) < least_preconditioned_rows
+  if (problem$method == "gaussian" || !is.null(problem$classes) || is_small) {
     return(problem)
   }
-  problem$guide <- guide_structure(problem)
+  problem$preconditioner <- preconditioner_structure(problem)
   problem
 }
 
 #' @inheritParams with_backend
-#' @return A sparse structure, or `NULL` if the terms would make it dear.
+#' @return A sparse structure, or `NULL` if the terms would make it expensive.
 #' @noRd
-guide_structure <- function(problem) {
+preconditioner_structure <- function(problem) {
   n <- nrow(problem$x)
   weights <- site_weights(problem)
   terms <- sparse_terms(problem, weights)

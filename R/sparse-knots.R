@@ -34,12 +34,12 @@ with_knots <- function(term, x, group, weights, tolerance) {
   rows <- spread_positions(n, most_knot_rows)
   seen <- list(
     share = (axis$position[rows] - axis$origin) / axis$extent,
-    group = if (length(term$groups) > 0L) group$kind[rows] else 1L,
+    group = if (length(term$groups) > 0L) group$index[rows] else 1L,
     weights = weights[rows] * (if (length(term$by) > 0L) x[rows, term$by]^2 else 1)
   )
   term[c("axis", "origin", "radius")] <- list(term$inputs, axis$origin, axis$radius)
   found <- choose_intervals(term, axis$extent, seen, n, length(group$first), tolerance)
-  if (is.null(found) || prefers_inputs(axis$position, rows, group$kind, found)) {
+  if (is.null(found) || prefers_inputs(axis$position, rows, group$index, found)) {
     return(NULL)
   }
   term[c("step", "occupied")] <- list(axis$extent / found$intervals, found$occupied)
@@ -196,7 +196,7 @@ knot_effects <- function(term, x, position, group, intervals) {
   if (cyclic) interval <- interval %% intervals
   # Knots are coded by group and then by number, which on a line starts from -1.
   span <- intervals + 4
-  cells <- number_codes(interval + span * (group$kind - 1L) + 1, span * length(group$first))
+  cells <- number_codes(interval + span * (group$index - 1L) + 1, span * length(group$first))
   around <- outer(-1:2, (cells$codes - 1) %% span, "+")
   around <- if (cyclic) around %% intervals else around + 1
   knots <- number_codes(

@@ -28,19 +28,19 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
   trial <- size_trial(problem, terms, gamma)
   repeat {
     reference <- trial$fit(richer_sizes(sizes, open), reference = TRUE)
-    excess <- function(candidate) {
+    relative_error <- function(candidate) {
       max(fit_difference(trial$fit(candidate), reference) / trial$limits)
     }
-    if (excess(sizes) <= 1) break
+    if (relative_error(sizes) <= 1) break
     options <- Filter(Negate(is.null), lapply(open, next_sizes, sizes, problem, terms))
     options <- Filter(function(option) sparse_cost(problem, terms, option) <= budget, options)
     if (length(options) == 0L && is.finite(budget)) {
       return(NULL)
     }
     if (length(options) == 0L) break
-    sizes <- options[[which.min(vapply(options, excess, 1))]]
+    sizes <- options[[which.min(vapply(options, relative_error, 1))]]
   }
-  if ("neighbors" %in% open) sizes <- without_idle_neighbors(sizes, excess)
+  if ("neighbors" %in% open) sizes <- without_idle_neighbors(sizes, relative_error)
   fit <- trial$fit(sizes)
   error <- fit_difference(fit, reference)
   sizes$pivots <- fit$pivots
@@ -48,18 +48,18 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
   error[["log_likelihood"]] <-
     max(error[["log_likelihood"]], error[["mean"]] * sqrt(fit$freedom) / length(fit$sd))
   if (all(is.finite(error))) sizes$error <- error
-  sizes$at_limit <- excess(sizes) > 1
+  sizes$at_limit <- relative_error(sizes) > 1
   sizes
 }
 
 #' Drop neighbours that helped at a low rank but are idle at a high one, where they cost the most
 #'
 #' @inheritParams with_sizes
-#' @param excess Function of sizes: their error, as a share of what is allowed.
+#' @param relative_error Function of sizes: their error, as a share of what is allowed.
 #' @noRd
-without_idle_neighbors <- function(sizes, excess) {
+without_idle_neighbors <- function(sizes, relative_error) {
   for (fewer in rev(size_ladders$neighbors[size_ladders$neighbors < sizes$neighbors])) {
-    if (excess(replace(sizes, "neighbors", fewer)) > 1) break
+    if (relative_error(replace(sizes, "neighbors", fewer)) > 1) break
     sizes$neighbors <- fewer
   }
   sizes

@@ -112,7 +112,7 @@ effect_counts <- function(terms) {
 #' @noRd
 row_groups <- function(x, columns) {
   if (length(columns) == 0L) {
-    return(list(first = 1L, kind = 1L))
+    return(list(first = 1L, index = 1L))
   }
   distinct_rows(x, seq_len(ncol(x)) %in% columns)
 }
@@ -126,15 +126,15 @@ row_groups <- function(x, columns) {
 distinct_effects <- function(term, x, group) {
   points <- group
   if (length(term$inputs) > 0L) {
-    keys <- cbind(if (length(term$groups) > 0L) group$kind, x[, term$inputs, drop = FALSE])
+    keys <- cbind(if (length(term$groups) > 0L) group$index, x[, term$inputs, drop = FALSE])
     points <- distinct_rows(keys, rep(TRUE, ncol(keys)))
   }
   width <- max(length(term$by), 1L)
   rows <- rep(points$first, each = width)
   term$locations <- unname(x[rows, term$columns, drop = FALSE])
   term$locations[, match(term$by, term$columns)] <- diag(width)[rep_len(1:width, length(rows)), ]
-  term$group <- rep_len(group$kind, nrow(x))[rows]
-  term$cell <- rep_len(points$kind - 1L, nrow(x))
+  term$group <- rep_len(group$index, nrow(x))[rows]
+  term$cell <- rep_len(points$index - 1L, nrow(x))
   term$support <- if (width > 1L) matrix(seq_along(rows) - 1L, width)
   term
 }

@@ -69,7 +69,7 @@ term_shares <- function(fit, x) {
     parts <- fit_sampler(list(parts = list(cond = c(target, list(fit = fit, dropped = dropped)))))
     # These give a variance to within 5% of its own standard error.
     draws <- with_fit_sampler(parts, function(draw) draw(400L)$cond$latent)
-    weights <- tabulate(distinct$kind) / nrow(x)
+    weights <- tabulate(distinct$index) / nrow(x)
     variance <- colSums(weights * (draws - rep(colSums(weights * draws), each = nrow(draws)))^2)
     c(mean(variance), stats::sd(variance))
   }, numeric(2L))

@@ -26,10 +26,10 @@ covariance *open_backend(session *s, SEXP problem) {
     return dense_restored(&s->memory, s->kernel, s->x,
                           read_factor(list_field(saved, "factor"), n, n),
                           read_number(list_field(saved, "jitter"), "jitter"));
-  structure = list_field(problem, "guide");
-  covariance *guide =
+  structure = list_field(problem, "preconditioner");
+  covariance *preconditioner =
       Rf_isNull(structure) ? NULL : open_sparse(&s->memory, s->kernel, s->x, structure);
   return dense_covariance(&s->memory, s->kernel, s->x,
                           read_jitter_policy(list_field(problem, "jitter")), session_storage(s, n),
-                          guide);
+                          preconditioner);
 }

@@ -64,7 +64,8 @@ inference *gaussian_inference(covariance *prior, covariance *determinant, const 
 
 /* W is the observed curvature, or zero where that is negative. */
 inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits);
-/* The same, but for a mixture W is the Fisher information times each response's credence. */
+/* The same, but for a mixture W is the Fisher information times each response's robustness weight.
+ */
 inference *corrected_inference(covariance *prior, responses *data, iteration_limits limits);
 /* The same with the Fisher information in place of the observed curvature in W. */
 inference *fisher_inference(covariance *prior, responses *data, iteration_limits limits);

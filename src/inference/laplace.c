@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* Newton steps guided by the Fisher information, before lighter weights take over. */
+/* Newton steps taken by the Fisher information, before lighter weights take over. */
 enum { FISHER_STEPS = 12 };
 
 /* A source of W other than the observed curvature, and of its derivatives. */
@@ -42,7 +42,7 @@ static void set_mode(laplace *self, const double *mean) {
   for (idx_t i = 0; i < self->base.prior->n; i++) self->mode[i] = mean[i] + self->base.f[i];
 }
 
-/* The Fisher information gives a gross outlier the weight of a good observation, and steps guided
+/* The Fisher information gives a gross outlier the weight of a good observation, and steps taken
  * by it then crawl. These weights fade as the pull of the outlier does. */
 static void expand_lightly(const void *context, const double *latent, local_model *at) {
   const laplace *self = context;
@@ -223,6 +223,6 @@ inference *fisher_inference(covariance *prior, responses *data, iteration_limits
 }
 
 inference *corrected_inference(covariance *prior, responses *data, iteration_limits limits) {
-  if (!responses_have_credence(data)) return laplace_inference(prior, data, limits);
+  if (!responses_are_mixture(data)) return laplace_inference(prior, data, limits);
   return with_rule(observed_inference(prior, data, limits), &CREDITED);
 }

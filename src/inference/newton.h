@@ -9,7 +9,7 @@ typedef struct {
   double log_density;
   double *slope;
   double *curvature; /* minus the second derivative */
-  double *weights;   /* W: the same array, or a positive stand-in for it */
+  double *weights;   /* W: the same array, or a positive surrogate for it */
 } local_model;
 
 typedef struct {

@@ -80,7 +80,7 @@ struct likelihood_family {
 
   /* log p(y | f) and its derivatives in f. */
   terms_function *terms;
-  /* The Fisher information or, where that has no closed form, a positive stand-in for it. */
+  /* The Fisher information or, where that has no closed form, a positive surrogate for it. */
   information (*information)(const likelihood *lik, const observation *at, double f);
 
   /* For families with parameters: the derivatives of `terms` (without `third`), and of the
@@ -92,12 +92,12 @@ struct likelihood_family {
   /* For families that are not log-concave: a latent value from which to look for a second mode of
    * p(y | f) N(f). */
   double (*second_start)(const observation *at);
-  /* Some of those are mixtures, and some components say less about f than others. The credence
-   * is the precision of y's component, averaged given y and f, relative to its prior mean. These
-   * give it with its derivative in f, and the derivative of its logarithm in a parameter. */
-  information (*credence)(const likelihood *lik, const observation *at, double f);
-  double (*log_credence_derivative)(const likelihood *lik, const observation *at, double f,
-                                    int which);
+  /* Some of those are mixtures, and some components say less about f than others. The robustness
+   * weight is the precision of y's component, averaged given y and f, relative to its prior mean.
+   * These give it with its derivative in f, and the derivative of its logarithm in a parameter. */
+  information (*robustness)(const likelihood *lik, const observation *at, double f);
+  double (*log_robustness_derivative)(const likelihood *lik, const observation *at, double f,
+                                      int which);
 
   /* A new response's moments, and its distribution function at a y inside the support. Only the
    * working families have neither. */

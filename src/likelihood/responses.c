@@ -208,8 +208,8 @@ bool responses_are_log_concave(const responses *data) {
   return data->lik.centre.family->second_start == NULL;
 }
 
-bool responses_have_credence(const responses *data) {
-  return data->lik.centre.family->credence != NULL;
+bool responses_are_mixture(const responses *data) {
+  return data->lik.centre.family->robustness != NULL;
 }
 
 INLINE log_terms clipped(const pass *job, const likelihood *lik, idx_t i, double weight) {
@@ -240,7 +240,7 @@ void responses_clipped_curvature_derivative(const responses *data, const double 
 
 INLINE log_terms credited(const pass *job, const likelihood *lik, idx_t i, double weight) {
   const log_terms info = fisher(job, lik, i, weight);
-  const information c = lik->family->credence(lik, job->data->observations + i, job->f[i]);
+  const information c = lik->family->robustness(lik, job->data->observations + i, job->f[i]);
   if (c.value == 0) return (log_terms){0, 0, 0, 0}; /* the information may have overflowed */
   return (log_terms){.value = c.value * info.value,
                      .first = c.value * info.first + c.slope * info.value};
@@ -256,11 +256,11 @@ void responses_credited_curvature(const responses *data, const double *f, double
 INLINE log_terms credited_derivative(const pass *job, const likelihood *lik, idx_t i,
                                      double weight) {
   const observation *at = job->data->observations + i;
-  const double credence = lik->family->credence(lik, at, job->f[i]).value;
-  if (credence == 0) return (log_terms){0, 0, 0, 0};
-  const double change = lik->family->log_credence_derivative(lik, at, job->f[i], job->parameter);
-  return (log_terms){.value = credence * (fisher_derivative(job, lik, i, weight).value +
-                                          change * fisher(job, lik, i, weight).value)};
+  const double robustness = lik->family->robustness(lik, at, job->f[i]).value;
+  if (robustness == 0) return (log_terms){0, 0, 0, 0};
+  const double change = lik->family->log_robustness_derivative(lik, at, job->f[i], job->parameter);
+  return (log_terms){.value = robustness * (fisher_derivative(job, lik, i, weight).value +
+                                            change * fisher(job, lik, i, weight).value)};
 }
 DEFINE_CHUNK(credited_derivative)
 

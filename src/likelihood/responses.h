@@ -32,7 +32,7 @@ void responses_expected_curvature_derivative(const responses *data, const double
                                              double *out);
 
 bool responses_are_log_concave(const responses *data);
-bool responses_have_credence(const responses *data);
+bool responses_are_mixture(const responses *data);
 
 /* The same two for the observed curvature, taken as zero where it is negative. */
 void responses_clipped_curvature(const responses *data, const double *f, double *curvature,
@@ -41,7 +41,8 @@ void responses_clipped_curvature_derivative(const responses *data, const double 
                                             double *out);
 
 /* The same two for a family that is a mixture, with the information multiplied by each
- * response's credence (see likelihood.h). The mean is the same, but outliers get almost none. */
+ * response's robustness weight (see likelihood.h). The mean is the same, but outliers get almost
+ * none. */
 void responses_credited_curvature(const responses *data, const double *f, double *curvature,
                                   double *slope);
 void responses_credited_curvature_derivative(const responses *data, const double *f, int parameter,

@@ -59,14 +59,14 @@ static double fisher_derivative(const likelihood *lik, const observation *at, do
 }
 
 /* The noise is normal with a random precision, whose prior mean is 1 / scale^2. */
-static information credence(const likelihood *lik, const observation *at, double f) {
+static information robustness(const likelihood *lik, const observation *at, double f) {
   const residual_parts r = split_residual(lik, at->y - f);
   const double value = r.power * r.inner / lik->parameter[DF];
   return (information){value, 2 * value * r.terms.first / r.power};
 }
 
-static double log_credence_derivative(const likelihood *lik, const observation *at, double f,
-                                      int which) {
+static double log_robustness_derivative(const likelihood *lik, const observation *at, double f,
+                                        int which) {
   const residual_parts r = split_residual(lik, at->y - f);
   return which == SCALE ? 2 * r.outer : r.outer - 1 / r.power;
 }
@@ -127,8 +127,8 @@ const likelihood_family student_t_family = {
     .terms_derivative = terms_derivative,
     .information_derivative = fisher_derivative,
     .second_start = second_start,
-    .credence = credence,
-    .log_credence_derivative = log_credence_derivative,
+    .robustness = robustness,
+    .log_robustness_derivative = log_robustness_derivative,
     .moments = moments,
     .cdf = cdf,
 };

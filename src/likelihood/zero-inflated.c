@@ -96,15 +96,15 @@ static double fisher_derivative(const likelihood *lik, const observation *at, do
 }
 
 /* The chance that the count came from the base family, over the prior chance 1 / (1 + odds). */
-static information credence(const likelihood *lik, const observation *at, double f) {
+static information robustness(const likelihood *lik, const observation *at, double f) {
   const double total = 1 + odds(lik);
   if (at->y > 0) return (information){total, 0};
   const zero_terms z = terms_at_zero(lik, at, f);
   return (information){total * z.mixed.first, total * z.mixed.second * z.base.first};
 }
 
-static double log_credence_derivative(const likelihood *lik, const observation *at, double f,
-                                      int which) {
+static double log_robustness_derivative(const likelihood *lik, const observation *at, double f,
+                                        int which) {
   const bool in_odds = which == odds_position(lik);
   const double own = in_odds ? odds(lik) / (1 + odds(lik)) : 0;
   if (at->y > 0) return own;
@@ -144,7 +144,7 @@ static bool quantiles(const likelihood *lik, double exposure, latent_normal f, i
     .parameter_count = parameters, .support = SUPPORT_COUNTS, .derive = derive,                    \
     .prepare = prepare, .terms = terms, .information = fisher,                                     \
     .terms_derivative = terms_derivative, .information_derivative = fisher_derivative,             \
-    .credence = credence, .log_credence_derivative = log_credence_derivative,                      \
+    .robustness = robustness, .log_robustness_derivative = log_robustness_derivative,              \
     .second_start = second_start, .moments = moments, .cdf = cdf, .quantiles = quantiles           \
   }
 const likelihood_family zero_inflated_poisson_family = FAMILY(poisson, 1);

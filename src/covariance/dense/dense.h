@@ -5,10 +5,10 @@
 
 #include "covariance/covariance.h"
 
-/* `storage` is n x n, and ends up holding the factor that dense_finish() leaves. `guide`, unless
- * NULL, is a cheap approximation of the same K, used as a preconditioner. */
+/* `storage` is n x n, and ends up holding the factor that dense_finish() leaves. `preconditioner`,
+ * unless NULL, is a cheap approximation of the same K, used as a preconditioner. */
 covariance *dense_covariance(arena *memory, const kernel *k, points x, jitter_policy policy,
-                             double *storage, covariance *guide);
+                             double *storage, covariance *preconditioner);
 
 /* A fitted model's back end: factorize() adopts this upper factor, which it only reads. */
 covariance *dense_restored(arena *memory, const kernel *k, points x, const double *upper,

@@ -34,22 +34,22 @@ static void multiply(dense *self, idx_t k, const double *a, double *f) {
 
 static void update(covariance *base) {
   dense *self = (dense *)base;
-  self->k_is_filled = self->guide_is_current = base->exact = false;
+  self->k_is_filled = self->preconditioner_is_current = base->exact = false;
   if (!self->factor.upper) self->factor.values = NULL;
   kernel_fill_diagonal(base->memory, self->kernel, self->x, self->k_diagonal);
 }
 
-/* A factor at earlier weights is a better preconditioner than the guide. Small problems have no
- * guide, and always factorize. */
+/* A factor at earlier weights does better than the sparse preconditioner. Small problems have
+ * none, and always factorize. */
 static preconditioner_state precondition(covariance *base, const double *weights) {
   dense *self = (dense *)base;
-  covariance *guide = self->guide;
-  if (!guide) return NO_PRECONDITIONER;
+  covariance *preconditioner = self->preconditioner;
+  if (!preconditioner) return NO_PRECONDITIONER;
   base->exact = false;
   if (self->factor.values) return PRECONDITIONER_KEPT;
-  if (!self->guide_is_current) guide->methods->update(guide);
-  self->guide_is_current = true;
-  return guide->methods->precondition(guide, weights);
+  if (!self->preconditioner_is_current) preconditioner->methods->update(preconditioner);
+  self->preconditioner_is_current = true;
+  return preconditioner->methods->precondition(preconditioner, weights);
 }
 
 static void factorize(covariance *base, sites at) {
@@ -85,16 +85,16 @@ static void finish_solve(dense *self, idx_t k, double *f, double *a) {
   if (f) multiply(self, k, a, f);
 }
 
-static void guided_step(dense *self, idx_t k, const double *g, double *f, double *a) {
-  covariance *guide = self->guide;
-  const idx_t n = self->base.n, size = guide->size;
-  const arena_mark mark = arena_save(guide->memory);
-  double *padded = arena_zeros(guide->memory, 3 * size * k);
-  double *guide_f = padded + size * k, *guide_a = guide_f + size * k;
+static void preconditionerd_step(dense *self, idx_t k, const double *g, double *f, double *a) {
+  covariance *preconditioner = self->preconditioner;
+  const idx_t n = self->base.n, size = preconditioner->size;
+  const arena_mark mark = arena_save(preconditioner->memory);
+  double *padded = arena_zeros(preconditioner->memory, 3 * size * k);
+  double *padded_f = padded + size * k, *padded_a = padded_f + size * k;
   mat_copy(n, k, g, n, padded, size);
-  guide->methods->step(guide, k, padded, guide_f, guide_a);
-  mat_copy(n, k, guide_a, size, a, n);
-  arena_release(guide->memory, mark);
+  preconditioner->methods->step(preconditioner, k, padded, padded_f, padded_a);
+  mat_copy(n, k, padded_a, size, a, n);
+  arena_release(preconditioner->memory, mark);
   multiply(self, k, a, f);
 }
 
@@ -103,7 +103,7 @@ static void guided_step(dense *self, idx_t k, const double *g, double *f, double
 static void step(covariance *base, idx_t k, const double *g, double *f, double *a) {
   dense *self = (dense *)base;
   if (!self->factor.values) {
-    guided_step(self, k, g, f, a);
+    preconditionerd_step(self, k, g, f, a);
     return;
   }
   for (idx_t j = 0; j < k; j++)
@@ -128,7 +128,7 @@ static const covariance_methods methods = {
     dense_marginals, dense_gradient, derivative_products, dense_predictor};
 
 covariance *dense_covariance(arena *memory, const kernel *k, points x, jitter_policy policy,
-                             double *storage, covariance *guide) {
+                             double *storage, covariance *preconditioner) {
   const idx_t n = x.n;
   dense *self = arena_keep(memory, 1, sizeof *self);
   double *vectors = arena_keep_doubles(memory, 4 * n);
@@ -138,7 +138,7 @@ covariance *dense_covariance(arena *memory, const kernel *k, points x, jitter_po
                   .x = x,
                   .policy = policy,
                   .factor = {.n = n},
-                  .guide = guide,
+                  .preconditioner = preconditioner,
                   .k_diagonal = vectors,
                   .scale = vectors + n,
                   .variance = vectors + 2 * n,

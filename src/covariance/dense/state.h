@@ -16,8 +16,8 @@ typedef struct {
   cholesky_factor factor; /* `values` is NULL until there is one; upper if restored */
   bool has_noise;
   double *scale; /* S */
-  covariance *guide;
-  bool guide_is_current;
+  covariance *preconditioner;
+  bool preconditioner_is_current;
   /* Computed from the factor on demand. */
   double *inverse, *variance, *inverse_diagonal;
   bool has_inverse, has_marginals;

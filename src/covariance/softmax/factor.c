@@ -5,7 +5,12 @@
 
 #include <math.h>
 
-enum { LEAST_GUIDED_POINTS = 60, LEAST_BUDGET = 20, POINTS_PER_ITERATION = 15, HISTORY = 40 };
+enum {
+  LEAST_POINTS_TO_PRECONDITION = 60,
+  LEAST_BUDGET = 20,
+  POINTS_PER_ITERATION = 15,
+  HISTORY = 40
+};
 /* A fit that needs more Newton steps than this is so ill-conditioned that inexact ones crawl. */
 enum { MOST_INEXACT_STEPS = 15 };
 
@@ -19,23 +24,25 @@ static const double *filled_k(softmax_prior *self) {
 
 static void update(covariance *base) {
   softmax_prior *self = (softmax_prior *)base;
-  self->k_is_filled = self->guide_is_current = self->has_triangles = base->exact = false;
+  self->k_is_filled = self->preconditioner_is_current = self->has_triangles = base->exact = false;
   self->inexact_steps = 0;
   kernel_fill_diagonal(base->memory, self->kernel, self->x, self->k_diagonal);
 }
 
-/* Factors at earlier weights are a better preconditioner than the guide. */
+/* Factors at earlier weights do better than the low-rank preconditioner. */
 static preconditioner_state precondition(covariance *base, const double *weights) {
   softmax_prior *self = (softmax_prior *)base;
-  if (self->x.n < LEAST_GUIDED_POINTS || self->inexact_steps == MOST_INEXACT_STEPS)
+  if (self->x.n < LEAST_POINTS_TO_PRECONDITION || self->inexact_steps == MOST_INEXACT_STEPS)
     return NO_PRECONDITIONER;
   self->inexact_steps++;
   base->exact = false;
   if (self->has_triangles) return PRECONDITIONER_KEPT;
-  if (!self->guide) self->guide = guide_new(base);
-  if (!self->guide_is_current) guide_update(self->guide, self->kernel, self->x);
-  self->guide_is_current = true;
-  return guide_factorize(self->guide, weights) ? PRECONDITIONER_RENEWED : NO_PRECONDITIONER;
+  if (!self->preconditioner) self->preconditioner = preconditioner_new(base);
+  if (!self->preconditioner_is_current)
+    preconditioner_update(self->preconditioner, self->kernel, self->x);
+  self->preconditioner_is_current = true;
+  return preconditioner_factorize(self->preconditioner, weights) ? PRECONDITIONER_RENEWED
+                                                                 : NO_PRECONDITIONER;
 }
 
 /* Factorizes in place, and adds the log determinant. The largest jitter is the one reported. */
@@ -165,7 +172,7 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
   if (self->has_triangles)
     factored_step(self, k, g, a);
   else
-    guide_step(self->guide, k, g, a);
+    preconditioner_step(self->preconditioner, k, g, a);
   multiply(self, k, a, f);
 }
 

@@ -4,7 +4,7 @@
 #ifndef LATENTGP_SOFTMAX_STATE_H
 #define LATENTGP_SOFTMAX_STATE_H
 
-#include "covariance/softmax/guide.h"
+#include "covariance/softmax/preconditioner.h"
 #include "covariance/softmax/softmax.h"
 #include "numeric/linalg.h"
 #include "numeric/triangle.h"
@@ -23,8 +23,8 @@ typedef struct {
   double *storage; /* the same, or NULL if they are a fitted model's */
   bool has_triangles;
   double *work; /* m x m, kept because fresh pages are slow */
-  softmax_guide *guide;
-  bool guide_is_current;
+  softmax_preconditioner *preconditioner;
+  bool preconditioner_is_current;
   int inexact_steps; /* since update() */
   /* Computed on demand: the diagonal of P, and the upper triangle of its diagonal blocks' sum. */
   double *p_diagonal, *p_sum;

@@ -76,8 +76,8 @@ static void count_outside(const ordering *job, const node *member, int32_t step)
 /* Drops from a member's list what the new element covers, and bounds its degree. */
 static void update_member(ordering *job, int32_t i, int32_t pivot, int32_t step) {
   node *member = &job->nodes[i];
-  const idx_t fellows = job->nodes[pivot].length - 1;
-  idx_t degree = fellows;
+  const idx_t other_members = job->nodes[pivot].length - 1;
+  idx_t degree = other_members;
   int32_t kept = 0;
   for (int32_t k = 0; k < member->length; k++) {
     node *other = &job->nodes[member->list[k]];
@@ -90,7 +90,7 @@ static void update_member(ordering *job, int32_t i, int32_t pivot, int32_t step)
   member->list[kept] = pivot;
   member->length = kept + 1;
   unlink_row(job, member);
-  link_row(job, i, idx_min(degree, member->degree + fellows));
+  link_row(job, i, idx_min(degree, member->degree + other_members));
 }
 
 /* Gives each row its distinct neighbours, and sets the crowded ones aside. */

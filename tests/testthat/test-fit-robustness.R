@@ -1,4 +1,4 @@
-test_that("corrected weights are the Fisher information times each response's credence", {
+test_that("corrected weights are the Fisher information times each response's robustness weight", {
   x <- seq(0, 5, length.out = 8L)
   weights <- function(y, likelihood, method) {
     # Under so small a variance, the latent values stay at the prior mean.

@@ -1,7 +1,7 @@
 /* diag(r) only damps the sites: (W^-1 + diag(r))^-1 is the W of the weights d / (1 + d r). Call
  * that V. What is left is a system for each class's coefficients of U, with the matrix I + U'V U.
  */
-#include "covariance/softmax/guide.h"
+#include "covariance/softmax/preconditioner.h"
 
 #include "covariance/sparse/low-rank.h"
 #include "covariance/weights.h"
@@ -10,11 +10,12 @@
 
 #include <math.h>
 
-/* Factorizing the guide then costs about a hundredth as much as factorizing the back end. */
+/* Factorizing the preconditioner then costs about a hundredth as much as factorizing the back end.
+ */
 static const double RANK_PER_POINT = 0.1;
 enum { MOST_RANK = 150 };
 
-struct softmax_guide {
+struct softmax_preconditioner {
   const covariance *prior;
   idx_t m, most, rank;
   double *u, *r;
@@ -22,23 +23,24 @@ struct softmax_guide {
   double *factor; /* of I + U'V U */
 };
 
-softmax_guide *guide_new(const covariance *prior) {
+softmax_preconditioner *preconditioner_new(const covariance *prior) {
   arena *memory = prior->memory;
   const idx_t classes = prior->classes, m = prior->n / classes;
   const idx_t most =
       idx_min(MOST_RANK, (idx_t)ceil(RANK_PER_POINT * (double)m / sqrt((double)classes)));
-  softmax_guide *self = arena_keep(memory, 1, sizeof *self);
-  *self = (softmax_guide){prior,
-                          m,
-                          most,
-                          .u = arena_keep_doubles(memory, m * most),
-                          .r = arena_keep_doubles(memory, m),
-                          .damped = arena_keep_doubles(memory, prior->n),
-                          .factor = arena_keep_doubles(memory, classes * most * classes * most)};
+  softmax_preconditioner *self = arena_keep(memory, 1, sizeof *self);
+  *self = (softmax_preconditioner){prior,
+                                   m,
+                                   most,
+                                   .u = arena_keep_doubles(memory, m * most),
+                                   .r = arena_keep_doubles(memory, m),
+                                   .damped = arena_keep_doubles(memory, prior->n),
+                                   .factor =
+                                       arena_keep_doubles(memory, classes * most * classes * most)};
   return self;
 }
 
-void guide_update(softmax_guide *self, const kernel *k, points x) {
+void preconditioner_update(softmax_preconditioner *self, const kernel *k, points x) {
   arena *memory = self->prior->memory;
   const arena_mark mark = arena_save(memory);
   int32_t *pivots = arena_alloc(memory, self->most, sizeof *pivots);
@@ -50,7 +52,8 @@ void guide_update(softmax_guide *self, const kernel *k, points x) {
 
 /* With t = sum(d) at a point, its column of `parts` is its row of U times d[c] / sqrt(t), for each
  * class c in turn. Its column of `whole` is the sum of those. */
-static void split_basis(softmax_guide *self, const double *weights, double *parts, double *whole) {
+static void split_basis(softmax_preconditioner *self, const double *weights, double *parts,
+                        double *whole) {
   const idx_t n = self->prior->n, m = self->m, rank = self->rank;
   for (idx_t point = 0; point < m; point++, whole += rank) {
     double total = 0;
@@ -67,7 +70,7 @@ static void split_basis(softmax_guide *self, const double *weights, double *part
   }
 }
 
-bool guide_factorize(softmax_guide *self, const double *weights) {
+bool preconditioner_factorize(softmax_preconditioner *self, const double *weights) {
   arena *memory = self->prior->memory;
   const idx_t m = self->m, rank = self->rank, order = self->prior->classes * rank;
   if (rank == 0) return false;
@@ -85,12 +88,13 @@ bool guide_factorize(softmax_guide *self, const double *weights) {
   return cholesky_lower(order, self->factor);
 }
 
-static void subtract_weighted(const softmax_guide *self, idx_t k, const double *x, double *a) {
+static void subtract_weighted(const softmax_preconditioner *self, idx_t k, const double *x,
+                              double *a) {
   const idx_t n = self->prior->n;
   for (idx_t j = 0; j < k; j++) add_weighted(self->prior, self->damped, -1, x + j * n, a + j * n);
 }
 
-void guide_step(const softmax_guide *self, idx_t k, const double *g, double *a) {
+void preconditioner_step(const softmax_preconditioner *self, idx_t k, const double *g, double *a) {
   arena *memory = self->prior->memory;
   const idx_t m = self->m, rank = self->rank, classes = self->prior->classes, columns = classes * k;
   const arena_mark mark = arena_save(memory);
