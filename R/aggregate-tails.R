@@ -40,7 +40,8 @@ group_df <- function(target, summary) {
   }
   df <- rep(Inf, summary$count)
   counted <- which(summary$weight != 0)
-  if (has_classes(target$model) || !has_posterior(target$model) || length(counted) == 0L) {
+  if (latent_functions(target$model) > 1L || !has_posterior(target$model) ||
+        length(counted) == 0L) {
     return(df)
   }
   chosen <- unlist(use.names = FALSE, lapply(split(counted, summary$group[counted]), function(own) {

@@ -91,10 +91,7 @@ damaged_fields <- function(model, fields = NULL, checks = NULL) {
 # For each field, whether it is sound in a `model` of `n` rows.
 shared_field_checks <- list(
   x = function(model, n) holds_numbers(model$x),
-  y = function(model, n) {
-    holds_numbers(model[["y"]], n) && is.null(dim(model$y)) &&
-      (!has_classes(model) || all(model$y %in% seq_len(latent_functions(model))))
-  },
+  y = function(model, n) holds_numbers(model[["y"]], n) && is.null(dim(model$y)),
   alpha = function(model, n) holds_latent_values(model[["alpha"]], model),
   n_observations = function(model, n) identical(model[["n_observations"]], n),
   n_features = function(model, n) identical(model[["n_features"]], ncol(model$x)),
@@ -157,7 +154,7 @@ latent_field_checks <- list(
   weights = function(model, n) is.null(model[["weights"]]) || holds_sizes(model$weights, n),
   method = function(model, n) is_one_of(model[["method"]], names(latent_methods)),
   laplace = function(model, n) is_plain_list(model[["laplace"]]),
-  response_levels = function(model, n) has_sound_levels(model)
+  response_levels = function(model, n) outcome_of(model[["likelihood"]])$has_sound_levels(model)
 )
 
 field_checks <- list(
@@ -165,19 +162,15 @@ field_checks <- list(
   latent = c(shared_field_checks, latent_field_checks)
 )
 
+#' Whether a model names so many levels, and each response is the number of one
+#'
 #' @param model A latent model.
+#' @param count Whole number.
 #' @noRd
-has_sound_levels <- function(model) {
+codes_levels <- function(model, count) {
   levels <- model[["response_levels"]]
-  if (has_classes(model)) {
-    is.list(model[["mean"]]) && identical(levels, .subset2(model$mean, "classes")) &&
-      identical(colnames(model[["mode"]]), levels)
-  } else if (is_ordinal(model[["likelihood"]])) {
-    is.character(levels) && length(levels) == grade_count(model$likelihood) &&
-      is.double(model[["y"]]) && all(model$y %in% seq_along(levels))
-  } else {
-    is.null(levels) || is.character(levels) && length(levels) == 2L
-  }
+  is.character(levels) && length(levels) == count && is.double(model[["y"]]) &&
+    all(model$y %in% seq_along(levels))
 }
 
 #' Whether `x` can be the `censoring` of `n` responses
@@ -205,10 +198,9 @@ has_family_data <- function(model) {
 #' @inheritParams damaged_fields
 #' @noRd
 holds_latent_values <- function(x, model) {
-  if (!has_classes(model)) {
-    return(holds_numbers(x, nrow(model$x)) && is.null(dim(x)))
-  }
-  holds_numbers(x, length(x)) && identical(dim(x), c(nrow(model$x), latent_functions(model)))
+  functions <- latent_functions(model)
+  shape <- if (functions > 1L) c(nrow(model$x), functions)
+  holds_numbers(x, nrow(model$x) * as.double(functions)) && identical(dim(x), shape)
 }
 
 #' @inheritParams holds_numbers

@@ -59,7 +59,8 @@ validate_fold <- function(fold, recipe, integrate) {
   reduced <- estimable_mean(arguments$mean, recipe$data$x, informative)
   arguments$mean <- reduced$mean
   # Only a proper prior gives a finite intercept to a class that is never seen.
-  if (is_categorical(arguments[["likelihood"]]) && !has_proper_prior(arguments$mean)) {
+  if (outcome_of(arguments[["likelihood"]])$coefficients_at_mode &&
+        !has_proper_prior(arguments$mean)) {
     training$y <- droplevels(training$y)
     reduced$estimable <- reduced$estimable & recipe$data$y %in% levels(training$y)
   }
@@ -70,7 +71,9 @@ validate_fold <- function(fold, recipe, integrate) {
   found <- fit_in_fold(fold, do.call(recipe$fitter, c(training, arguments), quote = TRUE))
   model <- found$model
   result$warnings <- found$warnings
-  if (recipe$posterior && !has_classes(model)) model <- with_uncertainty(model, TRUE, FALSE)$gp
+  if (recipe$posterior && latent_functions(model) == 1L) {
+    model <- with_uncertainty(model, TRUE, FALSE)$gp
+  }
   result$table <- held_out_table(model, take(result$rows), integrate)
   result
 }
@@ -148,22 +151,12 @@ held_out_table <- function(model, data, integrate) {
 #' @noRd
 held_out_classes <- function(model, data, integrate) {
   levels <- levels(data$y)
-  probability <- matrix(0, length(data$y), length(levels), dimnames = list(NULL, levels))
-  if (has_classes(model)) {
-    found <- class_probabilities(class_posterior(model, data$x, integrate))
-    probability[, match(model$response_levels, levels)] <- found$probability
-    log_score <- log(probability[cbind(seq_along(data$y), as.integer(data$y))])
-  } else {
-    latent <- latent_posterior(model, data$x, integrate = integrate)
-    found <- likelihood_predictive(model$likelihood, latent$mean, latent$variance, data$y)
-    probability[] <- if (is_ordinal(model$likelihood)) {
-      grade_probabilities(model$likelihood, latent$mean, latent$variance)
-    } else {
-      c(1 - found$probability, found$probability)
-    }
-    log_score <- found$log_density
-  }
-  table <- data.frame(log_score = log_score)
-  table$probability <- probability
+  logs <- matrix(-Inf, length(data$y), length(levels), dimnames = list(NULL, levels))
+  # A fold may have seen only some of the classes.
+  seen <- if (is.null(model$response_levels)) levels else model$response_levels
+  logs[, match(seen, levels)] <-
+    outcome_of(model$likelihood)$log_probabilities(model, data$x, integrate)
+  table <- data.frame(log_score = logs[cbind(seq_along(data$y), as.integer(data$y))])
+  table$probability <- exp(logs)
   table
 }

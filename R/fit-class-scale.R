@@ -13,6 +13,18 @@ class_scale_sd <- 0.25
 # their log factor, the held-out log loss rose on Vowel and on letters.
 cavity_trust <- 0.75
 
+#' Keep a new softmax model's factors with its posterior, and calibrate a corrected one
+#'
+#' @inheritParams with_class_scale
+#' @noRd
+finish_class_model <- function(model, design) {
+  # Jitter is not recorded class by class, so such factors are computed again.
+  if (model$jitter == 0) model$posterior$factor <- model$b_cholesky
+  model["b_cholesky"] <- list(NULL)
+  calibrated <- corrects_mean(model$method) && !is.null(model$kernel)
+  if (calibrated) with_class_scale(model, design) else model
+}
+
 #' Stretch a softmax model's posterior mean, and all that is in proportion to it
 #'
 #' @param model Softmax model with a kernel.

@@ -198,6 +198,7 @@ has_fisher_weights <- function(method, likelihood) {
 #' @noRd
 check_latent_method <- function(method, likelihood) {
   method <- check_choice(method, "method", names(latent_methods))
+  check_offered(likelihood, method)
   traits <- likelihood_traits(likelihood)
   # Outside mixtures, a curvature of the wrong sign is rare and small, and Laplace takes it as zero.
   excused <- method == "laplace" && !traits$log_concave && !traits$is_mixture
@@ -221,19 +222,15 @@ latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max
   x <- as_inputs(x)
   likelihood <- check_likelihood(likelihood)
   method <- check_latent_method(method, likelihood)
-  classes <- NULL
-  if (is_categorical(likelihood)) {
-    y <- as_classes(y)
-    classes <- nlevels(y)
-    check_categorical_settings(x, kernel, classes, method, approximation)
-  }
-  if (is_ordinal(likelihood)) {
-    y <- as_grades(y)
-    likelihood <- with_gaps(likelihood, y)
-  }
+  outcome <- outcome_of(likelihood)
+  prepared <- outcome$prepare(y, likelihood, "y")
+  y <- prepared$y
+  likelihood <- prepared$likelihood
+  functions <- outcome$function_names(levels(y))
+  if (!is.null(kernel) && is.null(approximation)) check_class_memory(nrow(x), length(functions))
   problem <- new_problem(
-    x, kernel, mean_per_class(mean, if (!is.null(classes)) levels(y), x), jitter, approximation,
-    method = method, likelihood = likelihood, classes = classes,
+    x, kernel, mean_per_class(mean, functions, x), jitter, approximation,
+    method = method, likelihood = likelihood, functions = max(length(functions), 1L),
     data = response_data(likelihood, y, nrow(x), exposure, trials, weights),
     observation = likelihood_values(likelihood),
     max_iterations = check_count(max_iterations, "max_iterations"),
@@ -262,7 +259,7 @@ latent_problem <- function(x, y, kernel, likelihood, mean, exposure, method, max
 #' @param problem List from `new_problem()`.
 #' @noRd
 coefficients_in_mode <- function(problem) {
-  is_integrated(problem$design) || !is.null(problem$classes)
+  is_integrated(problem$design) || outcome_of(problem[["likelihood"]])$coefficients_at_mode
 }
 
 #' @param likelihood Likelihood specification.
@@ -303,36 +300,40 @@ latent_model <- function(session, fit, kernel = session$problem$kernel,
   posterior <- state$posterior
   moved <- state$jitter$absolute * state$alpha / pmax(state$weights, .Machine$double.eps)
   warn_about_jitter(state$jitter, moved, fit$latent - design$offset)
-  b_cholesky <- state$factor
-  if (!is.null(problem$classes)) {
-    # Jitter is not recorded class by class, so such factors are computed again.
-    if (state$jitter$absolute == 0) posterior$factor <- b_cholesky
-    b_cholesky <- NULL
-  } else if (design$method == "gaussian" && !is.null(b_cholesky)) {
-    posterior$factor <- b_cholesky
-    prior_columns <- sqrt(state$weights) * tcrossprod(design$basis, chol(design$covariance))
-    b_cholesky <- .Call(ffi_cholesky_add_columns, b_cholesky, prior_columns)
-  }
   mean_fit <- if (!is.null(problem$glm)) {
     list(
       treatment = problem$mean$coefficients$treatment, method = design$method,
       coefficients = posterior$coefficients, optimization = fit$optimization
     )
   }
-  shaped <- function(values) if (is.null(problem$classes)) values else by_class(values, data$levels)
+  outcome <- outcome_of(likelihood)
+  shaped <- function(values) by_class(values, outcome$function_names(data$levels))
   fields <- list(
     x = problem$x, y = data$y, response_levels = data$levels, exposure = data$exposure,
     trials = data$trials, weights = data$weights, kernel = kernel, mean = problem$mean,
     mean_fit = mean_fit, likelihood = likelihood, method = problem$method,
     mode = shaped(fit$latent), alpha = shaped(state$alpha), curvature = shaped(state$weights),
-    b_cholesky = b_cholesky, jitter = state$jitter$absolute, log_marginal_likelihood = fit$value,
+    b_cholesky = state$factor, jitter = state$jitter$absolute, log_marginal_likelihood = fit$value,
     laplace = fit$report
   )
   fields$censoring <- data$censoring
   fields$parameter_design <- data[["parameter_design"]]
   model <- new_model("gaussianprocesses_latent_model", problem, fit, posterior, fields)
-  calibrated <- has_classes(model) && corrects_mean(problem$method) && !is.null(kernel)
-  if (calibrated) with_class_scale(model, design) else model
+  outcome$finish(model, design)
+}
+
+#' Make `b_cholesky` cover a proper prior on the coefficients, and keep the kernel's own factor
+#'
+#' @param model A new latent model with one latent function.
+#' @param design List from `mean_design()`: the model's.
+#' @noRd
+with_prior_in_factor <- function(model, design) {
+  if (design$method == "gaussian" && !is.null(model$b_cholesky)) {
+    model$posterior$factor <- model$b_cholesky
+    prior_columns <- sqrt(model$curvature) * tcrossprod(design$basis, chol(design$covariance))
+    model$b_cholesky <- .Call(ffi_cholesky_add_columns, model$b_cholesky, prior_columns)
+  }
+  model
 }
 
 #' @param fit List from `session_fit()` or `search_coefficients()`.

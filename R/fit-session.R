@@ -10,15 +10,16 @@
 #' @param approximation `NULL` or a specification from `sparse_approximation()`.
 #' @param ... The method's fields: `method`, `data`, `observation` (the noise variances or the
 #'   likelihood's parameters), and so on.
+#' @param functions Whole number: how many latent values each row has.
 #' @noRd
-new_problem <- function(x, kernel, mean, jitter, approximation, ...) {
+new_problem <- function(x, kernel, mean, jitter, approximation, ..., functions = 1L) {
   if (!is.null(kernel)) kernel <- check_kernel(kernel, ncol(x))
   approximation <- check_approximation(approximation, x, kernel)
   mean <- complete_mean(check_mean(mean), x)
   design <- mean_design(mean, x, derivative = list(...)$data[["derivative"]])
   list(
     x = x, kernel = kernel, mean = mean, design = design, jitter = jitter,
-    approximation = approximation, ...
+    approximation = approximation, functions = functions, ...
   )
 }
 

@@ -38,7 +38,7 @@ choose_method <- function(method, object) {
 #' @noRd
 may_use_ep <- function(method, object) {
   object$method == "corrected" && !is.na(pmatch(method, "auto")) &&
-    object$likelihood$log_concave && !is_categorical(object$likelihood)
+    object$likelihood$log_concave && offers(object$likelihood, "ep")
 }
 
 #' A model's back end in a few words, or `NULL` if it has no kernel

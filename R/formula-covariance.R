@@ -7,12 +7,7 @@
 #' @noRd
 with_joint_covariance <- function(prediction, object, newdata, type, exclude, kept) {
   main <- main_part(object)
-  if (type != "link" && (has_classes(main$gp) || is_ordinal(main$likelihood))) {
-    refuse(
-      "For classes and grades, `cov.fit` needs `type = \"link\"`. For their probabilities, ",
-      "use the draws of `sample_gp_posterior()`."
-    )
-  }
+  if (type != "link") check_offered(main$likelihood, "response_covariance")
   targets <- fit_targets(object, newdata, exclude, kept, type)
   check_any_complete(targets$complete)
   parts <- with_side_posteriors(targets$parts)
@@ -23,12 +18,8 @@ with_joint_covariance <- function(prediction, object, newdata, type, exclude, ke
   }))
   rows <- stats::setNames(padding_rows(targets$complete), targets$names)
   if (is.null(newdata)) rows <- stats::napredict(main$na.action, rows)
-  names <- names(rows)
-  if (has_classes(main$gp)) {
-    levels <- main$response$levels
-    rows <- outer(rows, sum(targets$complete) * (seq_along(levels) - 1L), `+`)
-    names <- paste(rep(levels, each = length(names)), names, sep = ":")
-  }
+  names <- for_each_function(names(rows), function_names(main$gp))
+  rows <- outer(rows, sum(targets$complete) * (seq_len(latent_functions(main$gp)) - 1L), `+`)
   covariance <- covariance[c(rows), c(rows), drop = FALSE]
   c(prediction, list(cov.fit = `dimnames<-`(covariance, list(names, names))))
 }

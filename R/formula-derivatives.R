@@ -49,13 +49,7 @@ check_slope_request <- function(object, deriv, request) {
       format_names(variables), "."
     )
   }
-  problems <- c(
-    "Three or more classes have no `deriv`. Take differences of `sample_gp_posterior()`'s draws." =
-      has_classes(fit$gp),
-    "Grades have a `deriv` only for `type = \"link\"`. Use that, or differences of draws." =
-      is_ordinal(fit$likelihood) && request$type != "link"
-  )
-  if (any(problems)) refuse(names(problems)[problems][1L])
+  check_offered(fit$likelihood, c("slopes", if (request$type != "link") "response_slopes"))
 }
 
 #' Close pairs of inputs for each part of a fit, with the same steps in all

@@ -39,11 +39,11 @@ NULL
 recover_data.latentgp <- function(object, data = NULL, exclude_terms = NULL, ...) {
   # emmeans shows a string as the reason for its refusal, and hides the message of an error.
   object <- check_fit(object)
-  if (has_classes(object$gp)) {
-    return("Fits with three or more classes have no marginal means. Use `predict()`.")
-  }
   tryCatch(
-    grid_data(object, grid_fields(object, exclude_terms), data, ...),
+    {
+      check_offered(object$likelihood, "marginal_means")
+      grid_data(object, grid_fields(object, exclude_terms), data, ...)
+    },
     gaussianprocesses_error = conditionMessage
   )
 }

@@ -67,7 +67,7 @@ search_integrating <- function(optimiser, arguments) {
     },
     gaussianprocesses_separation_warning = function(condition) {
       # A prior would give every class coefficients of its own. Their mode needs none.
-      if (is_categorical(arguments$likelihood)) {
+      if (outcome_of(arguments$likelihood)$coefficients_at_mode) {
         arguments$mean$coefficients <- estimate_coefficients()
       } else {
         design <- arguments$x[, arguments$mean$columns, drop = FALSE]

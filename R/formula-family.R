@@ -145,14 +145,13 @@ typed_response <- function(y, name, likelihood) {
     return(list(y = y, likelihood = likelihood))
   }
   y <- plain_response(y, name)
-  if (is_ordinal(likelihood) || is.null(likelihood) && is.ordered(y) && nlevels(y) > 2L) {
-    y <- as_grades(y, name)
-    if (is.null(likelihood)) likelihood <- ordinal_likelihood()
-    return(list(y = y, likelihood = with_gaps(likelihood, y)))
+  if (is.null(likelihood) && is.ordered(y) && nlevels(y) > 2L) likelihood <- ordinal_likelihood()
+  # Strings have no order, so grades are not made from them.
+  if (is.character(y) && is.null(dim(y)) && !is_ordinal(likelihood)) {
+    y <- factor(y, alphabetical(unique(y)))
   }
-  if (is.character(y) && is.null(dim(y))) y <- factor(y, alphabetical(unique(y)))
   likelihood <- likelihood_for(y, likelihood)
-  list(y = if (is_categorical(likelihood)) as_classes(y) else y, likelihood = likelihood)
+  outcome_of(likelihood)$prepare(y, likelihood, name)
 }
 
 #' Sort labels in the same way in every locale, since their order decides which is the success

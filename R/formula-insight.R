@@ -159,9 +159,6 @@ get_predictions.latentgp <- function(model, data_grid, terms = NULL, ci_level = 
 #' @param object The argument, any R object.
 #' @noRd
 with_one_mean <- function(object) {
-  fit <- main_part(check_any_fit(object))
-  if (has_classes(fit$gp) || is_ordinal(fit$likelihood)) {
-    refuse("This needs one mean for each row, which classes and grades lack. Use `predict()`.")
-  }
+  check_offered(main_part(check_any_fit(object))$likelihood, "one_mean")
   object
 }

@@ -23,7 +23,8 @@
 hatvalues.latentgp <- function(model, ...) {
   check_no_dots(...)
   fit <- check_fit(model, "model")
-  values <- replace(numeric(nrow(fit$model)), fit$used, leverages(fit$gp))
+  own <- outcome_of(fit$likelihood)$leverages(fit$gp)
+  values <- replace(numeric(nrow(fit$model)), fit$used, own)
   stats::naresid(fit$na.action, stats::setNames(values, rownames(fit$model)))
 }
 
@@ -66,7 +67,7 @@ print.latentgp_loo <- function(x, ...) {
 #' @param model Checked model.
 #' @noRd
 own_log_densities <- function(model) {
-  if (has_classes(model)) {
+  if (predicts_levels(model[["likelihood"]])) {
     return(held_out_classes(model, list(x = model$x, y = model_response(model)), TRUE)$log_score)
   }
   latent <- latent_posterior(model, model$x)
@@ -99,7 +100,7 @@ score_new_data <- function(fit, newdata, options) {
   rows <- new_rows(fit, newdata)
   parts <- with_side_posteriors(rows$parts)[[1L]]
   data <- rows$data
-  if (has_classes(fit$gp)) {
+  if (latent_functions(fit$gp) > 1L) {
     probability <- class_probabilities(class_posterior(fit$gp, parts$x))$probability
     observed <- decode_classes(data$y, fit$likelihood, fit$response$levels)
     return(gp_classification_scores(observed, probability, options$n_bins))

@@ -50,10 +50,8 @@ coef.latentgp <- function(object, complete = TRUE, ...) {
   if (!check_flag(complete, "complete") || !any(object$aliased)) {
     return(values)
   }
-  names <- names(object$aliased)
-  if (has_classes(object$gp)) {
-    names <- sprintf("%s:%s", rep(object$response$levels[-1L], each = length(names)), names)
-  }
+  # The first of several latent functions is the reference, and has no coefficients.
+  names <- for_each_function(names(object$aliased), function_names(object$gp)[-1L])
   estimated <- !rep_len(object$aliased, length(names))
   stats::setNames(replace(rep(NA_real_, length(names)), estimated, values), names)
 }
@@ -211,7 +209,11 @@ deviance.latentgp <- function(object, ...) {
 df.residual.latentgp <- function(object, ...) {
   check_no_dots(...)
   model <- check_fit(object)$gp
-  spent <- if (is_plain_regression(object)) length(stats::coef(model)) else sum(leverages(model))
+  spent <- if (is_plain_regression(object)) {
+    length(stats::coef(model))
+  } else {
+    sum(outcome_of(object$likelihood)$leverages(model))
+  }
   response_count(model) - spent
 }
 
@@ -225,16 +227,9 @@ response_count <- function(model) {
 
 #' The diagonal of the matrix that takes responses to their fits
 #'
-#' @param model Checked model.
+#' @param model Checked model with one latent function.
 #' @noRd
 leverages <- function(model) {
-  if (has_classes(model)) {
-    covariance <- class_posterior(model, model$x, integrate = TRUE)$covariance
-    return(vapply(seq_len(model$n_observations), function(i) {
-      weights <- model$curvature[i, ]
-      sum(covariance[, , i] * (diag(weights) - tcrossprod(weights) / sum(weights)))
-    }, 0))
-  }
   left <- with_fitted_session(model, integrate = TRUE, function(session) {
     .Call(ffi_session_marginals, session$handle)$inverse_diagonal
   })

@@ -82,9 +82,7 @@ linearHypothesis.latentgp <- function(model, hypothesis.matrix, rhs = NULL, test
 #' @exportS3Method car::Anova
 Anova.latentgp <- function(mod, ...) {
   fit <- check_fit(mod, "mod")
-  if (has_classes(fit$gp)) {
-    refuse("`mod` has three or more classes. Test its terms with `drop1(test = \"F\")`.")
-  }
+  check_offered(fit$likelihood, "wald_table")
   table <- NextMethod()
   if (any(startsWith(as.character(...names()), "test"))) {
     return(table)

@@ -208,13 +208,11 @@ check_request <- function(request, object, exceed, weights) {
     "`weights` are those of new responses, so they need `interval = \"prediction\"`." =
       !is.null(weights) && !of_response,
     "`exceed` needs `type = \"link\"` or `type = \"response\"`." =
-      type == "terms" && !is.null(exceed),
-    "Grades have no prediction interval, and `exceed` needs `type = \"link\"`. Add probabilities." =
-      traits$kind == "ordinal" && type == "response" && any(!is.null(exceed), of_response),
-    "Three or more classes have no `type = \"terms\"`, `exceed` or prediction interval." =
-      traits$kind == "categorical" && any(type == "terms", !is.null(exceed), of_response)
+      type == "terms" && !is.null(exceed)
   )
   if (any(problems)) refuse(names(problems)[problems][1L])
+  tails <- if (!is.null(exceed) || of_response) c("tails", if (type == "response") "response_tails")
+  check_offered(object$likelihood, c(type, tails))
 }
 
 #' The weights of new responses, which must not fall to 1 silently
@@ -260,14 +258,15 @@ predicted_parts <- function(object, x, request) {
     latent <- term_posteriors(object, x, request$exclude, request$uncertain)
     return(c(normal_parts(latent, request), latent["constant"]))
   }
-  target <- without_terms(object, x, request$exclude)
-  if (has_classes(object$gp)) {
-    return(class_parts(target, request))
-  }
+  outcome_of(object$likelihood)$parts(object, without_terms(object, x, request$exclude), request)
+}
+
+#' The same for a fit with one latent function
+#'
+#' @inheritParams mean_parts
+#' @noRd
+one_function_parts <- function(object, target, request) {
   likelihood <- object$likelihood
-  if (is_ordinal(likelihood) && request$type != "link") {
-    return(grade_parts(target, request))
-  }
   on_link <- request$type == "link" || likelihood_traits(likelihood)$latent_in_response_units
   latent <- if (on_link || request$uncertain) {
     target_posterior(target, request, request$uncertain, integrate = request$uncertain)

@@ -46,11 +46,7 @@ ranef.latentgp <- function(object, condVar = TRUE, ..., component = NULL) {
   fit <- fit_component(object, component)
   uncertain <- check_flag(condVar, "condVar")
   fields <- Filter(is_random_term, fit$fields)
-  if (length(fields) > 0L && has_classes(fit$gp)) {
-    refuse(
-      "Three or more classes have no `ranef()`. Compare `predict()` with and without `re.form`."
-    )
-  }
+  if (length(fields) > 0L) check_offered(fit$likelihood, "ranef")
   effects <- lapply(fields, level_effects, fit, uncertain)
   groupings <- vapply(fields, grouping_name, "")
   tables <- lapply(split(effects, factor(groupings, unique(groupings))), function(own) {

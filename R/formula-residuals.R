@@ -33,12 +33,8 @@ residuals.latentgp <- function(object,
   object$na.action <- NULL
   values <- if (type == "quantile") {
     with_seed(seed, quantile_residuals(object))
-  } else if (has_classes(object$gp)) {
-    class_residuals(object, type)
-  } else if (is_ordinal(object$likelihood)) {
-    grade_residuals(object, type)
   } else {
-    glm_residuals(object, type)
+    outcome_of(object$likelihood)$residuals(object, type)
   }
   if (!is.matrix(values)) names(values) <- rownames(object$model)
   stats::naresid(omitted, values)

@@ -38,7 +38,7 @@ fit_sampler <- function(targets, surrogates = NULL) {
 #' @param points Whole number of points.
 #' @noRd
 draw_source <- function(model, points) {
-  if (has_classes(model)) {
+  if (latent_functions(model) > 1L) {
     return(NULL)
   }
   if (is.null(model$kernel) || !is.null(model$approximation)) {
@@ -147,27 +147,35 @@ drawn_likelihood <- function(draws, j, parts) {
 #' @noRd
 response_means <- function(parts) {
   Reduce(`*`, lapply(without_sides(parts), function(draws) {
-    sampler <- draws$sampler
-    likelihood <- sampler$likelihood
-    latent <- draws$latent
-    means <- if (is_categorical(likelihood)) {
-      class_draws(latent, list(response_levels = sampler$levels), FALSE)$probability
-    } else if (is_ordinal(likelihood)) {
-      vapply(seq_len(ncol(latent)), function(j) {
-        c(grade_probabilities(drawn_likelihood(draws, j, parts), latent[, j], 0 * latent[, j]))
-      }, numeric(nrow(latent) * length(sampler$levels)))
-    } else if (!is.null(sampler[["sides"]])) {
-      vapply(seq_len(ncol(latent)), function(j) {
-        mean_at(drawn_likelihood(draws, j, parts), latent[, j])
-      }, numeric(nrow(latent)))
-    } else {
-      if (any(sampler[["factor_shifts"]] != 0)) {
-        latent <- latent + rep(sampler$factor_shifts %*% draws$normal, each = nrow(latent))
-      }
-      mean_at(likelihood, latent)
-    }
-    `dim<-`(means, c(length(means) / ncol(latent), ncol(latent)))
+    means <- outcome_of(draws$sampler$likelihood)$drawn_means(draws, parts)
+    `dim<-`(means, c(length(means) / ncol(draws$latent), ncol(draws$latent)))
   }))
+}
+
+#' @param draws List: one of the `parts`.
+#' @inheritParams response_means
+#' @noRd
+drawn_means <- function(draws, parts) {
+  sampler <- draws$sampler
+  latent <- draws$latent
+  if (!is.null(sampler[["sides"]])) {
+    return(vapply(seq_len(ncol(latent)), function(j) {
+      mean_at(drawn_likelihood(draws, j, parts), latent[, j])
+    }, numeric(nrow(latent))))
+  }
+  if (any(sampler[["factor_shifts"]] != 0)) {
+    latent <- latent + rep(sampler$factor_shifts %*% draws$normal, each = nrow(latent))
+  }
+  mean_at(sampler$likelihood, latent)
+}
+
+#' @inheritParams drawn_means
+#' @noRd
+drawn_grade_probabilities <- function(draws, parts) {
+  latent <- draws$latent
+  vapply(seq_len(ncol(latent)), function(j) {
+    c(grade_probabilities(drawn_likelihood(draws, j, parts), latent[, j], 0 * latent[, j]))
+  }, numeric(nrow(latent) * length(draws$sampler$levels)))
 }
 
 #' A new response for each draw
@@ -177,17 +185,20 @@ response_means <- function(parts) {
 #' @noRd
 new_observations <- function(parts, weights) {
   Reduce(`*`, lapply(without_sides(parts), function(draws) {
-    latent <- draws$latent
-    levels <- draws$sampler$levels
-    if (is_categorical(draws$sampler$likelihood)) {
-      return(class_draws(latent, list(response_levels = levels), TRUE)$observation)
-    }
-    drawn <- vapply(seq_len(ncol(latent)), function(j) {
-      likelihood <- with_row_parameters(drawn_likelihood(draws, j, parts))
-      c(weighted_responses(likelihood, latent[, j, drop = FALSE], weights))
-    }, numeric(nrow(latent)))
-    matrix(if (is_ordinal(draws$sampler$likelihood)) levels[drawn] else drawn, nrow(latent))
+    outcome_of(draws$sampler$likelihood)$drawn_responses(draws, parts, weights)
   }))
+}
+
+#' @inheritParams drawn_means
+#' @inheritParams new_observations
+#' @noRd
+drawn_responses <- function(draws, parts, weights) {
+  latent <- draws$latent
+  drawn <- vapply(seq_len(ncol(latent)), function(j) {
+    likelihood <- with_row_parameters(drawn_likelihood(draws, j, parts))
+    c(weighted_responses(likelihood, latent[, j, drop = FALSE], weights))
+  }, numeric(nrow(latent)))
+  matrix(drawn, nrow(latent))
 }
 
 #' The plain family, with a value for each row in the parameters that vary

@@ -142,15 +142,16 @@ field_draws <- function(field, kernel, x, count, sizes) {
 #' @noRd
 simulated_responses <- function(object, latent, likelihood = object$likelihood) {
   response <- object$response
-  if (has_classes(object$gp)) {
-    labels <- class_draws(latent, object$gp, TRUE)$observation
-    return(array(match(labels, response$levels), dim(labels)))
+  draws <- outcome_of(likelihood)$draws
+  drawn <- draws(likelihood, latent, response$levels, list(trials = response$trials), TRUE)
+  drawn <- drawn$observation
+  if (is.character(drawn)) {
+    return(array(match(drawn, response$levels), dim(drawn)))
   }
-  draws <- response_draws(likelihood, latent, trials = response$trials, observations = TRUE)
   if (!likelihood_traits(likelihood)$gaussian || is.null(response$weights)) {
-    return(draws$observation)
+    return(drawn)
   }
-  latent + (draws$observation - latent) / sqrt(replace(response$weights, response$weights == 0, NA))
+  latent + (drawn - latent) / sqrt(replace(response$weights, response$weights == 0, NA))
 }
 
 #' Undo the coding of `read_response()`

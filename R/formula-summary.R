@@ -142,7 +142,7 @@ description_lines <- function(object) {
     paste("Formula:", deparse1(shown_formula(object))),
     paste0(
       "Family:  ", family$family, ", ", family$link, " link",
-      if (length(object$response$levels) == 2L && !has_classes(object$gp)) {
+      if (length(object$response$levels) == 2L && !predicts_levels(object$likelihood)) {
         paste0(", for the probability of ", format_names(object$response$levels[2L]))
       }
     ),

@@ -101,7 +101,7 @@ augment.latentgp <- function(x, data = NULL, newdata = NULL, type.predict = "lin
     level = check_level(conf.level, "conf.level"), ...
   )
   if (!is.list(found)) found <- list(fit = found)
-  if (is.matrix(found$fit) && !has_classes(x$gp) && pmatch(type.predict, "terms", 0L) == 0L) {
+  if (all(c("fit", "lwr") %in% colnames(found$fit))) {
     found <- c(as.data.frame(found$fit), found[-1L])
   }
   if (is.null(newdata)) found$resid <- stats::residuals(x, type.residuals)

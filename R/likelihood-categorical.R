@@ -106,8 +106,7 @@ is_categorical <- function(likelihood) {
 #' @inheritParams is_categorical
 #' @noRd
 default_mean <- function(likelihood) {
-  needs_level <- is_categorical(likelihood) || is_ordinal(likelihood)
-  if (needs_level) constant_mean(coefficient_prior(0, 10)) else zero_mean()
+  if (predicts_levels(likelihood)) constant_mean(coefficient_prior(0, 10)) else zero_mean()
 }
 
 #' Refuse the categorical likelihood where there is room for one latent function only
@@ -115,12 +114,7 @@ default_mean <- function(likelihood) {
 #' @inheritParams is_categorical
 #' @noRd
 check_one_function <- function(likelihood) {
-  if (is_categorical(check_likelihood(likelihood))) {
-    refuse(
-      "`likelihood` must have one latent value per point, but `categorical_likelihood()` has one ",
-      "per class. Fit a model, and use `predict_latent_gp()`."
-    )
-  }
+  check_offered(check_likelihood(likelihood), "one_function")
   likelihood
 }
 
@@ -176,28 +170,23 @@ class_indicators <- function(y, levels) {
 #' Give values that are stacked class by class a named column for each class
 #'
 #' @param values Numeric vector.
-#' @param levels Character vector.
+#' @param levels Character vector, or `NULL` for one latent function, whose values stay a vector.
 #' @noRd
 by_class <- function(values, levels) {
+  if (is.null(levels)) {
+    return(values)
+  }
   matrix(values, ncol = length(levels), dimnames = list(NULL, levels))
 }
 
-#' Refuse what a softmax model cannot do
+#' Refuse a dense softmax model that would not fit in memory
 #'
-#' @inheritParams fit_latent_gp
-#' @param classes Whole number.
+#' @param n,classes Whole numbers: of rows, and of classes with a latent function each.
 #' @noRd
-check_categorical_settings <- function(x, kernel, classes, method, approximation) {
-  if (identical(method, "ep")) {
-    refuse(
-      "`method = \"ep\"` is not available for `categorical_likelihood()`. Use `\"corrected\"`, ",
-      "which finds the posterior by EP, or for two classes `bernoulli_likelihood()`."
-    )
-  }
-  if (!is.null(kernel) && is.null(approximation)) {
+check_class_memory <- function(n, classes) {
+  if (classes > 0L) {
     check_memory(
-      nrow(x), classes %/% 2L + 5,
-      paste("A dense model of", classes, "classes and", nrow(x), "observations"),
+      n, classes %/% 2L + 5, paste("A dense model of", classes, "classes and", n, "observations"),
       "Use `approximation = sparse_approximation()`."
     )
   }
@@ -205,14 +194,18 @@ check_categorical_settings <- function(x, kernel, classes, method, approximation
 
 #' The commonest class against the rest, which stands for all while a sparse structure is tried
 #'
-#' @param problem List from `latent_problem()`, with classes.
+#' @param problem List from `new_problem()`, which is returned if it has one latent function.
 #' @noRd
 one_class_problem <- function(problem) {
+  if (problem$functions == 1L) {
+    return(problem)
+  }
   n <- nrow(problem$x)
   own <- problem$data$y == which.max(tabulate(problem$data$y))
   problem$likelihood <- bernoulli_likelihood()
   problem$data <- response_data(problem$likelihood, own, n, weights = problem$data$weights)
   problem$design <- list(method = "fixed", offset = rep(log((sum(own) + 1) / (sum(!own) + 1)), n))
-  problem[c("classes", "start")] <- NULL
+  problem$functions <- 1L
+  problem$start <- NULL
   problem
 }

@@ -219,8 +219,7 @@ match_levels <- function(y, name, levels) {
 #' @param levels Vector of labels.
 #' @noRd
 decode_classes <- function(y, likelihood, levels) {
-  graded <- is_ordinal(likelihood)
-  factor(levels[y + !(is_categorical(likelihood) || graded)], levels, ordered = graded)
+  factor(levels[y + !predicts_levels(likelihood)], levels, ordered = is_ordinal(likelihood))
 }
 
 #' Coded responses of some rows, in a form that the functions that fit take

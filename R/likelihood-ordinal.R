@@ -148,9 +148,20 @@ with_gaps <- function(likelihood, y) {
 #' @param levels Character vector of the grades' labels, or `NULL`.
 #' @noRd
 grade_probabilities <- function(likelihood, mean, variance, levels = NULL) {
-  # Differences of the distribution function would lose a rare grade to rounding.
-  logs <- lapply(seq_len(grade_count(likelihood)), function(grade) {
-    .Call(ffi_tilted_log_density, likelihood, list(y = 0 * mean + grade), mean, variance)
+  logs <- coded_log_probabilities(likelihood, mean, variance, seq_len(grade_count(likelihood)))
+  `dimnames<-`(exp(logs), list(NULL, levels))
+}
+
+#' The log probability of some responses, as a matrix with a column for each
+#'
+#' Differences of the distribution function would lose a rare one to rounding.
+#'
+#' @inheritParams grade_probabilities
+#' @param codes Numeric vector of coded responses.
+#' @noRd
+coded_log_probabilities <- function(likelihood, mean, variance, codes) {
+  logs <- lapply(codes, function(code) {
+    .Call(ffi_tilted_log_density, likelihood, list(y = 0 * mean + code), mean, variance)
   })
-  matrix(exp(unlist(logs)), length(mean), dimnames = list(NULL, levels))
+  matrix(unlist(logs), length(mean))
 }

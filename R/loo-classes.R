@@ -77,3 +77,28 @@ class_loo_table <- function(model) {
   table$probability <- probability
   table
 }
+
+#' Add the greatest probability as `mean`, and each class's place among the others in their order
+#'
+#' @inheritParams class_cavities
+#' @param table Data frame from `class_loo_table()`.
+#' @noRd
+class_loo_places <- function(model, table) {
+  probability <- table$probability
+  table$mean <- apply(probability, 1L, max)
+  table$pit_lower <- rowSums(probability * (col(probability) < model$y))
+  table$pit_upper <- table$pit_lower + exp(table$log_predictive_density)
+  table
+}
+
+#' The trace of each row's block of the matrix that takes responses to their fits
+#'
+#' @inheritParams class_cavities
+#' @noRd
+class_leverages <- function(model) {
+  covariance <- class_posterior(model, model$x, integrate = TRUE)$covariance
+  vapply(seq_len(model$n_observations), function(i) {
+    weights <- model$curvature[i, ]
+    sum(covariance[, , i] * (diag(weights) - tcrossprod(weights) / sum(weights)))
+  }, 0)
+}

@@ -51,10 +51,16 @@ loo_gp <- function(model, interval_level = 0.95) {
   }
   model <- check_model(model)
   level <- check_level(interval_level)
-  if (has_classes(model)) {
-    return(class_loo_table(model))
-  }
-  left_out <- loo_moments(model)
+  outcome_of(model[["likelihood"]])$loo_table(model, level)
+}
+
+#' The table of `loo_gp()` for responses with one mean
+#'
+#' @param model Checked model.
+#' @param level Number between 0 and 1.
+#' @param left_out List from `loo_moments()`.
+#' @noRd
+mean_loo_table <- function(model, level, left_out = loo_moments(model)) {
   rows <- left_out$rows
   columns <- if (is_latent(model)) {
     latent_loo_columns(model, left_out, level)
@@ -63,12 +69,19 @@ loo_gp <- function(model, interval_level = 0.95) {
   }
   everyone <- seq_len(model$n_observations)
   padded <- lapply(columns, `[`, match(everyone, rows))
-  table <- list2DF(c(list(observation = everyone, observed = model$y), padded))
-  if (is_ordinal(model[["likelihood"]])) {
-    table$probability <- grade_probabilities(
-      model$likelihood, left_out$mean, left_out$variance, model$response_levels
-    )[match(everyone, rows), , drop = FALSE]
-  }
+  list2DF(c(list(observation = everyone, observed = model$y), padded))
+}
+
+#' The same with the probability of each grade
+#'
+#' @inheritParams mean_loo_table
+#' @noRd
+grade_loo_table <- function(model, level) {
+  left_out <- loo_moments(model)
+  table <- mean_loo_table(model, level, left_out)
+  table$probability <- grade_probabilities(
+    model$likelihood, left_out$mean, left_out$variance, model$response_levels
+  )[match(table$observation, left_out$rows), , drop = FALSE]
   table
 }
 
@@ -205,10 +218,7 @@ loo_normal_scores <- function(model, left_out) {
   if (!is_latent(model)) {
     return(left_out$standardized_residual)
   }
-  if (has_classes(model)) {
-    left_out$pit_lower <- rowSums(left_out$probability * (col(left_out$probability) < model$y))
-    left_out$pit_upper <- left_out$pit_lower + exp(left_out$log_predictive_density)
-  }
+  left_out <- outcome_of(model$likelihood)$loo_places(model, left_out)
   place <- left_out[["pit"]]
   if (!is.null(left_out[["pit_lower"]])) {
     width <- left_out$pit_upper - left_out$pit_lower

@@ -48,6 +48,6 @@ stack_basis <- function(basis, mean) {
   own <- seq_along(mean$classes)
   if (!has_proper_prior(mean)) own <- own[-1L]
   stacked <- diag(length(mean$classes))[, own, drop = FALSE] %x% basis
-  colnames(stacked) <- sprintf("%s:%s", rep(mean$classes[own], each = ncol(basis)), colnames(basis))
+  colnames(stacked) <- for_each_function(colnames(basis), mean$classes[own])
   stacked
 }

@@ -104,22 +104,25 @@ residuals.gaussianprocesses_latent_model <- function(object, type = c("response"
   check_no_dots(...)
   object <- check_model(object, name = "object")
   type <- check_choice(type, "type", c("response", "pearson"))
-  if (has_classes(object)) {
-    probability <- softmax(object$mode)
-    moments <- list(mean = probability, variance = probability * (1 - probability))
-    residuals <- class_indicators(object$y, object$response_levels) - probability
-  } else {
-    moments <- likelihood_predictive(
-      object$likelihood, object$mode, numeric(object$n_observations),
-      exposure = object$exposure, trials = object$trials
-    )
-    residuals <- object$y - moments$mean
-  }
+  moments <- outcome_of(object$likelihood)$moments_at_mode(object)
+  residuals <- moments$observed - moments$mean
   if (type == "response") {
     return(residuals)
   }
   weights <- if (is.null(object$weights)) 1 else object$weights
   ifelse(residuals == 0, 0, residuals * sqrt(weights / moments$variance))
+}
+
+#' The `observed` responses, and their `mean` and `variance` at the mode
+#'
+#' @param model Checked latent model with one latent function.
+#' @noRd
+moments_at_mode <- function(model) {
+  moments <- likelihood_predictive(
+    model$likelihood, model$mode, numeric(model$n_observations),
+    exposure = model$exposure, trials = model$trials
+  )
+  c(list(observed = model$y), moments)
 }
 
 #' @rdname gp_model_methods

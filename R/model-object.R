@@ -39,20 +39,6 @@ is_latent <- function(model) {
   inherits(model, "gaussianprocesses_latent_model")
 }
 
-#' @param model List of a model class.
-#' @noRd
-has_classes <- function(model) {
-  is_categorical(model[["likelihood"]])
-}
-
-#' The number of latent values at each point
-#'
-#' @inheritParams has_classes
-#' @noRd
-latent_functions <- function(model) {
-  if (has_classes(model)) length(model[["response_levels"]]) else 1L
-}
-
 #' The posterior mean or mode at the training inputs
 #'
 #' @param model Checked model.
@@ -70,7 +56,7 @@ model_problem <- function(model) {
   problem <- list(
     x = model$x, kernel = model$kernel, mean = model$mean, design = design,
     jitter = jitter_policy(), approximation = model$approximation,
-    sparse = model$posterior$structure
+    sparse = model$posterior$structure, functions = latent_functions(model)
   )
   if (!is_latent(model)) {
     problem <- c(problem, list(
@@ -85,7 +71,6 @@ model_problem <- function(model) {
     data = model_data(model),
     observation = likelihood_values(model$likelihood), max_iterations = 100L, tolerance = 1e-14,
     start = unscaled_mode(model, design$offset),
-    classes = if (has_classes(model)) latent_functions(model),
     profile = design$method == "ml"
   ))
   with_layer(problem, coefficients_in_mode(problem))

@@ -32,9 +32,10 @@ print.gaussianprocesses_latent_model <- function(x, ...) {
   chkDots(...)
   model <- check_model(x, name = "x")
   method <- latent_methods[[model$method]]
+  levels_are <- outcome_of(model$likelihood)$levels_are
   print_model(model, paste0("Latent Gaussian-process model (", method$long, ")"), c(
     paste("likelihood:", format(model$likelihood)),
-    if (has_classes(model)) paste("classes:", format_names(model$response_levels)),
+    if (!is.null(levels_are)) paste0(levels_are, ": ", format_names(model$response_levels)),
     mean_lines(model),
     paste0(method$steps, ": ", model$laplace$iterations, " (", model$laplace$message, ")"),
     paste("approximate log marginal likelihood:", format_number(model$log_marginal_likelihood, 7L)),

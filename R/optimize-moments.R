@@ -18,7 +18,7 @@ origin_curvatures <- c(matern32 = 3, matern52 = 5 / 3)
 #' @noRd
 measure_terms <- function(problem, space) {
   table <- space$table
-  if (!any(space$block == "kernel") || !is.null(problem$classes)) {
+  if (!any(space$block == "kernel") || problem$functions > 1L) {
     return(list(plain = !any(space$block == "kernel")))
   }
   rows <- spread_positions(nrow(problem$x), 1e5)

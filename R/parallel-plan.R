@@ -118,7 +118,7 @@ even_runs <- function(n, count) {
 #' @noRd
 prediction_workers <- function(model, points) {
   rows <- model$n_observations
-  if (points < max(20000L, rows) || rows < 200L || is.null(model$kernel) || has_classes(model)) {
+  if (points < max(20000L, rows) || rows < 200L || is.null(model$kernel)) {
     return(1L)
   }
   workers <- min(plan_workers(), points %/% 10000L)

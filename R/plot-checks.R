@@ -9,9 +9,8 @@ check_panels <- function(model, space, style, seed) {
   left_out <- loo_gp(model)
   scores <- with_seed(seed, loo_normal_scores(model, left_out))
   rows <- which(!is.na(scores) & prior_weights(model) > 0)
-  left_out <- left_out[rows, ]
+  left_out <- outcome_of(model[["likelihood"]])$loo_places(model, left_out)[rows, ]
   scores <- scores[rows]
-  predicted <- if (has_classes(model)) apply(left_out$probability, 1L, max) else left_out$mean
   calibration <- if (predicts_classes(model)) {
     reliability_panel(left_out, style)
   } else {
@@ -19,7 +18,7 @@ check_panels <- function(model, space, style, seed) {
   }
   list(
     quantile_panel(scores, style),
-    residual_panel(predicted, scores, "Leave-one-out prediction", style),
+    residual_panel(left_out$mean, scores, "Leave-one-out prediction", style),
     calibration, input_panel(space, rows, scores, style)
   )
 }

@@ -122,20 +122,26 @@ leading_slices <- function(panels) {
 #' @param bands Flag: whether the probabilities of three or more classes need intervals.
 #' @noRd
 response_curve <- function(target, integrate, style, bands) {
+  outcome_of(target$model[["likelihood"]])$curve(target, integrate, style, bands)
+}
+
+#' @inheritParams response_curve
+#' @noRd
+class_curve <- function(target, integrate, style, bands) {
+  latent <- class_posterior(target$model, target$x)
+  parts <- list(fit = class_probabilities(latent)$probability, classes = TRUE)
+  if (!bands) {
+    return(parts)
+  }
+  latent <- with_class_spread(latent, target$model, target$x)
+  covariance <- if (integrate) latent$integrated else latent$covariance
+  c(parts, class_bands(latent, covariance, style$level))
+}
+
+#' @inheritParams response_curve
+#' @noRd
+mean_curve <- function(target, integrate, style, bands) {
   model <- target$model
-  if (has_classes(model)) {
-    latent <- class_posterior(model, target$x)
-    parts <- list(fit = class_probabilities(latent)$probability, classes = TRUE)
-    if (!bands) {
-      return(parts)
-    }
-    latent <- with_class_spread(latent, model, target$x)
-    covariance <- if (integrate) latent$integrated else latent$covariance
-    return(c(parts, class_bands(latent, covariance, style$level)))
-  }
-  if (is_ordinal(model[["likelihood"]])) {
-    return(c(grade_parts(target, replace(band_request(style), "uncertain", bands)), classes = TRUE))
-  }
   latent <- whole_posterior(model, target$x, integrate = integrate)
   if (!is_latent(model) || likelihood_traits(model$likelihood)$latent_in_response_units) {
     return(normal_parts(with_spread(latent), band_request(style)))
@@ -172,7 +178,7 @@ response_label <- function(model, name, per_unit) {
 #' @inheritParams response_label
 #' @noRd
 observed_rates <- function(model) {
-  if (has_classes(model) || is_ordinal(model[["likelihood"]])) {
+  if (predicts_levels(model[["likelihood"]])) {
     return(model_response(model))
   }
   likelihood <- if (is_latent(model)) model$likelihood else gaussian_likelihood()

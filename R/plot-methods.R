@@ -156,7 +156,7 @@ chosen_terms <- function(fit, terms) {
 default_plot <- function(fit) {
   lone <- if (length(term_labels(fit)) == 1L && length(fit$fields) == 1L) fit$fields[[1L]]
   is_plain <- !is.null(lone$inputs) && is.null(curve_part(lone))
-  if (has_classes(fit$gp) || is_plain) "response" else "terms"
+  if (is_plain || !offers(fit$likelihood, "terms")) "response" else "terms"
 }
 
 #' Draw panels, nine to a page

@@ -121,7 +121,7 @@ formula_response_panels <- function(fit, smooth, labels, style, curve = NULL) {
     }
     shown <- vapply(recipes, follows, NA, variables) |
       names(fit$model)[seq_along(recipes)] %in% c(variables, offsets)
-    observed <- if (all(shown[-1L]) || has_classes(fit$gp)) observed_rates(fit$gp)
+    observed <- if (all(shown[-1L]) || !offers(fit$likelihood, "terms")) observed_rates(fit$gp)
     function_panels(field_space(field, fit), evaluate, label, style, observed)
   }))
 }
@@ -163,6 +163,7 @@ by_level <- function(at, frame, fit, part) {
 #' @inheritParams formula_response_panels
 #' @noRd
 joined_term_panels <- function(fit, style) {
+  check_offered(fit$likelihood, "terms")
   labels <- term_labels(fit)
   curves <- Filter(function(field) field$kind == "smooth" && is.null(curve_part(field)), fit$fields)
   used <- c(lapply(term_calls(fit$terms), all.vars), lapply(fit$fields, function(field) {
@@ -175,7 +176,7 @@ joined_term_panels <- function(fit, style) {
   for (field in curves) {
     input <- drawn_inputs(field)
     own <- vapply(used, identical, NA, as.character(input)) & is.name(input[[1L]])
-    if (sum(own & !joined) > 1L && !has_classes(fit$gp)) {
+    if (sum(own & !joined) > 1L) {
       panels[[which(own)[1L]]] <- smooth_panels(field, fit, NULL, style, labels[own])
       joined <- joined | own
     }
@@ -188,9 +189,7 @@ joined_term_panels <- function(fit, style) {
 #' @inheritParams formula_response_panels
 #' @noRd
 term_panels <- function(label, fit, style) {
-  if (has_classes(fit$gp)) {
-    refuse("Three or more classes have no `type = \"terms\"`. Use `type = \"response\"`.")
-  }
+  check_offered(fit$likelihood, "terms")
   at <- function(x) {
     latent <- term_posteriors(fit, x, setdiff(term_labels(fit), label), TRUE)
     lapply(normal_parts(latent, band_request(style)), as.vector)

@@ -15,7 +15,7 @@ most_linear_variance <- 0.02
 #' @noRd
 with_normal_responses <- function(problem, model) {
   weights <- model[["curvature"]]
-  suits <- problem$method == "corrected" && !has_classes(model) && rows_reduce(problem) &&
+  suits <- problem$method == "corrected" && problem$functions == 1L && rows_reduce(problem) &&
     length(problem$observation) == 0L && min(weights) > sqrt(.Machine$double.eps) &&
     effects_are_precise(problem$sparse, weights)
   if (!suits) {

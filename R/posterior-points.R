@@ -275,7 +275,8 @@ zero_drops <- function(objective, fitted, mode, varied) {
 #' @param model Checked model.
 #' @noRd
 with_integrated_coefficients <- function(model) {
-  if (!has_classes(model) && treatment_method(model$mean$coefficients) == "ml") {
+  at_mode <- outcome_of(model[["likelihood"]])$coefficients_at_mode
+  if (!at_mode && treatment_method(model$mean$coefficients) == "ml") {
     model$mean$coefficients <- estimate_coefficients("reml")
   }
   model

@@ -23,7 +23,7 @@ weak_priors <- function(space, problem) {
   # and classes cannot show it, but 1 is large on a link's scale.
   total <- max(response$level, !in_units) / response$spread
   # If all latent values can grow together, p flat coefficients add p log(sd) to the likelihood.
-  df <- 1 + if (in_units) 0 else ncol(problem$design$basis) / max(1L, problem$classes - 1L)
+  df <- 1 + if (in_units) 0 else ncol(problem$design$basis) / max(1L, problem$functions - 1L)
   lapply(seq_along(space$path), function(i) {
     scale <- space$scale[i]
     unit <- space$unit[i]

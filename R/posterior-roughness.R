@@ -45,7 +45,7 @@ roughened <- function(problem, leaves) {
 rough_rival <- function(fitted, mode) {
   space <- fitted$space
   leaves <- unique(space$leaf[space$type == "matern32" & space$unit == "length"])
-  if (length(leaves) == 0L || !is.null(fitted$problem[["classes"]])) {
+  if (length(leaves) == 0L || fitted$problem$functions > 1L) {
     return(NULL)
   }
   fitted$problem <- roughened(fitted$problem, leaves)

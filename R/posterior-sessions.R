@@ -15,7 +15,7 @@ point_fits <- function(model, far) {
   problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
   problem$tolerance <- point_tolerance(has_posterior(model))
   points <- parameters_at_points(model, problem)
-  now <- !has_classes(model) & (is_latent(model) | !far)
+  now <- problem$functions == 1L & (is_latent(model) | !far)
   if (any(now)) {
     points[now] <- with_session(problem, function(session) {
       Map(function(moved, far) {

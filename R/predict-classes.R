@@ -151,18 +151,15 @@ class_errors <- function(latent, model) {
 
 #' The fields of a softmax model's prediction
 #'
-#' @inheritParams predict_latent_gp
-#' @param joint Flag: `include_covariance`.
-#' @param level Number: `interval_level`.
+#' @inheritParams mean_prediction
 #' @noRd
-predict_classes <- function(model, x, level, joint, variance_tolerance, quadrature_order,
-                            block_size) {
-  if (!is.null(quadrature_order)) {
+class_prediction <- function(model, x, level, extents, settings) {
+  if (!is.null(settings$quadrature_order)) {
     refuse("`quadrature_order` does not apply to `categorical_likelihood()`. Leave it out.")
   }
   latent <- class_posterior(
     model, x,
-    variance_tolerance = variance_tolerance, block_size = block_size
+    variance_tolerance = settings$variance_tolerance, block_size = settings$block_size
   )
   variance <- class_variances(latent$covariance)
   fields <- c(
@@ -174,10 +171,10 @@ predict_classes <- function(model, x, level, joint, variance_tolerance, quadratu
   )
   fields$response_mean <- fields$probability
   fields$response_variance <- fields$probability * (1 - fields$probability)
-  if (joint) {
+  if (settings$joint) {
     fields$latent_covariance <- latent_posterior(
       model, x,
-      joint = TRUE, variance_tolerance = variance_tolerance
+      joint = TRUE, variance_tolerance = settings$variance_tolerance
     )$joint
   }
   fields
@@ -193,11 +190,10 @@ softmax <- function(latent) {
 #' The fields that a softmax model's samples add or reshape
 #'
 #' @param latent Numeric matrix with a column per draw, stacked by class.
-#' @param model Checked softmax model.
+#' @param levels Character vector.
 #' @param observations Flag: whether to draw classes too.
 #' @noRd
-class_draws <- function(latent, model, observations) {
-  levels <- model$response_levels
+class_draws <- function(latent, levels, observations) {
   shape <- c(nrow(latent) / length(levels), length(levels), ncol(latent))
   latent <- array(latent, shape, list(NULL, levels, NULL))
   probability <- softmax(by_class(aperm(latent, c(1L, 3L, 2L)), levels))

@@ -27,7 +27,10 @@ latent_posterior <- function(model, x, variance = TRUE, joint = FALSE,
     shares, posterior_here, model, integrate,
     variance_tolerance = variance_tolerance, block_size = block_size
   )
-  lapply(c(mean = "mean", variance = "variance"), function(name) unlist(lapply(parts, `[[`, name)))
+  lapply(c(mean = "mean", variance = "variance"), function(name) {
+    columns <- lapply(parts, function(part) matrix(part[[name]], ncol = latent_functions(model)))
+    c(do.call(rbind, columns))
+  })
 }
 
 #' The same, in this process
@@ -57,7 +60,8 @@ session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE,
   block <- if (is.null(block_size)) 0L else check_count(block_size, "block_size")
   model <- unclass(model) # so that `$` looks for no method
   force(design)
-  if (has_classes(model)) x <- x[rep(seq_len(nrow(x)), latent_functions(model)), , drop = FALSE]
+  functions <- session$problem$functions
+  if (functions > 1L) x <- x[rep(seq_len(nrow(x)), functions), , drop = FALSE]
   result <- session_predict(
     session, x, design$columns, variance, joint, sampler, block,
     max(0L, model$posterior$structure[["reach"]]), model[["predicted_summands"]],

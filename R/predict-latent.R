@@ -43,25 +43,31 @@ predict_latent_gp <- function(model, x, interval_level = 0.95, include_covarianc
   level <- check_level(interval_level)
   joint <- check_flag(include_covariance, "include_covariance")
   extents <- response_extents(model$likelihood, nrow(x), exposure, trials)
-  prediction <- if (has_classes(model)) {
-    predict_classes(model, x, level, joint, variance_tolerance, quadrature_order, block_size)
-  } else {
-    latent <- latent_posterior(
-      model, x,
-      joint = joint, variance_tolerance = variance_tolerance, block_size = block_size
-    )
-    prediction_fields(model$likelihood, x, latent, level, extents, quadrature_order)
-  }
-  if (is_ordinal(model$likelihood)) {
-    prediction$probability <- grade_probabilities(
-      model$likelihood, latent$mean, latent$variance, model$response_levels
-    )
-  }
+  settings <- list(
+    joint = joint, variance_tolerance = variance_tolerance, quadrature_order = quadrature_order,
+    block_size = block_size
+  )
+  prediction <- outcome_of(model$likelihood)$prediction(model, x, level, extents, settings)
   structure(
     prediction,
     class = "gaussianprocesses_latent_prediction", method = model$method,
     per_unit_exposure = is.null(exposure) && has_exposure(model)
   )
+}
+
+#' The fields of a prediction from a model with one latent function
+#'
+#' @inheritParams predict_latent_gp
+#' @inheritParams prediction_fields
+#' @param settings List of the flag `joint`, and the last arguments of `predict_latent_gp()`.
+#' @noRd
+mean_prediction <- function(model, x, level, extents, settings) {
+  latent <- latent_posterior(
+    model, x,
+    joint = settings$joint, variance_tolerance = settings$variance_tolerance,
+    block_size = settings$block_size
+  )
+  prediction_fields(model$likelihood, x, latent, level, extents, settings$quadrature_order)
 }
 
 #' The fields of a prediction with one latent function

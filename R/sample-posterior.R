@@ -102,10 +102,8 @@ sample_gp_posterior.gaussianprocesses_latent_model <- function(
   if (observations) require_extents(model, exposure, trials, "draw responses")
   extents <- response_extents(model$likelihood, nrow(x), exposure, trials)
   respond <- function(latent) {
-    if (has_classes(model)) {
-      return(class_draws(latent, model, observations))
-    }
-    response_draws(model$likelihood, latent, extents$exposure, extents$trials, observations)
+    draws <- outcome_of(model$likelihood)$draws
+    draws(model$likelihood, latent, model$response_levels, extents, observations)
   }
   draws <- with_seed(seed, posterior_draws(model, x, n_draws, jitter, respond))
   samples <- new_samples(x, "posterior", latent_methods[[model$method]]$long, draws, seed)

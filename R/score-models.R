@@ -58,7 +58,7 @@ gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.
     return(normal_scores(data$y, prediction$mean, prediction$observation_variance, options))
   }
   prediction <- stats::predict(model, x, exposure = data$exposure, trials = data$trials, ...)
-  if (has_classes(model)) {
+  if (predicts_levels(likelihood)) {
     observed <- decode_classes(data$y, likelihood, model$response_levels)
     return(gp_classification_scores(observed, prediction$probability, options$n_bins))
   }
@@ -71,9 +71,12 @@ gp_loo_scores <- function(model, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bin
                           seed = NULL) {
   model <- check_model(inner_model(model))
   options <- score_options(model, interval_levels, n_bins, seed)
-  if (has_classes(model)) {
-    table <- stats::na.omit(class_loo_table(model))
-    return(gp_classification_scores(table$observed, table$probability, options$n_bins))
+  if (predicts_levels(model[["likelihood"]])) {
+    probability <- loo_gp(model)$probability
+    rows <- stats::complete.cases(probability)
+    return(gp_classification_scores(
+      model_response(model)[rows], probability[rows, , drop = FALSE], options$n_bins
+    ))
   }
   left_out <- loo_moments(model)
   if (!is_latent(model)) {

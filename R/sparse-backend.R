@@ -113,7 +113,7 @@ with_cheaper_backend <- function(problem) {
 #' @noRd
 classifier_approximation <- function(problem) {
   sizes <- problem$approximation
-  classes <- max(problem[["classes"]], 1L)
+  classes <- problem$functions
   if (!isTRUE(sizes[["or_dense"]]) || problem$method == "gaussian" ||
         classes == 1L && !is_binary(problem$likelihood, problem$data$trials)) {
     sizes
@@ -158,7 +158,8 @@ sparse_bytes <- function(problem, terms, sizes) {
   rank <- min(sizes$rank, sum(counts[fields]))
   own <- sum(counts * (width^2 + 98 * width)) +
     nrow(problem$x) * (260 + 64 * rank + length(terms) * (36 + 4 * length(terms)))
-  own * (1 + max(problem[["classes"]], 0L))
+  # Several latent functions also need a back end that couples them.
+  own * (problem$functions + min(problem$functions - 1L, 1L))
 }
 
 #' Coefficients from the model without a kernel, or failing that from least squares
@@ -182,7 +183,7 @@ rough_coefficients <- function(problem) {
 #' @noRd
 with_preconditioner <- function(problem) {
   is_small <- nrow(problem$x) < least_preconditioned_rows
-  if (problem$method == "gaussian" || !is.null(problem$classes) || is_small) {
+  if (problem$method == "gaussian" || problem$functions > 1L || is_small) {
     return(problem)
   }
   problem$preconditioner <- preconditioner_structure(problem)

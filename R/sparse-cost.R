@@ -36,7 +36,7 @@ row_cost <- function(problem, terms) {
 dense_cost <- function(problem) {
   n <- as.double(nrow(problem$x))
   per_pair <- 6 * summand_count(problem$kernel) + if (problem$method == "gaussian") 4 else 12
-  call_cost + max(problem$classes, 1L) * n^2 * (0.012 * n + per_pair)
+  call_cost + problem$functions * n^2 * (0.012 * n + per_pair)
 }
 
 #' @inheritParams fit_cost
@@ -53,7 +53,7 @@ sparse_cost <- function(problem, terms = problem[["sparse"]]$terms, sizes = prob
   if (is.null(factor)) factor <- factor_cost(counts, fields, width)
   rank <- if (any(fields)) max(0, sizes[["rank"]]) else 0
   own <- factor + sum(counts * (100 + 6 * width^2)) + low_rank_cost(nrow(problem$x), rank)
-  call_cost + row_cost(problem, length(terms)) + own * max(problem[["classes"]], 1L)
+  call_cost + row_cost(problem, length(terms)) + own * problem$functions
 }
 
 #' @param n,rank Whole numbers: the rows and the columns of a low-rank part.

@@ -20,7 +20,7 @@ choose_reach <- function(session) {
   }
   x <- probe_points(problem, vapply(fields, `[[`, 0L, "summand"))
   # Each latent function has its own copy of the points, and its own block of the design.
-  blocks <- seq_len(max(problem[["classes"]], 1L)) - 1L
+  blocks <- seq_len(problem$functions) - 1L
   rows <- outer(spread_positions(nrow(problem$x), probe_count), nrow(problem$x) * blocks, "+")
   x <- x[row(rows), , drop = FALSE]
   basis <- if (!is.null(problem$layer)) problem$design$columns[c(rows), , drop = FALSE]

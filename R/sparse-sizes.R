@@ -212,7 +212,7 @@ trial_rows <- function(term) {
 #' @noRd
 trial_problem <- function(problem, rows, gamma) {
   problem$design <- list(method = "fixed", offset = prior_mean(problem$design, gamma))
-  if (!is.null(problem[["classes"]])) problem <- one_class_problem(problem)
+  problem <- one_class_problem(problem)
   if (problem$method == "ep") problem$method <- "laplace"
   if (problem$method != "gaussian") problem$tolerance <- 1e-6
   subset_problem(problem, rows)

@@ -7,8 +7,8 @@
 rough_sizes <- function(problem) {
   n <- nrow(problem$x)
   # The sparse back end has no classes or slopes, and inducing points are cheaper than it is.
-  unsuited <- list(problem$classes, problem$data[["derivative"]], problem[["inducing"]])
-  if (n < 800L || any(lengths(unsuited) > 0L)) {
+  unsuited <- list(problem$data[["derivative"]], problem[["inducing"]])
+  if (n < 800L || problem$functions > 1L || any(lengths(unsuited) > 0L)) {
     return(NULL)
   }
   terms <- sparse_terms(subset_problem(problem, spread_positions(n, 5000L)))

@@ -54,7 +54,7 @@ site_weights <- function(problem) {
     }
     return(1 / problem$observation)
   }
-  if (!is.null(problem[["classes"]])) problem <- one_class_problem(problem)
+  problem <- one_class_problem(problem)
   start <- likelihood_start(problem$likelihood, problem$data)
   abs(.Call(ffi_likelihood_terms, problem$likelihood, problem$data, start)$second)
 }

@@ -37,9 +37,7 @@ gp_variance_shares <- function(fit, of = c("terms", "inputs"), newdata = NULL, n
   fit <- check_fit(fit, "fit")
   of <- check_choice(of, "of", c("terms", "inputs"))
   n_rows <- check_count(n_rows, "n_rows", least = 10L, most = 1e6L)
-  if (has_classes(fit$gp)) {
-    refuse("`fit` has three or more classes, and so no one link to share out. Compare `drop1()`.")
-  }
+  check_offered(fit$likelihood, "shares")
   inputs <- formula_inputs(fit, newdata)
   if (sum(inputs$complete) < 2L) refuse("`newdata` must have at least two complete rows.")
   if (of == "terms") {

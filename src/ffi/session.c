@@ -119,7 +119,7 @@ static covariance *open_layer(session *s, SEXP layer) {
 }
 
 static bool has_classes(SEXP problem) {
-  return !Rf_isNull(list_field(problem, "classes"));
+  return read_count(list_field(problem, "functions"), 1, INT_MAX, "functions") > 1;
 }
 
 static inference *open_inference(session *s, SEXP problem) {

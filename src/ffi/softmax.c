@@ -15,7 +15,7 @@ static idx_t read_classes(SEXP classes) {
 }
 
 covariance *open_softmax_backend(session *s, SEXP problem) {
-  const idx_t classes = read_classes(list_field(problem, "classes"));
+  const idx_t classes = read_classes(list_field(problem, "functions"));
   if (!s->kernel) return softmax_without_kernel(&s->memory, s->x.n, classes);
   SEXP structure = list_field(problem, "sparse");
   if (!Rf_isNull(structure)) {
