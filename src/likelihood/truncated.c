@@ -114,6 +114,9 @@ static double cdf_given(const likelihood *lik, const observation *next, double f
   if (d == 0 && mean < 1) return 1 - mass * gamma_series(k, mean);
   if (d == 0) return 1 - gamma_cdf(k, mean) / exp(t.rest.value);
   const double size = 1 / d, p = 1 / (1 + size / mean), q = 1 / (1 + mean / size);
+  /* Here p is too near 1 for a continued fraction, and the gamma limit errs by about 1 / k^2. */
+  if (k > 1e6 * (1 + size))
+    return 1 - (1 - gamma_cdf(size, (k + (size - 1) / 2) * log1p(size / mean))) / exp(t.rest.value);
   if (p < (k + 1) / (k + size + 2)) return 1 - mass * beta_fraction(k, size, p);
   return mass * k / size * beta_fraction(size, k, q) + t.rest.first;
 }
