@@ -43,13 +43,16 @@ if ("torture" %in% arguments) {
   }
   covered <- character()
   names <- vapply(cases, `[[`, "", "name")
-  reaching_c <- "^(fit_|predict_|sample_gp_p[a-z]*$|loo|kernel_g|gp_[dn]|.*likelihood)"
+  reaching_c <- paste0(
+    "^(fit_|predict_|sample_gp_p[a-z]*$|loo|kernel_[gi]|gp_[adn]|select_i|optimize_|.*likelihood)"
+  )
   for (i in grep(reaching_c, names)) {
     seen <- character()
     again <- run(replace(cases[[i]], "fun", list(get(names[i], asNamespace("latentgp")))))
     stopifnot(isTRUE(all.equal(again, results[[i]])))
     covered <- union(covered, seen)
   }
-  cat(length(covered), "entry points tortured\n")
+  entries <- names(getDLLRegisteredRoutines("latentgp")$.Call)
+  cat(length(covered), "entry points tortured; not", toString(setdiff(entries, covered)), "\n")
   stopifnot(length(covered) > 0L)
 }

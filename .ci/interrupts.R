@@ -16,6 +16,11 @@ fit_counts <- function(n, ...) {
   x <- points(n)
   fit_latent_gp(x, counts(x), kernel, poisson_likelihood(), ...)
 }
+survey <- function(n) {
+  x <- points(n)
+  data.frame(x, count = counts(x), year = sample(10L, n, TRUE), site = sample(n / 20, n, TRUE))
+}
+fit_survey <- function(n) latentgp(count ~ gp(X1, X2), survey(n), stats::poisson())
 
 # Each job prepares its data, and returns the call to interrupt.
 jobs <- list(
@@ -45,6 +50,35 @@ jobs <- list(
   },
   quantiles = function(mean = stats::runif(1e6, 0, 12)) {
     function() gp_count_scores(round(exp(mean)), mean, mean / 4)
+  },
+  several_terms = function(data = survey(1e5)) {
+    function() latentgp(count ~ gp(X1, X2) + gp(X1, X2, time = year) + (1 | site), data, "poisson")
+  },
+  second_predictor = function(data = survey(5e4)) {
+    function() latentgp(count ~ gp(X1, X2), data, "negative_binomial", dispformula = ~ gp(X1))
+  },
+  totals = function(fit = fit_survey(3000L), cells = survey(1e5)) {
+    function() gp_aggregate(fit, cells, by = ~year, n_draws = 1e4)
+  },
+  sobol = function(fit = fit_survey(3000L)) function() gp_variance_shares(fit, "inputs", NULL, 1e6),
+  folds = function(fit = fit_survey(1e4)) function() gp_cross_validate(fit, 50L),
+  slopes = function(x = points(2000L), model = fit_gp(x, counts(x), kernel, 1)) {
+    function() predict_gradient_gp(model, points(5e5))
+  },
+  inducing_search = function(x = points(5e4), y = counts(x)) {
+    function() optimize_sparse_gp(x, y, kernel, n_inducing = 200L, optimize_inducing = TRUE)
+  },
+  inducing_choice = function(x = points(1e5)) {
+    function() select_inducing_points(x, 1000L, "variance", kernel)
+  },
+  varying_noise = function(x = points(2500L), y = counts(x)) {
+    function() fit_heteroscedastic_gp(x, y, kernel, kernel)
+  },
+  long_series = function(y = cumsum(stats::rnorm(1e6)) + stats::rnorm(1e6)) {
+    function() optimize_time_series_gp(seq_along(y), y, matern32_kernel(), method = "state_space")
+  },
+  rolling_origins = function(y = stats::rnorm(2000L)) {
+    function() rolling_origin_gp(seq_along(y), y, kernel, 1000L, mean = linear_mean())
   }
 )
 

@@ -113,45 +113,53 @@ plain_kernel_gradient <- function(kernel, x, y = x, step = 1e-5) {
   })
 }
 
-# Runs every routine of src/kernel/kernel.h, with random weights and pairs. `terms` (0 or 1 each)
-# picks a view, and `values` are set on the whole after that. Returns `given` and `got`.
-run_traversals <- function(kernel, x, y = x, terms = NULL, values = NULL, pairs = 3 * nrow(x)) {
-  n <- nrow(x)
-  given <- list(
-    x = x, y = y, terms = terms, values = values,
-    rows = as.double(sort(sample(n, pairs, TRUE))), partners = as.double(sample(n, pairs, TRUE)),
-    upper = matrix(stats::rnorm(n^2), n), cross = matrix(stats::rnorm(n * nrow(y)), n),
-    pairs = stats::rnorm(pairs), v = stats::rnorm(n)
-  )
-  list(given = given, got = .Call(ffi_kernel_traversals, kernel, given))
-}
-
 random_points <- function(n, columns) {
   matrix(stats::rnorm(n * columns), n, columns)
 }
 
-expect_traversals_match <- function(kernel, x, y, gradient = plain_kernel_gradient, ...) {
-  run <- run_traversals(kernel, x, y, ...)
-  given <- run$given
-  got <- run$got
-  listed <- cbind(given$rows, given$partners)
-  square <- plain_kernel_matrix(kernel, x)
-  testthat::expect_equal(got$upper, square * upper.tri(square, diag = TRUE), tolerance = 1e-10)
-  testthat::expect_equal(got$cross, plain_kernel_matrix(kernel, x, y), tolerance = 1e-10)
-  testthat::expect_equal(got$pairs, square[listed], tolerance = 1e-10)
+# An exact fit's value, and its gradient and average information in the kernel's parameters. A
+# dense fit fills and contracts a triangle; a sparse one lists of pairs, and its low-rank columns.
+searched_quantities <- function(kernel, x, y, noise, approximation = NULL) {
+  problem <- exact_problem(x, y, kernel, noise, zero_mean(), jitter_policy(), NULL, approximation)
+  with_backend(problem, function(session) {
+    value <- session_fit(session)$value
+    gradient <- session_gradient(session)$kernel
+    own <- seq_along(gradient)
+    list(value = value, gradient = gradient, information = session_information(session)[own, own])
+  })
+}
 
-  by_square <- gradient(kernel, x, x)
-  by_cross <- gradient(kernel, x, y)
-  weights <- given$upper
-  weights[lower.tri(weights)] <- t(weights)[lower.tri(weights)]
-  expect_each <- function(actual, derivatives, f) {
-    testthat::expect_equal(c(actual), c(unname(sapply(derivatives, f))), tolerance = 1e-7)
-  }
-  expect_each(got$by_upper, by_square, function(d) sum(weights * d))
-  expect_each(got$by_cross, by_cross, function(d) sum(given$cross * d))
-  expect_each(got$by_pairs, by_square, function(d) sum(given$pairs * d[listed]))
-  expect_each(got$products, by_square, function(d) d %*% given$v)
+# Holds every routine of src/kernel/kernel.h that fills or contracts a matrix to plain algebra.
+expect_traversals_match <- function(kernel, x, y, gradient = plain_kernel_gradient, sparse = TRUE) {
+  square <- plain_kernel_matrix(kernel, x)
+  testthat::expect_equal(evaluate_kernel(kernel, x), square, tolerance = 1e-10)
+  cross <- plain_kernel_matrix(kernel, x, y)
+  testthat::expect_equal(evaluate_kernel(kernel, x, y), cross, tolerance = 1e-10)
   written <- kernel_gradient(kernel, x, y)
+  by_cross <- gradient(kernel, x, y)
   testthat::expect_named(written, names(by_cross))
-  expect_each(unname(unlist(written)), by_cross, c)
+  testthat::expect_equal(unname(unlist(written)), unname(unlist(by_cross)), tolerance = 1e-7)
+
+  noise <- max(diag(square), 1)
+  responses <- stats::rnorm(nrow(x), sd = sqrt(noise))
+  inverse <- solve(square + diag(noise, nrow(x)))
+  a <- c(inverse %*% responses)
+  derivatives <- unname(gradient(kernel, x, x))
+  products <- do.call(cbind, lapply(derivatives, `%*%`, a))
+  expected <- list(
+    value = c(determinant(inverse / (2 * pi))$modulus - sum(a * responses)) / 2,
+    gradient = vapply(derivatives, function(d) sum((tcrossprod(a) - inverse) * d) / 2, 0),
+    information = drop(crossprod(products, inverse %*% products)) / 2
+  )
+  found <- searched_quantities(kernel, x, responses, noise)
+  testthat::expect_equal(found, expected, tolerance = 1e-7)
+  if (sparse) {
+    # With every neighbour, only a nugget of a millionth of the variance is left to differ.
+    found <- searched_quantities(kernel, x, responses, noise, sparse_approximation(nrow(x), 2))
+    testthat::expect_equal(found[1:2], expected[1:2], tolerance = 1e-5)
+  }
+}
+
+embedding <- function(kernel, x) {
+  .Call(ffi_embed, kernel, x)
 }

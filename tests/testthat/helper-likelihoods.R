@@ -182,3 +182,45 @@ expect_each_close <- function(actual, expected, tolerance, scale = 1 + abs(expec
 expect_likelihood_refusal <- function(code, pattern) {
   testthat::expect_error(code, pattern, class = "gaussianprocesses_validation_error")
 }
+
+# Fits responses whose latent values are independent, with prior means `f` and one `variance`, so
+# that the fit shows what a likelihood gives to inference. Expectation propagation is then exact.
+# At variance 0 there is no kernel: the value is the log density, and Fisher's weights are those
+# at `f`. Returns the `value`, its `gradient` in any variance and the likelihood's parameters, the
+# `weights`, and the posterior `mean` and `variance`.
+independent_fit <- function(likelihood, data, f, variance, method) {
+  n <- length(f)
+  problem <- new_problem(
+    cbind(as.double(seq_len(n))), if (variance > 0) white_noise_kernel(variance), zero_mean(),
+    jitter_policy(), NULL,
+    method = method, likelihood = likelihood, data = data,
+    observation = likelihood_values(likelihood), max_iterations = 200L, tolerance = 1e-24
+  )
+  problem$design$offset <- f
+  with_session(problem, function(session) {
+    fit <- session_fit(session)
+    gradient <- session_gradient(session)
+    list(
+      value = fit$value, gradient = c(gradient$kernel, gradient$observation), mean = fit$latent,
+      variance = .Call(ffi_session_marginals, session$handle)$variance,
+      weights = .Call(ffi_session_finish, session$handle)$weights
+    )
+  })
+}
+
+# The gradient of each method's value needs the derivatives, in f and in the parameters, of
+# everything that the method reads: the observed or expected curvature, or the tilted density.
+expect_likelihood_gradients <- function(likelihood, data, f,
+                                        methods = c("fisher", "corrected", "ep")) {
+  values <- c(0.6, likelihood_values(likelihood))
+  fit <- function(values, method) {
+    likelihood$parameters[] <- as.list(values[-1L])
+    independent_fit(likelihood, data, f, values[1L], method)
+  }
+  for (method in setdiff(methods, if (!likelihood$log_concave) "ep")) {
+    slopes <- vapply(seq_along(values), function(j) {
+      five_point_slope(function(h) fit(replace(values, j, values[j] * exp(h)), method)$value)
+    }, 0)
+    expect_each_close(fit(values, method)$gradient, slopes, 1e-7)
+  }
+}

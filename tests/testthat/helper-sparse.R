@@ -33,6 +33,15 @@ posterior_distance <- function(model, dense, x) {
   )
 }
 
+# The accuracy that ?sparse_approximation gives for automatic sizes.
+expect_documented_accuracy <- function(model, dense, x, label = "The error") {
+  distance <- posterior_distance(model, dense, x)
+  allowed <- c(log_likelihood = 0.5, mean = 0.04, sd = 0.04)
+  for (name in names(allowed)) {
+    testthat::expect_lt(distance[[name]], allowed[[name]], label = paste(label, "in", name))
+  }
+}
+
 on_columns <- function(columns, kernel) select_dimensions(kernel, columns)
 intercepts <- function(column, variance = 1) on_columns(column, white_noise_kernel(variance))
 

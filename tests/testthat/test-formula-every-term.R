@@ -9,7 +9,7 @@ test_that("every term fits every family, and predicts its own rows as it fitted 
   )
   for (response in names(families)) {
     for (formula in cases$formulas(response)) {
-      fit <- quiet_fit(formula, cases$data, families[[response]])
+      fit <- quiet_fit(formula, cases$data, families[[response]], n_starts = 2)
       expect_equal(predict(fit, cases$data), predict(fit), tolerance = 1e-4)
       expect_true(all(is.finite(summary(fit)$parameters$estimate)))
       expect_identical(dim(simulate(fit, 2, seed = 1)), c(120L, 2L))
@@ -50,10 +50,10 @@ test_that("every term has the dense likelihood and predictions on the sparse bac
     dense <- quiet_fit(formula, d, approximation = "dense", reml = FALSE)
     values <- c(kernel_parameters(dense$gp$kernel, TRUE), noise_variance = sigma(dense)^2)
     sparse <- quiet_fit(formula, d, approximation = "sparse", fixed = values, reml = FALSE)
-    # Groups and graphs are exact. A tenth of a standard error is what a field aims at.
-    allowed <- if (is.null(dense$fields[[1]]$inputs)) 1e-4 else 0.1
-    # An error of one half moves a likelihood-ratio statistic by 1.
-    expect_lt(abs(logLik(sparse) - logLik(dense)), 5 * allowed)
+    # Groups and graphs are exact. Fields have the accuracy of ?sparse_approximation.
+    is_exact <- is.null(dense$fields[[1]]$inputs)
+    allowed <- if (is_exact) 1e-4 else 0.04
+    expect_lt(abs(logLik(sparse) - logLik(dense)), if (is_exact) 5e-4 else 0.5)
     expected <- predict(dense, new, se.fit = TRUE)
     found <- predict(sparse, new, se.fit = TRUE)
     expect_lt(sqrt(mean(((found$fit - expected$fit) / expected$se.fit)^2)), allowed)

@@ -146,10 +146,7 @@ test_that("the working likelihoods have the derivatives of their densities", {
     expect_equal(at(f)$first, slope(function(f) at(f)$log_density))
     expect_equal(at(f)$second, slope(function(f) at(f)$first))
     expect_equal(at(f)$third, slope(function(f) at(f)$second))
-    information <- function(f) {
-      .Call(ffi_likelihood_contract, new_likelihood(family), data, f, 0 * f)$curvature
-    }
-    expect_equal(information(f)[, 2L], slope(function(f) information(f)[, 1L]))
+    expect_likelihood_gradients(new_likelihood(family), data, f, c("fisher", "corrected"))
   }
 })
 

@@ -99,10 +99,12 @@ test_that("the parameter table resolves columns and agrees with C on random tree
     kernel <- random_kernel(3, 4)
     table <- kernel_parameter_table(kernel, 3)
     expect_length(unique(lengths(table)), 1)
-    run <- run_traversals(kernel, x, terms = rep(1, max(table$term)))
-    expect_identical(run$got$values, table$value)
+    moved <- set_kernel_values(kernel, table$value * 1.5)
+    problem <- exact_problem(x, 1:5, kernel, 1, zero_mean(), jitter_policy())
+    found <- with_session(problem, function(session) session_fit(session, table$value * 1.5)$value)
+    expect_equal(found, log_marginal_likelihood(fit_gp(x, 1:5, moved, 1)))
     tripled <- set_kernel_values(kernel, table$value * 3^table$carries_variance)
-    expect_equal(evaluate_kernel(tripled, x), 3 * run$got$cross)
+    expect_equal(evaluate_kernel(tripled, x), 3 * evaluate_kernel(kernel, x))
   }
 })
 

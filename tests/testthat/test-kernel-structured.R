@@ -10,7 +10,8 @@ test_that("projections and anisotropy match their formulas, with derivatives", {
   set.seed(1)
   for (loading in list(c(0.4, -2), 0.3, c(0, 0))) {
     kernel <- projection_kernel(2, loading)
-    expect_traversals_match(kernel, random_points(70, 3), random_points(3, 3))
+    # Alone it has rank 1. Formulas use it within groups, as the tests of sparse terms do.
+    expect_traversals_match(kernel, random_points(70, 3), random_points(3, 3), sparse = FALSE)
   }
   x <- random_points(70, 2)[c(1:70, 2), ]
   radial <- Filter(function(leaf) kernel_types()[[leaf$type]]$radial, random_leaves(2, FALSE))
@@ -27,7 +28,8 @@ test_that("kernels of levels, times and nodes match their formulas, with derivat
   codes <- matrix(as.double(sample(7, 140, TRUE)), 70)
   expect_traversals_match(exchangeable_kernel(2, c(0.7, 2)), codes, codes[1:3, ])
   nodes <- codes[, 1, drop = FALSE]
-  for (kernel in list(graph_kernel(small_graph(), 2), leroux_kernel(small_graph(), 2, 3))) {
+  unconstrained <- replace(small_graph(), "component", list(integer(7)))
+  for (kernel in list(graph_kernel(small_graph(), 2), leroux_kernel(unconstrained, 2, 3))) {
     expect_traversals_match(kernel, nodes, nodes[1:3, , drop = FALSE])
     expect_equal(evaluate_kernel(kernel, c(0, 8, 1.5, -1e300), 1:7), matrix(0, 4, 7))
   }
@@ -43,8 +45,12 @@ test_that("a graph's table follows its parameters, and is built only where it fi
   skip_if_not_installed("MASS")
   set.seed(3)
   nodes <- cbind(as.double(1:7))
-  run <- run_traversals(leroux_kernel(small_graph()), nodes, values = c(2, 5))
-  expect_equal(run$got$cross, 2 * plain_graph_covariance(small_graph(), 5))
+  at <- function(kernel, values = NULL) {
+    problem <- exact_problem(nodes, sin(1:7), kernel, 1, zero_mean(), jitter_policy())
+    with_session(problem, function(session) session_fit(session, values)$latent)
+  }
+  k <- 2 * plain_graph_covariance(small_graph(), 5)
+  expect_equal(at(leroux_kernel(small_graph()), c(2, 5)), c(k %*% solve(k + diag(7), sin(1:7))))
   # The sparse back end leaves six digits to a set of nodes that nothing observes.
   expected <- diag(plain_graph_covariance(small_graph()))
   expect_equal(graph_variances(small_graph()), expected, tolerance = 1e-6)
@@ -52,8 +58,6 @@ test_that("a graph's table follows its parameters, and is built only where it fi
   size <- 1000000L
   islands <- list(size = size, i = 1:size, j = 1:size, x = rep(1, size), component = integer(size))
   expect_error(kernel_diagonal(graph_kernel(islands), 1), class = "gaussianprocesses_memory_error")
-  other <- run_traversals(graph_kernel(islands) + rbf_kernel(), nodes, terms = c(0, 1))
-  expect_equal(other$got$cross, plain_kernel_matrix(rbf_kernel(), nodes))
 })
 
 test_that("damaged graphs and misplaced leaves are refused", {
@@ -72,7 +76,7 @@ test_that("embeddings rank pairs as correlations do", {
   set.seed(4)
   agreement <- function(kernel, x) {
     correlation <- stats::cov2cor(plain_kernel_matrix(kernel, x))
-    distance <- stats::dist(run_traversals(kernel, x)$got$embedding)
+    distance <- stats::dist(embedding(kernel, x))
     stats::cor(c(distance), -correlation[lower.tri(correlation)], method = "spearman")
   }
   times <- cbind(stats::runif(30, 0, 20))

@@ -29,10 +29,6 @@ test_that("sizes at the edges of batches, panels and tiles are covered exactly",
   }
   wide <- rbf_kernel(1, 3 + 1:21 / 10)
   expect_traversals_match(wide, random_points(140, 21), random_points(2, 21), kernel_gradient)
-  for (pairs in c(0, 1, 64, 9000)) {
-    x <- random_points(40, 2)
-    expect_traversals_match(kernel, x, x, kernel_gradient, pairs = pairs)
-  }
   long <- random_points(8300, 2)
   for (m in c(1, 35)) {
     y <- random_points(m, 2)
@@ -54,34 +50,34 @@ test_that("results do not depend on the number of threads at all", {
     on.exit(options(old))
     set.seed(4)
     kernel <- matern_kernel(1, 1:2, 0.8) * periodic_kernel() + linear_kernel()
-    run_traversals(kernel, random_points(400, 2), random_points(200, 2), pairs = 5e4)$got
+    x <- random_points(400, 2)
+    y <- rnorm(400)
+    list(
+      evaluate_kernel(kernel, x), kernel_gradient(kernel, x, x[1:200, ]),
+      searched_quantities(kernel, x, y, 1)$gradient,
+      searched_quantities(kernel, x, y, 1, sparse_approximation(12, 0))$gradient
+    )
   }
   expect_identical(with_threads(2), with_threads(1))
 })
 
-test_that("a view of some terms follows the whole and keeps its numbering", {
+test_that("terms are found inside sums, scalings and selections, and predicted alone", {
   set.seed(5)
   x <- random_points(20, 3)
-  first <- matern_kernel()
+  y <- rnorm(20)
   last <- select_dimensions(rbf_kernel(), 1) * select_dimensions(linear_kernel(), 1)
-  kernel <- sum_kernel(2 * select_dimensions(first + periodic_kernel(), 3), last)
-  table <- kernel_parameter_table(kernel, 3)
-  expect_identical(table$term, rep(1:3, c(4, 3, 3)))
+  kernel <- sum_kernel(2 * select_dimensions(matern_kernel() + periodic_kernel(), 3), last)
+  expect_identical(kernel_parameter_table(kernel, 3)$term, rep(1:3, c(4, 3, 3)))
 
-  values <- table$value * 1.5
-  run <- run_traversals(kernel, x, terms = c(1, 0, 0), values = values)
-  alone <- 3 * select_dimensions(matern_kernel(1.5, 1.5, 2.25), 3)
-  by_alone <- sapply(plain_kernel_gradient(alone, x), function(d) sum(d * run$given$cross))
-  expect_equal(run$got$cross, plain_kernel_matrix(alone, x))
-  expect_equal(c(run$got$by_cross), c(unname(by_alone), rep(0, 6)), tolerance = 1e-7)
-  expect_identical(run$got$values, values)
-  expect_identical(run$got$reads, c(0, 0, 1))
-  view <- function(...) run_traversals(kernel, x, terms = c(...))$got$cross
-  expect_equal(view(0, 0, 1), plain_kernel_matrix(last, x))
-  expect_identical(view(0, 0, 0), matrix(0, 20, 20))
+  model <- fit_gp(x, y, kernel, 1)
+  a <- solve(plain_kernel_matrix(kernel, x) + diag(20), y)
+  alone <- function(...) {
+    latent_posterior(replace(model, "predicted_summands", list(1:3 %in% c(...))), x)$mean
+  }
+  expect_equal(alone(1), c(plain_kernel_matrix(2 * select_dimensions(matern_kernel(), 3), x) %*% a))
+  expect_equal(alone(3), c(plain_kernel_matrix(last, x) %*% a))
+  expect_identical(alone(), numeric(20))
 })
-
-embed <- function(kernel, x, reference = x) run_traversals(kernel, reference, x)$got$embedding
 
 test_that("close pairs are embedded at the distance that their correlation implies", {
   set.seed(6)
@@ -93,7 +89,7 @@ test_that("close pairs are embedded at the distance that their correlation impli
   )
   for (kernel in kernels) {
     implied <- 2 * (1 - cov2cor(plain_kernel_matrix(kernel, x)))
-    ratio <- c(dist(embed(kernel, x)))^2 / implied[lower.tri(implied)]
+    ratio <- c(dist(embedding(kernel, x)))^2 / implied[lower.tri(implied)]
     expect_equal(ratio, rep(1, 15), tolerance = 1e-3) # the next order is the distance itself
   }
 })
@@ -102,24 +98,25 @@ test_that("the embedding merges columns, ignores a nugget and separates groups",
   set.seed(7)
   x <- cbind(random_points(30, 2), rep(1:5, 6))
   smooth <- select_dimensions(rbf_kernel(), 1:2)
-  expect_identical(ncol(embed(smooth + matern12_kernel() + linear_kernel(), x)), 3L)
-  expect_identical(ncol(embed(white_noise_kernel() + smooth, x)), 2L)
-  apart <- as.matrix(dist(embed(smooth * select_dimensions(white_noise_kernel(), 3), x)))
+  expect_identical(ncol(embedding(smooth + matern12_kernel() + linear_kernel(), x)), 3L)
+  expect_identical(ncol(embedding(white_noise_kernel() + smooth, x)), 2L)
+  apart <- as.matrix(dist(embedding(smooth * select_dimensions(white_noise_kernel(), 3), x)))
   same <- outer(x[, 3], x[, 3], "==")
   expect_equal(apart[same], as.matrix(dist(x[, 1:2]))[same])
   expect_gt(min(apart[!same]), 1000)
-  expect_equal(embed(linear_kernel(), 1e6 * x), embed(linear_kernel(), x))
+  expect_equal(embedding(linear_kernel(), 1e6 * x), embedding(linear_kernel(), x))
 
   change <- changepoint_kernel(rbf_kernel(1, 100), rbf_kernel(1, 100), steepness = 50)
-  steps <- as.matrix(dist(embed(change, matrix(c(-2, -1, 1)))))
+  steps <- as.matrix(dist(embedding(change, matrix(c(-2, -1, 1)))))
   expect_gt(steps[2, 3], 50 * steps[1, 2])
 })
 
-test_that("new points land in the space of the reference points", {
+test_that("new points find their neighbours, whatever else is predicted with them", {
   set.seed(8)
   for (case in 1:20) {
-    kernel <- random_kernel(3)
     x <- random_points(12, 3)
-    expect_identical(embed(kernel, x[4:5, ], x), embed(kernel, x)[4:5, , drop = FALSE])
+    model <- fit_gp(x, rnorm(12), random_kernel(3), 1, approximation = sparse_approximation(3, 0))
+    new <- rbind(random_points(2, 3), 50 * random_points(9, 3))
+    expect_equal(predict(model, new[1:2, ])$mean, predict(model, new)$mean[1:2], tolerance = 1e-12)
   }
 })

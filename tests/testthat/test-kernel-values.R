@@ -95,7 +95,7 @@ test_that("extreme distances and scales give zeros and finite derivatives", {
       x <- rbind(far, 1, 0.3)
       expect_true(all(abs(evaluate_kernel(kernel, x)) <= 1))
       expect_true(all(is.finite(unlist(kernel_gradient(kernel, x)))))
-      expect_true(all(is.finite(run_traversals(kernel, x)$got$embedding)))
+      expect_true(all(is.finite(embedding(kernel, x))))
     }
   }
   expect_error(kernel_linear(1, 1e200), "too large", class = "gaussianprocesses_validation_error")
@@ -112,31 +112,33 @@ test_that("inputs may be data frames, integers and Dates, matched by name", {
   expect_error(kernel_diagonal(rbf_kernel(), c(1, NA)), "`x` must be finite", class = invalid)
 })
 
-test_that("the vector functions are accurate to their last bits", {
+test_that("the vectorized exponential, root, logarithm and cosine are right to their last bits", {
   set.seed(4)
-  ulps <- function(column, x, expected) {
-    got <- .Call(ffi_vector_math, x)[, column]
+  ulps <- function(kernel, x, expected) {
+    got <- c(evaluate_kernel(kernel, x, matrix(0, 1L, NCOL(x))))
     max(abs(got - expected) / 2^(floor(log2(abs(expected))) - 52))
   }
-  x <- c(runif(1e5, -708, 709), runif(1e5, -1, 1), -708)
-  expect_lte(ulps(1, x, exp(x)), 2)
-  x <- c(2^runif(1e5, -1022, 1023), runif(1e5, 0.5, 4))
-  expect_lte(ulps(2, x, sqrt(x)), 1)
-  expect_lte(ulps(3, x, log(x)), 2)
-  x <- c(x, runif(1e5, -1, 1))
-  expect_lte(ulps(4, x, log1p(x)), 2)
+  # These have so few bits that their squares are exact.
+  short <- function(most) ceiling(runif(1e5) * 2^20) * most / 2^20
+  x <- c(short(37), short(1))
+  expect_lte(ulps(rbf_kernel(), x, exp(-x^2 / 2)), 2)
+  x <- cbind(short(0.5), short(0.5))
+  expect_lte(ulps(matern12_kernel(), x, exp(-sqrt(rowSums(x^2)))), 3)
+  x <- c(short(1), short(2^-20))
+  expect_lte(ulps(rational_quadratic_kernel(alpha = 1), x, 1 / (1 + x^2 / 2)), 3)
+  # The exponential multiplies the logarithm's error by that logarithm, which is at most 16 here.
+  x <- short(4096)
+  expect_lte(ulps(rational_quadratic_kernel(alpha = 1), x, 1 / (1 + x^2 / 2)), 3 * 16)
   # The oracle's own argument is rounded too, which adds up to one ulp.
+  wave <- spectral_mixture_kernel(1, 1, 1, 1e-300)
   x <- round(runif(1e5, -1, 1) * 2^27 + 0.5) / 2^30
   x <- x[x != 0]
-  sine <- sin(2 * pi * x)
-  cosine <- cos(2 * pi * x)
-  for (whole in c(0, -3, 2^20)) {
-    expect_lte(ulps(5, x + whole, sine), 3)
-    expect_lte(ulps(5, x + whole + 0.25, cosine), 3)
-    expect_lte(ulps(6, x + whole + 0.5, -cosine), 3)
-    expect_lte(ulps(6, x + whole + 0.75, sine), 3)
+  for (whole in c(0, -3, 2^8)) { # further out, close inputs would be merged
+    expect_lte(ulps(wave, x + whole, cos(2 * pi * x)), 3)
+    expect_lte(ulps(wave, x + whole + 0.25, -sin(2 * pi * x)), 3)
+    expect_lte(ulps(wave, x + whole + 0.5, -cos(2 * pi * x)), 3)
+    expect_lte(ulps(wave, x + whole + 0.75, sin(2 * pi * x)), 3)
   }
-  expect_identical(.Call(ffi_vector_math, c(0, -708.001, -1e300))[, 1], c(1, 0, 0))
-  expect_identical(.Call(ffi_vector_math, c(0, 4))[, 2], c(0, 2))
-  expect_identical(.Call(ffi_vector_math, c(2^51 + 0.5, 2^52 + 1, 1e300))[, 6], c(-1, 1, 1))
+  expect_identical(c(evaluate_kernel(matern12_kernel(), c(0, 708.001, 1e150), 0)), c(1, 0, 0))
+  expect_identical(c(evaluate_kernel(wave, c(2^51 + 0.5, 2^52 + 1, 1e100), 0)), c(-1, 1, 1))
 })

@@ -49,10 +49,10 @@ test_that("the negative binomial reaches the Poisson limit smoothly", {
   y <- c(0, 3, 11)
   likelihood <- negative_binomial_likelihood(1e9)
   data <- response_data(likelihood, y, 3)
-  found <- .Call(ffi_likelihood_contract, likelihood, data, rep(log(4), 3), numeric(3))
+  found <- independent_fit(likelihood, data, rep(log(4), 3), 0, "laplace")
   excess <- sum((y - 4)^2 - y) / 2e9 # the first term of the expansion in 1 / size
-  expect_each_close(found$total, sum(dpois(y, 4, log = TRUE)) + excess, 1e-13)
-  expect_each_close(found$d_total, -excess, 1e-5, excess)
+  expect_each_close(found$value, sum(dpois(y, 4, log = TRUE)) + excess, 1e-13)
+  expect_each_close(found$gradient, -excess, 1e-5, excess)
 })
 
 test_that("predictive densities are right by default, and follow a requested order", {
@@ -73,12 +73,20 @@ test_that("the logistic shortcut agrees with general quadrature", {
   )
   tilted <- function(weight) {
     data <- response_data(bernoulli_likelihood(), rep(1, 100), 100, weights = weight)
-    .Call(ffi_likelihood_contract, bernoulli_likelihood(), data, grid$mean, grid$variance)$tilted
+    .Call(ffi_tilted_log_density, bernoulli_likelihood(), data, grid$mean, grid$variance)
+  }
+  moments <- function(variance, weight) {
+    data <- response_data(bernoulli_likelihood(), rep(1, 10), 10, weights = weight)
+    found <- independent_fit(bernoulli_likelihood(), data, grid$mean[1:10], variance, "ep")
+    c((found$mean - grid$mean[1:10]) / variance, found$variance / variance)
   }
   # Any weight but 1 turns the shortcut off.
-  expect_each_close(c(tilted(1)), c(tilted(1 + 1e-15)), 1e-9)
+  expect_each_close(tilted(1), tilted(1 + 1e-15), 1e-9)
+  for (variance in unique(grid$variance)[-(1:2)]) {
+    expect_each_close(moments(variance, 1), moments(variance, 1 + 1e-15), 1e-9)
+  }
   found <- likelihood_predictive(bernoulli_likelihood(), grid$mean, grid$variance)
-  expect_each_close(found$probability, exp(tilted(1)[, 1L]), 1e-10)
+  expect_each_close(found$probability, exp(tilted(1)), 1e-10)
 })
 
 test_that("Gauss-Hermite rules of every size are exact for a Gaussian integrand", {
@@ -145,6 +153,17 @@ test_that("extreme latent moments give ordered intervals and no NaN", {
   }
   # Far beyond the noise of a count, a quantile is that of the lognormal rate.
   expect_equal(predictive_quantile(poisson_likelihood(), 0.9, 0, 1e4), qlnorm(0.9, 0, 100))
+})
+
+test_that("the truncated negative binomial has its distribution function at any count", {
+  grid <- expand.grid(y = 10^c(6, 6.5, 8, 12, 20), ratio = c(1e-3, 0.5, 1, 2, 30))
+  mean <- grid$y / grid$ratio
+  for (size in c(0.01, 0.6, 40)) {
+    above <- function(y) pnbinom(y, size, mu = mean, lower.tail = FALSE)
+    likelihood <- truncated_negative_binomial_likelihood(size)
+    found <- predictive_cdf(likelihood, grid$y, log(mean), 0 * mean)
+    expect_each_close(found, 1 - above(grid$y) / above(0), 1e-8)
+  }
 })
 
 test_that("quantiles on a large grid equal those of its points", {

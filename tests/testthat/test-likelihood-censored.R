@@ -25,14 +25,7 @@ for (case in censored_cases) {
   })
 
   test_that(paste(format(likelihood), "has the right parameter derivatives under censoring"), {
-    contract <- function(at) .Call(ffi_likelihood_contract, at, data, latent, rep(0.6, 5))
-    slope <- five_point_slope(function(h) {
-      moved <- update_likelihood_parameters(likelihood, likelihood_values(likelihood) * exp(h))
-      terms <- .Call(ffi_likelihood_terms, moved, data, latent)
-      with(contract(moved), c(total, terms$first, terms$second, curvature[, 1L], sum(tilted[, 1L])))
-    })
-    found <- with(contract(likelihood), c(d_total, d_first, d_second, d_curvature, d_tilted))
-    expect_each_close(found, slope, 1e-7)
+    expect_likelihood_gradients(likelihood, data, latent)
   })
 }
 

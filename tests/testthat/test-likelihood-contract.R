@@ -10,9 +10,8 @@ terms_of <- function(case, f = latent, likelihood = case$likelihood, data = case
   .Call(ffi_likelihood_terms, likelihood, data, f)
 }
 
-contract_of <- function(case, f = latent, variance = 1, likelihood = case$likelihood,
-                        data = case_data(case, weights = weights)) {
-  .Call(ffi_likelihood_contract, likelihood, data, f, rep_len(variance, length(f)))
+fit_of <- function(case, variance = 0, method = "fisher") {
+  independent_fit(case$likelihood, case_data(case, weights = weights), latent, variance, method)
 }
 
 # The sum or integral of g(y) over the responses.
@@ -40,7 +39,7 @@ for (case in likelihood_cases()) {
       slope <- five_point_slope(function(h) terms_of(case, latent + h)[[order - 1L]])
       expect_each_close(terms[[order]], slope, 1e-7)
     }
-    expect_each_close(contract_of(case)$total, sum(weights * terms$log_density), 1e-14)
+    expect_each_close(fit_of(case)$value, sum(weights * terms$log_density), 1e-14)
   })
 
   test_that(named("says truly whether it is log-concave, and gives no NaN"), {
@@ -59,36 +58,22 @@ for (case in likelihood_cases()) {
         case$density(y, f) * terms_of(case, rep(f, length(y)), data = case_data(case, y))$first^2
       })
     }, 0)
-    curvature <- contract_of(case)$curvature
-    expect_each_close(curvature[, 1L], weights * information, 1e-9)
-    slope <- five_point_slope(function(h) contract_of(case, latent + h)$curvature[, 1L])
-    expect_each_close(curvature[, 2L], slope, 1e-8)
+    expect_each_close(fit_of(case)$weights, weights * information, 1e-9)
   })
 
   test_that(named("has the right parameter derivatives"), {
     table <- likelihood_parameter_table(likelihood)
     expect_true(all(lengths(table) == length(likelihood$parameters)))
-    data <- case_data(case, weights = weights)
-    found <- contract_of(case)
-    for (j in seq_along(table$value)) {
-      slope <- five_point_slope(function(h) {
-        values <- replace(table$value, j, table$value[j] * exp(h))
-        moved <- update_likelihood_parameters(likelihood, values)
-        terms <- terms_of(case, likelihood = moved, data = data)
-        rest <- contract_of(case, likelihood = moved)
-        c(rest$total, terms$first, terms$second, rest$curvature[, 1L], sum(rest$tilted[, 1L]))
-      })
-      analytical <- with(found, {
-        c(d_total[j], d_first[, j], d_second[, j], d_curvature[, j], d_tilted[j])
-      })
-      expect_each_close(analytical, slope, 1e-7)
-    }
+    expect_likelihood_gradients(likelihood, case_data(case, weights = weights), latent)
   })
 
   test_that(named("has the right tilted moments at any cavity variance"), {
-    terms <- terms_of(case, data = case_data(case, weights = weights))
+    data <- case_data(case, weights = weights)
+    tilted <- function(variance) {
+      .Call(ffi_tilted_log_density, likelihood, data, latent, rep(variance, 4L))
+    }
     for (variance in c(0, 1e-14)) {
-      expect_each_close(c(contract_of(case, , variance)$tilted), unname(unlist(terms[1:3])), 1e-10)
+      expect_each_close(tilted(variance), terms_of(case, data = data)$log_density, 1e-10)
     }
     for (variance in c(0.003, 0.3, 2, 400)) {
       oracle <- vapply(seq_along(latent), function(i) {
@@ -100,18 +85,23 @@ for (case in likelihood_cases()) {
         shift <- moments[2L] / moments[1L]
         c(log(moments[1L]), shift, moments[3L] / moments[1L] - shift^2)
       }, numeric(3L))
-      tilted <- contract_of(case, , variance)$tilted
-      expect_each_close(tilted[, 1L], oracle[1L, ], 1e-10)
-      expect_each_close(variance * tilted[, 2L], oracle[2L, ], 1e-8, sqrt(oracle[3L, ]))
-      expect_each_close(variance + variance^2 * tilted[, 3L], oracle[3L, ], 1e-7, oracle[3L, ])
+      expect_each_close(tilted(variance), oracle[1L, ], 1e-10)
+      if (likelihood$log_concave) {
+        found <- fit_of(case, variance, "ep")
+        expect_each_close(found$mean - latent, oracle[2L, ], 1e-8, sqrt(oracle[3L, ]))
+        expect_each_close(found$variance, oracle[3L, ], 1e-7, oracle[3L, ])
+      }
     }
   })
 
   test_that(named("ignores observations of weight zero"), {
     data <- case_data(case, weights = c(0, 1, 1, 1))
-    found <- contract_of(case, c(1e3, latent[-1L]), data = data)
-    expect_equal(found$total, sum(terms_of(case)$log_density[-1L]))
-    expect_true(all(c(found$curvature[1L, ], found$tilted[1L, ], found$d_first[1L, ]) == 0))
+    others <- case_data(case, case$y[-1L])
+    for (method in c("fisher", "corrected", if (likelihood$log_concave) "ep")) {
+      found <- independent_fit(likelihood, data, c(1e3, latent[-1L]), 0.6, method)
+      expect_equal(found[1:2], independent_fit(likelihood, others, latent[-1L], 0.6, method)[1:2])
+      expect_identical(found$weights[1L], 0)
+    }
   })
 
   test_that(named("has the right predictive distribution"), {
@@ -180,7 +170,7 @@ test_that("sums do not depend on the number of threads", {
   run <- function(threads) {
     old <- options(latentgp.threads = threads)
     on.exit(options(old))
-    .Call(ffi_likelihood_contract, negative_binomial_likelihood(), data, f, rep(0.1, 3000))
+    independent_fit(negative_binomial_likelihood(), data, f, 0, "laplace")
   }
   expect_identical(run(1), run(2))
 })

@@ -15,11 +15,14 @@ test_that("every export and method has a valid call to start from", {
 test_that("a required argument that is left out is refused", {
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())
+  optional <- c("e2", "newdata", "formula.") # without a default, as in R's own methods
   for (case in cases[!duplicated(vapply(cases, `[[`, "", "name"))]) {
     given <- names(case$arguments)
     for (name in if (is.null(case$class)) given else given[-1L]) {
       without <- replace(case, "arguments", list(case$arguments[given != name]))
-      expect_match(case_outcome(without), "^(refused|valid)$", label = paste(case$name, name))
+      is_required <- identical(as.character(formals(case$fun)[name]), "") && !name %in% optional
+      allowed <- if (is_required) "^refused$" else "^(refused|valid)$"
+      expect_match(case_outcome(without), allowed, label = paste(case$name, name))
     }
   }
 })

@@ -31,8 +31,7 @@ test_that("scattered groups beside a field agree with the dense model", {
   for (fit in fits) {
     sparse <- fit(approximation = sparse_approximation())
     dense <- fit()
-    # The accuracy that every other kind of sparse model is held to.
-    expect_true(all(posterior_distance(sparse, dense, new) < c(1, 0.05, 0.05)))
+    expect_documented_accuracy(sparse, dense, new)
     expect_equal(loo_gp(sparse)$mean, loo_gp(dense)$mean, tolerance = 0.02)
     joint <- function(model) predict(model, new, include_covariance = TRUE)$latent_covariance
     expect_lt(sqrt(mean((cov2cor(joint(sparse)) - cov2cor(joint(dense)))^2)), 0.04)
@@ -68,7 +67,7 @@ test_that("two crossed groupings beside a field have the gradient of their likel
   })
   fit <- function(...) fit_latent_gp(x, y, kernel, poisson_likelihood(), constant_mean(1), ...)
   sparse <- fit(approximation = sparse_approximation())
-  expect_true(all(posterior_distance(sparse, fit(), x) < c(1, 0.05, 0.05)))
+  expect_documented_accuracy(sparse, fit(), x)
 })
 
 test_that("two groupings beside a field may be nested or nearly alike", {
@@ -81,7 +80,7 @@ test_that("two groupings beside a field may be nested or nearly alike", {
     x[, 4] <- second
     y <- log1p(simulated_counts(x, kernel))
     sparse <- fit_gp(x, y, kernel, 0.1, approximation = sparse_approximation())
-    expect_true(all(posterior_distance(sparse, fit_gp(x, y, kernel, 0.1), x) < c(1, 0.05, 0.05)))
+    expect_documented_accuracy(sparse, fit_gp(x, y, kernel, 0.1), x)
   }
 })
 
@@ -93,10 +92,10 @@ test_that("many nested or compact groups beside a field take a thresholded facto
     x <- grouped_points(2100, 700, home)
     x[, 4] <- 2 * x[, 3] + rbinom(2100, 1, 0.5)
     y <- log1p(simulated_counts(x, kernel))
-    sparse <- fit_gp(x, y, kernel, 0.1, approximation = sparse_approximation())
+    # Only the threshold is left to choose, which saves a trial of richer sizes.
+    sparse <- fit_gp(x, y, kernel, 0.1, approximation = sparse_approximation(30, 0))
     expect_gt(length(sparse$posterior$structure$fill$partners), 0)
-    distance <- posterior_distance(sparse, fit_gp(x, y, kernel, 0.1), new_points(x))
-    expect_true(all(distance < c(1, 0.05, 0.05)))
+    expect_documented_accuracy(sparse, fit_gp(x, y, kernel, 0.1), new_points(x))
   }
 })
 
@@ -108,5 +107,5 @@ test_that("precise data keep the likelihood smooth under groups, a high rank and
   value <- function(...) {
     log_marginal_likelihood(fit_gp(x, y, kernel, 1e-5, constant_mean(estimate_coefficients()), ...))
   }
-  expect_lt(abs(value(approximation = sparse_approximation(30, 500)) - value()), 1)
+  expect_lt(abs(value(approximation = sparse_approximation(30, 500)) - value()), 0.5)
 })

@@ -21,7 +21,7 @@ test_that("automatic sizes stay close to the dense model", {
     y <- simulated_counts(x, kernels[[name]], level = 0)
     fit <- function(...) fit_latent_gp(x, y, kernels[[name]], poisson_likelihood(), ...)
     expect_silent(sparse <- fit(approximation = sparse_approximation()))
-    expect_true(all(posterior_distance(sparse, fit(), x) < c(1, 0.05, 0.05)), label = name)
+    expect_documented_accuracy(sparse, fit(), x, label = name)
   }
   expect_output(print(sparse), "SparseApproximation\\(neighbors=20, rank=0\\)\n  estimated error")
 })
@@ -36,7 +36,7 @@ test_that("an intercept for each row or each village does not disturb the neighb
     kernel <- select_dimensions(matern32_kernel(1, 0.1), 1:2) +
       select_dimensions(white_noise_kernel(0.25), column)
     sparse <- fit_gp(x, y, kernel, 0.25, approximation = sparse_approximation())
-    expect_true(all(posterior_distance(sparse, fit_gp(x, y, kernel, 0.25), x) < c(1, 0.05, 0.05)))
+    expect_documented_accuracy(sparse, fit_gp(x, y, kernel, 0.25), x)
   }
 })
 

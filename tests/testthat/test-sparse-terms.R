@@ -73,7 +73,7 @@ for (name in names(approximate_kernels)) {
     kernel <- approximate_kernels[[name]]
     for (fit in term_models(kernel)) {
       sparse <- fit(approximation = sparse_approximation())
-      expect_true(all(posterior_distance(sparse, fit(), new) < c(1, 0.05, 0.05)))
+      expect_documented_accuracy(sparse, fit(), new)
       expect_equal(predict(sparse, x)$mean, training_latent(sparse))
       gradient <- log_marginal_likelihood_gradient(sparse)
       expect_equal(gradient, held_gradient(sparse), tolerance = 1e-4, ignore_attr = TRUE)
@@ -100,7 +100,7 @@ test_that("some terms alone are predicted as the dense model predicts them", {
   dense <- fit()
   for (chosen in 1:4) {
     sparse$predicted_summands <- dense$predicted_summands <- 1:4 == chosen
-    expect_true(all(posterior_distance(sparse, dense, new) < c(1, 0.05, 0.05)))
+    expect_documented_accuracy(sparse, dense, new)
     cross <- evaluate_kernel(kernel$children[[chosen]], new, x)
     expect_equal(predict(dense, new)$mean, c(cross %*% dense$alpha) + coef(dense)[[1]])
   }
