@@ -3,6 +3,7 @@
 #include "covariance/sparse/incomplete.h"
 
 #include "covariance/sparse/lanes.h"
+#include "covariance/sparse/spread.h"
 #include "numeric/linalg.h"
 #include "numeric/triangle.h"
 
@@ -116,11 +117,20 @@ static double factorize_dense(arena *memory, const factor_pattern *pattern, cons
   return log_det;
 }
 
-/* Starts loading the later row at entry `u` of the list, if there is one. The order of an exact
- * factor keeps those in the cache anyway. */
+/* Starts loading the later row at entry `u` of the list: its head, and the entry that was listed.
+ * The order of an exact factor keeps those in the cache anyway. */
 INLINE void prefetch_later(const factor_pattern *pattern, const double *values, idx_t u) {
-  if (!pattern->exact && u >= 0 && u < pair_count(pattern->later))
-    prefetch_row(pattern->pairs, values, pattern->later.partner[u]);
+  if (pattern->exact) return;
+  const idx_t first = pattern->pairs.start[pattern->later.partner[u]];
+  prefetch_head(pattern->pairs.partner + first, values + first, pair_count(pattern->pairs) - first);
+  __builtin_prefetch(values + pattern->later_slot[u]);
+}
+
+/* Where to stop taking BATCH entries of row r at a time, so as to cover those before `end`. They
+ * may run past it, since those partners are no earlier than the spread row, but not out of row r.
+ */
+INLINE idx_t batches_end(const factor_pattern *pattern, idx_t r, idx_t end) {
+  return idx_min(end, pattern->pairs.start[r + 1] - (BATCH - 1));
 }
 
 /* Subtracts from the full rows what the finished row i owes them. */
@@ -165,6 +175,18 @@ INLINE void subtract_alike(const factor_pattern *pattern, idx_t u, const double 
   }
 }
 
+/* Subtracts from a spread row what the later row at entry `u` of its list takes away. */
+INLINE void subtract_later(const factor_pattern *pattern, idx_t u, const double *values,
+                           const double *pivots, double *restrict spread) {
+  const int32_t *partner = pattern->pairs.partner;
+  const idx_t r = pattern->later.partner[u], end = pattern->later_slot[u] + 1;
+  const double own = values[end - 1] * pivots[r];
+  idx_t k = pattern->pairs.start[r] + 1;
+  for (const idx_t stop = batches_end(pattern, r, end); k < stop; k += BATCH)
+    subtract_batch(partner + k, values + k, own, spread);
+  for (; k < end; k++) spread[partner[k]] -= own * values[k];
+}
+
 typedef struct {
   const factor_pattern *pattern;
   const double *least;
@@ -174,7 +196,7 @@ typedef struct {
 } elimination;
 
 /* Eliminates rows, counting from the last. */
-static void eliminate_rows(void *context, idx_t begin, idx_t end, int thread) {
+VECTORIZED static void eliminate_rows(void *context, idx_t begin, idx_t end, int thread) {
   elimination *job = context;
   const factor_pattern *pattern = job->pattern;
   const pair_list pairs = pattern->pairs, later = pattern->later;
@@ -190,12 +212,9 @@ static void eliminate_rows(void *context, idx_t begin, idx_t end, int thread) {
         subtract_alike(pattern, u, values, job->pivots, spread);
         continue;
       }
-      prefetch_later(pattern, values, u - AHEAD);
-      const int32_t r = later.partner[u], slot = pattern->later_slot[u];
-      await_ready(job->finished + r);
-      const double own = values[slot] * job->pivots[r];
-#pragma GCC unroll 4
-      for (idx_t k = start[r] + 1; k <= slot; k++) spread[partner[k]] -= own * values[k];
+      prefetch_later(pattern, values, idx_max(u - AHEAD, 0));
+      await_ready(job->finished + later.partner[u]);
+      subtract_later(pattern, u, values, job->pivots, spread);
     }
     const double pivot = job->pivots[i] = spread[i], inverse = values[start[i]] = 1 / pivot;
     if (!(pivot > job->least[i] / 2)) atomic_store(&job->failed, true);
@@ -330,18 +349,25 @@ INLINE void pass_on(const inversion *job, idx_t i, idx_t from, idx_t to, double 
   const double diagonal = inverse[start[i]];
   for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = inverse[e];
   for (idx_t u = from; u < to; u++) {
-    prefetch_later(pattern, factor, u + AHEAD < to ? u + AHEAD : -1);
-    prefetch_later(pattern, inverse, u + AHEAD < to ? u + AHEAD : -1);
-    const idx_t first = start[pattern->later.partner[u]] + 1, e = pattern->later_slot[u];
+    prefetch_later(pattern, factor, idx_min(u + AHEAD, to - 1));
+    prefetch_later(pattern, inverse, idx_min(u + AHEAD, to - 1));
+    const idx_t r = pattern->later.partner[u], e = pattern->later_slot[u];
     const double own = factor[e];
-    double sum = diagonal * own;
-    SIMD_SUM(sum)
-    for (idx_t k = first; k < e; k++) {
-      const double value = spread[partner[k]];
-      sum += value * factor[k];
-      inverse[k] += value * own;
+    double sums[BATCH] = {0}, sum = diagonal * own;
+    idx_t k = start[r] + 1;
+    for (const idx_t stop = batches_end(pattern, r, e); k < stop; k += BATCH) {
+      double value[BATCH];
+      UNROLLED for (int b = 0; b < BATCH; b++) value[b] = spread[partner[k + b]];
+      SIMD for (int b = 0; b < BATCH; b++) {
+        sums[b] += value[b] * factor[k + b];
+        inverse[k + b] += value[b] * own;
+      }
     }
-    inverse[e] = sum;
+    for (; k < e; k++) {
+      sum += spread[partner[k]] * factor[k];
+      inverse[k] += spread[partner[k]] * own;
+    }
+    inverse[e] = sum + (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
   for (idx_t e = start[i] + 1; e < start[i + 1]; e++) spread[partner[e]] = 0;
 }

@@ -149,7 +149,7 @@ static void step_columns(void *context, idx_t begin, idx_t end, int thread) {
 void sparse_step(covariance *base, idx_t k, const double *g, double *f, double *a) {
   const sparse *self = (sparse *)base;
   const arena_mark mark = arena_save(base->memory);
-  const int lanes = lanes_for(k);
+  const int lanes = k == 2 ? 1 : lanes_for(k); /* LANES vectors cost more than two single ones */
   const idx_t batches = (k + lanes - 1) / lanes;
   const idx_t work = pair_count(self->pattern.pairs) + base->n * self->structure.count;
   const double nanoseconds = 4 * (double)(work * batches);
