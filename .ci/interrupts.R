@@ -109,6 +109,8 @@ measure <- function(job) {
   set.seed(1)
   call <- job()
   invisible(mget(ls(environment(call)), environment(call)))
+  # The first call loads code and grows R's heap. A leak would show in each later one.
+  interrupt_once(call, 1)
   before <- megabytes()
   delays <- numeric()
   for (moment in moments) {

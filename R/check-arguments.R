@@ -171,7 +171,8 @@ check_no_dots <- function(...) {
     refuse(
       "Unknown argument(s)",
       if (any(nzchar(names))) paste0(" ", format_names(names[nzchar(names)])),
-      ". Check the spelling against the help page."
+      ". Check the spelling", if (any(names != tolower(names))) ", and the capitals,",
+      " against the help page."
     )
   }
 }

@@ -74,7 +74,7 @@ check_design_memory <- function(terms, frame) {
   p <- sum(widths) + 1
   check_bytes(
     basis_bytes(nrow(frame), p),
-    paste("A `formula` with", p, "coefficients at", nrow(frame), "rows"),
+    paste("A formula with", p, "coefficients at", nrow(frame), "rows"),
     paste0(
       "`", names(which.max(widths)), "` has the most. A factor with many levels takes far less ",
       "as a random intercept, `(1 | group)`."

@@ -105,6 +105,36 @@ read_differences <- function(model, x, subtract = 1, variance = TRUE, ...) {
   }
 }
 
+#' What `read_differences()` gives at a model's own hyperparameters
+#'
+#' @inheritParams read_differences
+#' @inheritParams latent_posterior
+#' @noRd
+pair_posterior <- function(model, x, subtract = 1, variance = TRUE,
+                           integrate = predicts_with_coefficient_error(model), ...) {
+  read <- read_differences(model, x, subtract, variance, ...)
+  with_fitted_session(model, read, integrate, means_only = !variance)
+}
+
+#' The latent `mean` and `variance` at both points of each close pair
+#'
+#' With d = f(b) - f(a), the variance of d + e f(a) gives the covariance of d and f(a). Predicting
+#' f(b) alone would not do: the sparse back end's errors do not cancel between two points.
+#'
+#' @inheritParams read_differences
+#' @noRd
+pair_ends <- function(model, x) {
+  plain <- pair_posterior(model, x)
+  first <- plain$first
+  e <- pair_distance
+  shifted <- pair_posterior(model, x, 1 - e)
+  covariance <- (shifted$variance - plain$variance - e^2 * first$variance) / (2 * e)
+  list(
+    mean = c(rbind(first$mean, first$mean + plain$mean)),
+    variance = c(rbind(first$variance, pmax(first$variance + 2 * covariance + plain$variance, 0)))
+  )
+}
+
 #' `slope_posterior()` for one column, by differences
 #'
 #' @inheritParams slope_posterior
@@ -118,8 +148,7 @@ difference_slopes <- function(column, model, x, ...) {
     x
   })
   check_computed(pairs$step, "The step for a slope")
-  read <- read_differences(model, pairs$x, ...)
-  found <- with_fitted_session(model, read, predicts_with_coefficient_error(model))
+  found <- pair_posterior(model, pairs$x, ...)
   list(mean = found$mean / pairs$step, variance = found$variance / pairs$step^2)
 }
 

@@ -49,10 +49,10 @@ unbounded_coefficients <- function(design, root) {
 #' @noRd
 warn_about_separation <- function(names, way_out = "Give them a prior,") {
   if (length(names) > 0L) {
-    warn_gp("separation", paste0(
-      "No finite estimate exists for the coefficient(s) ", format_names(names), " of the mean: ",
-      "they separate the classes, or describe a group whose counts are all zero. ", way_out,
-      " such as `coefficient_prior(0, 4)`."
+    warn_gp("separation", c(
+      "No finite estimate exists for the coefficient(s) ", format_names(names), ": they separate ",
+      "the classes, or describe a group whose counts are all zero. ", way_out, " such as `",
+      argument = "", "coefficient_prior(0, 4)`."
     ), coefficients = names)
   }
 }

@@ -123,7 +123,7 @@ explain_frame_error <- function(error, variables, data, env) {
   causes <- vapply(data[intersect(blamed, names(data))], text_cause, "")
   causes <- causes[nzchar(causes)]
   refuse(
-    "The variables of `formula` cannot be evaluated: ", conditionMessage(error), ".",
+    "The variables of ", the_formula, " cannot be evaluated: ", conditionMessage(error), ".",
     if (length(causes) > 0L) paste0(" `", names(causes)[1L], "` is text. ", causes[1L])
   )
 }

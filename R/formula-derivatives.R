@@ -135,9 +135,7 @@ moved_inputs <- function(part, data) {
 #' @param with_factor Flag: whether the doubt is that of the latent value plus `log_factor()`.
 #' @noRd
 difference_posterior <- function(part, subtract, uncertain, with_factor = FALSE) {
-  model <- part$model
-  read <- read_differences(model, part$x, subtract, uncertain)
-  latent <- with_fitted_session(model, read, integrate = TRUE, means_only = !uncertain)
+  latent <- pair_posterior(part$model, part$x, subtract, uncertain, integrate = TRUE)
   if (!uncertain) {
     return(latent)
   }
@@ -146,7 +144,8 @@ difference_posterior <- function(part, subtract, uncertain, with_factor = FALSE)
   whole_mean <- function(point) {
     point$mean + if (with_factor) pair_differences(log_factor(part, point), subtract) else 0
   }
-  with_spread(with_nearby(latent, model, read), whole_mean)
+  read <- read_differences(part$model, part$x, subtract)
+  with_spread(with_nearby(latent, part$model, read), whole_mean)
 }
 
 #' The differences of `predict(type = "response")` in each pair, and their delta-method variances
@@ -208,22 +207,10 @@ factor_slopes <- function(part, name) {
 #' @inheritParams moved_inputs
 #' @noRd
 pair_moments <- function(part) {
-  model <- part$model
-  at <- function(subtract) {
-    read <- read_differences(model, part$x, subtract)
-    with_fitted_session(model, read, predicts_with_coefficient_error(model))
-  }
-  plain <- at(1)
-  first <- plain$first
-  # With d = f(b) - f(a), the variance of d + e f(a) gives the covariance of d and f(a). Predicting
-  # f(b) alone would not do: the sparse back end's errors do not cancel between two points.
-  e <- pair_distance
-  covariance <- (at(1 - e)$variance - plain$variance - e^2 * first$variance) / (2 * e)
-  mean <- c(rbind(first$mean, first$mean + plain$mean))
-  variance <- c(rbind(first$variance, pmax(first$variance + 2 * covariance + plain$variance, 0)))
+  latent <- pair_ends(part$model, part$x)
   likelihood <- at_rows(part$fit$likelihood, part[["design"]])
   list(
-    expected = by_pair(likelihood_predictive(likelihood, mean, variance)$mean),
-    slope = by_pair(mean_slope_at(likelihood, mean))
+    expected = by_pair(likelihood_predictive(likelihood, latent$mean, latent$variance)$mean),
+    slope = by_pair(mean_slope_at(likelihood, latent$mean))
   )
 }

@@ -83,18 +83,16 @@ read_response <- function(frame, likelihood) {
   tryCatch(code_response(frame, likelihood), gaussianprocesses_validation_error = function(error) {
     # The model frame may lack some rows of the data.
     row <- rownames(frame)[error[["position"]]]
-    if (length(row) == 1L && row != error$position) {
-      place <- paste0("[", error$position, "]` is")
-      error$message <- sub(place, paste("` in row", row, "is"), error$message, fixed = TRUE)
-    }
-    stop(error)
+    is_moved <- length(row) == 1L && row != error$position
+    stop(if (is_moved) rephrase(error, c(position = paste0("` in row ", row))) else error)
   })
 }
 
 #' @inheritParams read_response
 #' @noRd
 code_response <- function(frame, likelihood) {
-  name <- names(frame)[1L]
+  whole <- positive_response(list(formula = attr(frame, "terms")))
+  name <- if (is.null(whole)) names(frame)[1L] else deparse1(whole)
   typed <- typed_response(frame[[1L]], name, likelihood)
   y <- typed$y
   likelihood <- typed$likelihood

@@ -93,10 +93,7 @@ fit_hurdle <- function(request, family) {
   fit_one <- function(name) {
     own <- requests[[name]]
     own$earlier <- if (is_hurdle(request[["earlier"]])) request$earlier$parts[[name]]
-    typed <- function(text) {
-      gsub(deparse1(own$formula[[2L]]), deparse1(formula[[2L]]), text, fixed = TRUE)
-    }
-    in_part(fit_request(own), paste("the", name, "part"), typed)
+    in_part(fit_request(own), paste("the", name, "part"))
   }
   presence <- fit_one("presence")
   if (length(unique(presence$gp$y)) < 2L) {

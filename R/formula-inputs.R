@@ -62,7 +62,7 @@ linear_design <- function(object, frame) {
   check_design_memory(linear, frame)
   design <- with_cause(
     stats::model.matrix(linear, frame, object$contrasts),
-    "The linear terms of `formula` cannot be built"
+    c("The linear terms of ", the_formula, " cannot be built")
   )
   if (!is.finite(sum(design))) as_inputs(design, "data")
   design

@@ -224,14 +224,3 @@ df.residual.latentgp <- function(object, ...) {
 response_count <- function(model) {
   model$n_observations * max(latent_functions(model) - 1L, 1L)
 }
-
-#' The diagonal of the matrix that takes responses to their fits
-#'
-#' @param model Checked model with one latent function.
-#' @noRd
-leverages <- function(model) {
-  left <- with_fitted_session(model, integrate = TRUE, function(session) {
-    .Call(ffi_session_marginals, session$handle)$inverse_diagonal
-  })
-  1 - if (is_latent(model)) left else left * model$training_noise_variance
-}

@@ -46,7 +46,7 @@ parse_formula <- function(formula, data, reserved) {
   check_offsets_added(formula[[3L]])
   described <- with_cause(
     stats::terms(formula, data = data[!vapply(data, inherits, NA, "sfc")]),
-    "`formula` cannot be read"
+    c(the_formula, " cannot be read")
   )
   formula <- stats::formula(described)
   others <- setdiff(names(data), c(all.vars(formula), reserved))
@@ -134,7 +134,7 @@ label_fields <- function(fields) {
 field_calls <- function(described) {
   variables <- term_variables(described)
   for (smooth in Filter(function(variable) calls_one_of(variable, c("s", "te")), variables)) {
-    refuse("`formula` has the spline term `", deparse1(smooth), "`. Use `gp()` in its place.")
+    refuse(the_formula, " has the spline term `", deparse1(smooth), "`. Use `gp()` in its place.")
   }
   Filter(is_field_call, term_calls(described))
 }
@@ -159,7 +159,8 @@ check_only_added <- function(linear) {
   is_field <- vapply(term_variables(described), is_field_call, NA)
   if (any(is_field[-1L])) {
     refuse(
-      "`formula` has an interaction with `", deparse1(term_variables(described)[is_field][[1L]]),
+      the_formula, " has an interaction with `",
+      deparse1(term_variables(described)[is_field][[1L]]),
       "`, but such terms can only be added, or as `gp(a) * gp(b)` multiplied. To let a curve vary ",
       "with `z`, use `gp(x, by = z)`."
     )
@@ -210,8 +211,8 @@ check_offsets_added <- function(side) {
   })
   if (length(misplaced) > 0L) {
     refuse(
-      "`", deparse1(misplaced[[1L]]), "` in `formula` can only be added. Put any sign or product ",
-      "inside `offset()`."
+      "`", deparse1(misplaced[[1L]]), "` in ", the_formula, " can only be added. Put any sign or ",
+      "product inside `offset()`."
     )
   }
 }

@@ -63,12 +63,7 @@ without_terms <- function(object, x, exclude) {
 #' @return A list of `mean`, `variance` and any `df`.
 #' @noRd
 field_posterior <- function(object, x, label, variance = TRUE) {
-  model <- partial_model(object, names(object$fields) == label)
-  # No coefficient acts here, not even the intercept, though their errors still reach the field.
-  design <- list(offset = 0, columns = matrix(0, nrow(x), length(model$posterior$gamma)))
-  read <- read_predictions(model, x, variance, design = design)
-  latent <- with_fitted_session(model, read, integrate = TRUE, means_only = !variance)
-  if (variance) with_spread(with_nearby(latent, model, read)) else latent
+  kernel_posterior(partial_model(object, names(object$fields) == label), x, variance)
 }
 
 #' The contribution of each term, as `predict.lm()` gives it: linear terms are centred

@@ -66,7 +66,7 @@ glm_residuals <- function(object, type) {
   }
   extents <- response_extents(likelihood, length(latent), NULL, trials)
   unweighted <- c(response[names(response) %in% c("y", "censoring")], extents)
-  terms <- function(f) .Call(ffi_likelihood_terms, likelihood, unweighted, f)
+  terms <- function(f) likelihood_terms(likelihood, unweighted, f)
   if (likelihood_traits(likelihood)$peaks_at_response) {
     best <- finite(apply_link(likelihood, response$y / size))
   } else {

@@ -77,6 +77,7 @@ summarise_fit <- function(object, level) {
   for (name in names(object[["parts"]])) {
     part <- summary(object$parts[[name]], level)
     part$description <- part_heading(object$parts[[name]])
+    part$title <- part_title(object$parts[[name]])
     whole$parts[[name]] <- part
   }
   whole
@@ -164,7 +165,7 @@ print.latentgp <- function(x, digits = 4L, ...) {
   notes <- print_estimates(object, digits)
   for (part in object[["parts"]]) {
     writeLines(c("", part_heading(part)))
-    notes <- c(notes, in_part_notes(print_estimates(part, digits), part_heading(part)))
+    notes <- c(notes, in_part_notes(print_estimates(part, digits), part_title(part)))
   }
   print_ending(stats::logLik(object), notes)
   invisible(x)
@@ -207,7 +208,7 @@ print_fit_summary <- function(x, digits, ...) {
   for (part in x[["parts"]]) {
     writeLines(c("", part$description))
     print_tests(part, digits, ...)
-    notes <- c(notes, in_part_notes(part$notes, part$description))
+    notes <- c(notes, in_part_notes(part$notes, part$title))
   }
   print_ending(x$logLik, notes)
 }

@@ -108,8 +108,11 @@ check_coding <- function(y, allowed, name, coding, advice = NULL) {
 #' @param value The element, as a number or a string.
 #' @noRd
 refuse_value <- function(name, position, coding, value, advice) {
-  problem <- paste0("`", name, "` must hold ", coding, ", but `", name, "[", position, "]` is ")
-  message <- paste(c(paste0(problem, value, "."), advice), collapse = " ")
+  message <- c(
+    paste0("`", name, "` must hold ", coding, ", but `", name),
+    position = paste0("[", position, "]`"),
+    paste(c(paste0(" is ", value, "."), advice), collapse = " ")
+  )
   stop_gp("validation", message, position = position)
 }
 

@@ -20,5 +20,14 @@ evaluate_likelihood <- function(likelihood, y, f, exposure = NULL, trials = NULL
   check_one_function(likelihood)
   f <- check_numbers(f, "f")
   data <- response_data(likelihood, y, length(f), exposure, trials)
-  list2DF(c(list(y = data$y, f = f), .Call(ffi_likelihood_terms, likelihood, data, f)))
+  list2DF(c(list(y = data$y, f = f), likelihood_terms(likelihood, data, f)))
+}
+
+#' Each response's `log_density`, and its `first`, `second` and `third` derivatives in `f`
+#'
+#' @inheritParams evaluate_likelihood
+#' @param data List from `response_data()`.
+#' @noRd
+likelihood_terms <- function(likelihood, data, f) {
+  .Call(ffi_likelihood_terms, likelihood, data, f)
 }

@@ -147,9 +147,9 @@ predictable_rows <- function(design, weights) {
   }
   if (length(alone) > 0L) {
     warn_gp("loo", paste0(
-      "Observation(s) ", format_names(alone), " alone determine a coefficient of `mean`, so they ",
-      "have no leave-one-out prediction, and summaries leave them out. To include them, give ",
-      "`coefficient_prior()` a `covariance`."
+      "Observation(s) ", format_names(alone), " alone determine a coefficient, so they have no ",
+      "leave-one-out prediction, and summaries leave them out. To include them, merge rare ",
+      "levels, or give the coefficients a `coefficient_prior()` with a `covariance`."
     ), observations = alone)
   }
   setdiff(rows, alone)
@@ -225,4 +225,15 @@ loo_normal_scores <- function(model, left_out) {
     place <- left_out$pit_lower + stats::runif(length(width)) * width
   }
   stats::qnorm(clamp(place, .Machine$double.eps, 1 - .Machine$double.eps))
+}
+
+#' The diagonal of the matrix that takes responses to their fits
+#'
+#' @param model Checked model with one latent function.
+#' @noRd
+leverages <- function(model) {
+  left <- with_fitted_session(model, integrate = TRUE, function(session) {
+    .Call(ffi_session_marginals, session$handle)$inverse_diagonal
+  })
+  1 - if (is_latent(model)) left else left * model$training_noise_variance
 }

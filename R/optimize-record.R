@@ -114,17 +114,23 @@ run_likelihoods <- function(runs, space) {
 #' @noRd
 bounds_reached <- function(space, par) {
   on <- function(bound) is.finite(bound) & abs(par - bound) <= 1e-6 * pmax(1, abs(bound))
-  c(
-    sprintf("%s (lower)", space$path[on(space$lower)]),
-    sprintf("%s (upper)", space$path[on(space$upper)])
-  )
+  bound_labels(space$path)[c(on(space$lower), on(space$upper)) %in% TRUE]
+}
+
+#' What `at_bound` would call some parameters' bounds: all the lower ones, then the upper
+#'
+#' @param paths Character vector.
+#' @param sides Character vector.
+#' @noRd
+bound_labels <- function(paths, sides = c("lower", "upper")) {
+  sprintf("%s (%s)", paths, rep(sides, each = length(paths)))
 }
 
 # What it means for a parameter of each unit, or path, to reach its default lower and upper bound.
 bound_meanings <- list(
   variance = c(
-    "that part of the kernel has vanished, and the data show no sign of it",
-    "the data follow a trend that belongs in `mean`, the classes are separated, or events are rare"
+    "the term has vanished, and the data show no sign of it",
+    "the data follow a trend that the mean lacks, the classes are separated, or events are rare"
   ),
   length = c(
     "the function is as rough as noise at the spacing of the inputs",
@@ -168,7 +174,7 @@ bound_meaning <- function(path, unit, side) {
   c(bound_meanings[[path]][side], bound_meanings[[unit]][side])[1L]
 }
 
-#' Say in words why a parameter is on a bound
+#' Say why a parameter is on a bound, in pieces of which its path names one
 #'
 #' @param i Whole number: its position among the free parameters.
 #' @param side Whole number: 1 for the lower bound and 2 for the upper.
@@ -183,7 +189,8 @@ explain_bound <- function(i, side, space, settings) {
   }
   if (is.null(meaning)) meaning <- "the data favour its limiting case"
   value <- format_number(to_natural(space, space[[name]])[i], 3L)
-  paste0("`", space$path[i], "` is at its ", name, " bound (", value, "): ", meaning, ".")
+  subject <- stats::setNames(paste0("`", space$path[i], "`"), space$path[i])
+  c("\n", subject, paste0(" is at its ", name, " bound (", value, "): ", meaning, "."))
 }
 
 #' Warn about a search that ended unconverged, on a spurious optimum or on a bound
@@ -209,15 +216,15 @@ warn_about_search <- function(record, space, settings) {
   }
   reached <- record$at_bound
   if (length(reached) > 0L) {
-    shown <- utils::head(reached, 5L)
+    shown <- match(utils::head(reached, 5L), bound_labels(space$path)) - 1L
+    count <- length(space$path)
     lines <- Map(
-      explain_bound, match(sub(" [(].*", "", shown), space$path), 1L + endsWith(shown, "(upper)"),
-      MoreArgs = list(space, settings)
+      explain_bound, shown %% count + 1L, shown %/% count + 1L, MoreArgs = list(space, settings)
     )
-    warn_gp("bound", paste(c(
+    warn_gp("bound", c(
       "The search ended on a bound.", unlist(lines),
-      if (length(reached) > 5L) "`$optimization$at_bound` lists the others.",
-      "The fit can be used. To avoid the bound, simplify the model, or use `fixed` or `priors`."
-    ), collapse = "\n"), at_bound = reached)
+      if (length(reached) > 5L) "\n`$optimization$at_bound` lists the others.",
+      "\nThe fit can be used. To avoid the bound, simplify the model, or use `fixed` or `priors`."
+    ), at_bound = reached)
   }
 }

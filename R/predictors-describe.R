@@ -82,13 +82,10 @@ complete_rows <- function(formula, data) {
 #'
 #' @param code Any expression.
 #' @param place String, such as "`dispformula`".
-#' @param reword Function that changes a message.
+#' @inheritParams rephrase
 #' @noRd
-in_part <- function(code, place, reword = identity) {
-  placed <- function(condition) {
-    condition$message <- paste0("In ", place, ": ", reword(conditionMessage(condition)))
-    condition
-  }
+in_part <- function(code, place, phrases = character()) {
+  placed <- function(condition) rephrase(condition, phrases, paste0("In ", place, ": "))
   withCallingHandlers(
     code,
     gaussianprocesses_error = function(error) stop(placed(error)),
@@ -103,8 +100,8 @@ in_part <- function(code, place, reword = identity) {
 #' @inheritParams in_part
 #' @noRd
 in_formula <- function(code, name) {
-  argument <- paste0("`", sub("main", "", name), "formula`")
-  in_part(code, argument, function(text) gsub("`formula`", argument, text))
+  argument <- paste0("`", if (name != "main") name, "formula`")
+  in_part(code, argument, c(formula = argument))
 }
 
 #' The likelihood with extra zeros that a `ziformula` asks for

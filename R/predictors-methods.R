@@ -169,8 +169,8 @@ part_heading <- function(part) {
 #' Say which part some notes are about
 #'
 #' @param notes Character vector.
-#' @param heading String from `part_heading()`.
+#' @param title String from `part_title()`.
 #' @noRd
-in_part_notes <- function(notes, heading) {
-  sprintf("%s: %s", sub(" ~.*", "", heading), notes)
+in_part_notes <- function(notes, title) {
+  sprintf("%s: %s", title, notes)
 }

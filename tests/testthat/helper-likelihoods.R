@@ -208,16 +208,19 @@ independent_fit <- function(likelihood, data, f, variance, method) {
   })
 }
 
+suitable_methods <- function(likelihood) {
+  c("fisher", "corrected", if (likelihood$log_concave) "ep")
+}
+
 # The gradient of each method's value needs the derivatives, in f and in the parameters, of
 # everything that the method reads: the observed or expected curvature, or the tilted density.
-expect_likelihood_gradients <- function(likelihood, data, f,
-                                        methods = c("fisher", "corrected", "ep")) {
+expect_likelihood_gradients <- function(likelihood, data, f) {
   values <- c(0.6, likelihood_values(likelihood))
   fit <- function(values, method) {
     likelihood$parameters[] <- as.list(values[-1L])
     independent_fit(likelihood, data, f, values[1L], method)
   }
-  for (method in setdiff(methods, if (!likelihood$log_concave) "ep")) {
+  for (method in suitable_methods(likelihood)) {
     slopes <- vapply(seq_along(values), function(j) {
       five_point_slope(function(h) fit(replace(values, j, values[j] * exp(h)), method)$value)
     }, 0)

@@ -146,7 +146,7 @@ test_that("the working likelihoods have the derivatives of their densities", {
     expect_equal(at(f)$first, slope(function(f) at(f)$log_density))
     expect_equal(at(f)$second, slope(function(f) at(f)$first))
     expect_equal(at(f)$third, slope(function(f) at(f)$second))
-    expect_likelihood_gradients(new_likelihood(family), data, f, c("fisher", "corrected"))
+    expect_likelihood_gradients(new_likelihood(family), data, f)
   }
 })
 

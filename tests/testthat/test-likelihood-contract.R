@@ -14,6 +14,15 @@ fit_of <- function(case, variance = 0, method = "fisher") {
   independent_fit(case$likelihood, case_data(case, weights = weights), latent, variance, method)
 }
 
+# Only expectation propagation reads the tilted mean and variance.
+expect_matched_moments <- function(case, variance, shift, spread) {
+  if (case$likelihood$log_concave) {
+    found <- fit_of(case, variance, "ep")
+    expect_each_close(found$mean - latent, shift, 1e-8, sqrt(spread))
+    expect_each_close(found$variance, spread, 1e-7, spread)
+  }
+}
+
 # The sum or integral of g(y) over the responses.
 over_responses <- function(case, g) {
   if (is_ordinal(case$likelihood)) {
@@ -86,18 +95,14 @@ for (case in likelihood_cases()) {
         c(log(moments[1L]), shift, moments[3L] / moments[1L] - shift^2)
       }, numeric(3L))
       expect_each_close(tilted(variance), oracle[1L, ], 1e-10)
-      if (likelihood$log_concave) {
-        found <- fit_of(case, variance, "ep")
-        expect_each_close(found$mean - latent, oracle[2L, ], 1e-8, sqrt(oracle[3L, ]))
-        expect_each_close(found$variance, oracle[3L, ], 1e-7, oracle[3L, ])
-      }
+      expect_matched_moments(case, variance, oracle[2L, ], oracle[3L, ])
     }
   })
 
   test_that(named("ignores observations of weight zero"), {
     data <- case_data(case, weights = c(0, 1, 1, 1))
     others <- case_data(case, case$y[-1L])
-    for (method in c("fisher", "corrected", if (likelihood$log_concave) "ep")) {
+    for (method in suitable_methods(likelihood)) {
       found <- independent_fit(likelihood, data, c(1e3, latent[-1L]), 0.6, method)
       expect_equal(found[1:2], independent_fit(likelihood, others, latent[-1L], 0.6, method)[1:2])
       expect_identical(found$weights[1L], 0)
