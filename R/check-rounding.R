@@ -44,7 +44,8 @@ merge_input_rounding <- function(x) {
   sample <- x
   if (n > 1e4) {
     k <- seq_len(max(1e4, 30 * sqrt(n)))
-    sample <- x[1 + floor(n * ((k^2 * (sqrt(5) - 1) / 2) %% 1)), , drop = FALSE]
+    turns <- k^2 * (sqrt(5) - 1) / 2
+    sample <- x[1L + as.integer(n * (turns - floor(turns))), , drop = FALSE]
   }
   suspect <- .Call(ffi_may_hold_rounding, sample, NULL)
   for (j in seq_along(suspect)[suspect]) {

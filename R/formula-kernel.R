@@ -163,6 +163,7 @@ redundant_variances <- function(kernel, settled) {
     }
     utils::head(c(own, parts), 1L)
   }
-  if (length(kernel$children) > 0L) size_path(kernel, "")
+  types <- if (!is.null(kernel)) vapply(kernel_nodes(kernel), function(node) node$kernel$type, "")
+  if (any(types %in% c("product", "scale"))) size_path(kernel, "")
   redundant
 }

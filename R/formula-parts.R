@@ -233,20 +233,30 @@ prefixed_parts <- function(fields) {
 #'   unit variance of a later part is not.
 #' @noRd
 field_parameters <- function(fields) {
-  do.call(rbind, lapply(prefixed_parts(fields), function(part) {
+  stack_columns(lapply(prefixed_parts(fields), function(part) {
     own <- kernel_parameter_table(part$kernel, part$width)
     name <- part_kind(part)[["names"]]
     unit <- vapply(seq_along(own$path), function(j) {
       units <- unique(part[["unit"]][own$columns[[j]]])
       if (own$unit[j] %in% c("length", "period") && length(units) == 1L) units else ""
     }, "")
-    list2DF(list(
+    list(
       path = paste0(part$prefix, own$path), term = rep(part$label, length(unit)),
       parameter = if (is.null(name)) sub("variance$", "sd", own$path) else name(part, own),
       unit = unit, held = own$path %in% c(part$held, part$hidden),
       shown = !own$path %in% part$hidden
-    ))
+    )
   }))
+}
+
+#' As `rbind()` of data frames, at a small part of its cost
+#'
+#' @param tables List of lists of plain vectors, with the same names; `NULL`s are passed over.
+#' @return A data frame, or `NULL` if there are no tables.
+#' @noRd
+stack_columns <- function(tables) {
+  tables <- unname(tables[lengths(tables) > 0L])
+  if (length(tables) > 0L) list2DF(do.call(Map, c(list(c), tables)))
 }
 
 #' Phrases that say how many groups, areas or times a fit's terms have

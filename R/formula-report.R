@@ -40,7 +40,7 @@ bind_rows <- function(a, b) {
 plain_rows <- function(rows, kept = seq_along(rows$path)) {
   rows <- lapply(rows, `[`, kept)
   coordinate <- replace(rows$value, rows$positive, log(rows$value[rows$positive]))
-  link <- ifelse(rows$positive, "log", "identity")
+  link <- c("identity", "log")[1L + rows$positive]
   reported_rows(
     rows$parameter, coordinate / (1 + endsWith(rows$parameter, "sd")),
     link, rows$kind, rows$unit, rows$path
@@ -135,26 +135,26 @@ parameter_axes <- function(object, paths, curvature) {
 reported_table <- function(object, searched) {
   of_kernel <- searched$path %in% object$parameters$path
   block <- function(own, report) {
-    reported <- with_slopes(report, as.list(searched[own, ]))
+    reported <- with_slopes(report, lapply(searched, `[`, own))
     slopes <- matrix(0, length(reported$link), nrow(searched))
     slopes[, own] <- reported$slopes
-    table <- list2DF(reported[names(reported) != "slopes"])
-    table$term <- rep(searched$term[own][1L], nrow(table))
-    table$slopes <- slopes
-    table
+    reported$term <- rep(searched$term[own][1L], nrow(slopes))
+    list(rows = reported[names(reported) != "slopes"], slopes = slopes)
   }
   blocks <- lapply(prefixed_parts(object$fields), function(part) {
     own <- of_kernel & startsWith(searched$path, part$prefix)
     report <- part_kind(part)$report
     if (any(own)) block(own, if (is.null(report)) plain_rows else function(rows) report(part, rows))
   })
-  own <- block(!of_kernel, function(rows) likelihood_rows(object, rows))
-  table <- do.call(rbind, c(blocks, list(own)))
+  blocks <- c(blocks, list(block(!of_kernel, function(rows) likelihood_rows(object, rows))))
+  table <- stack_columns(lapply(blocks, `[[`, "rows"))
+  table$slopes <- do.call(rbind, lapply(blocks, `[[`, "slopes"))
   # The factors of a product may each have a range.
   names <- paste(table$term, table$parameter)
-  repeated <- names %in% names[duplicated(names)]
-  number <- stats::ave(seq_along(names), names, FUN = seq_along)
-  table$parameter[repeated] <- paste(table$parameter, number)[repeated]
+  for (name in unique(names[duplicated(names)])) {
+    same <- names == name
+    table$parameter[same] <- paste(table$parameter[same], seq_len(sum(same)))
+  }
   table
 }
 
@@ -179,6 +179,6 @@ reported_status <- function(table, slopes, searched) {
 #' @inheritParams reported_table
 #' @noRd
 vanished_terms <- function(searched) {
-  sizes <- searched[searched$kind %in% amplitude_units, ]
-  setdiff(sizes$term, sizes$term[sizes$status != "lower"])
+  sizes <- searched$kind %in% amplitude_units
+  setdiff(searched$term[sizes], searched$term[sizes & searched$status != "lower"])
 }

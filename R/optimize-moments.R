@@ -79,43 +79,22 @@ nested_cells <- function(points, group) {
   n <- nrow(points)
   d <- ncol(points)
   # The finest cubes are a thousandth of an even spacing, for clusters and outliers.
-  bits <- if (d > 0L) ceiling(log2(n) / d) + 10L else 0L
-  columns <- lapply(seq_len(d), function(j) points[, j] - min(points[, j]))
-  # The odd scale keeps the points of a grid off the faces, where rounding would choose their side.
-  per_unit <- 0.9871 * 2^bits / do.call(max, c(columns, 1e-200))
-  cubes <- lapply(columns, function(column) as.integer(column * per_unit))
-  # Morton's key interleaves the bits of the coordinates.
-  spread <- 0
-  for (bit in seq_len(bits * (d > 1L))) spread <- c(spread, spread + 2^(d * (bit - 1L)))
-  key <- if (d == 1L) cubes[[1L]] else numeric(n)
-  for (cube in if (d > 1L) cubes) key <- 2 * key + spread[1L + cube]
-  grouped <- max(group) > 1L
-  order <- if (grouped) order(group, key) else order(key)
-  before <- order[-n]
-  after <- order[-1L]
-  # Two rows part at the highest bit in which they differ.
-  differing <- integer(n - 1L)
-  if (grouped) differing <- as.integer(2^bits) * (group[after] != group[before])
-  for (cube in cubes) differing <- bitwOr(differing, bitwXor(cube[after], cube[before]))
-  gaps <- ceiling(log2(differing + 1))
-  counts <- rev(tabulate(1 + gaps, bits + 2L))
-  layout <- list(
-    order = order, gaps = gaps, levels = c(99, ((bits + 1):0)[counts > 0L]),
-    cells = 1 + cumsum(c(0, counts[counts > 0L]))
-  )
-  within <- Reduce(`+`, lapply(columns, squares_within, layout), 0)
-  layout$distance <- 2 * within / pmax(d * (n - layout$cells), 1)
+  layout <- .Call(ffi_nested_cells, points, group, ceiling(log2(n) / max(d, 1L)) + 10)
+  counts <- rev(tabulate(1L + layout$gaps, 64L))
+  layout$levels <- c(64, (63:0)[counts > 0L])
+  layout$cells <- 1 + cumsum(c(0, counts[counts > 0L]))
+  layout$distance <- 2 * squares_within(points, layout) / pmax.int(d * (n - layout$cells), 1)
   if (counts[1L] > 0L) layout$distance[1L] <- Inf
   layout
 }
 
 #' The sum of squares within the cells of each level
 #'
-#' @param values Numeric vector with one value per row.
+#' @param values Numeric vector with one value per row, or a matrix whose columns' sums are added.
 #' @param layout List from `nested_cells()`.
 #' @noRd
 squares_within <- function(values, layout) {
-  .Call(ffi_squares_within, values[layout$order], layout$gaps, layout$levels)
+  .Call(ffi_squares_within, values, layout, layout$levels)
 }
 
 #' Fit one term and independent noise to the mean squares of residuals, by Whittle's likelihood
@@ -130,7 +109,7 @@ squares_within <- function(values, layout) {
 fit_mean_squares <- function(layout, values, lengths) {
   n <- length(values)
   df <- diff(layout$cells)
-  squares <- pmax(-diff(squares_within(values, layout)), 0) + .Machine$double.xmin
+  squares <- pmax.int(-diff(squares_within(values, layout)), 0) + .Machine$double.xmin
   correlation <- (1 + outer(layout$distance, lengths^-2))^(-max(length(layout$columns), 1L) / 2)
   slopes <- pmax(-diff((n - layout$cells) * (1 - correlation)), 0) / df
   ratios <- exp(seq.int(-log(n), 12, by = 1))
@@ -138,8 +117,8 @@ fit_mean_squares <- function(layout, values, lengths) {
   noise <- colSums(squares / expected) / (n - 1)
   gains <- ((n - 1) * log(sum(squares) / (n - 1) / noise) - colSums(df * log(expected))) / 2
   # Chance has more tries at a short range, where a term is also expensive to fit.
-  gains <- gains + pmin(log(lengths), 0) / 2
-  best <- which(gains == max(gains), arr.ind = TRUE)[1L, , drop = FALSE]
+  gains <- gains + pmin.int(log(lengths), 0) / 2
+  best <- arrayInd(which.max(gains), dim(gains))
   # Without a signal the term starts smooth, and a standard error away from nothing.
   chosen <- if (gains[best] > least_signal) best[1L] else which.min(abs(log(lengths) + 0.5))
   best[] <- c(chosen, which.max(gains[chosen, ]))
@@ -168,7 +147,7 @@ fit_moments <- function(space, residuals, par, least = par - Inf) {
     if (fit$gain > max(least[sized], -Inf)) {
       par[sized] <- log(residuals$variance(fit$variance) / sum(sized) / space$response$spread)
       curvature <- origin_curvatures[space$type[ranged]]
-      par[ranged] <- log(fit$length * sqrt(pmax(curvature, 1, na.rm = TRUE)))
+      par[ranged] <- log(fit$length * sqrt(pmax.int(curvature, 1, na.rm = TRUE)))
       noises <- c(noises, fit$noise)
     }
   }

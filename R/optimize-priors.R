@@ -36,11 +36,12 @@ resolve_priors <- function(priors, space) {
 #' @noRd
 prior_terms <- function(space) {
   given <- which(lengths(space$priors) > 0L)
-  groups <- lapply(split(given, vapply(space$priors[given], `[[`, "", "type")), function(own) {
-    priors <- space$priors[own]
+  types <- vapply(space$priors[given], `[[`, "", "type")
+  groups <- lapply(unique(types), function(type) {
+    own <- given[types == type]
     list(
-      own = own, terms = prior_types[[priors[[1L]]$type]]$terms, shift = log(space$scale[own]),
-      parameters = do.call(Map, c(c, lapply(priors, `[[`, "parameters"))),
+      own = own, terms = prior_types[[type]]$terms, shift = log(space$scale[own]),
+      parameters = do.call(Map, c(c, lapply(space$priors[own], `[[`, "parameters"))),
       unit = space$unit[own], inputs = lengths(space$columns[own])
     )
   })

@@ -30,12 +30,13 @@ parameter_table <- function(problem) {
     path = "", value = 0, unit = "", positive = TRUE, columns = list(NULL), leaf = 0L, term = 0L,
     carries_variance = FALSE, least = NA_real_, most = NA_real_, cofactor = 1
   )
-  table <- Map(function(field, default) {
-    parts <- lapply(blocks, function(block) {
-      if (is.null(block[[field]])) default else block[[field]]
-    })
-    do.call(c, unname(Map(rep_len, parts, counts)))
-  }, names(defaults), defaults)
+  table <- lapply(defaults, `[`, 0L)
+  for (block in blocks[counts > 0L]) {
+    for (field in names(table)) {
+      values <- if (is.null(block[[field]])) defaults[[field]] else block[[field]]
+      table[[field]] <- c(table[[field]], rep_len(values, length(block$value)))
+    }
+  }
   nodes <- if (counts[["kernel"]] > 0L) kernel_nodes(problem$kernel)
   types <- c("", vapply(nodes, function(node) node$kernel$type, ""))
   c(table, list(block = rep(names(blocks), counts), type = types[1L + table$leaf]))

@@ -85,7 +85,8 @@ sparse_budget <- function(problem) {
 #' @param budget Number from `sparse_budget()`.
 #' @noRd
 is_preferable <- function(problem, budget) {
-  sparse_cost(problem) * (if (lacks_knots(problem)) 10 else 1) <= budget
+  cost <- sparse_cost(problem)
+  10 * cost <= budget || cost <= budget && !lacks_knots(problem)
 }
 
 #' Settle on the dense back end at once, if that is allowed and the sparse one promises no gain

@@ -80,6 +80,12 @@ sparse_pays <- function(problem, budget) {
   if (budget < settling_cost / final_fits) {
     return(FALSE)
   }
+  # Only fields can cost much more than it takes to ready them.
+  is_simple <- function(term) is.null(term$core) || is_series(term)
+  if (budget > 2 * settling_cost &&
+        all(vapply(kernel_summands(problem$kernel, ncol(problem$x)), is_simple, NA))) {
+    return(TRUE)
+  }
   terms <- rough_terms(problem)
   dimensions <- max(0L, vapply(terms[is_field(terms)], field_dimensions, 0L))
   sizes <- list(neighbors = if (dimensions <= 2L) 30 else 40, rank = 128 * max(dimensions - 2L, 0L))

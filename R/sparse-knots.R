@@ -20,30 +20,32 @@ most_knot_rows <- 20000L
 #'
 #' @inheritParams distinct_effects
 #' @inheritParams sparse_terms
+#' @param rows Integer vector of the rows on which to judge them.
 #' @param tolerance Number: the error allowed in the log likelihood.
 #' @return `NULL`, or the term with its effects; the `axis`, `origin`, `step` and `radius` that C
 #'   reads; and for `knot_error()`, the intervals `occupied` and the `load` on each, in
 #'   mean weights of a row.
 #' @noRd
-with_knots <- function(term, x, group, weights, tolerance) {
+with_knots <- function(term, x, group, weights, rows, tolerance) {
   axis <- knot_axis(term, x)
   if (is.null(axis)) {
     return(NULL)
   }
   n <- nrow(x)
-  rows <- spread_positions(n, most_knot_rows)
+  weights <- weights[rows]
   seen <- list(
     share = (axis$position[rows] - axis$origin) / axis$extent,
     group = if (length(term$groups) > 0L) group$index[rows] else 1L,
-    weights = weights[rows] * (if (length(term$by) > 0L) x[rows, term$by]^2 else 1)
+    weights = if (length(term$by) > 0L) weights * x[rows, term$by]^2 else weights
   )
+  if (axis$radius > 0) seen$share <- seen$share %% 1
   term[c("axis", "origin", "radius")] <- list(term$inputs, axis$origin, axis$radius)
   found <- choose_intervals(term, axis$extent, seen, n, length(group$first), tolerance)
   if (is.null(found) || prefers_inputs(axis$position, rows, group$index, found)) {
     return(NULL)
   }
   term[c("step", "occupied")] <- list(axis$extent / found$intervals, found$occupied)
-  term$load <- n * mean(seen$weights) / mean(weights[rows]) / found$occupied
+  term$load <- n * sum(seen$weights) / sum(weights) / found$occupied
   knot_effects(term, x, axis$position, group, found$intervals)
 }
 
@@ -86,6 +88,13 @@ common_radius <- function(x, columns) {
   radii[1L]
 }
 
+# The frequencies per interval over which errors are summed, the `width` of each, and the share of
+# its power that is `lost`.
+knot_waves <- local({
+  u <- exp(seq(-5, 4, 0.25))
+  list(u = u, width = u / 4 / pi, lost = 1 - ((1 + u^2 / 6) * (sin(u / 2) / (u / 2))^4)^2)
+})
+
 #' The standard deviation of the error that knots make in the log likelihood
 #'
 #' At the angular frequency u per interval, the cubics lose the share 1 - H(u)^2 of the function's
@@ -105,16 +114,14 @@ interpolation_error <- function(term, step, intervals, weight) {
   nu <- min(c(parameters$smoothness, knot_smoothness[[core_type(term)]])[1L], 1e3)
   variance <- .Call(ffi_kernel_diagonal, term$whole, matrix(1, 1L, length(term$columns)))
   range <- parameters$length_scale / (step * if (length(term$axis) == 2L) term$radius else 1)
-  spacing <- 0.25
-  u <- exp(seq.int(-5, 4, spacing))
-  lost <- 1 - ((1 + u^2 / 6) * (sin(u / 2) / (u / 2))^4)^2
   peak <- log(variance * range * weight) + log(2 * pi / nu) / 2 + lgamma(nu + 0.5) - lgamma(nu)
-  power <- peak - (nu + 0.5) * log1p(outer(range, u)^2 / (2 * nu))
-  seen <- stats::plogis(power)
-  over_waves <- function(values, factor) c(values %*% (factor * u * spacing)) / pi
+  power <- peak - (nu + 0.5) * log1p(tcrossprod(range, knot_waves$u)^2 / (2 * nu))
+  seen <- 1 / (1 + exp(-power))
+  lost <- knot_waves$lost
+  over_waves <- function(values, factor) c(values %*% (factor * knot_waves$width))
   # A function whose range is far below the step lies beyond these frequencies, and is lost whole.
   lost_variance <- ifelse(range > 0.25, over_waves(exp(power), lost), variance * weight)
-  pmax(
+  pmax.int(
     sqrt(intervals / 2 * over_waves(seen^2, lost^2)),
     2 * lost_variance / (over_waves(seen, 1) + 1 / intervals)
   )
@@ -132,8 +139,8 @@ interpolation_error <- function(term, step, intervals, weight) {
 choose_intervals <- function(term, extent, seen, n, groups, tolerance) {
   # Until their cube nears the number of rows, more knots cost nothing, and last a search longer.
   ladder <- knot_ladder[knot_ladder <= max(64 * n, 1024) & (3 * groups * knot_ladder)^3 >= n]
-  weights <- seen$weights * (n / length(seen$weights))
-  total <- sum(weights)
+  weight <- sum(seen$weights)
+  total <- weight * n / length(seen$weights)
   error <- function(rungs, share) {
     occupied <- share * groups * ladder[rungs]
     interpolation_error(term, extent / ladder[rungs], occupied, total / occupied)
@@ -146,13 +153,22 @@ choose_intervals <- function(term, extent, seen, n, groups, tolerance) {
     fine <- which(error(rungs, share) <= tolerance)
     rung <- rungs[min(fine, length(rungs))]
     if (length(fine) == 0L) next
-    cell <- seen$group + groups * (floor(seen$share * ladder[rung]) %% ladder[rung])
-    share <- 1 / sum((rowsum(weights, cell, reorder = FALSE) / total)^2) / (groups * ladder[rung])
+    cell <- seen$group + groups * floor(seen$share * ladder[rung])
+    share <- 1 / sum((cell_totals(seen$weights, cell) / weight)^2) / (groups * ladder[rung])
     if (isTRUE(error(rung, share) <= tolerance)) {
       return(list(intervals = ladder[rung], occupied = share * groups * ladder[rung], cell = cell))
     }
   }
   NULL
+}
+
+#' The total weight in each cell, in any order and perhaps with zeros
+#'
+#' @param weights,cell Numeric vectors of one length. Cells count from 1.
+#' @noRd
+cell_totals <- function(weights, cell) {
+  countable <- min(weights) == max(weights) && max(cell) <= 4 * length(cell)
+  if (countable) weights[1L] * tabulate(cell) else rowsum(weights, cell, reorder = FALSE)
 }
 
 #' Whether the distinct inputs make better effects than knots
@@ -196,7 +212,7 @@ knot_effects <- function(term, x, position, group, intervals) {
   if (cyclic) interval <- interval %% intervals
   # Knots are coded by group and then by number, which on a line starts from -1.
   span <- intervals + 4
-  cells <- number_codes(interval + span * (group$index - 1L) + 1, span * length(group$first))
+  cells <- number_codes(interval + (span * (group$index - 1L) + 1), span * length(group$first))
   around <- outer(-1:2, (cells$codes - 1) %% span, "+")
   around <- if (cyclic) around %% intervals else around + 1
   knots <- number_codes(
@@ -228,26 +244,27 @@ number_codes <- function(codes, most) {
   list(codes = which(present), number = (cumsum(present) - 1L)[codes])
 }
 
-#' The error that a structure's knots make in the log likelihood, under a problem's parameters
+#' The error that knots make in the log likelihood, under a problem's parameters
 #'
 #' @inheritParams sparse_terms
-#' @param structure List from `sparse_structure()`.
+#' @param terms List from `current_terms()`.
 #' @param weight Number: the mean weight of a row.
 #' @noRd
-knot_error <- function(problem, structure, weight = mean_weight(problem)) {
-  terms <- Filter(function(term) !is.null(term[["axis"]]), current_terms(problem, structure))
+knot_error <- function(problem, terms = current_terms(problem, problem$sparse),
+                       weight = mean_weight(problem)) {
   sqrt(sum(vapply(terms, function(term) {
-    interpolation_error(term, term$step, term$occupied, weight * term$load)^2
+    on_knots <- !is.null(term[["axis"]])
+    if (on_knots) interpolation_error(term, term$step, term$occupied, weight * term$load)^2 else 0
   }, 0)))
 }
 
 #' Whether a problem's knots err by more than a field may on large data
 #'
 #' @inheritParams sparse_terms
+#' @param error Number from `knot_error()`.
 #' @noRd
-lacks_knots <- function(problem) {
-  structure <- problem[["sparse"]]
-  !is.null(structure) && knot_error(problem, structure) > max(1, 2e-3 * nrow(problem$x))
+lacks_knots <- function(problem, error = knot_error(problem)) {
+  error > max(1, 2e-3 * nrow(problem$x))
 }
 
 #' @inheritParams sparse_terms

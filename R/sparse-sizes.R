@@ -77,12 +77,14 @@ with_final_error <- function(model) {
   structure <- model$posterior$structure
   weight <- mean(if (is_latent(model)) model$curvature else 1 / model$training_noise_variance)
   # A nugget acts as more noise, which costs an observation at most half of its share.
-  nuggets <- vapply(current_terms(model, structure), function(term) {
+  terms <- current_terms(model, structure)
+  nuggets <- vapply(terms, function(term) {
     guard <- if (term$kind == "graph") 0 else nugget_guard * term_variance(term)
     (term$nugget + guard) * multiplier_size(term, model$x)
   }, 0)
-  others <- (structure$error + knot_error(model, structure, weight)) / nrow(model$x)
-  sizes$at_limit <- sizes$at_limit || lacks_knots(model)
+  of_knots <- knot_error(model, terms, weight)
+  others <- (structure$error + of_knots) / nrow(model$x)
+  sizes$at_limit <- sizes$at_limit || lacks_knots(model, of_knots)
   sizes$error <- pmax(sizes$error, c(structure$reach_error, 0)) +
     c(0, 0, others + sum(nuggets) * weight / 2)
   sizes

@@ -42,7 +42,7 @@ structure_is_outdated <- function(objective, space, from, to) {
     return(FALSE)
   }
   now <- problem_at(settled, space, to$par)
-  if (knot_error(now, structure) > 3 * knot_error(settled, structure) + knot_tolerances$one) {
+  if (knot_error(now) > 3 * knot_error(settled) + knot_tolerances$one) {
     return(TRUE)
   }
   moved <- (to$par - from)[space$positive]

@@ -33,13 +33,15 @@ sparse_terms <- function(problem, weights = site_weights(problem)) {
   if (several && any(lengths(inputs) <= 2L)) weights <- limited_weights(problem, weights)
   # Without neighbours, the user asks for the low-rank part alone.
   plain <- identical(problem$approximation[["neighbors"]], 0L)
+  rows <- spread_positions(nrow(problem$x), most_knot_rows)
   lapply(summands, function(term) {
     if (is_graph(term)) {
       return(graph_effects(term, problem$x))
     }
     group <- row_groups(problem$x, term$groups)
-    knots <- if (!plain) with_knots(term, problem$x, group, weights, tolerance)
-    with_kind(if (is.null(knots)) distinct_effects(term, problem$x, group) else knots, plain)
+    knots <- if (!plain) with_knots(term, problem$x, group, weights, rows, tolerance)
+    term <- if (is.null(knots)) distinct_effects(term, problem$x, group) else knots
+    with_kind(term, plain, coarse = several && !is.null(knots))
   })
 }
 
@@ -141,13 +143,17 @@ distinct_effects <- function(term, x, group) {
 
 #' @inheritParams core_type
 #' @param plain Flag: whether every term with a core is to be a field.
+#' @param coarse Flag: whether the term is on the knots of functions that cross. Those err by far
+#'   more than the 1e-7 of a variance that half of a series' memory leaves out.
 #' @noRd
-with_kind <- function(term, plain) {
+with_kind <- function(term, plain, coarse) {
   largest <- max(tabulate(term$group))
   on_line <- length(term$inputs) == 1L || !is.null(term[["axis"]])
   whole <- largest <= most_whole_points[[if (on_line) "line" else "field"]]
   term$memory <- largest - 1L
-  if (is_series(term)) term$memory <- min(term$memory, series_memory[[core_type(term)]])
+  if (is_series(term)) {
+    term$memory <- min(term$memory, (series_memory[[core_type(term)]] + coarse) %/% (1L + coarse))
+  }
   exact <- is.null(term$core) || !plain && (whole || is_series(term))
   term$kind <- if (exact) "sorted" else "field"
   term

@@ -243,9 +243,18 @@ double incomplete_factorize(arena *memory, const factor_pattern *pattern, const 
   return log_det;
 }
 
+/* Whether row i has many partners, and they are all the rows before it. */
+INLINE bool is_full_row(idx_t i, idx_t partners) {
+  return partners == i && i >= LEAST_PANEL_PARTNERS;
+}
+
 INLINE void solve(pair_list pairs, const double *factor, double *x, int lanes) {
   for (idx_t i = pairs.rows - 1; i >= 0; i--) {
     const idx_t first = pairs.start[i] + 1, count = pairs.start[i + 1] - first;
+    if (lanes == 1 && is_full_row(i, count)) {
+      vec_add_scaled(count, -x[i], factor + first, x);
+      continue;
+    }
     prefetch_row(pairs, factor, i - SOLVE_AHEAD);
     double own[LANES];
     for (int l = 0; l < lanes; l++) own[l] = -x[i * lanes + l];
@@ -253,6 +262,10 @@ INLINE void solve(pair_list pairs, const double *factor, double *x, int lanes) {
   }
   for (idx_t i = 0; i < pairs.rows; i++) {
     const idx_t first = pairs.start[i] + 1, count = pairs.start[i + 1] - first;
+    if (lanes == 1 && is_full_row(i, count)) {
+      x[i] = x[i] * factor[first - 1] - vec_dot(count, factor + first, x);
+      continue;
+    }
     prefetch_row(pairs, factor, i + SOLVE_AHEAD);
     double sum[LANES] = {0};
     gather_sum(count, pairs.partner + first, factor + first, x, sum, lanes);

@@ -123,20 +123,27 @@ INLINE void multiply_rows(product job, int width, int lanes) {
   }
 }
 
-/* The same for one vector, where every row has the first `width` effects in order. */
+/* The same for one vector, where every row has the first `width` effects in order. Each pass over
+ * the effects serves two rows, the last perhaps twice. */
 INLINE void multiply_full_rows(product job) {
   const int width = job.map.width;
-  for (idx_t i = 0; i < job.map.n; i++) {
-    const double *weights = job.map.weights + i * width;
-    double sum = 0;
+  for (idx_t i = 0; i < job.map.n; i += 2) {
+    const bool paired = i + 1 < job.map.n;
+    const double *first = job.map.weights + i * width, *second = first + (paired ? width : 0);
+    double one = 0, other = 0;
     if (job.transposed) {
-      const double value = job.from[i];
-      SIMD for (int a = 0; a < width; a++) job.to[a] += value * weights[a];
+      one = job.from[i];
+      if (paired) other = job.from[i + 1];
+      SIMD for (int a = 0; a < width; a++) job.to[a] += one * first[a] + other * second[a];
       continue;
     }
-    SIMD_SUM(sum)
-    for (int a = 0; a < width; a++) sum += weights[a] * job.from[a];
-    job.to[i] += sum;
+    SIMD_SUM(one, other)
+    for (int a = 0; a < width; a++) {
+      one += first[a] * job.from[a];
+      other += second[a] * job.from[a];
+    }
+    job.to[i] += one;
+    if (paired) job.to[i + 1] += other;
   }
 }
 
