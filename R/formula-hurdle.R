@@ -64,7 +64,7 @@ hurdle_families <- c(
 #' @param family Any R object.
 #' @noRd
 is_hurdle_family <- function(family) {
-  is_one_of(family, names(hurdle_families))
+  is_one_of(family, names(hurdle_families)) || !is.null(foreign_hurdle(family))
 }
 
 #' The name of the hurdle model that a call asks for, or `NULL`
@@ -76,7 +76,7 @@ is_hurdle_family <- function(family) {
 #' @noRd
 hurdle_family <- function(family, request) {
   if (is_hurdle_family(family)) {
-    return(family)
+    return(if (is.character(family)) family else foreign_hurdle(family))
   }
   named <- names(hurdle_families)[hurdle_families %in% request$likelihood$family]
   if (!is.null(request$formulas$zi) && length(named) > 0L) named

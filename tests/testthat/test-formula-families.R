@@ -87,6 +87,16 @@ test_that("the families of other packages are read, with the parameters that the
   named <- function(name, link) structure(list(family = name, link = link), class = "family")
   same(named("nbinom2", "log"), negative_binomial_likelihood())
   same(named("betabinomial", "logit"), beta_binomial_likelihood())
+  # sdmTMB's do, and some have two parts.
+  same(replace(named("student", "identity"), "df", 7), student_t_likelihood(7), "likelihood.df")
+  expect_gp_error(as_likelihood(replace(named("lognormal", "log"), "mu.eta", list(exp))), "mean")
+  delta <- function(positive, link = "logit") {
+    replace(named(c("binomial", positive), c(link, "log")), "delta", TRUE)
+  }
+  fit <- function(family) coef(latentgp(pmax(dist - 20, 0) ~ speed, cars, family))
+  expect_identical(fit(delta("Gamma")), fit("delta_gamma"))
+  expect_gp_error(fit(delta("Gamma", "log")), "no counterpart")
+  expect_gp_error(fit(delta("lognormal")), "delta_lognormal")
   expect_gp_error(as_likelihood(named("nbinom1", "log")), "not supported")
   expect_gp_error(as_likelihood(mgcv::betar(link = "probit")), "link")
 
