@@ -6,14 +6,6 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# Packages from CRAN are kept between runs, apart from the user's own library.
-r_version=$(Rscript -e 'cat(format(getRversion()[, 1:2]))')
-cran_library=${XDG_CACHE_HOME:-$HOME/.cache}/latentgp/library-$r_version
-mkdir -p "$cran_library" "$scratch/library"
-export R_LIBS=$scratch/library:$cran_library${R_LIBS:+:$R_LIBS}
-export MAKEFLAGS=${MAKEFLAGS:--j2}
-export NOT_CRAN=true
-
 can_use_apt() {
   [ "$(id -u)" -eq 0 ] && command -v apt-get >/dev/null
 }
@@ -36,6 +28,16 @@ install_debian_packages() {
   apt_update
   DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
+
+install_debian_packages r-base-dev
+
+# Packages from CRAN are kept between runs, apart from the user's own library.
+r_version=$(Rscript -e 'cat(format(getRversion()[, 1:2]))')
+cran_library=${XDG_CACHE_HOME:-$HOME/.cache}/latentgp/library-$r_version
+mkdir -p "$cran_library" "$scratch/library"
+export R_LIBS=$scratch/library:$cran_library${R_LIBS:+:$R_LIBS}
+export MAKEFLAGS=${MAKEFLAGS:--j2}
+export NOT_CRAN=true
 
 # install_r_packages [NAME...]: installs what DESCRIPTION asks for, and the named packages.
 # Debian's builds come first, because they need no compiling.

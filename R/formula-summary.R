@@ -41,6 +41,8 @@
 #'   strings `notes`. `confint()` gives a matrix.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
+#' @references Satterthwaite, F. E. (1946). An approximate distribution of estimates of variance
+#'   components. *Biometrics Bulletin*, 2(6), 110-114.
 #' @examples
 #' ozone <- latentgp(Ozone ~ Wind + gp(Temp), airquality, Gamma("log"))
 #' summary(ozone)

@@ -43,6 +43,13 @@
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [latentgp_terms] for the other terms.
+#' @references Riebler, A., Sørbye, S. H., Simpson, D. and Rue, H. (2016). An intuitive Bayesian
+#'   spatial model for disease mapping that accounts for scaling. *Statistical Methods in Medical
+#'   Research*, 25(4), 1145-1165.
+#'
+#'   Leroux, B. G., Lei, X. and Breslow, N. (2000). Estimation of disease rates in small areas: a
+#'   new mixed model for spatial dependence. In *Statistical Models in Epidemiology, the
+#'   Environment, and Clinical Trials*, 179-191. Springer.
 #' @examplesIf requireNamespace("sf", quietly = TRUE)
 #' counties <- sf::st_read(system.file("shape/nc.shp", package = "sf"), quiet = TRUE)
 #' deaths <- latentgp(SID74 ~ offset(log(BIR74)) + areal(NAME), counties, poisson())

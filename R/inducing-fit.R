@@ -37,6 +37,11 @@
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
 #' @seealso [optimize_sparse_gp()], [predict_sparse_gp()]
+#' @references Snelson, E. and Ghahramani, Z. (2006). Sparse Gaussian processes using pseudo-inputs.
+#'   *Advances in Neural Information Processing Systems*, 18.
+#'
+#'   Titsias, M. K. (2009). Variational learning of inducing variables in sparse Gaussian processes.
+#'   *Artificial Intelligence and Statistics*, 12.
 #' @examples
 #' fit_sparse_gp(
 #'   quakes[c("long", "lat")], quakes$depth, rbf_kernel(2e4, 3),

@@ -25,6 +25,8 @@
 #' @section Stability:
 #' Stable. See [latentgp-package] for the policy.
 #' @family kernels
+#' @references Wilson, A. G. and Adams, R. P. (2013). Gaussian process kernels for pattern discovery
+#'   and extrapolation. *International Conference on Machine Learning*, 1067-1075.
 #' @examples
 #' spectral_mixture_kernel(2, frequencies = c(0, 1 / 12), spectral_variances = 1e-4)
 #'

@@ -17,7 +17,7 @@
 #' * Time series: [fit_time_series_gp()], [forecast_gp()], [rolling_origin_gp()].
 #' * Slopes: [predict_gradient_gp()], [kernel_input_gradient()].
 #' * Noise that varies: [fit_heteroscedastic_gp()].
-#' * Kernels: [rbf_kernel()] and other leaves, [sum_kernel()], [spectral_mixture_kernel()].
+#' * Kernels: [rbf_kernel()] and its kin, [sum_kernel()], [spectral_mixture_kernel()].
 #' * Inspect kernels: [evaluate_kernel()], [kernel_parameters()].
 #' * Means: [gp_means], [estimate_coefficients()], [coefficient_prior()].
 #' * Likelihoods: [gp_likelihoods], [more_likelihoods], [amount_likelihoods],

@@ -29,6 +29,8 @@
 #' @inherit gp_likelihoods return seealso
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
+#' @references Dunn, P. K. and Smyth, G. K. (2005). Series evaluation of Tweedie exponential
+#'   dispersion model densities. *Statistics and Computing*, 15(4), 267-280.
 #' @examples
 #' # The chance of a zero, and the density of two catches, where the mean is 5.
 #' catch <- tweedie_likelihood(power = 1.4, dispersion = 3)

@@ -77,6 +77,9 @@
 #' Stable. See [latentgp-package] for the policy.
 #'
 #' @seealso [gp_hyperparameter_uncertainty()], and [optimize_latent_gp()] for other responses.
+#' @references Gilmour, A. R., Thompson, R. and Cullis, B. R. (1995). Average information REML: an
+#'   efficient algorithm for variance parameter estimation in linear mixed models. *Biometrics*,
+#'   51(4), 1440-1450.
 #' @examples
 #' crash <- optimize_gp(MASS::mcycle$times, MASS::mcycle$accel, rbf_kernel())
 #' crash

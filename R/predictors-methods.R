@@ -54,6 +54,8 @@
 #'   [summary()] has the summaries of the other formulas as its `parts`.
 #' @section Stability:
 #' Experimental. See [latentgp-package] for the policy.
+#' @references Lee, Y. and Nelder, J. A. (2006). Double hierarchical generalized linear models.
+#'   *Journal of the Royal Statistical Society C*, 55.
 #' @examples
 #' crash <- latentgp(accel ~ gp(times), MASS::mcycle, dispformula = ~ gp(times))
 #' plot(crash)

@@ -20,8 +20,7 @@
 #'   of this kind.
 #' * `half_cauchy_prior()` suits a variance \eqn{v}, and adds \eqn{-\log(1 + v / s^2)} for a `scale`
 #'   \eqn{s}. Unlike the others, that is the log density of the standard deviation itself, less its
-#'   value at zero, so a term can still vanish. Its heavy tail lets clear evidence through. It is
-#'   the default for binary responses under EP: see [optimize_latent_gp()].
+#'   value at zero, so a term can still vanish. Its heavy tail lets clear evidence through.
 #'
 #' @param meanlog,sdlog Numbers: the mean and the standard deviation of the parameter's logarithm.
 #' @param sd Positive number: a standard deviation that is unlikely to be exceeded.

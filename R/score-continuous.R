@@ -23,6 +23,8 @@
 #' @seealso [gp_classification_scores()], [gp_count_scores()]
 #' @section Stability:
 #' Stable. See [latentgp-package] for the policy.
+#' @references Gneiting, T. and Raftery, A. E. (2007). Strictly proper scoring rules, prediction,
+#'   and estimation. *Journal of the American Statistical Association*, 102(477), 359-378.
 #' @examples
 #' gp_scores(c(0.2, -1.1, 0.9, 2.4), mean = c(0, -0.5, 1, 1.5), sd = rep(0.6, 4))
 #' @export

@@ -64,6 +64,15 @@
 #' Experimental. See [latentgp-package] for the policy.
 #' @references Schäfer, F., Katzfuss, M. and Owhadi, H. (2021). Sparse Cholesky factorization by
 #'   Kullback-Leibler minimization. *SIAM Journal on Scientific Computing*, 43(3), A2019-A2046.
+#'
+#'   Vecchia, A. V. (1988). Estimation and model identification for continuous spatial processes.
+#'   *Journal of the Royal Statistical Society B*, 50(2), 297-312.
+#'
+#'   Guinness, J. (2018). Permutation and grouping methods for sharpening Gaussian process
+#'   approximations. *Technometrics*, 60(4), 415-429.
+#'
+#'   Sang, H. and Huang, J. Z. (2012). A full scale approximation of covariance functions for large
+#'   spatial data sets. *Journal of the Royal Statistical Society B*, 74(1), 111-132.
 #' @examples
 #' cells <- expand.grid(east = 10 * seq_len(nrow(volcano)), north = 10 * seq_len(ncol(volcano)))
 #' hill <- fit_gp(

@@ -66,6 +66,10 @@ exp(evaluate_likelihood(catch, c(0, 2, 20), rep(log(5), 3))$log_density)
 latentgp(I(Agriculture / 100) ~ Education, swiss, "beta")
 latentgp(cbind(ncases, ncontrols) ~ agegp, esoph, beta_binomial_likelihood())
 }
+\references{
+Dunn, P. K. and Smyth, G. K. (2005). Series evaluation of Tweedie exponential
+dispersion model densities. \emph{Statistics and Computing}, 15(4), 267-280.
+}
 \seealso{
 \code{\link[=evaluate_likelihood]{evaluate_likelihood()}}, \code{\link[=likelihood_predictive]{likelihood_predictive()}}
 }

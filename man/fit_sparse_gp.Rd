@@ -98,6 +98,13 @@ fit_sparse_gp(
   noise_variance = 3000, mean = constant_mean(300), n_inducing = 50
 )
 }
+\references{
+Snelson, E. and Ghahramani, Z. (2006). Sparse Gaussian processes using pseudo-inputs.
+\emph{Advances in Neural Information Processing Systems}, 18.
+
+Titsias, M. K. (2009). Variational learning of inducing variables in sparse Gaussian processes.
+\emph{Artificial Intelligence and Statistics}, 12.
+}
 \seealso{
 \code{\link[=optimize_sparse_gp]{optimize_sparse_gp()}}, \code{\link[=predict_sparse_gp]{predict_sparse_gp()}}
 }

@@ -61,8 +61,7 @@ belongs to one column has \eqn{d = 1}.
 of this kind.
 \item \code{half_cauchy_prior()} suits a variance \eqn{v}, and adds \eqn{-\log(1 + v / s^2)} for a \code{scale}
 \eqn{s}. Unlike the others, that is the log density of the standard deviation itself, less its
-value at zero, so a term can still vanish. Its heavy tail lets clear evidence through. It is
-the default for binary responses under EP: see \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}.
+value at zero, so a term can still vanish. Its heavy tail lets clear evidence through.
 }
 }
 \section{Stability}{

@@ -52,6 +52,10 @@ Stable. See \link{latentgp-package} for the policy.
 \examples{
 gp_scores(c(0.2, -1.1, 0.9, 2.4), mean = c(0, -0.5, 1, 1.5), sd = rep(0.6, 4))
 }
+\references{
+Gneiting, T. and Raftery, A. E. (2007). Strictly proper scoring rules, prediction,
+and estimation. \emph{Journal of the American Statistical Association}, 102(477), 359-378.
+}
 \seealso{
 \code{\link[=gp_classification_scores]{gp_classification_scores()}}, \code{\link[=gp_count_scores]{gp_count_scores()}}
 }

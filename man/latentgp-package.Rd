@@ -24,7 +24,7 @@ matrix interface, in which a model is put together from a kernel, a mean and a l
 \item Time series: \code{\link[=fit_time_series_gp]{fit_time_series_gp()}}, \code{\link[=forecast_gp]{forecast_gp()}}, \code{\link[=rolling_origin_gp]{rolling_origin_gp()}}.
 \item Slopes: \code{\link[=predict_gradient_gp]{predict_gradient_gp()}}, \code{\link[=kernel_input_gradient]{kernel_input_gradient()}}.
 \item Noise that varies: \code{\link[=fit_heteroscedastic_gp]{fit_heteroscedastic_gp()}}.
-\item Kernels: \code{\link[=rbf_kernel]{rbf_kernel()}} and other leaves, \code{\link[=sum_kernel]{sum_kernel()}}, \code{\link[=spectral_mixture_kernel]{spectral_mixture_kernel()}}.
+\item Kernels: \code{\link[=rbf_kernel]{rbf_kernel()}} and its kin, \code{\link[=sum_kernel]{sum_kernel()}}, \code{\link[=spectral_mixture_kernel]{spectral_mixture_kernel()}}.
 \item Inspect kernels: \code{\link[=evaluate_kernel]{evaluate_kernel()}}, \code{\link[=kernel_parameters]{kernel_parameters()}}.
 \item Means: \link{gp_means}, \code{\link[=estimate_coefficients]{estimate_coefficients()}}, \code{\link[=coefficient_prior]{coefficient_prior()}}.
 \item Likelihoods: \link{gp_likelihoods}, \link{more_likelihoods}, \link{amount_likelihoods},

@@ -62,6 +62,15 @@ summary(deaths)
 plot(deaths)
 \dontshow{\}) # examplesIf}
 }
+\references{
+Riebler, A., Sørbye, S. H., Simpson, D. and Rue, H. (2016). An intuitive Bayesian
+spatial model for disease mapping that accounts for scaling. \emph{Statistical Methods in Medical
+Research}, 25(4), 1145-1165.
+
+Leroux, B. G., Lei, X. and Breslow, N. (2000). Estimation of disease rates in small areas: a
+new mixed model for spatial dependence. In \emph{Statistical Models in Epidemiology, the
+Environment, and Clinical Trials}, 179-191. Springer.
+}
 \seealso{
 \link{latentgp_terms} for the other terms.
 }

@@ -117,3 +117,7 @@ absences <- latentgp(Days ~ Age, MASS::quine, poisson(), ziformula = ~Sex)
 summary(absences)
 coef(absences, component = "zi")
 }
+\references{
+Lee, Y. and Nelder, J. A. (2006). Double hierarchical generalized linear models.
+\emph{Journal of the Royal Statistical Society C}, 55.
+}

@@ -163,6 +163,11 @@ deaths <- optimize_gp(
 )
 deaths$optimization$optimized_parameters
 }
+\references{
+Gilmour, A. R., Thompson, R. and Cullis, B. R. (1995). Average information REML: an
+efficient algorithm for variance parameter estimation in linear mixed models. \emph{Biometrics},
+51(4), 1440-1450.
+}
 \seealso{
 \code{\link[=gp_hyperparameter_uncertainty]{gp_hyperparameter_uncertainty()}}, and \code{\link[=optimize_latent_gp]{optimize_latent_gp()}} for other responses.
 }

@@ -92,4 +92,13 @@ predict(hill, data.frame(east = 205, north = 305))$latent_interval
 \references{
 Schäfer, F., Katzfuss, M. and Owhadi, H. (2021). Sparse Cholesky factorization by
 Kullback-Leibler minimization. \emph{SIAM Journal on Scientific Computing}, 43(3), A2019-A2046.
+
+Vecchia, A. V. (1988). Estimation and model identification for continuous spatial processes.
+\emph{Journal of the Royal Statistical Society B}, 50(2), 297-312.
+
+Guinness, J. (2018). Permutation and grouping methods for sharpening Gaussian process
+approximations. \emph{Technometrics}, 60(4), 415-429.
+
+Sang, H. and Huang, J. Z. (2012). A full scale approximation of covariance functions for large
+spatial data sets. \emph{Journal of the Royal Statistical Society B}, 74(1), 111-132.
 }

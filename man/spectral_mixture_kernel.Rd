@@ -58,6 +58,10 @@ spectral_mixture_kernel(2, frequencies = c(0, 1 / 12), spectral_variances = 1e-4
 x <- 1:120
 initialize_spectral_mixture(x, sin(2 * pi * x / 12) + 0.5 * cos(2 * pi * x / 5))
 }
+\references{
+Wilson, A. G. and Adams, R. P. (2013). Gaussian process kernels for pattern discovery
+and extrapolation. \emph{International Conference on Machine Learning}, 1067-1075.
+}
 \seealso{
 Other kernels: 
 \code{\link{evaluate_kernel}()},

@@ -69,3 +69,7 @@ ozone <- latentgp(Ozone ~ Wind + gp(Temp), airquality, Gamma("log"))
 summary(ozone)
 confint(ozone, c("Wind", "gp(Temp) range"))
 }
+\references{
+Satterthwaite, F. E. (1946). An approximate distribution of estimates of variance
+components. \emph{Biometrics Bulletin}, 2(6), 110-114.
+}
