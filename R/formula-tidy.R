@@ -14,7 +14,8 @@ generics::augment
 #'
 #' The columns have the names that the broom package uses.
 #'
-#' @param x A fit from [latentgp()].
+#' @param x A fit from [latentgp()]. For a [hurdle model][latentgp_hurdle], both types of
+#'   `augment()` default to `"response"`.
 #' @param effects String: `"fixed"` for the coefficients of the linear terms, or `"parameters"` for
 #'   the standard deviations, ranges and other parameters of [summary.latentgp()].
 #' @param conf.int Flag: whether to add the intervals of [confint.latentgp()].
@@ -75,14 +76,16 @@ tidy.latentgp <- function(x, effects = c("fixed", "parameters"), conf.int = FALS
 #' @export
 glance.latentgp <- function(x, ...) {
   chkDots(...)
-  x <- check_fit(x, "x")
+  x <- check_any_fit(x, "x")
+  parts <- if (is_hurdle(x)) x$parts else list(x)
   likelihood <- stats::logLik(x)
-  has_scale <- likelihood_traits(x$likelihood)$latent_in_response_units
+  has_scale <- likelihood_traits(main_part(x)$likelihood)$latent_in_response_units
   data.frame(
     nobs = stats::nobs(x), df = attr(likelihood, "df"), logLik = as.double(likelihood),
     AIC = stats::AIC(likelihood), BIC = stats::BIC(likelihood),
     sigma = if (has_scale) stats::sigma(x) else NA_real_,
-    method = x$method, converged = x$gp$optimization$converged
+    method = toString(unique(vapply(parts, `[[`, "", "method"))),
+    converged = all(vapply(parts, function(part) part$gp$optimization$converged, NA))
   )
 }
 
@@ -91,10 +94,11 @@ glance.latentgp <- function(x, ...) {
 augment.latentgp <- function(x, data = NULL, newdata = NULL, type.predict = "link",
                              type.residuals = "deviance", se_fit = FALSE, interval = "none",
                              conf.level = 0.95, ...) {
-  x <- check_fit(x, "x")
+  x <- without_padding(check_any_fit(x, "x"))
   if (!is.null(data) && !is.null(newdata)) refuse("Give `data` or `newdata`, but not both.")
-  x$na.action <- NULL
-  if (missing(type.predict) && identical(interval, "prediction")) type.predict <- "response"
+  on_response <- is_hurdle(x) || identical(interval, "prediction")
+  if (missing(type.predict) && on_response) type.predict <- "response"
+  if (missing(type.residuals) && is_hurdle(x)) type.residuals <- "response"
   found <- stats::predict(
     x, newdata,
     type = type.predict, se.fit = check_flag(se_fit, "se_fit"), interval = interval,
@@ -105,14 +109,38 @@ augment.latentgp <- function(x, data = NULL, newdata = NULL, type.predict = "lin
     found <- c(as.data.frame(found$fit), found[-1L])
   }
   if (is.null(newdata)) found$resid <- stats::residuals(x, type.residuals)
-  table <- if (!is.null(newdata)) newdata else if (!is.null(data)) data else x$model
+  table <- if (!is.null(newdata)) newdata else if (!is.null(data)) data else whole_frame(x)
   if (!is.data.frame(table)) table <- with_cause(as.data.frame(table), "`data` cannot be read")
   attr(table, "terms") <- NULL
-  rows <- if (is.null(data)) seq_len(nrow(table)) else frame_rows(x, table)
+  rows <- if (is.null(data)) seq_len(nrow(table)) else frame_rows(main_part(x), table)
   with_results(table, found, rows)
 }
 
 # nolint end
+
+#' A fit whose results have only the rows of its model frame, even under `na.exclude()`
+#'
+#' @inheritParams main_part
+#' @noRd
+without_padding <- function(object) {
+  if (is_hurdle(object)) object$parts <- lapply(object$parts, without_padding)
+  object$na.action <- NULL
+  object
+}
+
+#' The model frame, in which a hurdle model has its whole response
+#'
+#' @inheritParams main_part
+#' @noRd
+whole_frame <- function(object) {
+  frame <- main_part(object)$model
+  if (is_hurdle(object)) {
+    frame[[1L]] <- hurdle_response(object)
+    names(frame)[1L] <- deparse1(object$formula[[2L]])
+    frame[["(weights)"]] <- object$parts$presence$model[["(weights)"]]
+  }
+  frame
+}
 
 #' Add predictions and residuals to a table, under broom's names
 #'

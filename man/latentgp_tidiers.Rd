@@ -31,7 +31,8 @@
 )
 }
 \arguments{
-\item{x}{A fit from \code{\link[=latentgp]{latentgp()}}.}
+\item{x}{A fit from \code{\link[=latentgp]{latentgp()}}. For a \link[=latentgp_hurdle]{hurdle model}, both types of
+\code{augment()} default to \code{"response"}.}
 
 \item{effects}{String: \code{"fixed"} for the coefficients of the linear terms, or \code{"parameters"} for
 the standard deviations, ranges and other parameters of \code{\link[=summary.latentgp]{summary.latentgp()}}.}
