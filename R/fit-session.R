@@ -191,8 +191,21 @@ session_predict <- function(session, x, basis = NULL, variance = TRUE, joint = F
   if (!is.null(session$problem$data[["derivative"]])) x <- cbind(x, directions)
   .Call(ffi_session_predict, session$handle, x, basis, list(
     variance = variance, joint = joint, sampler = sampler, block = block, reach = reach,
-    summands = summands, subtract = subtract
+    summands = summands, subtract = subtract,
+    many_inputs = if (joint || sampler) has_many_inputs(session$problem)
   ))
+}
+
+#' For each summand of a sparse problem's kernel, whether it is a field of many dimensions
+#'
+#' @inheritParams with_layer
+#' @noRd
+has_many_inputs <- function(problem) {
+  if (!is.null(problem[["sparse"]])) {
+    terms <- current_terms(problem, problem$sparse)
+    many <- vapply(terms, function(term) !has_few_dimensions(list(term)), NA)
+    many[order(vapply(terms, `[[`, 0L, "summand"))]
+  }
 }
 
 #' Centred draws at the points of the last prediction, which the dense back end cannot make

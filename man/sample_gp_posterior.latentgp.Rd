@@ -68,7 +68,8 @@ that of all other parameters.
 Time and memory grow in proportion to the rows times the draws. Beyond 2,000 rows, a dense fit
 draws its deviations from the mean through a \code{\link[=sparse_approximation]{sparse_approximation()}}, whose standard deviations
 are within a few percent. If a term has more than four inputs, it draws 1,000 of the rows jointly
-instead, and each other row given those. Three or more classes always form the joint covariance.
+instead, and each other row given those; a sparse fit does the same for what its own locations
+leave unknown. Three or more classes always form the joint covariance.
 }
 \section{Stability}{
 

@@ -57,6 +57,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_bytes, 1),
     ROUTINE(ffi_session_close, 1),
     ROUTINE(ffi_session_draw, 2),
+    ROUTINE(ffi_session_covariance_times, 2),
     ROUTINE(ffi_session_open, 2),
     ROUTINE(ffi_session_reopen, 2),
     ROUTINE(ffi_class_probabilities, 4),

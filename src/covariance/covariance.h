@@ -36,6 +36,8 @@ typedef enum {
 typedef struct sampler {
   /* Adds k draws with mean zero to the columns of `out`. */
   void (*add_draws)(const struct sampler *self, idx_t k, double *out);
+  /* Adds the covariance of those draws, times k columns, to `out`. NULL where there are classes. */
+  void (*add_products)(const struct sampler *self, idx_t k, const double *columns, double *out);
   const struct sampler *next;
 } sampler;
 
@@ -63,6 +65,8 @@ typedef struct {
   /* To predict only some of the kernel's terms: a flag for each, and their sum. Otherwise NULL. */
   const bool *summands;
   const kernel *part;
+  /* For `joint` and `samplers`, a flag for each term: whether near points say little of a point. */
+  const bool *many_inputs;
   int reach; /* how many coarser neighbours a point takes in a sparse field, besides the nearest */
 } prediction;
 

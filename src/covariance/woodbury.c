@@ -283,6 +283,17 @@ static void add_draws(const sampler *base, idx_t k, double *out) {
   arena_release(memory, mark);
 }
 
+static void add_products(const sampler *base, idx_t k, const double *columns, double *out) {
+  const woodbury_sampler *self = (const woodbury_sampler *)base;
+  arena *memory = self->prior->base.memory;
+  const idx_t m = self->m, p = self->prior->basis.p;
+  const arena_mark mark = arena_save(memory);
+  double *projected = arena_doubles(memory, p * k);
+  mat_multiply("TN", p, k, m, 1, self->root, m, columns, m, 0, projected, p);
+  mat_multiply("NN", m, k, p, 1, self->root, m, projected, p, 1, out, m);
+  arena_release(memory, mark);
+}
+
 /* What the inner back end cannot predict of U, R = U* - K* Z, carries the coefficients'
  * uncertainty: R M^-1 R'. `r` starts as U*. */
 static void add_uncertainty(const woodbury *prior, const double *predicted, double *r,
@@ -296,7 +307,7 @@ static void add_uncertainty(const woodbury *prior, const double *predicted, doub
     add_class_products(prior->base.classes, m, p, r, out->from_coefficients);
   if (out->samplers) {
     woodbury_sampler *part = arena_alloc(prior->base.memory, 1, sizeof *part);
-    *part = (woodbury_sampler){{add_draws, *out->samplers}, prior, m, r};
+    *part = (woodbury_sampler){{add_draws, add_products, *out->samplers}, prior, m, r};
     *out->samplers = &part->base;
   }
 }

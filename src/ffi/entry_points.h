@@ -63,6 +63,7 @@ SEXP ffi_predictive_quantiles(SEXP spec, SEXP latent, SEXP probabilities);
 
 /* predict.c */
 SEXP ffi_session_draw(SEXP handle, SEXP n_draws);
+SEXP ffi_session_covariance_times(SEXP handle, SEXP columns);
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);
 
 /* scales.c */

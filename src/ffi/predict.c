@@ -7,8 +7,8 @@
 #include <limits.h>
 
 /* `basis` is the layer's basis at `x`. `want` holds the flags `variance`, `joint` and `sampler`,
- * the counts `block` and `reach`, and perhaps flags for the `summands` of the kernel to predict,
- * and what to `subtract` in pairs of points. */
+ * the counts `block` and `reach`, and perhaps flags for the `summands` of the kernel to predict
+ * and for those with `many_inputs`, and what to `subtract` in pairs of points. */
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
   session *s = enter_predicting_session(handle);
   prediction request = {.x = read_points(x, s->x.columns, "x")};
@@ -20,6 +20,9 @@ SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
     request.summands = read_marks(&s->memory, s->kernel, summands);
     request.part = kernel_terms(&s->memory, s->kernel, request.summands);
   }
+  SEXP many_inputs = list_field(want, "many_inputs");
+  if (!Rf_isNull(many_inputs) && s->kernel)
+    request.many_inputs = read_marks(&s->memory, s->kernel, many_inputs);
   request.reach = read_count(list_field(want, "reach"), 0, MOST_NEIGHBOURS, "reach");
   if (read_flag(list_field(want, "sampler"), "sampler")) request.samplers = &s->samplers;
   request.subtract = read_optional_doubles(list_field(want, "subtract"), m / 2, "subtract");
@@ -57,6 +60,20 @@ SEXP ffi_session_draw(SEXP handle, SEXP n_draws) {
   vec_zero(s->new_points * count, REAL(out));
   for (const sampler *part = s->samplers; part; part = part->next)
     part->add_draws(part, count, REAL(out));
+  UNPROTECT(1);
+  return out;
+}
+
+/* The covariance of those draws, times some columns. */
+SEXP ffi_session_covariance_times(SEXP handle, SEXP columns) {
+  const session *s = resume_session(handle);
+  const points given = read_points(columns, -1, "columns");
+  if (given.n != s->new_points || s->prior->classes > 0)
+    host_fail("internal", "The columns do not suit the session's last prediction.");
+  SEXP out = PROTECT(new_matrix(given.n, given.columns));
+  vec_zero(given.n * given.columns, REAL(out));
+  for (const sampler *part = s->samplers; part; part = part->next)
+    part->add_products(part, given.columns, given.x, REAL(out));
   UNPROTECT(1);
   return out;
 }

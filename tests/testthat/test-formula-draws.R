@@ -53,6 +53,23 @@ test_that("with many inputs, a large grid's draws keep the error of their mean",
   expect_equal(sd(colSums(draws)), sqrt(sum(wanted$cov.fit)), tolerance = 0.1)
 })
 
+test_that("with many inputs, a sparse fit gives a mean the error that the dense one does", {
+  set.seed(1)
+  d <- as.data.frame(matrix(runif(1160 * 8), ncol = 8L))
+  d$y <- sin(4 * d$V1) + rnorm(1160, 0, 0.2)
+  fits <- lapply(list("dense", sparse_approximation(10L, 64L)), function(backend) {
+    formula <- y ~ gp(., sd = 1, length_scale = 5)
+    latentgp(formula, d[1:60, ], fixed = c(noise_variance = 0.04), approximation = backend)
+  })
+  new <- d[-(1:60), ]
+  wanted <- predict(fits[[1L]], new, cov.fit = TRUE)$cov.fit
+  found <- predict(fits[[2L]], new[1:200, ], cov.fit = TRUE)$cov.fit
+  expect_equal(found, wanted[1:200, 1:200], tolerance = 1e-3)
+  draws <- sample_gp_posterior(fits[[2L]], new, 400, seed = 1)$latent
+  expect_equal(sd(colSums(draws)), sqrt(sum(wanted)), tolerance = 0.12)
+  expect_draws_match(draws, predict(fits[[1L]], new, se.fit = TRUE))
+})
+
 test_that("new responses have the noise, the weights and the form of the fit's", {
   d <- transform(plot_readings(), w = rep_len(c(1, 4), 80L), grade = ordered(class))
   fit <- quiet_fit(y ~ z + gp(x) + (1 | plot), d, weights = w)

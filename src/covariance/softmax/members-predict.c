@@ -34,7 +34,7 @@ static void add_draws(const sampler *base, idx_t k, double *out) {
 static member_sampler *add_sampler(const member_prior *prior, const prediction *out) {
   const idx_t classes = prior->base.classes;
   member_sampler *self = arena_alloc(prior->base.memory, 1, sizeof *self);
-  *self = (member_sampler){{add_draws, *out->samplers},
+  *self = (member_sampler){{add_draws, NULL, *out->samplers},
                            prior,
                            out->x.n / classes,
                            arena_alloc(prior->base.memory, classes, sizeof(sampler *))};

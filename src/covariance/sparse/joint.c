@@ -6,6 +6,7 @@
 #include "numeric/triangle.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
   sampler base;
@@ -20,6 +21,11 @@ static idx_t extended_length(const joint_model *joint, int t) {
   return LANES * (joint->prior->terms[t]->structure.locations.n + joint->extensions[t].sets.count);
 }
 
+/* The part of a term's `x` that belongs to its new anchors. */
+static double *new_part(const joint_model *joint, int t) {
+  return joint->x[t] + joint->prior->terms[t]->structure.locations.n * LANES;
+}
+
 static joint_model extend(sparse *self, const prediction *out) {
   arena *memory = self->base.memory;
   const int count = self->structure.count;
@@ -30,8 +36,7 @@ static joint_model extend(sparse *self, const prediction *out) {
                              .x = arena_alloc(memory, count, sizeof(double *))};
   for (int t = 0; t < count; t++) {
     const bool wanted = is_predicted(out, self->terms[t]);
-    joint.extensions[t] =
-        wanted ? term_extend(self->searches + t, out->x, out->reach) : (term_extension){0};
+    joint.extensions[t] = wanted ? term_extend(self->searches + t, out) : (term_extension){0};
     joint.x[t] = arena_zeros(memory, extended_length(&joint, t));
   }
   return joint;
@@ -83,8 +88,7 @@ static void write_noise(const joint_model *joint, idx_t lane, double *rows) {
     host_draw_normal(own->size + added, normal);
     if (own->size > 0)
       own->methods->add_noise(own, normal, joint->effects + own->first * LANES + lane);
-    mat_copy(1, added, normal + own->size, 1,
-             joint->x[t] + own->structure.locations.n * LANES + lane, LANES);
+    mat_copy(1, added, normal + own->size, 1, new_part(joint, t) + lane, LANES);
     arena_release(self->base.memory, mark);
   }
 }
@@ -98,6 +102,9 @@ static void add_draws(const sampler *base, idx_t count, double *out) {
     const idx_t k = idx_min(LANES, count - first);
     vec_zero(self->effects * LANES, joint->effects);
     for (idx_t j = 0; j < k; j++) write_noise(joint, j, rows + j * self->base.n);
+    for (int t = 0; t < self->structure.count; t++)
+      error_correlation_impose(self->base.memory, joint->extensions[t].errors, k,
+                               new_part(joint, t));
     solve(joint, k, rows);
     simulate(joint, k, out + first * joint->n);
     host_check_interrupt();
@@ -105,18 +112,33 @@ static void add_draws(const sampler *base, idx_t count, double *out) {
   arena_release(self->base.memory, mark);
 }
 
-/* The transpose of simulate(), applied to the k points from `first` on. */
-static void trace_back(const joint_model *joint, idx_t first, idx_t k) {
+/* The transpose of simulate(), applied to k columns. */
+static void trace_back(const joint_model *joint, idx_t k, const double *columns) {
   for (int t = 0; t < joint->prior->structure.count; t++) {
     const term *own = joint->prior->terms[t];
     const term_extension added = joint->extensions[t];
     double *x = joint->x[t];
     vec_zero(extended_length(joint, t), x);
-    for (idx_t j = 0; j < k; j++)
-      for (idx_t e = (first + j) * added.map.width; e < (first + j + 1) * added.map.width; e++)
-        x[(idx_t)added.map.effect[e] * LANES + j] += added.map.weight[e];
+    for (idx_t e = 0; e < joint->n * added.map.width; e++)
+      for (idx_t j = 0; j < k; j++)
+        x[(idx_t)added.map.effect[e] * LANES + j] +=
+            added.map.weight[e] * columns[e / added.map.width + j * joint->n];
     vecchia_solve(added.sets, added.columns, LANES, x);
     vec_copy(own->size * LANES, x, joint->effects + own->first * LANES);
+  }
+}
+
+static void add_products(const sampler *base, idx_t count, const double *columns, double *out) {
+  const joint_model *joint = (const joint_model *)base;
+  for (idx_t first = 0; first < count; first += LANES) {
+    const idx_t k = idx_min(LANES, count - first);
+    trace_back(joint, k, columns + first * joint->n);
+    for (int t = 0; t < joint->prior->structure.count; t++)
+      error_correlation_multiply(joint->prior->base.memory, joint->extensions[t].errors, k,
+                                 new_part(joint, t));
+    solve(joint, k, NULL);
+    simulate(joint, k, out + first * joint->n);
+    host_check_interrupt();
   }
 }
 
@@ -124,12 +146,12 @@ static void trace_back(const joint_model *joint, idx_t first, idx_t k) {
 static void fill_covariance(const joint_model *joint, const prediction *out) {
   const idx_t m = joint->n;
   vec_zero(m * m, out->joint);
+  double *units = arena_doubles(joint->prior->base.memory, m * LANES);
   for (idx_t first = 0; first < m; first += LANES) {
     const idx_t k = idx_min(LANES, m - first);
-    trace_back(joint, first, k);
-    solve(joint, k, NULL);
-    simulate(joint, k, out->joint + first * m);
-    host_check_interrupt();
+    vec_zero(m * k, units);
+    for (idx_t j = 0; j < k; j++) units[first + j + j * m] = 1;
+    add_products(&joint->base, k, units, out->joint + first * m);
   }
   double *scale = arena_doubles(joint->prior->base.memory, m);
   for (idx_t i = 0; i < m; i++) {
@@ -145,9 +167,128 @@ void sparse_predict_jointly(sparse *self, const prediction *out) {
   *joint = extend(self, out);
   if (out->joint) fill_covariance(joint, out);
   if (out->samplers) {
-    joint->base = (sampler){add_draws, *out->samplers};
+    joint->base = (sampler){add_draws, add_products, *out->samplers};
     *out->samplers = &joint->base;
   } else {
     arena_release(self->base.memory, mark);
   }
+}
+
+enum { PIVOTS_AT_ONCE = 256, ROWS_AT_ONCE = 256 };
+/* The errors of close points are nearly the same, so their correlation matrix may be singular. */
+static const jitter_policy PIVOT_JITTER = {1e-10, 1e-10, 10, 10};
+
+typedef struct {
+  arena *memory;
+  residual_process process;
+  cliques sets;
+  const double *columns;
+} error_job;
+
+error_correlation error_correlation_new(arena *memory, idx_t count, idx_t rank) {
+  return (error_correlation){count, rank, arena_zeros(memory, count * rank),
+                             arena_doubles(memory, count)};
+}
+
+/* The covariances of all the points with k errors, but for the low-rank part. */
+static double *point_covariances(const error_job *job, idx_t first, idx_t k) {
+  const points x = job->process.x;
+  const idx_t width = job->sets.width, entries = k * width;
+  const int32_t *member = job->sets.member + first * width;
+  const double *weight = job->columns + first * width;
+  double *out = arena_zeros(job->memory, x.n * k);
+  int32_t *place = arena_alloc(job->memory, x.n + entries, sizeof *place), *rows = place + x.n;
+  memset(place, -1, (size_t)x.n * sizeof *place);
+  int32_t count = 0;
+  for (idx_t e = 0; e < entries; e++) {
+    if (member[e] < 0) continue;
+    out[member[e] + e / width * x.n] = weight[e] * job->process.nugget;
+    if (place[member[e]] >= 0) continue;
+    place[member[e]] = count;
+    rows[count++] = member[e];
+  }
+  const points used =
+      points_gather(x, count, rows, arena_doubles(job->memory, (idx_t)count * x.columns));
+  double *cross = arena_doubles(job->memory, (idx_t)count * ROWS_AT_ONCE);
+  for (idx_t row = 0; row < x.n; row += ROWS_AT_ONCE) {
+    const idx_t m = idx_min(ROWS_AT_ONCE, x.n - row);
+    kernel_fill_cross(job->memory, job->process.kernel, points_slice(x, row, m), used, cross);
+    for (idx_t e = 0; e < entries; e++)
+      if (member[e] >= 0)
+        vec_add_scaled(m, weight[e], cross + place[member[e]] * m, out + row + e / width * x.n);
+  }
+  return out;
+}
+
+/* Adds to out[c] the part of error c in some values at the points, which lie `stride` apart. */
+static void add_errors(const error_job *job, const double *values, idx_t stride, double *out) {
+  const cliques sets = job->sets;
+  for (idx_t c = 0; c < sets.count; c++)
+    for (idx_t e = c * sets.width + clique_padding(sets, c); e < (c + 1) * sets.width; e++)
+      out[c] += job->columns[e] * values[sets.member[e] * stride];
+}
+
+static void fill_covariances(const error_job *job, error_correlation self) {
+  const idx_t m = self.count, rank = job->process.rank;
+  for (idx_t first = 0; first < self.rank; first += PIVOTS_AT_ONCE) {
+    const arena_mark mark = arena_save(job->memory);
+    const idx_t k = idx_min(PIVOTS_AT_ONCE, self.rank - first);
+    const double *found = point_covariances(job, first, k);
+    for (idx_t j = 0; j < k; j++)
+      add_errors(job, found + j * job->process.x.n, 1, self.loadings + (first + j) * m);
+    arena_release(job->memory, mark);
+    host_check_interrupt();
+  }
+  if (rank == 0) return;
+  double *u = arena_zeros(job->memory, m * rank);
+  for (idx_t j = 0; j < rank; j++) add_errors(job, job->process.u + j, rank, u + j * m);
+  mat_multiply("NT", m, self.rank, rank, -1, u, m, u, m, 1, self.loadings, m);
+}
+
+void error_correlation_fill(arena *memory, residual_process process, cliques sets,
+                            const double *columns, error_correlation self) {
+  const arena_mark mark = arena_save(memory);
+  const idx_t m = self.count, rank = self.rank;
+  fill_covariances(&(error_job){memory, process, sets, columns}, self);
+  double *factor = arena_doubles(memory, rank * rank);
+  mat_copy(rank, rank, self.loadings, m, factor, rank);
+  for (idx_t i = 0; i < m; i++) self.sd[i] = 1;
+  cholesky_with_jitter(rank, factor, NULL, self.sd, PIVOT_JITTER);
+  whiten_rows((cholesky_factor){factor, rank, false}, m, self.loadings, m);
+  add_row_products(m, rank, -1, self.loadings, self.loadings, m, self.sd);
+  for (idx_t i = 0; i < m; i++) self.sd[i] = sqrt(fmax(self.sd[i], 0));
+  arena_release(memory, mark);
+}
+
+/* x = diag(sd) x */
+static void scale_by_sd(error_correlation self, double *x) {
+  for (idx_t e = 0; e < self.count * LANES; e++) x[e] *= self.sd[e / LANES];
+}
+
+/* x += loadings shared', for a k x rank matrix */
+static void add_shared(error_correlation self, idx_t k, const double *shared, double *x) {
+  mat_multiply("NT", k, self.count, self.rank, 1, shared, k, self.loadings, self.count, 1, x,
+               LANES);
+}
+
+void error_correlation_impose(arena *memory, error_correlation self, idx_t k, double *x) {
+  if (self.rank == 0) return;
+  const arena_mark mark = arena_save(memory);
+  double *normal = arena_doubles(memory, k * self.rank);
+  host_draw_normal(k * self.rank, normal);
+  scale_by_sd(self, x);
+  add_shared(self, k, normal, x);
+  arena_release(memory, mark);
+}
+
+void error_correlation_multiply(arena *memory, error_correlation self, idx_t k, double *x) {
+  if (self.rank == 0) return;
+  const arena_mark mark = arena_save(memory);
+  double *shared = arena_doubles(memory, k * self.rank);
+  mat_multiply("NN", k, self.rank, self.count, 1, x, LANES, self.loadings, self.count, 0, shared,
+               k);
+  scale_by_sd(self, x);
+  scale_by_sd(self, x);
+  add_shared(self, k, shared, x);
+  arena_release(memory, mark);
 }

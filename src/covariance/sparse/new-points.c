@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum { POINTS_AT_ONCE = 1024 };
+/* For draws. Each takes 8 bytes a point; a covariance matrix has room for all. */
+enum { MOST_ERROR_PIVOTS = 1000 };
 
 static int32_t *minus_ones(arena *memory, idx_t count) {
   return memset(arena_alloc(memory, count, sizeof(int32_t)), -1, (size_t)count * sizeof(int32_t));
@@ -152,8 +154,9 @@ static residual_process joined_residual(const term *self, idx_t n_used, const in
 }
 
 /* Vecchia's columns for cliques that end in the points `x`, which are numbered after the locations.
- */
-static double *new_columns(const term_search *search, points x, cliques sets) {
+ * It also fills any `errors`. */
+static double *new_columns(const term_search *search, points x, cliques sets,
+                           const error_correlation *errors) {
   const term *self = search->of;
   arena *memory = self->memory;
   const idx_t locations = self->structure.locations.n, entries = sets.count * sets.width;
@@ -170,8 +173,10 @@ static double *new_columns(const term_search *search, points x, cliques sets) {
   sets.member = member;
   const pattern graph = pattern_build(memory, arena_alloc, n_used + x.n, sets);
   double *residual = arena_doubles(memory, pair_count(graph.pairs));
-  residual_fill(memory, joined_residual(self, n_used, used, x), graph.pairs, residual);
+  const residual_process process = joined_residual(self, n_used, used, x);
+  residual_fill(memory, process, graph.pairs, residual);
   vecchia_columns(memory, &graph, residual, self->nugget, columns);
+  if (errors) error_correlation_fill(memory, process, sets, columns, *errors);
   arena_release(memory, mark);
   return columns;
 }
@@ -225,7 +230,7 @@ static new_map separate_map(const term_search *search, const prediction *request
                                            request->reach, request->subtract != NULL, &sets.width);
   if (request->subtract) share_neighbours(count, sets.width, member);
   sets.member = member;
-  const double *columns = new_columns(search, unknown, sets);
+  const double *columns = new_columns(search, unknown, sets, NULL);
   const int width = (int)idx_max(known.width, sets.width - 1);
   const new_map map = {width, minus_ones(memory, x.n * width), arena_zeros(memory, x.n * width),
                        known.error};
@@ -300,28 +305,41 @@ static points order_new_anchors(const anchoring *found) {
   return some_rows(self, anchors, count, order);
 }
 
-term_extension term_extend(const term_search *search, points x, int reach) {
-  const term *self = search->of;
+/* Writes each point's nearest `earlier` ones in the first places of its clique. */
+static void add_earlier(const term *self, points fresh, int earlier, int width, int32_t *member) {
   const term_structure *own = &self->structure;
-  const anchoring found = find_anchors(self, &search->index, x);
-  const points fresh = order_new_anchors(&found);
-  term_extension out = {found.map, {fresh.n, 1, NULL}, NULL};
-  if (fresh.n == 0) return out;
-  const int earlier = (int)idx_min(
-      fresh.n - 1, idx_max(rule_neighbours(own->neighbours) + reach / 2, found.map.width - 1));
-  int32_t *member = condition_on_locations(search, fresh, reach, earlier, &out.sets.width);
   int32_t *among = arena_alloc(self->memory, fresh.n * (earlier + 1), sizeof *among);
   condition_on_earlier(self->memory, fresh.n, kernel_embedding_size(own->kernel),
                        in_space(self, fresh), earlier + 1, among);
   for (idx_t i = 0; i < fresh.n; i++) {
-    int32_t *clique = member + i * out.sets.width;
+    int32_t *clique = member + i * width;
     for (int a = 0; a < earlier; a++) {
       const int32_t other = among[i * (earlier + 1) + a];
       clique[a] = other < 0 ? other : (int32_t)(own->locations.n + other);
     }
-    sort_clique(out.sets.width, clique);
+    sort_clique(width, clique);
+  }
+}
+
+term_extension term_extend(const term_search *search, const prediction *request) {
+  const term *self = search->of;
+  const term_structure *own = &self->structure;
+  const anchoring found = find_anchors(self, &search->index, request->x);
+  const points fresh = order_new_anchors(&found);
+  term_extension out = {.map = found.map, .sets = {fresh.n, 1, NULL}};
+  if (fresh.n == 0) return out;
+  const bool many_inputs = request->many_inputs && request->many_inputs[own->summand];
+  const idx_t wanted =
+      idx_max(rule_neighbours(own->neighbours) + request->reach / 2, found.map.width - 1);
+  const int earlier = many_inputs ? 0 : (int)idx_min(fresh.n - 1, wanted);
+  int32_t *member = condition_on_locations(search, fresh, request->reach, earlier, &out.sets.width);
+  if (many_inputs) {
+    const idx_t pivots = request->joint ? fresh.n : idx_min(fresh.n, MOST_ERROR_PIVOTS);
+    out.errors = error_correlation_new(self->memory, fresh.n, pivots);
+  } else {
+    add_earlier(self, fresh, earlier, out.sets.width, member);
   }
   out.sets.member = member;
-  out.columns = new_columns(search, fresh, out.sets);
+  out.columns = new_columns(search, fresh, out.sets, many_inputs ? &out.errors : NULL);
   return out;
 }

@@ -3,6 +3,7 @@
 #ifndef LATENTGP_NEW_POINTS_H
 #define LATENTGP_NEW_POINTS_H
 
+#include "covariance/sparse/new-errors.h"
 #include "covariance/sparse/row-index.h"
 #include "covariance/sparse/term.h"
 
@@ -31,13 +32,15 @@ void term_new_basis(const term *self, const row_index *locations, const predicti
                     double *out);
 
 /* For joint predictions, the new anchors extend Vecchia's order, each conditioned on locations and
- * on earlier new anchors. They are numbered after the locations, and the map has no `error`. */
+ * on earlier new anchors. They are numbered after the locations, and the map has no `error`. With
+ * many inputs they are conditioned on locations alone, and their `errors` are correlated. */
 typedef struct {
   new_map map;
   cliques sets;
   const double *columns;
+  error_correlation errors;
 } term_extension;
 
-term_extension term_extend(const term_search *search, points x, int reach);
+term_extension term_extend(const term_search *search, const prediction *request);
 
 #endif
