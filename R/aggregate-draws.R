@@ -8,6 +8,25 @@ least_shared_values <- 2e7
 # Rows of a group at which shifts are predicted. Their mean errs by under 5% of one row's shift.
 shift_sample <- 500L
 
+#' The errors and intervals of the groups, from draws at every row
+#'
+#' @inheritParams aggregate_draws
+#' @inheritParams gp_aggregate
+#' @return A list of the `draws`, the standard `error`s, and a matrix of the intervals' `ends`.
+#' @noRd
+drawn_results <- function(job, n_draws, level) {
+  drawn <- aggregate_draws(job, n_draws)
+  quantiles <- function(draws, at) t(apply(draws, 1L, stats::quantile, at, TRUE, FALSE))
+  # The standard deviation of a skewed total would be set by its few largest draws.
+  error <- if (is.null(job$summary$fun)) {
+    c(quantiles(drawn$plain, stats::pnorm(c(-1, 1))) %*% c(-1, 1)) / 2
+  } else {
+    apply(drawn$plain, 1L, stats::sd)
+  }
+  ends <- quantiles(drawn$wide, (1 + c(-level, level)) / 2)
+  list(draws = drawn$plain, error = error, ends = ends)
+}
+
 #' @param job List of the `parts` from `fit_sampler()`, the `summary` from `group_summary()`, the
 #'   `type` and the `tails` from `heavy_tails()`.
 #' @param n_draws Whole number.

@@ -6,13 +6,12 @@ tail_sample <- 20L
 #' The groups whose draws must be stretched to give a normal interval the reach of a t interval
 #'
 #' @inheritParams summarize_groups
-#' @inheritParams group_summary
+#' @param df Numeric vector from `group_df()`.
 #' @inheritParams gp_aggregate
 #' @return For each distinct `stretch`, a `summary` of the groups that it flags in `has_group`. Its
 #'   `used` rows are counted among the points of the whole.
 #' @noRd
-heavy_tails <- function(summary, targets, level) {
-  df <- Reduce(pmin, lapply(without_sides(targets$parts), group_df, summary))
+heavy_tails <- function(summary, df, level) {
   stretch <- round(stats::qt((1 + level) / 2, df) / stats::qnorm((1 + level) / 2), 2L)
   # Less than this is lost in the error of a quantile of the draws, and would double their cost.
   lapply(unique(stretch[which(stretch > 1.02)]), function(value) {

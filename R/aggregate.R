@@ -2,27 +2,28 @@
 #'
 #' Sums the predictions for the rows of `newdata`, in groups: an abundance index by year, the
 #' prevalence in each district, or any other function of a map. Errors in neighbouring rows go
-#' together, so the uncertainty of a sum cannot be had from their standard errors. It comes here
-#' from joint draws, as in [sample_gp_posterior.latentgp()].
+#' together, so the uncertainty of a sum cannot be had from their standard errors.
 #'
 #' The `estimate` of a sum or a mean is that of `predict(type = "response")`, which averages over
 #' what is unknown of the fields. So it needs no correction for bias, and does not depend on the
-#' draws. For a function of your own, it is the mean over the draws.
+#' seed. For a function of your own, it is the mean over joint draws, as in
+#' [sample_gp_posterior.latentgp()], and `std.error` is their standard deviation.
 #'
-#' The interval runs between quantiles of the draws, so it is skewed where the total is. Where few
-#' data inform a group, it is widened as [predict.latentgp()] widens its own, by a t distribution.
-#' If the data favour a rougher field than the fitted kernel, the draws follow them, and need not
-#' centre on the estimate. The interval is for the expected total, without the noise of new
-#' responses.
+#' The interval is for the expected total, without the noise of new responses, and is skewed where
+#' the total is. Where few data inform a group, it is widened as [predict.latentgp()] widens its
+#' own, by a t distribution. The `std.error` of a sum or a mean is half the distance between its 16%
+#' and 84% quantiles. That is the standard deviation of a symmetric total, and unlike the standard
+#' deviation of a skewed one, it is not set by rare and huge values.
 #'
-#' `std.error` is the standard deviation of the draws. If the interval is nearly symmetric, 1,000
-#' draws give it to about 2%. Under a log link, a group with hardly any counts or far from the data
-#' has a very skewed total. Its few largest draws then set `std.error`, which changes with the seed
-#' and can be far above both `estimate` and `conf.high`. Report the interval for such a group.
+#' Sums and means get these from an expansion in the latent values, which takes about twice as long
+#' as the estimates. It is exact for a Gaussian response in groups of up to 512 rows. Larger groups
+#' are sampled, and their errors change by a few percent with the seed. Draws at every row serve
+#' instead for more than 250 groups, for grades and three or more classes, with `dispformula` or
+#' `ziformula`, and where the fields are too vague for the expansion.
 #'
-#' Draws are summed as they are made, so memory does not grow with their number. A long job shows
-#' its progress in interactive use. Large sums and means run on your future plan, with the same
-#' result: see [latentgp_parallel].
+#' Those draws are summed as they are made, so memory does not grow with their number. A long job
+#' shows its progress in interactive use. Large sums and means run on your future plan, with the
+#' same result: see [latentgp_parallel].
 #'
 #' @param fit A fit from [latentgp()].
 #' @param newdata Data frame or raster as in [predict.latentgp()], or `NULL` for the fitted rows.
@@ -95,16 +96,24 @@ gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c
   })
   expected <- if (is.null(summary$fun)) expected_values(targets, type)
   on_link <- type == "link" || is_linear_response(object)
-  job <- list(
-    parts = fit_sampler(targets, surrogate_rows(summary, expected, on_link)), summary = summary,
-    type = type, tails = heavy_tails(summary, targets, level)
-  )
-  drawn <- with_seed(seed, aggregate_draws(job, n_draws))
-  estimate <- if (is.null(expected)) rowMeans(drawn$plain) else summarize_groups(summary, expected)
-  ends <- apply(drawn$wide, 1L, stats::quantile, (1 + c(-level, level)) / 2, TRUE, FALSE)
-  new_aggregate(groups, main_part(object)$response$levels, drawn$plain, list(
-    estimate = c(estimate), std.error = apply(drawn$plain, 1L, stats::sd), conf.low = ends[1L, ],
-    conf.high = ends[2L, ]
+  df <- Reduce(pmin, lapply(without_sides(targets$parts), group_df, summary))
+  estimate <- if (!is.null(expected)) c(summarize_groups(summary, expected))
+  found <- with_seed(seed, {
+    totals <- if (is_expandable(summary, targets, expected)) {
+      expanded_totals(summary, targets, expected, on_link)
+    }
+    if (is.null(totals)) {
+      drawn_results(n_draws = n_draws, level = level, list(
+        parts = fit_sampler(targets, surrogate_rows(summary, expected, on_link)), summary = summary,
+        type = type, tails = heavy_tails(summary, df, level)
+      ))
+    } else {
+      expanded_results(totals, estimate, df, level, n_draws)
+    }
+  })
+  new_aggregate(groups, main_part(object)$response$levels, found$draws, list(
+    estimate = if (is.null(estimate)) rowMeans(found$draws) else estimate,
+    std.error = found$error, conf.low = found$ends[, 1L], conf.high = found$ends[, 2L]
   ))
 }
 

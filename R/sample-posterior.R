@@ -229,8 +229,8 @@ normal_sampler <- function(model, x, jitter, source_of, integrate) {
 #'   variance, as the mean of a nonlinear function needs.
 #' @noRd
 with_sampler <- function(sampler, action, centred = TRUE) {
-  with_normal_sampler(sampler, function(mean, own) {
-    with_normal_sampler(sampler[["rival"]], function(rival_mean, rival) {
+  with_normal_sampler(sampler, function(mean, own, times) {
+    with_normal_sampler(sampler[["rival"]], function(rival_mean, rival, times) {
       action(function(count) {
         is_rival <- if (is.null(rival)) FALSE else stats::runif(count) < sampler$rival$share
         if (any(is_rival)) {
@@ -249,28 +249,38 @@ with_sampler <- function(sampler, action, centred = TRUE) {
   })
 }
 
-#' Run `action(mean, draw)`, where `draw(count)` gives a matrix of draws about that mean
+#' Run `action(mean, draw, times)`
 #'
-#' @param sampler List from `normal_sampler()`, or `NULL` to pass `NULL` for both.
+#' `draw(count)` gives a matrix of draws about that mean, and `times(columns)` multiplies a matrix
+#' by their covariance.
+#'
+#' @param sampler List from `normal_sampler()`, or `NULL` to pass `NULL` for all.
 #' @param action Function.
 #' @noRd
 with_normal_sampler <- function(sampler, action) {
+  if (is.null(sampler)) {
+    return(action(NULL, NULL, NULL))
+  }
   if (!is.null(sampler[["loadings"]])) {
-    return(action(sampler$mean, function(count) anchored_draws(sampler, count)))
+    return(action(sampler$mean, function(count) anchored_draws(sampler, count), function(columns) {
+      crossprod(sampler$loadings, sampler$loadings %*% columns) + sampler$sd^2 * columns
+    }))
   }
   source <- sampler[["source"]]
   if (is.null(source)) {
-    return(action(sampler$mean, if (!is.null(sampler)) {
-      function(count) normal_draws(sampler$mean, NULL, sampler$root, count)$latent
-    }))
+    draw <- function(count) normal_draws(sampler$mean, NULL, sampler$root, count)$latent
+    return(action(sampler$mean, draw, function(columns) sampler$covariance %*% columns))
   }
   with_fitted_session(source, integrate = sampler$integrate, function(session) {
     mean <- session_posterior(session, source, sampler$x, variance = FALSE, sampler = TRUE)$mean
     if (!is.null(sampler[["mean"]])) mean <- sampler$mean
-    action(mean, function(count) {
+    draw <- function(count) {
       latent <- mean + session_draws(session, count)
       check_computed(sum(latent), "A draw")
       latent
+    }
+    action(mean, draw, function(columns) {
+      .Call(ffi_session_covariance_times, session$handle, columns)
     })
   })
 }

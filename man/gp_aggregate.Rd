@@ -74,28 +74,29 @@ differences or ratios between groups, before reordering the rows.
 \description{
 Sums the predictions for the rows of \code{newdata}, in groups: an abundance index by year, the
 prevalence in each district, or any other function of a map. Errors in neighbouring rows go
-together, so the uncertainty of a sum cannot be had from their standard errors. It comes here
-from joint draws, as in \code{\link[=sample_gp_posterior.latentgp]{sample_gp_posterior.latentgp()}}.
+together, so the uncertainty of a sum cannot be had from their standard errors.
 }
 \details{
 The \code{estimate} of a sum or a mean is that of \code{predict(type = "response")}, which averages over
 what is unknown of the fields. So it needs no correction for bias, and does not depend on the
-draws. For a function of your own, it is the mean over the draws.
+seed. For a function of your own, it is the mean over joint draws, as in
+\code{\link[=sample_gp_posterior.latentgp]{sample_gp_posterior.latentgp()}}, and \code{std.error} is their standard deviation.
 
-The interval runs between quantiles of the draws, so it is skewed where the total is. Where few
-data inform a group, it is widened as \code{\link[=predict.latentgp]{predict.latentgp()}} widens its own, by a t distribution.
-If the data favour a rougher field than the fitted kernel, the draws follow them, and need not
-centre on the estimate. The interval is for the expected total, without the noise of new
-responses.
+The interval is for the expected total, without the noise of new responses, and is skewed where
+the total is. Where few data inform a group, it is widened as \code{\link[=predict.latentgp]{predict.latentgp()}} widens its
+own, by a t distribution. The \code{std.error} of a sum or a mean is half the distance between its 16\%
+and 84\% quantiles. That is the standard deviation of a symmetric total, and unlike the standard
+deviation of a skewed one, it is not set by rare and huge values.
 
-\code{std.error} is the standard deviation of the draws. If the interval is nearly symmetric, 1,000
-draws give it to about 2\%. Under a log link, a group with hardly any counts or far from the data
-has a very skewed total. Its few largest draws then set \code{std.error}, which changes with the seed
-and can be far above both \code{estimate} and \code{conf.high}. Report the interval for such a group.
+Sums and means get these from an expansion in the latent values, which takes about twice as long
+as the estimates. It is exact for a Gaussian response in groups of up to 512 rows. Larger groups
+are sampled, and their errors change by a few percent with the seed. Draws at every row serve
+instead for more than 250 groups, for grades and three or more classes, with \code{dispformula} or
+\code{ziformula}, and where the fields are too vague for the expansion.
 
-Draws are summed as they are made, so memory does not grow with their number. A long job shows
-its progress in interactive use. Large sums and means run on your future plan, with the same
-result: see \link{latentgp_parallel}.
+Those draws are summed as they are made, so memory does not grow with their number. A long job
+shows its progress in interactive use. Large sums and means run on your future plan, with the
+same result: see \link{latentgp_parallel}.
 }
 \section{Stability}{
 

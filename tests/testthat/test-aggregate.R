@@ -22,18 +22,18 @@ test_that("a Gaussian total is that of universal kriging, on both back ends", {
       z ~ gp(x, y, sd = 1, length_scale = 0.4), d,
       fixed = c(noise_variance = 0.2), approximation = backend
     )
-    found <- gp_aggregate(fit, grid, weights = area, n_draws = 3000, seed = 1)
+    found <- gp_aggregate(fit, grid, weights = area)
     expect_equal(found$estimate, total, tolerance = 1e-4)
-    expect_equal(found$std.error, sd, tolerance = 0.05) # four errors of 3,000 draws
-    expect_equal(c(found$conf.low, found$conf.high) - total, c(-1.96, 1.96) * sd, tolerance = 0.06)
+    expect_equal(found$std.error, sd, tolerance = 1e-3)
+    expect_equal(c(found$conf.low, found$conf.high) - total, c(-1.96, 1.96) * sd, tolerance = 1e-3)
   }
 })
 
 test_that("the mean of a linear model has its t interval", {
   d <- cars[1:8 * 6, ]
-  found <- gp_aggregate(latentgp(dist ~ speed, d), fun = "mean", n_draws = 20000, seed = 1)
+  found <- gp_aggregate(latentgp(dist ~ speed, d), fun = "mean")
   wanted <- predict(lm(dist ~ speed, d), data.frame(speed = mean(d$speed)), interval = "confidence")
-  expect_equal(unlist(found[-2L], use.names = FALSE), c(wanted), tolerance = 0.02)
+  expect_equal(unlist(found[-2L], use.names = FALSE), c(wanted), tolerance = 1e-5)
 })
 
 test_that("sums, means and functions of counts agree with predict() and with each other", {
@@ -46,19 +46,46 @@ test_that("sums, means and functions of counts agree with predict() and with eac
   expect_equal(sums$estimate, c(rowsum(grid$x * predict(fit, grid, "response"), grid$year)))
   expect_lt(max(abs(rowMeans(attr(sums, "draws")) - sums$estimate) / sums$std.error), 0.25)
   expect_equal(aggregate(fun = mean)$std.error, sums$std.error / sum(grid$x / 2))
-  # A function of the user's takes every row's own shifts, and not a sample of them.
+  # A function of the user's has draws at every row. 300 of them give a spread to 4%.
   own <- aggregate(fun = function(values, weights) sum(values * weights))
-  expect_equal(attr(own, "draws"), attr(sums, "draws"), tolerance = 0.005)
+  expect_equal(own$std.error, sums$std.error, tolerance = 0.12)
+  ratio_sd <- function(totals) sd(diff(log(attr(totals, "draws"))))
+  expect_equal(ratio_sd(own), ratio_sd(sums), tolerance = 0.15)
 
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())
   expect_identical(plot(sums, log = "y")[[1L]]$upper, sums$conf.high)
 })
 
+test_that("a large group's sample gives the error of the whole", {
+  fit <- quiet_fit(z ~ gp(x, y), trawls(), approximation = "dense")
+  grid <- expand.grid(x = 1:30 / 20, y = 1:30 / 25)
+  exact <- sqrt(c(grid$x %*% predict(fit, grid, cov.fit = TRUE)$cov.fit %*% grid$x))
+  expect_equal(gp_aggregate(fit, grid, weights = x, seed = 1)$std.error, exact, tolerance = 0.08)
+})
+
+test_that("skewed totals have the quantiles of lognormal sums, however vague the rows are", {
+  d <- data.frame(g = gl(5L, 20L), y = rep(c(1, 3), 50L))
+  new <- data.frame(g = factor(6:45), zone = rep(1:2, c(1L, 39L)))
+  # The largest variance is beyond the expansion.
+  for (spread in c(0.5, 1.2, 2.5)) {
+    fit <- latentgp(y ~ 0 + (1 | g), d, poisson(), fixed = c(variance = spread^2), reml = FALSE)
+    found <- gp_aggregate(fit, new, ~zone, level = 0.9, n_draws = 4000L, seed = 1)
+    totals <- with_seed(1, rowsum(matrix(exp(rnorm(40 * 1e4, 0, spread)), 40L), new$zone))
+    wanted <- apply(totals, 1L, quantile, c(0.05, 0.95, pnorm(c(-1, 1))), names = FALSE)
+    ends <- rbind(found$conf.low, found$conf.high)
+    expect_lt(max(abs(log(ends / wanted[1:2, ])) / rep(diff(log(wanted[1:2, ])), each = 2L)), 0.08)
+    expect_lt(max(abs(2 * found$std.error / diff(wanted[3:4, ]) - 1)), 0.15)
+  }
+})
+
 test_that("hurdle models and classes have totals", {
   d <- transform(trawls(), kind = cut(z, 3L, c("low", "mid", "high")))
   fit <- quiet_fit(catch ~ gp(x), d, "hurdle_poisson")
-  expect_equal(gp_aggregate(fit, d, n_draws = 16)$estimate, sum(predict(fit, d)))
+  total <- gp_aggregate(fit, d, seed = 1)
+  expect_equal(total$estimate, sum(predict(fit, d)))
+  drawn <- gp_aggregate(fit, d, fun = function(values) sum(values), seed = 1)
+  expect_equal(total$std.error, drawn$std.error, tolerance = 0.1)
   fit <- quiet_fit(kind ~ x + y, d)
   shares <- gp_aggregate(fit, d, ~year, fun = "mean", seed = 1)
   expect_identical(as.character(shares$class), rep(levels(d$kind), each = 2L))
@@ -109,9 +136,9 @@ test_that("each group has the t interval of its own rows, whatever the other gro
   fit <- latentgp(y ~ (1 | g), d)
   for (levels in list(c("1", "2", "new"), c("1", "new", "other"))) {
     new <- data.frame(g = levels)
-    found <- gp_aggregate(fit, new, by = ~g, n_draws = 20000L, seed = 1)
+    found <- gp_aggregate(fit, new, by = ~g)
     expected <- predict(fit, new, interval = "confidence")
     ratios <- (found$conf.high - found$conf.low) / (expected[, "upr"] - expected[, "lwr"])
-    expect_lt(max(abs(ratios - 1)), 0.03)
+    expect_lt(max(abs(ratios - 1)), 0.005)
   }
 })

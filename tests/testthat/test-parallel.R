@@ -20,7 +20,8 @@ test_that("two workers share the threads, and give the results of one process", 
   }
   alone <- work()
   curve <- latentgp(count ~ gp(east), data, approximation = "sparse")
-  total <- gp_aggregate(curve, grid, seed = 1)
+  strips <- cbind(grid, strip = seq_len(nrow(grid)) %% 300L) # too many to do without draws
+  total <- gp_aggregate(curve, strips, ~strip, seed = 1)
   expect_identical(prediction_workers(fits[[1L]]$gp, nrow(grid)), 1L)
 
   plan <- future::plan("multisession", workers = 2L)
@@ -28,7 +29,7 @@ test_that("two workers share the threads, and give the results of one process", 
   expect_equal(prediction_workers(fits[[1L]]$gp, nrow(grid)), 2L)
   expect_identical(prediction_workers(fits[[1L]]$gp, 1000L), 1L)
   expect_equal(work(), alone, tolerance = 1e-8)
-  expect_equal(gp_aggregate(curve, grid, seed = 1), total, tolerance = 1e-8)
+  expect_equal(gp_aggregate(curve, strips, ~strip, seed = 1), total, tolerance = 1e-8)
 
   before <- options(latentgp.threads = 2L)
   on.exit(options(before), add = TRUE)
