@@ -127,12 +127,12 @@ moved_inputs <- function(part, data) {
   x[padding_rows(inputs$complete), , drop = FALSE]
 }
 
-#' The posterior of f(b) - c f(a) at a part's pairs, with all that is in doubt
+#' The posterior of f(b) - c f(a) at a part's pairs, with all its uncertainty
 #'
 #' @inheritParams moved_inputs
 #' @inheritParams read_differences
 #' @param uncertain Flag: whether more than the mean is needed.
-#' @param with_factor Flag: whether the doubt is that of the latent value plus `log_factor()`.
+#' @param with_factor Flag: whether the variance is that of the latent value plus `log_factor()`.
 #' @noRd
 difference_posterior <- function(part, subtract, uncertain, with_factor = FALSE) {
   latent <- pair_posterior(part$model, part$x, subtract, uncertain, integrate = TRUE)

@@ -72,5 +72,6 @@ without_noise_warning <- function(warnings, object) {
   if (!smooth || !is.null(object$gp$optimization[["lower"]])) {
     return(warnings)
   }
-  Filter(function(found) !is_one_of(found[["at_bound"]], paste(noise_paths, "(lower)")), warnings)
+  noise_free <- bound_labels(noise_paths, "lower")
+  Filter(function(found) !is_one_of(found[["at_bound"]], noise_free), warnings)
 }

@@ -25,7 +25,7 @@ fitted_parameters <- function(object) {
   search <- model$optimization
   status <- ifelse(table$path %in% search$fixed, "held", "")
   for (side in c("lower", "upper")) {
-    status[sprintf("%s (%s)", table$path, side) %in% search$at_bound] <- side
+    status[bound_labels(table$path, side) %in% search$at_bound] <- side
   }
   table$status <- status
   is_shape <- !table$kind %in% amplitude_units & status != "held"
@@ -63,8 +63,6 @@ fit_notes <- function(object, table) {
     if (!is.null(object$gp$optimization[[table$status[i]]]) || is.null(meaning)) {
       return(paste0("The ", names[i], " is at its ", table$status[i], " limit."))
     }
-    meaning <- sub("in `mean`", "among the linear terms", meaning)
-    meaning <- sub("that part of the kernel", "the term", meaning)
     paste0("The ", names[i], " is at its ", table$status[i], " limit: ", meaning, ".")
   }, "")
   vague <- names[which(table$link == "log" & table[["upper"]] > 1000 * table[["lower"]] &

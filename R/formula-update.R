@@ -11,7 +11,7 @@
 #' and the effects of groups, new ones included, are those of the new data. Give all the data, and
 #' not only the new rows.
 #'
-#' The doubt about the frozen parameters stays what it was, so errors are a little large once the
+#' The uncertainty of the frozen parameters stays what it was, so errors are a little large once the
 #' data have grown much. [logLik()] is at those parameters, and so below its maximum. With
 #' `dispformula` or `ziformula`, the frozen parameters count as known.
 #'

@@ -3,7 +3,7 @@
 #' Takes turns between two exact models with given kernels: one of the responses, and one of the
 #' logarithm of their noise variance. The estimated noise is then treated as known. For new work,
 #' prefer the [`dispformula`][latentgp_predictors] of [latentgp()], which learns both kernels and
-#' allows for the doubt about the noise: `latentgp(y ~ gp(x), data, dispformula = ~ gp(x))`.
+#' allows for the noise's uncertainty: `latentgp(y ~ gp(x), data, dispformula = ~ gp(x))`.
 #'
 #' If a normal error has variance \eqn{s}, the logarithm of its square has mean
 #' \eqn{\log s + \psi(1/2) + \log 2} and variance \eqn{\pi^2 / 2}. Each turn takes the leave-one-out

@@ -1,6 +1,6 @@
 # Predicting a model's random part without its mean.
 
-#' The posterior of the kernel's function, or of its `predicted_summands`, with all that is in doubt
+#' The posterior of the kernel's function, or of its `predicted_summands`, with all its uncertainty
 #'
 #' No coefficient acts here, not even the intercept, though their errors still reach the function.
 #'

@@ -36,7 +36,7 @@ predictor_at <- function(part, x, exclude = NULL) {
   )
 }
 
-#' Add to a part's latent `variance` the doubt that it shares with the mean; see `finish_part()`
+#' Add to a part's latent `variance` the part that it shares with the mean; see `finish_part()`
 #'
 #' @param latent List with a `variance`.
 #' @param part Any fit.

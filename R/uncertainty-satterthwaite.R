@@ -30,7 +30,7 @@ close_points <- function(model, paths, curvature) {
 #' The Cholesky factors of the coefficients' precision under other parameters
 #'
 #' A latent model keeps its working weights. Near separation, a new fit would scale the coefficients
-#' with their errors, and that would be mistaken for doubt about their ratio.
+#' with their errors, and that would be mistaken for uncertainty in their ratio.
 #'
 #' @inheritParams close_points
 #' @param fitted List from `fitted_search()`.

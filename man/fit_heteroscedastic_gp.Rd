@@ -81,7 +81,7 @@ refuses it.
 Takes turns between two exact models with given kernels: one of the responses, and one of the
 logarithm of their noise variance. The estimated noise is then treated as known. For new work,
 prefer the \code{\link[=latentgp_predictors]{dispformula}} of \code{\link[=latentgp]{latentgp()}}, which learns both kernels and
-allows for the doubt about the noise: \code{latentgp(y ~ gp(x), data, dispformula = ~ gp(x))}.
+allows for the noise's uncertainty: \code{latentgp(y ~ gp(x), data, dispformula = ~ gp(x))}.
 }
 \details{
 If a normal error has variance \eqn{s}, the logarithm of its square has mean

@@ -33,7 +33,7 @@ family's parameters stay as they are, and so do the scalings of the inputs. Coef
 and the effects of groups, new ones included, are those of the new data. Give all the data, and
 not only the new rows.
 
-The doubt about the frozen parameters stays what it was, so errors are a little large once the
+The uncertainty of the frozen parameters stays what it was, so errors are a little large once the
 data have grown much. \code{\link[=logLik]{logLik()}} is at those parameters, and so below its maximum. With
 \code{dispformula} or \code{ziformula}, the frozen parameters count as known.
 }
