@@ -60,6 +60,9 @@ linear_design <- function(object, frame) {
   }
   attr(frame, "terms") <- linear
   check_design_memory(linear, frame)
+  if (!is.null(object$contrasts) && !is.list(object$contrasts)) {
+    refuse("`contrasts` must be a list named by factor, as in `list(soil = \"contr.sum\")`.")
+  }
   design <- with_cause(
     stats::model.matrix(linear, frame, object$contrasts),
     c("The linear terms of ", the_formula, " cannot be built")

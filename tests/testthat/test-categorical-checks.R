@@ -50,9 +50,9 @@ test_that("scores follow their definitions, and match classes by label", {
     c(n = 2, log_loss = -log(0.21) / 2, brier_score = 0.5, accuracy = 0.5, ece = 0.45)
   )
   expect_output(print(scores), "2 responses in 3 classes")
-  expect_error(gp_classification_scores(c("a", "z"), probability), "z")
-  expect_error(gp_classification_scores(c("a", "b"), 2 * probability), "rowSums")
-  expect_error(gp_classification_scores(c("a", "b"), unname(probability)), "column names")
+  expect_gp_error(gp_classification_scores(c("a", "z"), probability), "z")
+  expect_gp_error(gp_classification_scores(c("a", "b"), 2 * probability), "rowSums")
+  expect_gp_error(gp_classification_scores(c("a", "b"), unname(probability)), "column names")
 
   data <- three_classes()
   model <- fit_classes(data)

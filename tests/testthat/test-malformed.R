@@ -27,6 +27,23 @@ test_that("a required argument that is left out is refused", {
   }
 })
 
+test_that("an environment is refused as any argument that a call reads", {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  # The generics' own arguments, and those that these calls have no use for.
+  unread <- c("trace", "row.names", "optional", "env", "n_inducing", "seed", "na.action")
+  accepted <- character()
+  for (case in cases[!duplicated(vapply(cases, `[[`, "", "name"))]) {
+    names <- names(formals(case$fun))
+    for (name in setdiff(if (is.null(case$class)) names else names[-1L], c("...", unread))) {
+      spoilt <- case
+      spoilt$arguments[[name]] <- list2env(list(a = 1))
+      if (case_outcome(spoilt) != "refused") accepted <- c(accepted, paste(case$name, name))
+    }
+  }
+  expect_identical(accepted, character())
+})
+
 test_that("malformed calls and damaged objects end in a classed error or a valid result", {
   count <- as.integer(Sys.getenv("LATENTGP_MALFORMED_CASES", "800"))
   results <- run_malformed(cases, seq_len(count))

@@ -39,7 +39,7 @@ test_that("sparse estimates are within a small loss of the dense ones, in any un
   sparse <- learn(x, y, approximation = sparse_approximation())
   at_sparse <- fit_gp(x, y, sparse$kernel, sparse$noise_variance, mean)
   expect_lt(log_marginal_likelihood(dense) - log_marginal_likelihood(at_sparse), 0.05)
-  expect_lt(abs(log_marginal_likelihood(sparse) - log_marginal_likelihood(dense)), 1)
+  expect_lt(abs(log_marginal_likelihood(sparse) - log_marginal_likelihood(dense)), 0.5)
 
   rescaled <- learn(1e5 * x + 1e9, 1e-4 * y, approximation = sparse_approximation())
   expected <- sparse$optimization$optimized_parameters * c(1e-8, 1e5, 1e5, 1e-8)
