@@ -13,7 +13,8 @@
 #'
 #' @param object A fit from [latentgp()].
 #' @param scope The terms to drop, as a formula or as labels. Left out, they are the `gp()` and
-#'   random terms, and the linear terms that are not part of an interaction.
+#'   random terms, and the linear terms that are not part of an interaction. Those of a
+#'   `dispformula` or a `ziformula` are among them, with labels such as `"dispformula: age"`.
 #' @param test String: `"none"`; `"Chisq"` or `"LRT"` for likelihood-ratio tests; or `"F"` for
 #'   Wald tests of the linear terms, as in [summary.latentgp()].
 #' @param k Non-negative number: the penalty for each parameter in `AIC`. Use `log(nobs(object))`
@@ -44,9 +45,9 @@ drop1.latentgp <- function(object, scope, test = c("none", "Chisq", "LRT", "F"),
     )
   }
   labels <- if (missing(scope)) {
-    c(stats::drop.scope(object$terms), names(object$fields))
+    labels_in_all(object, droppable_terms)
   } else {
-    scope_terms(object, scope)
+    scope_terms(object, scope, labels_in_all(object, term_labels))
   }
   is_ml <- object$treatment == "ml" && is.null(object[["frozen"]])
   likelihoods <- c(
@@ -60,6 +61,41 @@ drop1.latentgp <- function(object, scope, test = c("none", "Chisq", "LRT", "F"),
     "\nModel:", deparse1(object$formula)
   )
   structure(table, heading = heading, class = c("anova", "data.frame"))
+}
+
+#' The terms that no other term contains
+#'
+#' @inheritParams drop1.latentgp
+#' @noRd
+droppable_terms <- function(object) {
+  c(stats::drop.scope(object$terms), names(object$fields))
+}
+
+#' The labels of some terms of the mean, and then of those in any other formulas
+#'
+#' @inheritParams drop1.latentgp
+#' @param labels_of Function that gives the labels of one formula's fit.
+#' @noRd
+labels_in_all <- function(object, labels_of) {
+  parts <- object[["parts"]]
+  own <- function(name) sprintf("%sformula: %s", name, labels_of(parts[[name]]))
+  c(labels_of(object), unlist(lapply(names(parts), own)))
+}
+
+#' Find the formula that has a term
+#'
+#' @inheritParams likelihood_without
+#' @return A list: the `name` of the part, or `NULL` for the mean; its `fit`; and the `label` there.
+#' @noRd
+locate_term <- function(label, object) {
+  for (name in names(object[["parts"]])) {
+    prefix <- paste0(name, "formula: ")
+    if (isTRUE(startsWith(as.character(label), prefix))) {
+      own <- substring(label, nchar(prefix) + 1L)
+      return(list(name = name, fit = object$parts[[name]], label = own))
+    }
+  }
+  list(fit = object, label = label)
 }
 
 #' The table of `drop1()` or `add1()`
@@ -106,9 +142,30 @@ scope_terms <- function(object, scope, labels = term_labels(object)) {
 #' @return A `logLik` object.
 #' @noRd
 likelihood_without <- function(label, object) {
-  design <- linear_design(object, object$model)
-  kept <- !object$assign %in% match(label, attr(object$terms, "term.labels"))
+  found <- locate_term(label, object)
+  smaller <- without_term(object, if (is.null(found$name)) label)
+  for (name in names(object[["parts"]])) {
+    own <- if (identical(name, found$name)) found$label
+    smaller$parts[[name]] <- without_term(object$parts[[name]], own)
+    smaller$parts[[name]]$treatment <- "ml"
+  }
+  design <- linear_design(object, object$model)[, !smaller$left_out, drop = FALSE]
+  suppressWarnings(
+    fit_estimable(
+      smaller, design, estimate_coefficients("ml"), carried_settings(object, smaller)
+    )$log_likelihood,
+    classes = "gaussianprocesses_bound_warning"
+  )
+}
+
+#' Describe one formula's model without a term
+#'
+#' @inheritParams likelihood_without
+#' @return The fit, in which `left_out` flags the columns of the linear design that go.
+#' @noRd
+without_term <- function(object, label) {
   smaller <- object
+  smaller$left_out <- object$assign %in% match(label, attr(object$terms, "term.labels"))
   smaller$fields <- place_fields(object$fields[!names(object$fields) %in% label])
   smaller["parameters"] <- list(field_parameters(smaller$fields))
   smaller$posterior <- object$posterior && length(smaller$fields) > 0L
@@ -118,13 +175,7 @@ likelihood_without <- function(label, object) {
     same_kernel <- length(smaller$fields) == length(object$fields)
     smaller$approximation <- if (same_kernel) object$gp$approximation else sparse_approximation()
   }
-  suppressWarnings(
-    fit_estimable(
-      smaller, design[, kept, drop = FALSE], estimate_coefficients("ml"),
-      carried_settings(object, smaller)
-    )$log_likelihood,
-    classes = "gaussianprocesses_bound_warning"
-  )
+  smaller
 }
 
 #' The settings that shaped a fit, under the paths of a model with fewer fields
@@ -161,14 +212,19 @@ carried_settings <- function(object, smaller) {
 #' @return A data frame of the denominator's degrees of freedom, the statistic and its p-value.
 #' @noRd
 f_tests <- function(object, labels, lost) {
-  errors <- coefficient_errors(object)
-  estimate <- stats::coef(object$gp)
   tests <- matrix(NA_real_, length(labels) + 1L, 3L)
-  for (i in seq_along(labels)) {
-    own <- which(rep_len(term_coefficients(object, labels[i]), length(estimate))) # in each class
-    # If an aliased column takes the term's place, setting its coefficients to 0 tests nothing.
-    if (length(own) == 0L || length(own) != lost[i]) next
-    tests[i + 1L, ] <- f_test(errors, estimate, diag(length(estimate))[own, , drop = FALSE])
+  terms <- lapply(labels, locate_term, object)
+  for (rows in split(seq_along(terms), vapply(terms, function(term) toString(term$name), ""))) {
+    fit <- terms[[rows[1L]]]$fit
+    errors <- coefficient_errors(fit)
+    estimate <- stats::coef(fit$gp)
+    for (i in rows) {
+      # The term has these coefficients in each class.
+      own <- which(rep_len(term_coefficients(fit, terms[[i]]$label), length(estimate)))
+      # If an aliased column takes the term's place, setting its coefficients to 0 tests nothing.
+      if (length(own) == 0L || length(own) != lost[i]) next
+      tests[i + 1L, ] <- f_test(errors, estimate, diag(length(estimate))[own, , drop = FALSE])
+    }
   }
   as.data.frame(tests)
 }

@@ -27,11 +27,11 @@ drop1.latentgp_hurdle <- function(object, scope, test = c("none", "Chisq", "LRT"
   test <- check_choice(test, "test", c("none", "Chisq", "LRT", "F"))
   changed <- names(parts)
   if (!is.null(component)) changed <- check_choice(component, "component", changed)
-  own <- lapply(parts, function(part) c(stats::drop.scope(part$terms), names(part$fields)))
+  own <- lapply(parts, labels_in_all, droppable_terms)
   labels <- unique(unlist(own[changed]))
   if (!missing(scope)) {
     whole <- with_all_fields(list(formula = object$formula), parts)
-    own <- lapply(parts, term_labels)
+    own <- lapply(parts, labels_in_all, term_labels)
     labels <- scope_terms(whole, scope, unique(unlist(own[changed])))
   }
   tables <- lapply(stats::setNames(nm = names(parts)), function(name) {

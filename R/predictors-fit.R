@@ -57,6 +57,7 @@ ready_part <- function(part, used) {
   part <- unclass(part)[!names(part) %in% c("gp", "outline", "schema_version", "shared")]
   part[c("used", "method")] <- list(used, "fisher")
   design <- linear_design(part, part$model)[used, , drop = FALSE]
+  design[, part[["left_out"]]] <- 0 # by `drop1()`, whose columns then go as aliased ones do
   part$aliased <- stats::setNames(aliased_columns(design), colnames(design))
   design <- design[, !part$aliased, drop = FALSE]
   part$basis <- part_basis(design)

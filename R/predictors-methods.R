@@ -32,10 +32,9 @@
 #' coefficients take them as known; intervals for the response do not. Quantile residuals leave
 #' each row out of the mean only, so check such a fit with [gp_cross_validate()] too.
 #'
-#' Other methods work as usual. [drop1()] tests the terms of `formula`; for those of the other two,
-#' use `anova(fit, update(fit, dispformula = ~ 1))`. [simulate()] draws their `gp()` and random
-#' terms as it does those of the mean. With a `dispformula`, [sigma()] is `NA`, and deviance and
-#' Pearson residuals are divided by the root of each row's dispersion.
+#' Other methods work as usual. [drop1()] tests the terms of every formula, and [simulate()] draws
+#' their `gp()` and random terms. With a `dispformula`, [sigma()] is `NA`, and deviance and Pearson
+#' residuals are divided by the root of each row's dispersion.
 #'
 #' @param object,x A fit from [latentgp()] with a `dispformula` or a `ziformula`.
 #' @param component String: `"cond"` for `formula`, `"disp"` or `"zi"`. `NULL` stands for all. The

@@ -18,7 +18,8 @@
 \item{object}{A fit from \code{\link[=latentgp]{latentgp()}}.}
 
 \item{scope}{The terms to drop, as a formula or as labels. Left out, they are the \code{gp()} and
-random terms, and the linear terms that are not part of an interaction.}
+random terms, and the linear terms that are not part of an interaction. Those of a
+\code{dispformula} or a \code{ziformula} are among them, with labels such as \code{"dispformula: age"}.}
 
 \item{test}{String: \code{"none"}; \code{"Chisq"} or \code{"LRT"} for likelihood-ratio tests; or \code{"F"} for
 Wald tests of the linear terms, as in \code{\link[=summary.latentgp]{summary.latentgp()}}.}

@@ -95,10 +95,9 @@ predicted from the other rows. \code{\link[=logLik]{logLik()}} integrates them o
 coefficients take them as known; intervals for the response do not. Quantile residuals leave
 each row out of the mean only, so check such a fit with \code{\link[=gp_cross_validate]{gp_cross_validate()}} too.
 
-Other methods work as usual. \code{\link[=drop1]{drop1()}} tests the terms of \code{formula}; for those of the other two,
-use \code{anova(fit, update(fit, dispformula = ~ 1))}. \code{\link[=simulate]{simulate()}} draws their \code{gp()} and random
-terms as it does those of the mean. With a \code{dispformula}, \code{\link[=sigma]{sigma()}} is \code{NA}, and deviance and
-Pearson residuals are divided by the root of each row's dispersion.
+Other methods work as usual. \code{\link[=drop1]{drop1()}} tests the terms of every formula, and \code{\link[=simulate]{simulate()}} draws
+their \code{gp()} and random terms. With a \code{dispformula}, \code{\link[=sigma]{sigma()}} is \code{NA}, and deviance and Pearson
+residuals are divided by the root of each row's dispersion.
 }
 
 \section{Stability}{

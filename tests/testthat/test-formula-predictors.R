@@ -212,6 +212,20 @@ test_that("known standard errors give a meta-analysis, and none an interpolation
   expect_gp_error(latentgp(fish ~ 1, d, poisson(), se = w), "`family`")
 })
 
+test_that("drop1() tests the terms of every formula, as fits without them do", {
+  fit <- latentgp(y ~ x, d, dispformula = ~ w + (1 | g), reml = FALSE)
+  table <- drop1(fit, test = "F")
+  expect_identical(rownames(table), c("<none>", "x", "dispformula: w", "dispformula: (1 | g)"))
+  smaller <- c(logLik(update(fit, dispformula = ~ (1 | g))), logLik(update(fit, dispformula = ~w)))
+  expect_equal(table$logLik[3:4], smaller, tolerance = 1e-6)
+  expect_identical(table$Df, c(NA, 1, 1, 1))
+  expect_equal(table[3L, "F value"], coef(summary(fit)$parts$disp)["w", 3L]^2, tolerance = 1e-6)
+
+  delta <- latentgp(catch ~ 1, d, "delta_gamma", dispformula = ~w)
+  dropped <- drop1(delta, "dispformula: w")$logLik[2L]
+  expect_equal(dropped, c(logLik(update(delta, dispformula = ~1))), tolerance = 1e-6)
+})
+
 test_that("formulas that mean nothing are refused", {
   expect_gp_error(latentgp(fish ~ x, d, poisson(), dispformula = ~x), "no dispersion")
   expect_gp_error(latentgp(y ~ x, d, ziformula = ~x), "`ziformula` needs")
