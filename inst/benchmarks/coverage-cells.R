@@ -62,11 +62,21 @@ study_families <- list(
 
 # Models of several parts. Each has its `family`, and names the `formula` that has the mean's
 # term too. Its true predictor is a `level` plus a second effect, of the same kind and size.
-several_parts <- function(family, formula, level, draw, intercept = 0, link = log) {
+# `log_mean` gives that of the responses that are not extra zeros, from their latent value.
+several_parts <- function(family, formula, level, draw, intercept = 0, log_mean = identity) {
   list(
     family = family, formula = formula, level = level, draw = draw, intercept = intercept,
-    link = link, mgcv = NA, glmmTMB = NA
+    log_mean = log_mean, link = log, mgcv = NA, glmmTMB = NA
   )
+}
+# A negative binomial of infinite size is a Poisson.
+zero_chance <- function(f, size) stats::dnbinom(0, size, mu = exp(f))
+positive_counts <- function(size) {
+  function(f) stats::qnbinom(stats::runif(length(f), zero_chance(f, size), 1), size, mu = exp(f))
+}
+count_hurdle <- function(family, size) {
+  log_mean <- function(f) f - log1p(-zero_chance(f, size))
+  several_parts(family, "ziformula", -0.7, with_zeros(positive_counts(size)), 1, log_mean)
 }
 with_zeros <- function(draw) {
   function(f, odds) draw(f) * stats::rbinom(length(f), 1L, stats::plogis(-odds))
@@ -87,11 +97,28 @@ study_families <- c(study_families, list(
   ),
   delta_gamma = several_parts(
     "delta_gamma", "ziformula", -0.7, with_zeros(study_families$gamma$draw)
-  )
+  ),
+  delta_lognormal = several_parts(
+    "delta_lognormal", "ziformula", -0.7, with_zeros(study_families$lognormal$draw),
+    log_mean = function(f) f + 0.7^2 / 2
+  ),
+  hurdle_poisson = count_hurdle("hurdle_poisson", Inf),
+  hurdle_negative_binomial = count_hurdle("hurdle_negative_binomial", 2)
 ))
 study_families$truncated_poisson <- list(
   intercept = 0.5, link = log, mgcv = NA, glmmTMB = NA,
   draw = function(f) stats::qpois(stats::runif(length(f), exp(-exp(f)), 1), exp(f))
+)
+study_families$truncated_negative_binomial <- list(
+  intercept = 1.5, link = log, mgcv = NA, glmmTMB = NA, draw = positive_counts(2)
+)
+# About a third of the concentrations are below the limit of detection.
+study_families$censored_lognormal <- list(
+  family = "lognormal", intercept = 0, link = log, mgcv = NA, glmmTMB = NA,
+  draw = function(f) {
+    y <- study_families$lognormal$draw(f)
+    cbind(ifelse(y > 0.65, y, 0), pmax(y, 0.65))
+  }
 )
 study_families$censored_gaussian <- list(
   intercept = 0.5, link = identity, mgcv = NA, glmmTMB = NA,
@@ -175,7 +202,10 @@ study_cells <- utils::read.table(header = TRUE, colClasses = c(truth = "characte
   zero_inflated_poisson   100      1 matern  0.5
   zero_inflated_poisson   300      2 sine    0.5
   truncated_poisson       100      1 matern  0.7
+  truncated_negative_binomial 100  1 matern  0.7
   censored_gaussian       100      1 matern  1
+  censored_lognormal      100      1 matern  0.7
+  weibull                 100      0 20      0.6
   varying_gaussian         40      1 matern  0.7
   varying_gaussian        100      1 matern  0.7
   varying_gaussian        100      1 matern  0
@@ -186,6 +216,9 @@ study_cells <- utils::read.table(header = TRUE, colClasses = c(truth = "characte
   varying_zeros           200      1 matern  0.7
   varying_zeros           300      0 20      0.7
   delta_gamma             200      1 matern  0.7
+  delta_lognormal         100      1 matern  0.7
+  hurdle_poisson          100      1 matern  0.7
+  hurdle_negative_binomial 100     0 10      0.6
 ")
 rownames(study_cells) <- do.call(paste, c(study_cells, sep = "-"))
 
@@ -209,7 +242,9 @@ simulate_cell <- function(cell) {
   } else {
     rows$part <- family$level + cell$sd * effect()
     rows$y <- family$draw(truth, rows$part)
-    if (family$formula == "ziformula") truth <- truth + stats::plogis(-rows$part, log.p = TRUE)
+    if (family$formula == "ziformula") {
+      truth <- family$log_mean(truth) + stats::plogis(-rows$part, log.p = TRUE)
+    }
   }
   fitted <- seq_len(cell$rows)
   list(data = rows[fitted, ], new = rows[-fitted, ], truth = truth[-fitted])

@@ -40,7 +40,8 @@ fitters <- list(
     if (!is.null(study_families[[cell$family]]$formula)) {
       return(fit_parts(study_families[[cell$family]], formula, data, new))
     }
-    fit <- latentgp::latentgp(formula, data, cell$family)
+    family <- c(study_families[[cell$family]]$family, cell$family)[1L]
+    fit <- latentgp::latentgp(formula, data, family)
     # Only on the scale of the response does the share of extra zeros count.
     type <- if (startsWith(cell$family, "zero")) "response" else "link"
     interval <- stats::predict(fit, new, type, interval = "confidence")
