@@ -10,7 +10,7 @@ fit_without_kernel <- function(problem) {
   problem$method <- "fisher"
   problem$max_iterations <- 100L
   problem$tolerance <- 1e-14
-  problem <- with_layer(problem, TRUE)
+  problem <- with_layer(with_noise_for_all(problem), TRUE)
   with_session(problem, function(session) {
     fit <- session_fit(session, start = likelihood_start(problem$likelihood, problem$data))
     layer <- .Call(ffi_session_coefficients, session$handle)
@@ -24,6 +24,22 @@ fit_without_kernel <- function(problem) {
       }
     )
   })
+}
+
+#' Widen the noise of a censored family, which without a kernel has to explain all the spread
+#'
+#' Under a narrow one, Newton's method crawls down the tails, or finds no density there at all.
+#'
+#' @inheritParams fit_without_kernel
+#' @noRd
+with_noise_for_all <- function(problem) {
+  traits <- likelihood_traits(problem$likelihood)
+  if (traits$takes_censoring) {
+    power <- if (traits$units[[1L]] == "response sd") 1 / 2 else 1
+    problem$observation[1L] <- max(problem$observation[1L], response_scales(problem)$spread^power)
+    problem$likelihood <- update_likelihood_parameters(problem$likelihood, problem$observation)
+  }
+  problem
 }
 
 #' Name the coefficients that run off to infinity
@@ -51,8 +67,8 @@ warn_about_separation <- function(names, way_out = "Give them a prior,") {
   if (length(names) > 0L) {
     warn_gp("separation", c(
       "No finite estimate exists for the coefficient(s) ", format_names(names), ": they separate ",
-      "the classes, or describe a group whose counts are all zero. ", way_out, " such as `",
-      argument = "", "coefficient_prior(0, 4)`."
+      "the classes, or describe a group whose responses are all zero or all censored. ", way_out,
+      " such as `", argument = "", "coefficient_prior(0, 4)`."
     ), coefficients = names)
   }
 }

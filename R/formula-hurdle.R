@@ -95,14 +95,15 @@ fit_hurdle <- function(request, family) {
     own$earlier <- if (is_hurdle(request[["earlier"]])) request$earlier$parts[[name]]
     in_part(fit_request(own), paste("the", name, "part"))
   }
-  presence <- fit_one("presence")
-  if (length(unique(presence$gp$y)) < 2L) {
+  presence <- with_warnings_held(fit_one("presence"))
+  if (length(unique(presence$value$gp$y)) < 2L) {
     refuse(
       "`", deparse1(formula[[2L]]), "` must hold both zeros and positive values for a hurdle ",
       "model. Without zeros, use the family \"", hurdle_families[[family]], "\"."
     )
   }
-  parts <- list(presence = presence, positive = fit_one("positive"))
+  for (condition in presence$warnings) warning(condition)
+  parts <- list(presence = presence$value, positive = fit_one("positive"))
   warn_of_empty_levels(parts$positive, parts$presence$used)
   environment(formula) <- environment(parts$positive$formula)
   call <- request$call

@@ -46,6 +46,8 @@ weak_priors <- function(space, problem) {
       beta_prime_prior(2 * df, 1 / 2, df)
     } else if (unit %in% log_ratio_units) {
       beta_prime_prior(1, 2, 2)
+    } else if (unit == "tweedie dispersion" && any(problem$data$y > 0)) {
+      NULL # its unit depends on the power, so only a flat prior is the same in any unit of y
     } else if (space$positive[i] && is.null(space$choices[[i]])) {
       beta_prime_prior(scale, 1 / 2, 1 / 2) # Jeffreys' prior, if the parameter is odds
     }

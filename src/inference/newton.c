@@ -199,10 +199,13 @@ double newton_find_mode(inference *posterior, newton_problem problem, const doub
   vec_zero(size, posterior->a);
   posterior->report = (iteration_report){0};
   stay(&state);
+  /* A narrow density may underflow at the prior mean, and any finite step from a guess then gains.
+   */
+  if (!isfinite(state.objective)) state.objective = -INFINITY;
+  if (start) step_from_guess(&state, start);
   if (!isfinite(state.objective))
     host_fail("numerical", "The responses have no finite log density at the prior mean. Check that "
                            "`mean` is on the scale of the link, and any `exposure`.");
-  if (start) step_from_guess(&state, start);
   posterior->report.status = iterate(&state);
   factorize(&state);
   take_negligible_step(&state);
