@@ -150,7 +150,7 @@ iterate_noise <- function(session, smoother, start, settings, most) {
   for (iteration in seq_len(most)) {
     session_fit(session, observation = noise)
     alpha <- .Call(ffi_session_gradient, session$handle, FALSE)$mean
-    precision <- .Call(ffi_session_marginals, session$handle)$inverse_diagonal
+    precision <- .Call(ffi_session_precision_diagonal, session$handle, TRUE)
     if (!all(precision > 0)) refuse_lost_variance()
     squares <- pmax((alpha / precision)^2, settings$noise_floor)
     targets <- log(squares) + log(noise * precision) - log_square_mean

@@ -94,30 +94,39 @@ grade_loo_table <- function(model, level) {
 loo_moments <- function(model) {
   # Integrating over a flat prior moves the mean just as estimating the coefficients again would.
   # Whether their uncertainty counts in the variance is decided as for any prediction.
-  marginals <- with_fitted_session(model, integrate = TRUE, function(session) {
-    integrated <- .Call(ffi_session_marginals, session$handle)
+  found <- with_fitted_session(model, integrate = TRUE, function(session) {
+    integrated <- cavity_variances(session, TRUE)
+    is_same <- predicts_with_coefficient_error(model) || is.null(session$problem$layer)
     list(
       integrated = integrated, rows = predictable_rows(session$problem$design, model$weights),
-      predictive = if (predicts_with_coefficient_error(model) || is.null(session$problem$layer)) {
-        integrated
-      } else {
-        .Call(ffi_session_kernel_marginals, session$handle)
-      }
+      predictive = if (is_same) integrated else cavity_variances(session, FALSE)
     )
   })
-  rows <- marginals$rows
-  spread <- function(parts) {
-    ((if (is_latent(model)) parts$variance else 1) / parts$inverse_diagonal)[rows]
-  }
-  integrated <- spread(marginals$integrated)
-  if (!all(is.finite(integrated) & marginals$integrated$inverse_diagonal[rows] > 0)) {
-    refuse_lost_variance()
-  }
+  rows <- found$rows
+  if (!all(is.finite(found$integrated[rows]))) refuse_lost_variance()
   centre <- if (is_latent(model)) model$mode else model$y
   list(
-    rows = rows, mean = centre[rows] - integrated * model$alpha[rows],
-    variance = spread(marginals$predictive)
+    rows = rows, mean = (centre - found$integrated * model$alpha)[rows],
+    variance = found$predictive[rows]
   )
+}
+
+#' The variance of each latent value, or of an exact model's response, given the other rows
+#'
+#' @param session List from `with_fitted_session()`.
+#' @param integrated Flag: whether the coefficients are integrated out, or taken as known.
+#' @return A numeric vector, which is not finite where rounding has lost the variance.
+#' @noRd
+cavity_variances <- function(session, integrated) {
+  if (session$problem$method == "gaussian") {
+    return(1 / pmax(.Call(ffi_session_precision_diagonal, session$handle, integrated), 0))
+  }
+  marginals <- if (integrated) {
+    .Call(ffi_session_marginals, session$handle)
+  } else {
+    .Call(ffi_session_kernel_marginals, session$handle)
+  }
+  marginals$variance / pmax(marginals$inverse_diagonal, 0)
 }
 
 refuse_lost_variance <- function() {
@@ -232,8 +241,10 @@ loo_normal_scores <- function(model, left_out) {
 #' @param model Checked model with one latent function.
 #' @noRd
 leverages <- function(model) {
-  left <- with_fitted_session(model, integrate = TRUE, function(session) {
-    .Call(ffi_session_marginals, session$handle)$inverse_diagonal
+  with_fitted_session(model, integrate = TRUE, function(session) {
+    if (is_latent(model)) {
+      return(1 - .Call(ffi_session_marginals, session$handle)$inverse_diagonal)
+    }
+    1 - model$training_noise_variance * .Call(ffi_session_precision_diagonal, session$handle, TRUE)
   })
-  1 - if (is_latent(model)) left else left * model$training_noise_variance
 }

@@ -230,13 +230,13 @@ trial_fit <- function(problem) {
   tryCatch(
     with_session(problem, function(session) {
       fit <- session_fit(session)
-      marginals <- .Call(ffi_session_marginals, session$handle)
-      variance <- marginals$variance
-      if (is.null(variance)) {
+      if (problem$method == "gaussian") {
         noise <- problem$observation
-        variance <- noise * pmax(1 - noise * marginals$inverse_diagonal, .Machine$double.eps)
+        left <- noise * .Call(ffi_session_precision_diagonal, session$handle, TRUE)
+        variance <- noise * pmax(1 - left, .Machine$double.eps)
         precision <- 1 / noise
       } else {
+        variance <- .Call(ffi_session_marginals, session$handle)$variance
         precision <- .Call(ffi_session_finish, session$handle)$weights
       }
       typical <- max(stats::quantile(precision, 0.9, names = FALSE), .Machine$double.xmin)

@@ -101,8 +101,11 @@ typedef struct {
   /* a = P r, accurately, for k columns of length n that are `ld` apart. An exact back end accepts
    * NULL for f. */
   void (*solve)(covariance *self, idx_t k, const double *r, idx_t ld, double *f, double *a);
-  /* n posterior variances (NULL under noise), and the diagonal of B^-1 (of P under noise). */
+  /* For sites given as weights: n posterior variances, unless that is NULL, and the diagonal of P
+   * over the weights. For a diagonal W, that is the diagonal of B^-1. */
   void (*marginals)(covariance *self, double *variance, double *inverse_diagonal);
+  /* For sites given as noise, which may be zero: the diagonal of P. */
+  void (*precision_diagonal)(covariance *self, double *out);
   /* Adds the derivative of (terms - log_det / 2) in each kernel coordinate to `gradient`. */
   void (*gradient)(covariance *self, const quadratic_terms *terms, double *gradient);
   /* (dK / d coordinate) a for each kernel parameter: n rows, good enough for curvature. */

@@ -42,11 +42,11 @@ static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *
 
 /* The caller wants the diagonal of P as the derivative of log_det in the noise, so VFE's includes
  * that of its trace. */
-static void marginals(covariance *base, double *variance, double *inverse_diagonal) {
+static void precision_diagonal(covariance *base, double *out) {
   const inducing *self = (inducing *)base;
-  self->noise_only->methods->marginals(self->noise_only, variance, inverse_diagonal);
+  self->noise_only->methods->precision_diagonal(self->noise_only, out);
   for (idx_t i = 0; self->settings.variational && i < base->n; i++)
-    inverse_diagonal[i] -= self->residual[i] / self->noise[i] / self->noise[i];
+    out[i] -= self->residual[i] / self->noise[i] / self->noise[i];
 }
 
 /* The derivative of (terms - log_det / 2) in each r, in temporary memory. */
@@ -118,7 +118,7 @@ static void gradient(covariance *base, const quadratic_terms *terms, double *out
 static const covariance_methods methods = {.update = update,
                                            .factorize = factorize,
                                            .solve = solve,
-                                           .marginals = marginals,
+                                           .precision_diagonal = precision_diagonal,
                                            .gradient = gradient};
 
 inducing *inducing_create(arena *memory, const kernel *k, points x, inducing_settings settings) {

@@ -46,9 +46,12 @@ static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *
 }
 
 static void marginals(covariance *base, double *variance, double *inverse_diagonal) {
-  const sites at = ((no_kernel *)base)->at;
   if (variance) vec_zero(base->n, variance);
-  for (idx_t i = 0; i < base->n; i++) inverse_diagonal[i] = at.noise ? site_weight(at, i) : 1;
+  for (idx_t i = 0; i < base->n; i++) inverse_diagonal[i] = 1;
+}
+
+static void precision_diagonal(covariance *base, double *out) {
+  for (idx_t i = 0; i < base->n; i++) out[i] = site_weight(((no_kernel *)base)->at, i);
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): the table fixes these signatures. */
@@ -81,8 +84,8 @@ static predictor *new_predictor(covariance *base, idx_t count, const double *f, 
 }
 
 static const covariance_methods methods = {
-    update,    precondition, factorize,           step,         solve,
-    marginals, gradient,     derivative_products, new_predictor};
+    update,   precondition,        factorize,    step, solve, marginals, precision_diagonal,
+    gradient, derivative_products, new_predictor};
 
 covariance *no_covariance(arena *memory, idx_t n) {
   no_kernel *self = arena_keep(memory, 1, sizeof *self);

@@ -223,18 +223,31 @@ static double *whitened(const woodbury *self, const double *columns) {
   return out;
 }
 
+/* The diagonal of rows M^-1 rows', in temporary memory. */
+static const double *added_diagonal(const woodbury *self, const double *rows) {
+  const idx_t n = self->base.n;
+  const double *white = whitened(self, rows);
+  double *added = arena_zeros(self->base.memory, n);
+  add_row_products(n, self->basis.p, 1, white, white, n, added);
+  return added;
+}
+
 static void marginals(covariance *base, double *variance, double *inverse_diagonal) {
   woodbury *self = (woodbury *)base;
-  const idx_t n = base->n;
   self->inner->methods->marginals(self->inner, variance, inverse_diagonal);
-  if (self->at.weights) need_e(self);
+  need_e(self);
   const arena_mark mark = arena_save(base->memory);
-  const double *rows = whitened(self, self->at.weights ? self->e : self->z);
-  double *added = arena_zeros(base->memory, n);
-  add_row_products(n, self->basis.p, 1, rows, rows, n, added);
-  if (variance) vec_add_scaled(n, 1, added, variance);
-  for (idx_t i = 0; i < n; i++)
-    inverse_diagonal[i] -= added[i] * (self->at.weights ? self->at.weights[i] : 1);
+  const double *added = added_diagonal(self, self->e);
+  if (variance) vec_add_scaled(base->n, 1, added, variance);
+  for (idx_t i = 0; i < base->n; i++) inverse_diagonal[i] -= added[i] * self->at.weights[i];
+  arena_release(base->memory, mark);
+}
+
+static void precision_diagonal(covariance *base, double *out) {
+  const woodbury *self = (woodbury *)base;
+  self->inner->methods->precision_diagonal(self->inner, out);
+  const arena_mark mark = arena_save(base->memory);
+  vec_add_scaled(base->n, -1, added_diagonal(self, self->z), out);
   arena_release(base->memory, mark);
 }
 
@@ -352,8 +365,8 @@ static predictor *new_predictor(covariance *base, idx_t k, const double *f, cons
 }
 
 static const covariance_methods methods = {
-    update,    precondition, factorize,           step,         solve,
-    marginals, gradient,     derivative_products, new_predictor};
+    update,   precondition,        factorize,    step, solve, marginals, precision_diagonal,
+    gradient, derivative_products, new_predictor};
 
 covariance *woodbury_covariance(covariance *inner, woodbury_basis basis) {
   arena *memory = inner->memory;

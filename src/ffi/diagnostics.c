@@ -5,8 +5,9 @@
 
 static SEXP marginals_list(const session *s, covariance *prior) {
   const idx_t n = prior->n;
+  if (!s->posterior->weights) host_fail("internal", "Only a latent model has marginals.");
   SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"variance", "inverse_diagonal", ""}));
-  double *variance = s->posterior->weights ? set_new_vector(out, "variance", n) : NULL;
+  double *variance = set_new_vector(out, "variance", n);
   prior->methods->marginals(prior, variance, set_new_vector(out, "inverse_diagonal", n));
   UNPROTECT(1);
   return out;
@@ -21,6 +22,17 @@ SEXP ffi_session_marginals(SEXP handle) {
 SEXP ffi_session_kernel_marginals(SEXP handle) {
   session *s = enter_fitted_session(handle);
   return marginals_list(s, s->backend);
+}
+
+/* For an exact model, with the coefficients `integrated` out or taken as known. */
+SEXP ffi_session_precision_diagonal(SEXP handle, SEXP integrated) {
+  session *s = enter_fitted_session(handle);
+  if (s->posterior->weights) host_fail("internal", "Only an exact model has noise.");
+  covariance *prior = read_flag(integrated, "integrated") ? s->prior : s->backend;
+  SEXP out = PROTECT(Rf_allocVector(REALSXP, prior->n));
+  prior->methods->precision_diagonal(prior, REAL(out));
+  UNPROTECT(1);
+  return out;
 }
 
 static SEXP estimate_condition(arena *memory, const SEXP *args) {

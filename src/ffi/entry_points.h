@@ -12,6 +12,7 @@ SEXP ffi_cholesky_add_columns(SEXP factor, SEXP columns);
 /* diagnostics.c */
 SEXP ffi_session_marginals(SEXP handle);
 SEXP ffi_session_kernel_marginals(SEXP handle);
+SEXP ffi_session_precision_diagonal(SEXP handle, SEXP integrated);
 SEXP ffi_reciprocal_condition(SEXP factor, SEXP one_norm);
 
 /* fit.c */
@@ -55,7 +56,6 @@ SEXP ffi_kernel_gradient(SEXP spec, SEXP x, SEXP y);
 /* likelihood.c */
 SEXP ffi_likelihood_terms(SEXP spec, SEXP data, SEXP f);
 SEXP ffi_tilted_log_density(SEXP spec, SEXP data, SEXP mean, SEXP variance);
-SEXP ffi_likelihood_contract(SEXP spec, SEXP data, SEXP f, SEXP variance);
 SEXP ffi_predictive_moments(SEXP spec, SEXP latent);
 SEXP ffi_predictive_log_density(SEXP spec, SEXP latent, SEXP y);
 SEXP ffi_predictive_cdf(SEXP spec, SEXP latent, SEXP y);

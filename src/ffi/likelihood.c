@@ -123,38 +123,6 @@ SEXP ffi_tilted_log_density(SEXP spec, SEXP data, SEXP mean, SEXP variance) {
   return with_arena(tilted_log_density, (const SEXP[]){spec, data, mean, variance});
 }
 
-static SEXP likelihood_contract(arena *memory, const SEXP *args) {
-  const responses *data = read_responses(memory, args[0], args[1]);
-  const idx_t n = responses_count(data);
-  const int count = responses_parameter_count(data);
-  const double *f = read_doubles(args[2], n, "f"), *variance = read_variances(args[3], n);
-  const char *names[] = {"total",    "curvature",   "tilted",   "d_total", "d_first",
-                         "d_second", "d_curvature", "d_tilted", ""};
-  SEXP out = PROTECT(Rf_mkNamed(VECSXP, names));
-  *set_new_vector(out, "total", 1) = responses_log_density(data, f, NULL, NULL, NULL);
-  double *curvature = set_new_matrix(out, "curvature", n, 2);
-  responses_expected_curvature(data, f, curvature, curvature + n);
-  double *tilted = set_new_matrix(out, "tilted", n, 3);
-  responses_tilted_moments(data, f, variance, tilted, tilted + n, tilted + 2 * n);
-  double *d_total = set_new_vector(out, "d_total", count);
-  double *d_first = set_new_matrix(out, "d_first", n, count);
-  double *d_second = set_new_matrix(out, "d_second", n, count);
-  double *d_curvature = set_new_matrix(out, "d_curvature", n, count);
-  double *d_tilted = set_new_vector(out, "d_tilted", count);
-  for (int j = 0; j < count; j++) {
-    d_total[j] = responses_parameter_derivatives(data, f, j, d_first + j * n, d_second + j * n);
-    responses_expected_curvature_derivative(data, f, j, d_curvature + j * n);
-    d_tilted[j] = responses_tilted_parameter_derivative(data, f, variance, j);
-  }
-  UNPROTECT(1);
-  return out;
-}
-
-/* Everything else that responses.h gives to inference, so that tests can check each family. */
-SEXP ffi_likelihood_contract(SEXP spec, SEXP data, SEXP f, SEXP variance) {
-  return with_arena(likelihood_contract, (const SEXP[]){spec, data, f, variance});
-}
-
 /* The first two of `args` are a likelihood and the list that predictive_points() returns in R. */
 static predictive read_predictive(arena *memory, const SEXP *args) {
   SEXP latent = args[1];

@@ -51,7 +51,7 @@ static void gradient(inference *base, marginal_gradient out) {
   covariance *prior = self->determinant;
   const double *a = base->a;
   double *precision = out.mean;
-  prior->methods->marginals(prior, NULL, precision);
+  prior->methods->precision_diagonal(prior, precision);
   double sum = 0;
   for (idx_t i = 0; i < prior->n; i++) sum += self->noise[i] * (a[i] * a[i] - precision[i]);
   out.observation[0] = sum / 2;

@@ -123,9 +123,16 @@ static void derivative_products(covariance *base, const double *a, double *out) 
   kernel_derivative_products(base->memory, self->kernel, self->x, a, out);
 }
 
-static const covariance_methods methods = {
-    update,          precondition,   factorize,           step,           solve,
-    dense_marginals, dense_gradient, derivative_products, dense_predictor};
+static const covariance_methods methods = {update,
+                                           precondition,
+                                           factorize,
+                                           step,
+                                           solve,
+                                           dense_marginals,
+                                           dense_precision_diagonal,
+                                           dense_gradient,
+                                           derivative_products,
+                                           dense_predictor};
 
 covariance *dense_covariance(arena *memory, const kernel *k, points x, jitter_policy policy,
                              double *storage, covariance *preconditioner) {

@@ -42,6 +42,12 @@ void dense_marginals(covariance *base, double *variance, double *inverse_diagona
   vec_copy(base->n, self->inverse_diagonal, inverse_diagonal);
 }
 
+void dense_precision_diagonal(covariance *base, double *out) {
+  dense *self = (dense *)base;
+  if (!self->has_marginals) invert_factor(self);
+  vec_copy(base->n, self->inverse_diagonal, out); /* what was factorized is K + noise */
+}
+
 void dense_gradient(covariance *base, const quadratic_terms *terms, double *gradient) {
   dense *self = (dense *)base;
   const idx_t n = base->n;

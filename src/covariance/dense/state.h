@@ -24,6 +24,7 @@ typedef struct {
 } dense;
 
 void dense_marginals(covariance *base, double *variance, double *inverse_diagonal);
+void dense_precision_diagonal(covariance *base, double *out);
 void dense_gradient(covariance *base, const quadratic_terms *terms, double *gradient);
 predictor *dense_predictor(covariance *base, idx_t count, const double *f, const double *a);
 

@@ -189,7 +189,7 @@ static void derivative_products(covariance *base, const double *a, double *out) 
 }
 
 static const covariance_methods methods = {
-    update,           precondition,        factorize,        step, solve, softmax_marginals,
+    update,           precondition,        factorize,        step, solve, softmax_marginals, NULL,
     softmax_gradient, derivative_products, softmax_predictor};
 
 idx_t softmax_storage_columns(idx_t n_points, idx_t classes) {

@@ -196,7 +196,7 @@ static void derivative_products(covariance *base, const double *a, double *out) 
 }
 
 static const covariance_methods methods = {
-    update,   precondition,        factorize,       step, solve, marginals,
+    update,   precondition,        factorize,       step, solve, marginals, NULL,
     gradient, derivative_products, member_predictor};
 
 covariance *softmax_over_members(const kernel *k, idx_t classes, covariance **members) {

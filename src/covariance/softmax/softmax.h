@@ -3,8 +3,8 @@
  * points of a prediction, which come once per class, and cannot be split into blocks.
  *
  * The softmax couples the classes at each point. Sites give weights d, proportional to the class
- * probabilities there, which stand for the block W = diag(d) - d d' / sum(d). marginals() offers no
- * variances, and gives diag(P) / d as its inverse diagonal. */
+ * probabilities there, which stand for the block W = diag(d) - d d' / sum(d). They are never noise,
+ * and marginals() offers no variances. */
 #ifndef LATENTGP_COVARIANCE_SOFTMAX_H
 #define LATENTGP_COVARIANCE_SOFTMAX_H
 

@@ -107,10 +107,16 @@ static preconditioner_state precondition(covariance *base, const double *weights
                                                           : NO_PRECONDITIONER;
 }
 
-static const covariance_methods methods = {
-    update,          precondition,     factorize,       sparse_step,
-    sparse_solve,    sparse_marginals, sparse_gradient, sparse_derivative_products,
-    sparse_predictor};
+static const covariance_methods methods = {update,
+                                           precondition,
+                                           factorize,
+                                           sparse_step,
+                                           sparse_solve,
+                                           sparse_marginals,
+                                           sparse_precision_diagonal,
+                                           sparse_gradient,
+                                           sparse_derivative_products,
+                                           sparse_predictor};
 
 static void find_leader(sparse *self) {
   const term *first = self->terms[0];

@@ -40,9 +40,14 @@ void sparse_marginals(covariance *base, double *variance, double *inverse_diagon
     const double own = inverse_diagonal[i] > least ? inverse_diagonal[i] : least;
     const double left = 1 - self->weights[i] * own;
     if (variance) variance[i] = own;
-    inverse_diagonal[i] =
-        (left > DBL_EPSILON ? left : DBL_EPSILON) * (self->has_noise ? self->weights[i] : 1);
+    inverse_diagonal[i] = left > DBL_EPSILON ? left : DBL_EPSILON;
   }
+}
+
+/* This back end holds noise as weights. */
+void sparse_precision_diagonal(covariance *base, double *out) {
+  sparse_marginals(base, NULL, out);
+  for (idx_t i = 0; i < base->n; i++) out[i] *= ((sparse *)base)->weights[i];
 }
 
 void sparse_gradient(covariance *base, const quadratic_terms *terms, double *gradient) {

@@ -73,6 +73,7 @@ void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double *
 /* gradient.c */
 const double *sparse_inverse(sparse *self, inverse_state wanted);
 void sparse_marginals(covariance *base, double *variance, double *inverse_diagonal);
+void sparse_precision_diagonal(covariance *base, double *out);
 void sparse_gradient(covariance *base, const quadratic_terms *terms, double *gradient);
 void sparse_derivative_products(covariance *base, const double *a, double *out);
 
