@@ -21,50 +21,64 @@ typedef struct {
   const prediction *out;
   const new_map *maps;   /* per term; without `error` if it is not predicted */
   const double *inverse; /* of an exact factor */
-  idx_t room;            /* per thread, in each of these: */
+  idx_t room;            /* per thread and lane, in each of these: */
   int32_t *place;        /* a point's effects in all terms, */
   double *b, *values;    /* their weights, and its values */
 } block_job;
 
-static double point_variance(const block_job *job, sparse_entries b, double error, int thread) {
+/* The variances of k <= LANES points, given their effects' weights and their own errors. */
+static void write_variances(const block_job *job, idx_t k, const sparse_entries *b,
+                            const double *errors, int thread, double *out) {
   const sparse *prior = job->self->prior;
   const pair_list pairs = prior->pattern.pairs;
   const sparse_vector scratch = job->self->scratch[thread];
   const double drop = pair_count(pairs) < triangular(pairs.rows) ? DROPPED_SHARE : 0;
-  const double plain =
-      job->inverse
-          ? error + exact_quadratic(&prior->pattern, prior->factor, job->inverse, b, scratch)
-          : incomplete_quadratic(pairs, prior->factor, b, error, drop, scratch);
-  const double variance = sparse_correct_quadratic(prior, b.count, b.index, b.value, plain);
-  return variance < error ? error : variance;
+  double plain[LANES] = {0};
+  vec_copy(k, errors, plain);
+  if (!job->inverse) incomplete_quadratics(pairs, prior->factor, k, b, drop, scratch, plain);
+  for (idx_t l = 0; l < k; l++) {
+    if (job->inverse)
+      plain[l] += exact_quadratic(&prior->pattern, prior->factor, job->inverse, b[l], scratch);
+    const double variance =
+        sparse_correct_quadratic(prior, b[l].count, b[l].index, b[l].value, plain[l]);
+    out[l] = variance < errors[l] ? errors[l] : variance;
+  }
+}
+
+/* Writes point i's values and its `error`, and lists its effects at `offset` in the job's room. */
+static sparse_entries predict_point(const block_job *job, idx_t i, idx_t offset, double *error) {
+  const sparse_prediction *self = job->self;
+  const sparse *prior = self->prior;
+  int32_t *place = job->place + offset;
+  double *b = job->b + offset, *values = job->values + offset;
+  idx_t count = 0;
+  *error = 0;
+  vec_zero(self->count, values);
+  for (int t = 0; t < prior->structure.count; t++) {
+    const new_map map = job->maps[t];
+    if (map.error) *error += map.error[i];
+    for (idx_t e = i * map.width; e < (i + 1) * map.width; e++) {
+      if (map.effect[e] < 0 || map.weight[e] == 0) continue;
+      const idx_t effect = prior->terms[t]->first + map.effect[e];
+      for (idx_t j = 0; j < self->count; j++)
+        values[j] += map.weight[e] * self->effects[effect * self->count + j];
+      place[count] = (int32_t)sparse_place(prior, effect);
+      b[count++] = map.weight[e];
+    }
+  }
+  mat_copy(1, self->count, values, 1, job->out->values + i, job->out->x.n);
+  return (sparse_entries){count, place, b};
 }
 
 static void predict_points(void *context, idx_t begin, idx_t end, int thread) {
   const block_job *job = context;
-  const sparse_prediction *self = job->self;
-  const sparse *prior = self->prior;
-  const prediction *out = job->out;
-  int32_t *place = job->place + thread * job->room;
-  double *b = job->b + thread * job->room, *values = job->values + thread * job->room;
-  for (idx_t i = begin; i < end; i++) {
-    idx_t count = 0;
-    double error = 0;
-    vec_zero(self->count, values);
-    for (int t = 0; t < prior->structure.count; t++) {
-      const new_map map = job->maps[t];
-      if (map.error) error += map.error[i];
-      for (idx_t e = i * map.width; e < (i + 1) * map.width; e++) {
-        if (map.effect[e] < 0 || map.weight[e] == 0) continue;
-        const idx_t effect = prior->terms[t]->first + map.effect[e];
-        for (idx_t j = 0; j < self->count; j++)
-          values[j] += map.weight[e] * self->effects[effect * self->count + j];
-        place[count] = (int32_t)sparse_place(prior, effect);
-        b[count++] = map.weight[e];
-      }
-    }
-    mat_copy(1, self->count, values, 1, out->values + i, out->x.n);
-    if (!out->variance) continue;
-    out->variance[i] = point_variance(job, (sparse_entries){count, place, b}, error, thread);
+  sparse_entries b[LANES];
+  double errors[LANES];
+  for (idx_t first = begin; first < end; first += LANES) {
+    const idx_t k = idx_min(LANES, end - first);
+    for (idx_t l = 0; l < k; l++)
+      b[l] = predict_point(job, first + l, ((idx_t)thread * LANES + l) * job->room, errors + l);
+    if (job->out->variance) write_variances(job, k, b, errors, thread, job->out->variance + first);
   }
 }
 
@@ -89,9 +103,10 @@ static void predict(predictor *base, const prediction *out) {
   for (int t = 0; t < prior->structure.count; t++) width += maps[t].width;
   block_job job = {self, out, maps, .room = idx_max(width, self->count) + 16};
   if (out->variance && prior->pattern.exact) job.inverse = sparse_inverse(prior, PLAIN_INVERSE);
-  job.place = arena_alloc(memory, self->threads * job.room, sizeof *job.place);
-  job.b = arena_doubles(memory, self->threads * job.room);
-  job.values = arena_doubles(memory, self->threads * job.room);
+  const idx_t room = job.room * LANES * self->threads;
+  job.place = arena_alloc(memory, room, sizeof *job.place);
+  job.b = arena_doubles(memory, room);
+  job.values = arena_doubles(memory, room);
   const double nanoseconds =
       (double)(out->x.n * width) * (double)(self->count + (out->variance ? 1000 : 0));
   parallel_for((int)idx_min(self->threads, threads_for(nanoseconds)), out->x.n, POINTS_AT_ONCE,
@@ -142,6 +157,6 @@ predictor *sparse_predictor(covariance *base, idx_t count, const double *f, cons
   self->threads = threads_for(1e12);
   self->scratch = arena_alloc(memory, self->threads, sizeof *self->scratch);
   for (int t = 0; t < self->threads; t++)
-    self->scratch[t] = sparse_vector_new(memory, prior->effects);
+    self->scratch[t] = sparse_vector_new(memory, prior->effects, prior->pattern.exact);
   return &self->base;
 }

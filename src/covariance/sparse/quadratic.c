@@ -1,21 +1,26 @@
 #include "covariance/sparse/quadratic.h"
 
-#include "numeric/threads.h"
+#include "covariance/sparse/lanes.h"
 
 #include <string.h>
 
 enum { WORD = 64 };
 
-sparse_vector sparse_vector_new(arena *memory, idx_t n) {
+sparse_vector sparse_vector_new(arena *memory, idx_t n, bool exact) {
   const idx_t bits = n / WORD + 1, total = bits + bits / WORD + 1;
   uint64_t *flags = arena_alloc(memory, total, sizeof *flags);
   memset(flags, 0, (size_t)total * sizeof *flags);
-  return (sparse_vector){arena_zeros(memory, n), flags, flags + bits,
-                         arena_alloc(memory, n, sizeof(int32_t))};
+  double *x = exact ? arena_zeros(memory, n) : arena_doubles(memory, n * LANES);
+  return (sparse_vector){x, flags, flags + bits, arena_alloc(memory, n, sizeof(int32_t))};
 }
 
 INLINE bool is_in_use(sparse_vector v, uint32_t i) {
   return v.bits[i / WORD] >> i % WORD & 1;
+}
+
+INLINE void put_in_use(sparse_vector v, uint32_t i) {
+  v.bits[i / WORD] |= UINT64_C(1) << i % WORD;
+  v.words[i / WORD / WORD] |= UINT64_C(1) << i / WORD % WORD;
 }
 
 /* Returns how many entries came into use. */
@@ -26,8 +31,7 @@ INLINE idx_t add_entries(sparse_vector v, idx_t count, const int32_t *index, con
     const uint32_t i = (uint32_t)index[k];
     if (v.x[i] == 0) {
       added += !is_in_use(v, i);
-      v.bits[i / WORD] |= UINT64_C(1) << i % WORD;
-      v.words[i / WORD / WORD] |= UINT64_C(1) << i / WORD % WORD;
+      put_in_use(v, i);
     }
     v.x[i] += factor * value[k];
   }
@@ -93,22 +97,49 @@ double exact_quadratic(const factor_pattern *pattern, const double *factor, cons
   return total;
 }
 
-double incomplete_quadratic(pair_list pairs, const double *factor, sparse_entries b, double known,
-                            double drop, sparse_vector scratch) {
-  double total = known;
-  add_entries(scratch, b.count, b.index, b.value, 1);
+/* Entry i of LANES interleaved vectors. It is zeroed as it comes into use. */
+INLINE double *lanes_at(sparse_vector v, int32_t i) {
+  double *x = v.x + (idx_t)i * LANES;
+  if (!is_in_use(v, (uint32_t)i)) {
+    put_in_use(v, (uint32_t)i);
+    for (int l = 0; l < LANES; l++) x[l] = 0;
+  }
+  return x;
+}
+
+/* Adds entry i's part to the totals, and passes on what matters of it. */
+INLINE void follow_entry(pair_list pairs, const double *factor, idx_t i, double drop,
+                         sparse_vector v, double *totals) {
+  const double *x = v.x + i * LANES, pivot = factor[pairs.start[i]];
+  double kept[LANES], size = 0;
+  SIMD_SUM(size)
+  for (int l = 0; l < LANES; l++) {
+    const double value = x[l], added = value * value * pivot;
+    totals[l] += added;
+    kept[l] = added > drop * totals[l] ? value : 0;
+    size += kept[l] * kept[l];
+  }
+  if (size == 0) return;
+  for (idx_t e = pairs.start[i] + 1; e < pairs.start[i + 1]; e++) {
+    double *target = lanes_at(v, pairs.partner[e]);
+    const double weight = factor[e];
+    SIMD for (int l = 0; l < LANES; l++) target[l] -= weight * kept[l];
+  }
+}
+
+VECTORIZED static void follow_entries(pair_list pairs, const double *factor, double drop,
+                                      sparse_vector v, double *totals) {
   for (idx_t top = pairs.rows / WORD / WORD; top >= 0; top--)
-    while (scratch.words[top]) {
-      const idx_t word = top * WORD + take_highest(&scratch.words[top]);
-      while (scratch.bits[word]) {
-        const idx_t i = word * WORD + take_highest(&scratch.bits[word]), first = pairs.start[i] + 1;
-        const double value = scratch.x[i], added = value * value * factor[first - 1];
-        scratch.x[i] = 0;
-        total += added;
-        if (added > drop * total)
-          add_entries(scratch, pairs.start[i + 1] - first, pairs.partner + first, factor + first,
-                      -value);
-      }
+    while (v.words[top]) {
+      const idx_t word = top * WORD + take_highest(&v.words[top]);
+      while (v.bits[word])
+        follow_entry(pairs, factor, word * WORD + take_highest(&v.bits[word]), drop, v, totals);
     }
-  return total;
+}
+
+void incomplete_quadratics(pair_list pairs, const double *factor, idx_t k, const sparse_entries *b,
+                           double drop, sparse_vector scratch, double *totals) {
+  for (idx_t l = 0; l < k; l++)
+    for (idx_t e = 0; e < b[l].count; e++) lanes_at(scratch, b[l].index[e])[l] += b[l].value[e];
+  follow_entries(pairs, factor, drop, scratch, totals);
 }

@@ -11,7 +11,8 @@ typedef struct {
   int32_t *list;
 } sparse_vector;
 
-sparse_vector sparse_vector_new(arena *memory, idx_t n);
+/* For exact_quadratic(), or else for incomplete_quadratics(). */
+sparse_vector sparse_vector_new(arena *memory, idx_t n, bool exact);
 
 typedef struct {
   idx_t count;
@@ -24,9 +25,10 @@ typedef struct {
 double exact_quadratic(const factor_pattern *pattern, const double *factor, const double *inverse,
                        sparse_entries b, sparse_vector scratch);
 
-/* known + b' (T' D T)^-1 b on any pattern. Entries that add less than `drop` times the running
- * total are not followed further, which keeps the work local. */
-double incomplete_quadratic(pair_list pairs, const double *factor, sparse_entries b, double known,
-                            double drop, sparse_vector scratch);
+/* totals[l] += b[l]' (T' D T)^-1 b[l] on any pattern, for k vectors and LANES totals. Entries that
+ * add less than `drop` times their running total are not followed further, which keeps the work
+ * local. Neighbours on a map follow nearly the same entries, and so share that work. */
+void incomplete_quadratics(pair_list pairs, const double *factor, idx_t k, const sparse_entries *b,
+                           double drop, sparse_vector scratch, double *totals);
 
 #endif
