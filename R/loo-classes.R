@@ -5,18 +5,12 @@
 #' As for one latent function, the mean moves as if flat coefficients were estimated again, and
 #' their uncertainty counts in the covariance only if it would in a prediction.
 #'
-#' @param model Checked softmax model.
+#' @param model Checked softmax model, on the dense back end.
 #' @param rows Integer vector: some of `loo_class_rows()`.
 #' @param share Numeric vector: how much of each of them is left out.
 #' @return The `mean` and `covariance` of `class_posterior()`, and the `rows`.
 #' @noRd
 class_cavities <- function(model, rows = loo_class_rows(model), share = 1) {
-  if (!is.null(model$approximation)) {
-    refuse(
-      "The variances of a sparse model of classes are too rough to take an observation out of, ",
-      "and would flatter it. Use `gp_cross_validate()`."
-    )
-  }
   sites <- share * model$curvature[rows, , drop = FALSE]
   latent <- class_posterior(model, model$x[rows, , drop = FALSE])
   cavity <- function(covariance) {
@@ -32,6 +26,28 @@ class_cavities <- function(model, rows = loo_class_rows(model), share = 1) {
   list(
     rows = rows, mean = model$mode[rows, , drop = FALSE] - share * t(pull),
     covariance = if (plugged) cavity(latent$covariance) else integrated
+  )
+}
+
+#' What stands for the cavities of a sparse model: predictions from fits without a tenth of the rows
+#'
+#' Its variances are too rough to take an observation out of, and would flatter it.
+#'
+#' @param model Checked softmax model.
+#' @noRd
+class_folds <- function(model) {
+  rows <- loo_class_rows(model)
+  rows <- rows[order(model$y[rows])] # so that every fold has its share of each class
+  folds <- split(rows, seq_along(rows) %% 10L)
+  weights <- rep_len(or_one(model$weights), model$n_observations)
+  found <- lapply(folds, function(own) class_refit(model, own, replace(weights, own, 0)))
+  rows <- unlist(folds, use.names = FALSE)
+  offset <- by_class(model_problem(model)$design$offset, model$response_levels)
+  offset <- offset[rows, , drop = FALSE]
+  mean <- do.call(rbind, lapply(found, `[[`, "mean"))
+  list(
+    rows = rows, mean = offset + c(model$laplace[["scale"]], 1)[1L] * (mean - offset),
+    covariance = array(unlist(lapply(found, `[[`, "covariance")), dim(mean)[c(2L, 2L, 1L)])
   )
 }
 
@@ -64,7 +80,7 @@ remove_site <- function(covariance, d) {
 #' @inheritParams class_cavities
 #' @noRd
 class_loo_table <- function(model) {
-  cavities <- class_cavities(model)
+  cavities <- if (is.null(model$approximation)) class_cavities(model) else class_folds(model)
   predicted <- class_probabilities(cavities)
   everyone <- seq_len(model$n_observations)
   positions <- match(everyone, cavities$rows)

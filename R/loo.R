@@ -33,7 +33,8 @@
 #' * For ordered grades, the matrix `probability`.
 #'
 #' Under [categorical_likelihood()] the columns are `observation`, `observed`, the most probable
-#' `class`, `log_predictive_density` and the matrix `probability`.
+#' `class`, `log_predictive_density` and the matrix `probability`. A sparse model of classes is
+#' fitted ten times, each without a tenth of the rows, which is slower and a little pessimistic.
 #' @section Stability:
 #' Stable for exact models, and experimental for latent ones. See [latentgp-package] for the policy.
 #' @references Rasmussen, C. E. and Williams, C. K. I. (2006). *Gaussian Processes for Machine

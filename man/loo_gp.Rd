@@ -30,7 +30,8 @@ censored response has no residuals, and \code{covered} is \code{NA}.
 }
 
 Under \code{\link[=categorical_likelihood]{categorical_likelihood()}} the columns are \code{observation}, \code{observed}, the most probable
-\code{class}, \code{log_predictive_density} and the matrix \code{probability}.
+\code{class}, \code{log_predictive_density} and the matrix \code{probability}. A sparse model of classes is
+fitted ten times, each without a tenth of the rows, which is slower and a little pessimistic.
 }
 \description{
 Predicts each training response from all the others, at the model's hyperparameters. Nothing is

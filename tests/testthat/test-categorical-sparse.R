@@ -24,7 +24,17 @@ test_that("the sparse back end finds the joint mode and the coefficients' covari
     new <- data$x[1:20, ] + 0.05
     expect_lt(max(abs(predict(sparse, new)$probability - predict(dense, new)$probability)), 0.02)
   }
-  expect_error(loo_gp(sparse), "cross_validate", class = "gaussianprocesses_validation_error")
+})
+
+test_that("its left-out predictions are those of dense fits without a tenth of the rows", {
+  data <- three_classes(60L)
+  kernel <- matern32_kernel(3, 1)
+  sparse <- fit_classes(data, kernel, mean = flat_slopes, approximation = full_neighbours)
+  table <- loo_gp(sparse)
+  fold <- order(data$y)[seq(3L, 60L, 10L)]
+  others <- fit_classes(list(x = data$x[-fold, ], y = data$y[-fold]), kernel, mean = flat_slopes)
+  expected <- predict(others, data$x[fold, ])$probability
+  expect_lt(max(abs(table$probability[fold, ] - expected)), 0.03) # its variances are approximate
 })
 
 test_that("for two classes its likelihood, probabilities and draws are exact too", {
