@@ -10,9 +10,9 @@
 
 enum { COLUMNS_AT_ONCE = 16 };
 
-/* The error left by iterative_solve(), relative to r'Pr. Classes have many coefficients to solve
- * for, beside a log determinant that is far rougher than this. */
-static const double SOLVE_TOLERANCE = 1e-12, CLASS_TOLERANCE = 1e-7;
+/* Classes have many coefficients to solve for, beside a log determinant that is far rougher than
+ * this. */
+static const double CLASS_TOLERANCE = 1e-7;
 
 const cg_goal CG_ACCURATE = {.relative = 1e-14, .forcing = INFINITY, .max_iterations = 500};
 
@@ -148,12 +148,12 @@ static double scaled_residual(const covariance *prior, const double *weights, co
 /* One plain step comes first, to learn the size of the answer. The size of W r would be a poor
  * yardstick: with little noise it is far larger. */
 void iterative_solve(covariance *prior, const double *weights, idx_t k, const double *r, idx_t ld,
-                     double *f, double *a) {
+                     double tolerance, double *f, double *a) {
   const idx_t size = prior->size, most = idx_min(k, COLUMNS_AT_ONCE);
   const arena_mark mark = arena_save(prior->memory);
   double *g = arena_doubles(prior->memory, 3 * size * most), *df = g + size * most,
          *da = df + size * most;
-  const cg_goal goal = {.absolute = prior->classes > 0 ? CLASS_TOLERANCE : SOLVE_TOLERANCE,
+  const cg_goal goal = {.absolute = fmax(tolerance, prior->classes > 0 ? CLASS_TOLERANCE : 0),
                         .max_iterations = CG_ACCURATE.max_iterations};
   for (; k > 0; k -= most, r += most * ld, f += most * size, a += most * size) {
     const idx_t count = idx_min(k, most);

@@ -23,6 +23,6 @@ bool cg_solve(covariance *prior, const double *weights, idx_t k, const double *g
 
 /* The solve() of any back end whose step() is only a preconditioner. */
 void iterative_solve(covariance *prior, const double *weights, idx_t k, const double *r, idx_t ld,
-                     double *f, double *a);
+                     double tolerance, double *f, double *a);
 
 #endif

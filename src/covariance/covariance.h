@@ -87,6 +87,8 @@ typedef struct predictor {
   idx_t block; /* a good number of points at a time */
 } predictor;
 
+static const double ACCURATE_SOLVE = 1e-12;
+
 typedef struct covariance covariance;
 
 typedef struct {
@@ -98,9 +100,10 @@ typedef struct {
   void (*factorize)(covariance *self, sites at);
   /* The Newton step f = (K^-1 + W)^-1 g for k gradients; approximate unless `exact`. */
   void (*step)(covariance *self, idx_t k, const double *g, double *f, double *a);
-  /* a = P r, accurately, for k columns of length n that are `ld` apart. An exact back end accepts
-   * NULL for f. */
-  void (*solve)(covariance *self, idx_t k, const double *r, idx_t ld, double *f, double *a);
+  /* a = P r, for k columns of length n that are `ld` apart. The squared error is at most
+   * `tolerance` times r'Pr. An exact back end accepts NULL for f. */
+  void (*solve)(covariance *self, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                double *a);
   /* For sites given as weights: n posterior variances, unless that is NULL, and the diagonal of P
    * over the weights. For a diagonal W, that is the diagonal of B^-1. */
   void (*marginals)(covariance *self, double *variance, double *inverse_diagonal);
@@ -126,6 +129,10 @@ struct covariance {
   int cg_history; /* directions to keep: 1 is enough for a symmetric preconditioner */
   double log_det; /* log|B|, or log|K + noise| */
   jitter_used jitter;
+  /* A back end that can tell when it is asked for the same again counts from 1 the changes of K,
+   * and of K or the sites. The others leave these at 0. */
+  idx_t k_version, site_version;
+  struct known_mode *known_mode; /* what Newton's method last found, or NULL */
 };
 
 /* K = 0: a model whose only latent values are its coefficients. */

@@ -35,9 +35,10 @@ static void factorize(covariance *base, sites at) {
   base->log_det = self->noise_only->log_det + trace;
 }
 
-static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a) {
   covariance *noise_only = ((inducing *)base)->noise_only;
-  noise_only->methods->solve(noise_only, k, r, ld, f, a);
+  noise_only->methods->solve(noise_only, k, r, ld, tolerance, f, a);
 }
 
 /* The caller wants the diagonal of P as the derivative of log_det in the noise, so VFE's includes

@@ -38,7 +38,9 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
   vec_copy(base->n * k, g, a);
 }
 
-static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a) {
+  (void)tolerance;
   const sites at = ((no_kernel *)base)->at;
   if (f) vec_zero(base->n * k, f);
   for (idx_t j = 0; j < k; j++)

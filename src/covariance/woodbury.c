@@ -3,8 +3,12 @@
 #include "covariance/conjugate.h"
 #include "covariance/weights.h"
 
+#include <math.h>
+
 /* M is singular only when the data say nothing about some combination of flat coefficients. */
 static const jitter_policy COEFFICIENT_JITTER = {0, 1e-14, 100, 6};
+/* What an iterative Z may leave in log|M|, for each coefficient. */
+static const double LOG_DET_ERROR = 1e-8;
 
 typedef struct {
   covariance base;
@@ -16,6 +20,8 @@ typedef struct {
   double *z, *e;
   bool has_z, has_e;
   double *factor, factor_jitter;
+  idx_t solved_version; /* the inner `site_version` for which Z and M are accurate, or 0 */
+  double tolerance;     /* of the next solve for Z */
 } woodbury;
 
 typedef struct {
@@ -45,6 +51,8 @@ double woodbury_jitter(const covariance *base) {
 static void take_inner_state(woodbury *self) {
   self->base.exact = self->inner->exact;
   self->base.jitter = self->inner->jitter;
+  self->base.k_version = self->inner->k_version;
+  self->base.site_version = self->inner->site_version;
 }
 
 /* Turns K Z into E, or E into K Z. */
@@ -59,8 +67,8 @@ static void subtract_from_basis(const woodbury *self, double *columns) {
 /* Predictions from a restored dense model need only Z, and so never fill K. */
 static void solve_basis(woodbury *self, bool with_e) {
   covariance *inner = self->inner;
-  inner->methods->solve(inner, self->basis.p, self->basis.u, inner->n, with_e ? self->e : NULL,
-                        self->z);
+  inner->methods->solve(inner, self->basis.p, self->basis.u, inner->n, self->tolerance,
+                        with_e ? self->e : NULL, self->z);
   if (with_e) subtract_from_basis(self, self->e);
   self->has_z = true;
   self->has_e = with_e;
@@ -106,9 +114,26 @@ static void fill_m(woodbury *self) {
 
 static void update(covariance *base) {
   woodbury *self = (woodbury *)base;
-  self->has_z = self->has_e = false;
   self->inner->methods->update(self->inner);
+  if (self->inner->k_version == 0 || self->inner->k_version != base->k_version)
+    self->has_z = self->has_e = false;
   take_inner_state(self);
+}
+
+/* The diagonal of M before it is factorized, in temporary memory. */
+static const double *m_diagonal(const woodbury *self) {
+  const idx_t p = self->basis.p;
+  double *diagonal = arena_doubles(self->base.memory, p);
+  mat_copy(1, p, self->factor, p + 1, diagonal, 1);
+  return diagonal;
+}
+
+/* An error in M grows by as much as its pivots are below its diagonal. The next M will be alike. */
+static void choose_tolerance(woodbury *self, const double *diagonal) {
+  const idx_t p = self->basis.p;
+  double share = 1;
+  for (idx_t j = 0; j < p; j++) share = fmin(share, pow(self->factor[j + j * p], 2) / diagonal[j]);
+  self->tolerance = fmax(LOG_DET_ERROR * share, ACCURATE_SOLVE);
 }
 
 static preconditioner_state precondition(covariance *base, const double *weights) {
@@ -122,29 +147,35 @@ static preconditioner_state precondition(covariance *base, const double *weights
   double *weighted = arena_zeros(base->memory, inner->size * p);
   for (idx_t j = 0; j < p; j++)
     add_weighted(base, weights, 1, self->basis.u + j * n, weighted + j * inner->size);
+  self->solved_version = 0;
   inner->methods->step(inner, p, weighted, self->e, self->z);
-  arena_release(base->memory, mark);
   subtract_from_basis(self, self->e);
   self->at = (sites){.weights = weights};
   fill_m(self);
+  const double *diagonal = m_diagonal(self);
   self->has_e = cholesky_lower(p, self->factor);
+  if (self->has_e) choose_tolerance(self, diagonal);
+  arena_release(base->memory, mark);
   return self->has_e ? PRECONDITIONER_RENEWED : NO_PRECONDITIONER;
 }
 
 static void factorize(covariance *base, sites at) {
   woodbury *self = (woodbury *)base;
-  self->has_e = false;
   self->inner->methods->factorize(self->inner, at);
   take_inner_state(self);
   self->at = at;
+  if (base->site_version > 0 && base->site_version == self->solved_version) return;
+  self->has_e = false;
+  self->solved_version = 0;
   solve_basis(self, !base->exact || base->needs_f);
   fill_m(self);
   const idx_t p = self->basis.p;
   const arena_mark mark = arena_save(base->memory);
-  double *diagonal = arena_doubles(base->memory, p);
-  mat_copy(1, p, self->factor, p + 1, diagonal, 1);
+  const double *diagonal = m_diagonal(self);
   self->factor_jitter =
       cholesky_with_jitter(p, self->factor, NULL, diagonal, COEFFICIENT_JITTER).absolute;
+  choose_tolerance(self, diagonal);
+  self->solved_version = base->site_version;
   arena_release(base->memory, mark);
   base->log_det = self->inner->log_det + cholesky_log_det(woodbury_factor(base));
 }
@@ -190,17 +221,18 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
 }
 
 /* Most of an inner solution may cancel against the coefficients, but its error would not. */
-static void solve_iteratively(woodbury *self, idx_t k, const double *r, idx_t ld, double *f,
-                              double *a) {
+static void solve_iteratively(woodbury *self, idx_t k, const double *r, idx_t ld, double tolerance,
+                              double *f, double *a) {
   const arena_mark mark = arena_save(self->base.memory);
-  iterative_solve(&self->base, site_weights(self), k, r, ld, f, a);
+  iterative_solve(&self->base, site_weights(self), k, r, ld, tolerance, f, a);
   arena_release(self->base.memory, mark);
 }
 
-static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a) {
   woodbury *self = (woodbury *)base;
   if (!base->exact) {
-    solve_iteratively(self, k, r, ld, f, a);
+    solve_iteratively(self, k, r, ld, tolerance, f, a);
     return;
   }
   const idx_t inner = self->inner->size, p = self->basis.p;
@@ -208,7 +240,7 @@ static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *
   const arena_mark mark = arena_save(base->memory);
   double *inner_f = arena_doubles(base->memory, (2 * inner + p) * k);
   double *inner_a = inner_f + inner * k, *b = inner_a + inner * k;
-  self->inner->methods->solve(self->inner, k, r, ld, f ? inner_f : NULL, inner_a);
+  self->inner->methods->solve(self->inner, k, r, ld, tolerance, f ? inner_f : NULL, inner_a);
   mat_multiply("TN", p, k, base->n, 1, self->z, inner, r, ld, 0, b, p);
   add_coefficients(self, k, b, inner_f, inner_a, f, a);
   arena_release(base->memory, mark);
@@ -371,8 +403,9 @@ static const covariance_methods methods = {
 covariance *woodbury_covariance(covariance *inner, woodbury_basis basis) {
   arena *memory = inner->memory;
   woodbury *self = arena_keep(memory, 1, sizeof *self);
-  *self = (woodbury){.base = *inner, .inner = inner, .basis = basis};
+  *self = (woodbury){.base = *inner, .inner = inner, .basis = basis, .tolerance = ACCURATE_SOLVE};
   self->base.methods = &methods;
+  self->base.known_mode = NULL;
   self->base.size = inner->size + basis.p;
   self->z = arena_keep_doubles(memory, inner->size * basis.p);
   self->e = arena_keep_doubles(memory, inner->size * basis.p);

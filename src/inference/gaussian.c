@@ -39,7 +39,7 @@ static void fit(inference *base, const double *noise, const double *mean, const 
   const arena_mark mark = arena_save(prior->memory);
   double *r = arena_copy(prior->memory, prior->n, self->y);
   vec_add_scaled(prior->n, -1, mean, r);
-  prior->methods->solve(prior, 1, r, prior->n, base->f, base->a);
+  prior->methods->solve(prior, 1, r, prior->n, ACCURATE_SOLVE, base->f, base->a);
   base->log_marginal =
       -0.5 * (quadratic_form(self, r) + self->determinant->log_det + (double)prior->n * LOG_TWO_PI);
   base->report = (iteration_report){.factorizations = 1};

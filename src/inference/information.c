@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* A kernel's average information is only near its Hessian, so three digits of P V are plenty. */
+static const double ROUGH_SOLVE = 1e-6;
+
 void inference_information(inference *self, int n_kernel, idx_t p, const double *basis, double *out,
                            idx_t layered, double *slopes) {
   covariance *prior = self->prior;
@@ -17,7 +20,7 @@ void inference_information(inference *self, int n_kernel, idx_t p, const double 
   vec_copy(n * p, basis, v + n * (k - p));
   double *f = prior->exact && layered == 0 ? NULL : arena_doubles(prior->memory, prior->size * k);
   double *a = arena_doubles(prior->memory, prior->size * k);
-  prior->methods->solve(prior, k, v, n, f, a);
+  prior->methods->solve(prior, k, v, n, n_kernel > 0 ? ROUGH_SOLVE : ACCURATE_SOLVE, f, a);
   mat_multiply("TN", k, k, n, 1, v, n, a, prior->size, 0, out, k);
   /* The mode moves by V - K P V, and V has no part in the coefficients. */
   for (idx_t j = 0; j < k; j++)

@@ -16,6 +16,9 @@ static const double QUADRATIC_REGIME = 1e-8;
 /* A step this small changes neither W nor the objective, but may still change `a`. */
 static const double NEGLIGIBLE_DECREMENT = 1e-13, VISIBLE_GRADIENT = 1e-6;
 
+/* A squared error: five digits are more than the variances of an incomplete factor have. */
+static const double INEXACT_TOLERANCE = 1e-10;
+
 typedef struct {
   inference *posterior;
   covariance *prior;
@@ -27,10 +30,12 @@ typedef struct {
 } newton;
 
 void newton_solve(covariance *prior, const local_model *at, const double *g, double *f, double *a) {
+  cg_goal goal = CG_ACCURATE;
+  if (!prior->exact) goal.relative = INEXACT_TOLERANCE;
   if (prior->exact && at->curvature == at->weights)
     prior->methods->step(prior, 1, g, f, a);
   else
-    cg_solve(prior, at->curvature, 1, g, f, a, CG_ACCURATE);
+    cg_solve(prior, at->curvature, 1, g, f, a, goal);
 }
 
 static void factorize(newton *state) {
@@ -181,6 +186,56 @@ static void take_negligible_step(newton *state) {
   vec_add_scaled(state->prior->size, 1, state->da, posterior->a);
 }
 
+/* A pair stays one for as long as K does, and is the best of starts under the same prior mean. */
+struct known_mode {
+  idx_t k_version;
+  double *f, *a, *mean;
+};
+
+static void remember_mode(const newton *state) {
+  covariance *prior = state->prior;
+  if (prior->k_version == 0 || state->posterior->report.status != CONVERGED) return;
+  if (!prior->known_mode) {
+    double *vectors = arena_keep_doubles(prior->memory, 2 * prior->size + prior->n);
+    prior->known_mode = arena_keep(prior->memory, 1, sizeof *prior->known_mode);
+    *prior->known_mode =
+        (struct known_mode){0, vectors, vectors + prior->size, vectors + 2 * prior->size};
+  }
+  struct known_mode *known = prior->known_mode;
+  known->k_version = prior->k_version;
+  vec_copy(prior->size, state->posterior->f, known->f);
+  vec_copy(prior->size, state->posterior->a, known->a);
+  vec_copy(prior->n, state->problem.mean, known->mean);
+}
+
+/* Starts from the last mode if that suits. Where there may be several, the caller's start decides.
+ */
+static bool resume(newton *state) {
+  const covariance *prior = state->prior;
+  const struct known_mode *known = prior->known_mode;
+  if (!known || known->k_version != prior->k_version ||
+      state->at->curvature != state->at->weights ||
+      !vec_nearly_equal(prior->n, state->problem.mean, known->mean))
+    return false;
+  vec_copy(prior->size, known->f, state->posterior->f);
+  vec_copy(prior->size, known->a, state->posterior->a);
+  stay(state);
+  return isfinite(state->objective);
+}
+
+static void start_afresh(newton *state, const double *start) {
+  vec_zero(state->prior->size, state->posterior->f);
+  vec_zero(state->prior->size, state->posterior->a);
+  stay(state);
+  /* A narrow density may underflow at the prior mean, and any finite step from a guess then gains.
+   */
+  if (!isfinite(state->objective)) state->objective = -INFINITY;
+  if (start) step_from_guess(state, start);
+  if (!isfinite(state->objective))
+    host_fail("numerical", "The responses have no finite log density at the prior mean. Check that "
+                           "`mean` is on the scale of the link, and any `exposure`.");
+}
+
 double newton_find_mode(inference *posterior, newton_problem problem, const double *start,
                         local_model *at) {
   covariance *prior = posterior->prior;
@@ -195,20 +250,12 @@ double newton_find_mode(inference *posterior, newton_problem problem, const doub
                   .g = work + size,
                   .df = work + 2 * size,
                   .da = work + 3 * size};
-  vec_zero(size, posterior->f);
-  vec_zero(size, posterior->a);
   posterior->report = (iteration_report){0};
-  stay(&state);
-  /* A narrow density may underflow at the prior mean, and any finite step from a guess then gains.
-   */
-  if (!isfinite(state.objective)) state.objective = -INFINITY;
-  if (start) step_from_guess(&state, start);
-  if (!isfinite(state.objective))
-    host_fail("numerical", "The responses have no finite log density at the prior mean. Check that "
-                           "`mean` is on the scale of the link, and any `exposure`.");
+  if (!start || !resume(&state)) start_afresh(&state, start);
   posterior->report.status = iterate(&state);
   factorize(&state);
   take_negligible_step(&state);
+  remember_mode(&state);
   arena_release(prior->memory, mark);
   return state.objective;
 }

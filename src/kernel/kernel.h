@@ -34,6 +34,8 @@ void kernel_set_parameters(kernel *k, const double *values);
 /* Takes the parameters of a kernel of the same shape, and the types of its leaves. False if one of
  * those would need other storage. */
 bool kernel_become(kernel *k, const kernel *other);
+/* How often that has changed the type of a leaf. */
+idx_t kernel_type_changes(const kernel *k);
 bool kernel_parameter_is_positive(const kernel *k, int parameter);
 
 /* Values. The first writes the upper triangle and diagonal of an n x n matrix, and nothing else. */

@@ -82,7 +82,7 @@ struct kernel {
   int columns, parameter_count, embedding_size;
   double *values;
   bool *positive, *reads;
-  idx_t arrays;
+  idx_t arrays, type_changes;
   double nanoseconds;
 };
 

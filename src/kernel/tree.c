@@ -80,23 +80,28 @@ void kernel_set_parameters(kernel *k, const double *values) {
   prepare(k->root);
 }
 
-static bool take_types(node *self, const node *other) {
+static bool take_types(kernel *k, node *self, const node *other) {
   const kernel_type *own = self->type, *next = other->type;
   bool suits = self->child_count == other->child_count &&
                (own == next || (own->radial && next->radial && own->arrays == next->arrays &&
                                 own->prepared == next->prepared &&
                                 type_parameter_count(own) == type_parameter_count(next)));
   if (suits) self->type = next;
+  k->type_changes += suits && own != next;
   for (int c = 0; suits && c < self->child_count; c++)
-    suits = take_types(self->children[c], other->children[c]);
+    suits = take_types(k, self->children[c], other->children[c]);
   return suits;
 }
 
 bool kernel_become(kernel *k, const kernel *other) {
-  if (k->parameter_count != other->parameter_count || !take_types(k->root, other->root))
+  if (k->parameter_count != other->parameter_count || !take_types(k, k->root, other->root))
     return false;
   kernel_set_parameters(k, other->values);
   return true;
+}
+
+idx_t kernel_type_changes(const kernel *k) {
+  return k->type_changes;
 }
 
 bool kernel_parameter_is_positive(const kernel *k, int index) {

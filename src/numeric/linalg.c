@@ -7,6 +7,7 @@
 
 #include <R_ext/BLAS.h>
 #include <R_ext/Lapack.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -38,6 +39,12 @@ double vec_dot(idx_t n, const double *x, const double *y) {
 
 void vec_add_scaled(idx_t n, double a, const double *x, double *y) {
   add_scaled(n, a, x, y);
+}
+
+bool vec_nearly_equal(idx_t n, const double *x, const double *y) {
+  for (idx_t i = 0; i < n; i++)
+    if (!(fabs(x[i] - y[i]) <= 64 * DBL_EPSILON * fabs(y[i]))) return false;
+  return true;
 }
 
 void vec_copy(idx_t n, const double *from, double *to) {

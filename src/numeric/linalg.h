@@ -22,6 +22,8 @@ typedef struct {
 double vec_dot(idx_t n, const double *x, const double *y);
 /* y += a x */
 void vec_add_scaled(idx_t n, double a, const double *x, double *y);
+/* Whether each pair differs by no more than a logarithm and its exponential would make it. */
+bool vec_nearly_equal(idx_t n, const double *x, const double *y);
 void vec_copy(idx_t n, const double *from, double *to);
 void vec_zero(idx_t n, double *x);
 void mat_copy(idx_t rows, idx_t columns, const double *from, idx_t ld_from, double *to,

@@ -111,7 +111,9 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
   finish_solve(self, k, f, a);
 }
 
-static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a) {
+  (void)tolerance;
   dense *self = (dense *)base;
   for (idx_t j = 0; j < k; j++)
     for (idx_t i = 0; i < base->n; i++) a[i + j * base->n] = r[i + j * ld] * self->scale[i];

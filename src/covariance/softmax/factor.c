@@ -145,7 +145,9 @@ static void solve_coupled(const softmax_prior *self, idx_t k, const double *r, i
     symmetric_add_multiple(class_matrix(self, c), k, -1, shared, m, a + c * m, n);
 }
 
-static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a) {
+  (void)tolerance;
   softmax_prior *self = (softmax_prior *)base;
   const arena_mark mark = arena_save(base->memory);
   solve_coupled(self, k, r, ld, arena_zeros(base->memory, self->x.n * k), a);

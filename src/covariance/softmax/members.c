@@ -117,8 +117,9 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
   arena_release(base->memory, mark);
 }
 
-static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
-  iterative_solve(base, ((member_prior *)base)->d, k, r, ld, f, a);
+static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a) {
+  iterative_solve(base, ((member_prior *)base)->d, k, r, ld, tolerance, f, a);
 }
 
 /* Turns the slopes of log_det in the members' weights at a point into those in w. */

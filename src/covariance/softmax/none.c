@@ -15,7 +15,9 @@ static void factorize(covariance *base, sites at) {
   ((softmax_no_kernel *)base)->d = at.weights;
 }
 
-static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a) {
+  (void)tolerance;
   const softmax_no_kernel *self = (softmax_no_kernel *)base;
   if (f) vec_zero(base->n * k, f);
   vec_zero(base->n * k, a);

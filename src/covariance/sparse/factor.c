@@ -10,14 +10,33 @@ enum { CG_BUDGET = 50 };
  * by this factor. */
 static const double STALE_SHARE = 0.25, STALE_FACTOR = 3;
 
+/* Whether the kernel differs from that of the last update, which it then replaces. */
+static bool take_kernel(sparse *self) {
+  const int count = kernel_parameter_count(self->kernel);
+  const arena_mark mark = arena_save(self->base.memory);
+  double *now = arena_doubles(self->base.memory, count);
+  kernel_get_parameters(self->kernel, now);
+  const bool differs = !self->has_kernel ||
+                       self->type_changes != kernel_type_changes(self->kernel) ||
+                       !vec_nearly_equal(count, now, self->parameters);
+  if (differs) vec_copy(count, now, self->parameters);
+  self->type_changes = kernel_type_changes(self->kernel);
+  arena_release(self->base.memory, mark);
+  return differs;
+}
+
 /* Sets U and the nuggets, which are all that predicting a mean needs. */
 static void update(covariance *base) {
   sparse *self = (sparse *)base;
-  self->has_precision = base->exact = false;
+  if (!take_kernel(self)) return;
+  base->k_version++;
+  base->site_version++;
+  self->has_kernel = self->has_precision = self->has_current_factor = base->exact = false;
   for (int t = 0; t < self->structure.count; t++) {
     term_update(self->terms[t]);
     term_basis(self->terms[t], self->u + self->terms[t]->first_column * base->n);
   }
+  self->has_kernel = true;
 }
 
 /* Per effect: the diagonal of Z'WZ, and the innovation precision. */
@@ -47,8 +66,10 @@ static double sum_of_logs(idx_t n, const double *values) {
 
 static bool try_factorize(covariance *base, sites at) {
   sparse *self = (sparse *)base;
-  base->exact = false;
+  base->exact = self->has_current_factor = false;
+  base->site_version++;
   sparse_assemble(self, at);
+  vec_copy(base->n, self->weights, self->version_weights);
   if (!self->pattern.exact || (self->structure.iterates && !at.noise))
     measure_effects(self, self->weights, self->factored_weights, self->factored_prior);
   const arena_mark mark = arena_save(base->memory);
@@ -59,18 +80,22 @@ static bool try_factorize(covariance *base, sites at) {
   if (isfinite(base->log_det)) base->log_det += sparse_constrain(self);
   for (int t = 0; t < self->structure.count; t++) base->log_det -= self->terms[t]->log_det;
   if (at.noise) base->log_det += sum_of_logs(base->n, at.noise);
-  return self->has_factor = isfinite(base->log_det);
+  return self->has_factor = self->has_current_factor = isfinite(base->log_det);
 }
 
 /* R code answers this error with a richer structure. */
 static void factorize(covariance *base, sites at) {
   sparse *self = (sparse *)base;
-  if (at.only_solves && self->has_factor && !self->pattern.exact) {
+  for (idx_t i = 0; i < base->n; i++) self->weights[i] = site_weight(at, i);
+  const bool is_current = self->has_current_factor && self->has_noise == (at.noise != NULL) &&
+                          vec_nearly_equal(base->n, self->weights, self->version_weights);
+  if (!is_current && at.only_solves && self->has_factor && !self->pattern.exact) {
     sparse_need_precision(self);
-    for (idx_t i = 0; i < base->n; i++) self->weights[i] = site_weight(at, i);
+    self->has_current_factor = false;
+    base->site_version++;
     return;
   }
-  if (!try_factorize(base, at))
+  if (!is_current && !try_factorize(base, at))
     host_fail("numerical", "The sparse factorization broke down. Use a rougher `kernel`, or give "
                            "`approximation` a higher `rank`.");
   base->exact = self->pattern.exact;
@@ -156,6 +181,8 @@ sparse *sparse_create(arena *memory, kernel *k, points x, sparse_structure struc
   self->base.size = n + self->effects - self->left_out;
   self->weights = arena_keep_doubles(memory, n);
   self->summed_weights = arena_keep_doubles(memory, n);
+  self->version_weights = arena_keep_doubles(memory, n);
+  self->parameters = arena_keep_doubles(memory, kernel_parameter_count(k));
   self->factored_weights = arena_keep_doubles(memory, self->effects);
   self->factored_prior = arena_keep_doubles(memory, self->effects);
   self->correction = arena_keep_doubles(memory, self->effects * self->constraints);

@@ -11,7 +11,10 @@
 
 enum { PANEL_ROWS = 128, LEAST_PANEL_PARTNERS = 24 };
 enum { BETWEEN_INTERRUPTS = 1024, AHEAD = 4, SOLVE_AHEAD = 2 * AHEAD };
-enum { ROWS_AT_ONCE = 16, BLOCKS_PER_THREAD = 3, ALIKE = 4 };
+enum { BLOCKS_PER_THREAD = 4, ALIKE = 4 };
+/* A thread takes rows for about so long. Longer turns make the next thread wait for their ends, and
+ * shorter ones share too many cache lines. */
+static const double TURN_NANOSECONDS = 15000;
 
 /* About what a sweep over the rows that are not full takes. */
 static double sweep_nanoseconds(const factor_pattern *pattern) {
@@ -231,7 +234,9 @@ double incomplete_factorize(arena *memory, const factor_pattern *pattern, const 
   const int threads = sweep_threads(pattern, nanoseconds);
   double *pivots = arena_zeros(memory, n * (1 + threads));
   elimination job = {pattern, least, values, pivots, pivots + n, new_flags(memory, n), false};
-  parallel_for(threads, n - pattern->dense, ROWS_AT_ONCE, 10 * nanoseconds, eliminate_rows, &job);
+  const idx_t count = n - pattern->dense;
+  const idx_t turn = 1 + (idx_t)(TURN_NANOSECONDS * (double)count / (nanoseconds + 1));
+  parallel_for(threads, count, turn, 10 * nanoseconds, eliminate_rows, &job);
   double log_det = atomic_load(&job.failed) ? NAN : 0;
   for (idx_t i = n - 1; i >= pattern->dense && !isnan(log_det); i--) {
     log_det += log(pivots[i]);

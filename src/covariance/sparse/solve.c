@@ -160,10 +160,11 @@ void sparse_step(covariance *base, idx_t k, const double *g, double *f, double *
   arena_release(base->memory, mark);
 }
 
-void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a) {
+void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a) {
   const double *weights = ((sparse *)base)->weights;
   if (!base->exact) {
-    iterative_solve(base, weights, k, r, ld, f, a);
+    iterative_solve(base, weights, k, r, ld, tolerance, f, a);
     return;
   }
   const arena_mark mark = arena_save(base->memory);

@@ -38,9 +38,13 @@ struct sparse {
   double *weights, *summed_weights; /* per row: the latest, and those in the couplings */
   /* Per effect, as they were for `factor`: the diagonal of Z'WZ, and the innovation precision. */
   double *factored_weights, *factored_prior;
+  /* What `k_version` and `site_version` stand for: the kernel's parameters and the changes of its
+   * types, and the weights of a factor if `has_current_factor`. */
+  double *parameters, *version_weights;
+  idx_t type_changes;
   term_search *searches; /* per term, while a predictor lives */
   bool made_up; /* whether the rows only stand for the data's cross-products, with equal weights */
-  bool has_noise, has_precision, has_factor, has_sums;
+  bool has_kernel, has_noise, has_precision, has_factor, has_current_factor, has_sums;
 };
 
 static inline idx_t sparse_place(const sparse *self, idx_t effect) {
@@ -68,7 +72,8 @@ void sparse_correct_inverse(const sparse *self, double *inverse);
 void sparse_read_effects(const sparse *self, idx_t k, const double *f, int lanes, double *effects);
 void sparse_write_gradient(const sparse *self, idx_t k, int lanes, double *effects, double *g);
 void sparse_step(covariance *base, idx_t k, const double *g, double *f, double *a);
-void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double *f, double *a);
+void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
+                  double *a);
 
 /* gradient.c */
 const double *sparse_inverse(sparse *self, inverse_state wanted);
