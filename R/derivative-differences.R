@@ -93,7 +93,7 @@ check_smooth_in <- function(kernel, moving) {
 #' @return A function. Its result has the `mean` and `variance` of f(a) as well, as `first`.
 #' @noRd
 read_differences <- function(model, x, subtract = 1, variance = TRUE, ...) {
-  subtract <- rep_len(subtract, nrow(x) / 2)
+  subtract <- rep_len(subtract, latent_functions(model) * nrow(x) / 2)
   design <- mean_design(model$mean, x, model$posterior$transform)
   function(session, fit, wanted = TRUE) {
     found <- session_posterior(

@@ -15,7 +15,9 @@ predict_slopes <- function(object, newdata, deriv, request, exclude, kept, excee
   complete <- !is.na(pairs$step)
   check_any_complete(complete)
   step <- pairs$step[complete]
-  found <- if (type == "link") {
+  found <- if (latent_functions(main$gp) > 1L) {
+    class_differences(pairs$parts[[1L]], request$uncertain)
+  } else if (type == "link") {
     difference_posterior(pairs$parts[[1L]], 1, request$uncertain)
   } else {
     response_differences(pairs$parts, request$uncertain)
@@ -49,7 +51,7 @@ check_slope_request <- function(object, deriv, request) {
       format_names(variables), "."
     )
   }
-  check_offered(fit$likelihood, c("slopes", if (request$type != "link") "response_slopes"))
+  check_offered(fit$likelihood, if (request$type != "link") "response_slopes")
 }
 
 #' Close pairs of inputs for each part of a fit, with the same steps in all
@@ -146,6 +148,21 @@ difference_posterior <- function(part, subtract, uncertain, with_factor = FALSE)
   }
   read <- read_differences(part$model, part$x, subtract)
   with_spread(with_nearby(latent, part$model, read), whole_mean)
+}
+
+#' `difference_posterior()` for several classes, as matrices with a column for each
+#'
+#' @inheritParams difference_posterior
+#' @noRd
+class_differences <- function(part, uncertain) {
+  first <- seq(1L, nrow(part$x), 2L)
+  blocks <- lapply(class_blocks(part$model, part$x[first, , drop = FALSE]), function(pairs) {
+    part$x <- part$x[c(rbind(first[pairs], first[pairs] + 1L)), , drop = FALSE]
+    difference_posterior(part, 1, uncertain)
+  })
+  lapply(stats::setNames(nm = c("mean", if (uncertain) "variance")), function(name) {
+    do.call(rbind, lapply(lapply(blocks, `[[`, name), by_class, part$model$response_levels))
+  })
 }
 
 #' The differences of `predict(type = "response")` in each pair, and their delta-method variances

@@ -173,8 +173,8 @@ class_refusals <- c(
   ),
   terms = "Three or more classes have no `type = \"terms\"`. Use `type = \"response\"`.",
   tails = "Three or more classes have no `exceed` or prediction interval. Use their probabilities.",
-  slopes =
-    "Three or more classes have no `deriv`. Take differences of `sample_gp_posterior()`'s draws.",
+  response_slopes =
+    "Classes have a `deriv` only for `type = \"link\"`. Use that, or differences of draws.",
   ranef =
     "Three or more classes have no `ranef()`. Compare `predict()` with and without `re.form`.",
   marginal_means = "Fits with three or more classes have no marginal means. Use `predict()`.",

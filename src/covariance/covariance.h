@@ -56,8 +56,8 @@ typedef struct {
    * end has none to offer. */
   const sampler **samplers;
   /* For slopes, the points come in pairs (a, b), with a number c each. What is predicted for b is
-   * then f(b) - c f(a), whose variance stays accurate however close they are. Not for classes, nor
-   * with `joint` or `samplers`. */
+   * then f(b) - c f(a), whose variance stays accurate however close they are. All classes must have
+   * the same numbers. Not with `joint` or `samplers`. */
   const double *subtract;
   /* For sparse back ends of one structure and kernel, which are asked in turn: the first leaves
    * here how the points depend on the effects. Each then keeps its temporary memory. */

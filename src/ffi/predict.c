@@ -26,7 +26,8 @@ SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want) {
   request.reach = read_count(list_field(want, "reach"), 0, MOST_NEIGHBOURS, "reach");
   if (read_flag(list_field(want, "sampler"), "sampler")) request.samplers = &s->samplers;
   request.subtract = read_optional_doubles(list_field(want, "subtract"), m / 2, "subtract");
-  if (request.subtract && (m % 2 != 0 || joint || request.samplers || s->prior->classes > 0))
+  if (request.subtract &&
+      (m % (2 * idx_max(s->prior->classes, 1)) != 0 || joint || request.samplers))
     host_fail("internal", "These points cannot be predicted in pairs.");
 
   SEXP out =

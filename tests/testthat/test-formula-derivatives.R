@@ -54,6 +54,22 @@ test_that("a linear model's slopes have lm()'s interval, in the unit of the fit"
   expect_equal(unname(slopes), c(coef(fit)[["speed"]], NA, NA), tolerance = 1e-6)
 })
 
+test_that("classes have the slopes and errors of differences of their links", {
+  d <- plot_readings()
+  new <- d[c(5L, 40L), ]
+  both <- rbind(transform(new, x = x - 5e-4), transform(new, x = x + 5e-4))
+  contrasts <- diag(3L) %x% t(c(-1, 1)) %x% diag(2L) / 1e-3
+  for (backend in c("dense", "sparse")) {
+    fit <- quiet_fit(class ~ z + gp(x, sd = 2, length_scale = 0.5), d, approximation = backend)
+    found <- predict(fit, new, deriv = "x", se.fit = TRUE)
+    joint <- predict(fit, both, cov.fit = TRUE)
+    expect_identical(dimnames(found$fit), dimnames(predict(fit, new)))
+    expect_equal(c(found$fit), c(contrasts %*% c(joint$fit)), tolerance = 0.01)
+    wanted <- sqrt(rowSums(contrasts %*% joint$cov.fit * contrasts))
+    expect_equal(c(found$se.fit), wanted, tolerance = 0.02)
+  }
+})
+
 test_that("what has no slope is refused", {
   d <- transform(plot_readings(), year = as.double(plot))
   fit <- quiet_fit(y ~ gp(x, kernel = "exponential") + gp(z) + (1 | year), d)
@@ -65,5 +81,5 @@ test_that("what has no slope is refused", {
   expect_gp_error(predict(fit, deriv = "year"), "levels or groups")
   expect_gp_error(predict(fit, deriv = "y"), "one variable of the model")
   expect_gp_error(predict(fit, deriv = "z", type = "terms"), "`type`")
-  expect_gp_error(predict(quiet_fit(class ~ x, d), deriv = "x"), "classes")
+  expect_gp_error(predict(quiet_fit(class ~ x, d), type = "response", deriv = "x"), "link")
 })

@@ -17,4 +17,7 @@ covariance *dense_restored(arena *memory, const kernel *k, points x, const doubl
 /* Leaves the upper factor in `storage`, with zeros below. The back end is then unusable. */
 void dense_finish(covariance *base);
 
+/* Writes the prior variances of what is predicted: for the b of a pair, of f(b) - c f(a). */
+void dense_prior_variances(arena *memory, const kernel *k, const prediction *out);
+
 #endif

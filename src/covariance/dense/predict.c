@@ -12,9 +12,10 @@ typedef struct {
   const double *a;
 } dense_prediction;
 
-/* Turns the prior variance of each b into that of f(b) - c f(a). */
-static void subtract_variances(arena *memory, const kernel *k, const prediction *out) {
+void dense_prior_variances(arena *memory, const kernel *k, const prediction *out) {
   const idx_t m = out->x.n;
+  kernel_fill_diagonal(memory, k, out->x, out->variance);
+  if (!out->subtract) return;
   idx_t *start = arena_alloc(memory, m + 1, sizeof *start);
   int32_t *partner = arena_alloc(memory, m / 2, sizeof *partner);
   double *between = arena_doubles(memory, m / 2);
@@ -42,8 +43,7 @@ static void predict(predictor *base, const prediction *out) {
     for (idx_t j = 0; !prior->has_noise && j < n; j++)
       for (idx_t i = 0; i < m; i++) cross[i + j * m] *= prior->scale[j];
     whiten_rows(prior->factor, m, cross, m);
-    kernel_fill_diagonal(memory, k, out->x, out->variance);
-    if (out->subtract) subtract_variances(memory, k, out);
+    dense_prior_variances(memory, k, out);
     add_row_products(m, n, -1, cross, cross, m, out->variance);
   }
   if (out->joint) {

@@ -55,6 +55,8 @@ static void predict(predictor *base, const prediction *out) {
                     .joint = out->joint ? arena_zeros(memory, m * m) : NULL,
                     .summands = out->summands,
                     .part = out->part,
+                    .subtract = out->subtract,
+                    .many_inputs = out->many_inputs,
                     .reach = out->reach,
                     .shared_maps = &maps};
   if (out->joint) vec_zero(rows * rows, out->joint);

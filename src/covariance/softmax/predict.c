@@ -1,6 +1,7 @@
 /* Predictions: k'a for each class, and the joint covariance K** - k'P k. */
 #include "covariance/softmax/state.h"
 
+#include "covariance/dense/dense.h"
 #include "covariance/weights.h"
 
 typedef struct {
@@ -46,9 +47,11 @@ static void read_products(const softmax_prior *prior, idx_t class, idx_t count, 
 }
 
 /* Returns cross E for each class in turn, stacked by rows. */
-static double *class_products(const softmax_prior *prior, points x, const double *cross) {
+static double *class_products(const softmax_prior *prior, points x, const double *cross,
+                              const prediction *out) {
   const idx_t rows = x.n * prior->base.classes;
-  const idx_t *known = prior->base.jitter.absolute == 0 ? training_rows(prior, x) : NULL;
+  const bool is_plain = prior->base.jitter.absolute == 0 && !out->subtract;
+  const idx_t *known = is_plain ? training_rows(prior, x) : NULL;
   double *products = arena_doubles(prior->base.memory, rows * prior->x.n);
   for (idx_t c = 0; c < prior->base.classes; c++) {
     if (known)
@@ -64,7 +67,7 @@ static void fill_joint(const softmax_prior *prior, points x, const double *cross
                        const prediction *out) {
   const idx_t m = prior->x.n, rows = out->x.n;
   double *own = arena_doubles(prior->base.memory, x.n * x.n);
-  double *products = class_products(prior, x, cross);
+  double *products = class_products(prior, x, cross, out);
   kernel_fill_cross(prior->base.memory, predicted_kernel(out, prior->kernel), x, x, own);
   vec_zero(rows * rows, out->joint);
   for (idx_t first = 0; first < rows; first += x.n) {
@@ -81,10 +84,11 @@ static void fill_joint(const softmax_prior *prior, points x, const double *cross
 static void fill_between_classes(const softmax_prior *prior, points x, const double *cross,
                                  const prediction *out) {
   const idx_t m = prior->x.n, rows = out->x.n, classes = prior->base.classes;
-  double *products = class_products(prior, x, cross);
+  double *products = class_products(prior, x, cross, out);
   for (idx_t c = 0; c < classes; c++) {
     double *variance = out->between_classes + c * (rows + x.n);
-    kernel_fill_diagonal(prior->base.memory, predicted_kernel(out, prior->kernel), x, variance);
+    dense_prior_variances(prior->base.memory, predicted_kernel(out, prior->kernel),
+                          &(prediction){.x = x, .variance = variance, .subtract = out->subtract});
     for (idx_t j = 0; j < m; j++)
       add_row_products(x.n, 1, -1, products + c * x.n + j * rows, cross + j * x.n, 0, variance);
   }
@@ -102,6 +106,7 @@ static void predict(predictor *base, const prediction *out) {
   const arena_mark mark = arena_save(memory);
   double *cross = arena_doubles(memory, x.n * m);
   kernel_fill_cross(memory, predicted_kernel(out, prior->kernel), x, prior->x, cross);
+  subtract_pairs(&(prediction){.x = x, .subtract = out->subtract}, m, cross);
   mat_multiply("NN", x.n, classes * self->count, m, 1, cross, x.n, self->a, m, 0, out->values, x.n);
   if (out->joint) fill_joint(prior, x, cross, out);
   if (out->between_classes) fill_between_classes(prior, x, cross, out);
