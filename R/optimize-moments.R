@@ -104,9 +104,10 @@ squares_within <- function(values, layout) {
 #'
 #' @inheritParams squares_within
 #' @param lengths Numeric vector of the length scales to try.
+#' @param most_noise Number: the most variance that can be left to noise.
 #' @return A list: the best `length`, `variance` and `noise`, and the `gain` over noise alone.
 #' @noRd
-fit_mean_squares <- function(layout, values, lengths) {
+fit_mean_squares <- function(layout, values, lengths, most_noise) {
   n <- length(values)
   df <- diff(layout$cells)
   squares <- pmax.int(-diff(squares_within(values, layout)), 0) + .Machine$double.xmin
@@ -114,8 +115,10 @@ fit_mean_squares <- function(layout, values, lengths) {
   slopes <- pmax(-diff((n - layout$cells) * (1 - correlation)), 0) / df
   ratios <- exp(seq.int(-log(n), 12, by = 1))
   expected <- 1 + outer(slopes, ratios)
-  noise <- colSums(squares / expected) / (n - 1)
-  gains <- ((n - 1) * log(sum(squares) / (n - 1) / noise) - colSums(df * log(expected))) / 2
+  left <- colSums(squares / expected) / (n - 1)
+  noise <- pmin(left, most_noise)
+  loss <- function(left, noise = min(left, most_noise)) (n - 1) * (log(noise) + left / noise)
+  gains <- (loss(sum(squares) / (n - 1)) - loss(left, noise) - colSums(df * log(expected))) / 2
   # Chance has more tries at a short range, where a term is also expensive to fit.
   gains <- gains + pmin.int(log(lengths), 0) / 2
   best <- arrayInd(which.max(gains), dim(gains))
@@ -143,7 +146,7 @@ fit_moments <- function(space, residuals, par, least = par - Inf) {
     sized <- space$term == term$term & space$sets_size
     ranged <- space$term == term$term & space$unit == "length"
     logs <- seq.int(min(space$from[ranged] - 2, 0), max(space$to[ranged], 0), by = 0.5)
-    fit <- fit_mean_squares(term, values, exp(logs))
+    fit <- fit_mean_squares(term, values, exp(logs), min(residuals$most_noise, Inf))
     if (fit$gain > max(least[sized], -Inf)) {
       par[sized] <- log(residuals$variance(fit$variance) / sum(sized) / space$response$spread)
       curvature <- origin_curvatures[space$type[ranged]]
@@ -165,7 +168,8 @@ fit_moments <- function(space, residuals, par, least = par - Inf) {
 #' @inheritParams run_search
 #' @param latent Numeric vector.
 #' @param fitted Flag: whether those are a posterior mode, near which the scores are linear.
-#' @return A list of the `values`, and a function that gives the latent `variance` behind theirs.
+#' @return A list of the `values`, a function that gives the latent `variance` behind theirs, and
+#'   any `most_noise` that they can have.
 #' @noRd
 working_residuals <- function(problem, space, latent, fitted) {
   if (!space$response$in_response_units) {
@@ -176,7 +180,12 @@ working_residuals <- function(problem, space, latent, fitted) {
       return(list(values = terms$first / max(weight, 1e-8), variance = log1p))
     }
   }
-  list(values = rough_latent(problem) - latent, variance = identity)
+  # With no dispersion and no other term, one term must hold all that varies beyond the sites' own
+  # noise. Twice that noise allows for the error of so rough a transformation.
+  alone <- !space$response$in_response_units && !any(space$block == "observation") &&
+    length(unique(space$table$term[space$table$block == "kernel"])) == 1L
+  most_noise <- if (alone) 2 * mean(1 / site_weights(problem))
+  list(values = rough_latent(problem) - latent, variance = identity, most_noise = most_noise)
 }
 
 #' A start for every parameter. What cannot be measured is central, or shares the variance equally.

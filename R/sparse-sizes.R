@@ -33,12 +33,13 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
     }
     if (relative_error(sizes) <= 1) break
     options <- Filter(Negate(is.null), lapply(open, next_sizes, sizes, problem, terms))
-    options <- Filter(function(option) sparse_cost(problem, terms, option) <= budget, options)
+    costs <- vapply(options, function(option) sparse_cost(problem, terms, option), 0)
+    options <- options[order(costs)][sort(costs) <= budget]
     if (length(options) == 0L && is.finite(budget)) {
       return(NULL)
     }
     if (length(options) == 0L) break
-    sizes <- options[[which.min(vapply(options, relative_error, 1))]]
+    sizes <- best_sizes(options, relative_error)
   }
   if ("neighbors" %in% open) sizes <- without_idle_neighbors(sizes, relative_error)
   fit <- trial$fit(sizes)
@@ -50,6 +51,16 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
   if (all(is.finite(error))) sizes$error <- error
   sizes$at_limit <- relative_error(sizes) > 1
   sizes
+}
+
+#' The first of some sizes that is accurate enough, or else the most accurate
+#'
+#' @param options List of sizes, cheapest first.
+#' @inheritParams without_idle_neighbors
+#' @noRd
+best_sizes <- function(options, relative_error) {
+  enough <- Find(function(sizes) relative_error(sizes) <= 1, options)
+  if (is.null(enough)) options[[which.min(vapply(options, relative_error, 1))]] else enough
 }
 
 #' Drop neighbours that helped at a low rank but are idle at a high one, where they cost the most
