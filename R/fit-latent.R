@@ -13,8 +13,9 @@
 #'   behind each count.
 #' @param method String: `"laplace"`; `"corrected"` for the same with a better posterior mean, which
 #'   matters for small counts; `"ep"` for expectation propagation, which is slower and more
-#'   accurate, above all for two classes; or `"fisher"` for expected curvature. Student's t and
-#'   zero-inflated likelihoods need `"corrected"` or `"fisher"`. EP needs a log-concave one.
+#'   accurate, above all for two classes; `"variational_ep"` for the same with better expected
+#'   responses among many zeros; or `"fisher"` for expected curvature. Student's t and zero-inflated
+#'   likelihoods need `"corrected"` or `"fisher"`. EP needs a log-concave one.
 #' @param max_iterations Whole number: the most Newton steps or EP sweeps to take.
 #' @param convergence_tolerance Positive number: stop once the decrement (see below) is no larger.
 #' @param trials `NULL`, a whole number, or one per observation: the size of each binomial. For
@@ -26,13 +27,14 @@
 #'   `kernel`, `mean`, `likelihood`, `method`, `n_observations`, `n_features`: what was fitted.
 #'   Under [survival_likelihoods], each response lies between `y` and `y + censoring`.
 #' * `mode`, `alpha` and `curvature`: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}. Under
-#'   `"corrected"` and `"ep"`, `mode` is the posterior mean.
+#'   `"corrected"` and EP, `mode` is the posterior mean.
 #' * `b_cholesky`, the upper Cholesky factor of \eqn{B + \delta I}, and `jitter`, \eqn{\delta}
 #'   (see [fit_gp()]). A Gaussian prior on the coefficients counts as part of \eqn{K} here.
 #' * `log_marginal_likelihood`.
 #' * `laplace`: whether the steps or sweeps `converged`, a `message`, the numbers of `iterations`,
 #'   `step_halvings` and `factorizations`, and at the end the `decrement`, the largest entry of the
-#'   gradient (`gradient_norm`) and the last `objective_change`.
+#'   gradient (`gradient_norm`), the last `objective_change`, and the number of
+#'   `variational_sites`.
 #' * `mean_fit`: for coefficients without a proper prior, their `treatment`, `method`, values
 #'   (`coefficients`) and the record of their `optimization`.
 #' * `package`, `package_version` and `schema_version`, which identify the saved format.
@@ -90,6 +92,15 @@
 #' below \eqn{10^{-13} n} acts as that value. Five to twenty sweeps are usual. A single class under
 #' a kernel variance of a million takes about fifty.
 #'
+#' @section Variational sites:
+#' A group or a region with only zeros has a very skewed posterior. A normal distribution with the
+#' right mean and variance then has an upper tail that is not there, and under a log link it can
+#' overstate an expected count a thousandfold. So `"corrected"` and `"variational_ep"` end by
+#' checking that each \eqn{a_i} is the posterior mean of the slope of \eqn{\log p(y_i \mid f_i)}, as
+#' it is under the true posterior. If the misses would move a latent value by 0.1, those
+#' responses get the sites of a variational Gaussian approximation (Opper and Archambeau, 2009),
+#' which satisfy the identity. The marginal likelihood stays that of Laplace or of EP.
+#'
 #' @section Accuracy:
 #' The table gives the Laplace approximation minus the exact log marginal likelihood for the first
 #' \eqn{n} of three observations at 0, 0.5 and 2, under `rbf_kernel(variance = 2)`. The tests
@@ -128,6 +139,9 @@
 #'
 #' @references Rasmussen, C. E. and Williams, C. K. I. (2006). *Gaussian Processes for Machine
 #'   Learning*, chapters 3 and 5. MIT Press.
+#'
+#'   Opper, M. and Archambeau, C. (2009). The variational Gaussian approximation revisited. *Neural
+#'   Computation* 21, 786-792.
 #' @seealso [predict_latent_gp()], [log_marginal_likelihood()].
 #' @examples
 #' columns <- c("glu", "bmi", "age")
@@ -170,6 +184,10 @@ latent_methods <- list(
     short = "EP", long = "expectation propagation", steps = "EP sweeps",
     summary_fields = c("ep_sweeps", "ep_converged"), needs_concavity = TRUE
   ),
+  variational_ep = list(
+    short = "EP", long = "expectation propagation", steps = "EP sweeps",
+    summary_fields = c("ep_sweeps", "ep_converged"), needs_concavity = TRUE
+  ),
   fisher = list(
     short = "Laplace-Fisher", long = "Laplace approximation with Fisher information",
     steps = "Newton iterations", summary_fields = c("newton_iterations", "newton_converged"),
@@ -177,12 +195,18 @@ latent_methods <- list(
   )
 )
 
-#' Whether a finished model has left the mode for the posterior mean
+#' Whether a finished model has left the posterior that gave its marginal likelihood
 #'
 #' @param method String, or `NULL` for an exact model.
 #' @noRd
 corrects_mean <- function(method) {
-  identical(method, "corrected")
+  isTRUE(method %in% c("corrected", "variational_ep"))
+}
+
+#' @inheritParams corrects_mean
+#' @noRd
+uses_ep <- function(method) {
+  isTRUE(method %in% c("ep", "variational_ep"))
 }
 
 #' Whether the site weights come from the Fisher information
@@ -198,7 +222,7 @@ has_fisher_weights <- function(method, likelihood) {
 #' @noRd
 check_latent_method <- function(method, likelihood) {
   method <- check_choice(method, "method", names(latent_methods))
-  check_offered(likelihood, method)
+  if (uses_ep(method)) check_offered(likelihood, "ep")
   traits <- likelihood_traits(likelihood)
   # Outside mixtures, a curvature of the wrong sign is rare and small, and Laplace takes it as zero.
   excused <- method == "laplace" && !traits$log_concave && !traits$is_mixture
@@ -278,6 +302,17 @@ latent_fit <- function(session) {
   if (searched) search_coefficients(session, problem$glm) else session_fit(session)
 }
 
+#' Move a session's fit to the posterior mean, with variational sites where it needs them
+#'
+#' @inheritParams latent_model
+#' @noRd
+corrected_fit <- function(session, fit) {
+  corrected <- .Call(ffi_session_correct_mean, session$handle)
+  fit$latent <- fit$latent + corrected$change
+  fit$report <- corrected$report
+  fit
+}
+
 #' Finish a session as a latent model
 #'
 #' @param session List from `with_session()`.
@@ -290,11 +325,7 @@ latent_model <- function(session, fit, kernel = session$problem$kernel,
   design <- problem$design
   data <- problem$data
   force(fit)
-  if (corrects_mean(problem$method)) {
-    corrected <- .Call(ffi_session_correct_mean, session$handle)
-    fit$latent <- fit$latent + corrected$change
-    fit$report <- corrected$report
-  }
+  if (corrects_mean(problem$method)) fit <- corrected_fit(session, fit)
   warn_about_convergence(fit)
   state <- session_finish(session, fit)
   posterior <- state$posterior

@@ -21,7 +21,7 @@ choose_approximation <- function(approximation, object) {
 #' @inheritParams choose_approximation
 #' @noRd
 choose_method <- function(method, object) {
-  method <- check_choice(method, "method", c("auto", names(latent_methods)))
+  method <- check_choice(method, "method", c("auto", "laplace", "corrected", "ep", "fisher"))
   traits <- likelihood_traits(object$likelihood)
   if (traits$gaussian) {
     return(if (length(object[["parts"]]) > 0L) "laplace" else "exact")
@@ -30,6 +30,14 @@ choose_method <- function(method, object) {
     return(method)
   }
   if (length(object$fields) > 0L) "corrected" else if (traits$is_mixture) "fisher" else "laplace"
+}
+
+#' The method of `fit_latent_gp()` that a formula fit's stands for
+#'
+#' @param method String from `choose_method()`.
+#' @noRd
+matrix_method <- function(method) {
+  if (method == "ep") "variational_ep" else method
 }
 
 #' Whether `"auto"` is to measure the error of the Laplace approximation, and turn to EP if need be

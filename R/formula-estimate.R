@@ -24,7 +24,7 @@ search_described <- function(object, optimiser, arguments) {
   model <- outcome$gp
   plain <- function() run_optimiser(optimiser, replace(arguments, "priors", list(list())))
   c(outcome[names(outcome) != "fitted"], list(
-    method = if (is_latent(model)) model$method else "exact", treatment = treatment,
+    method = if (uses_ep(model[["method"]])) "ep" else object$method, treatment = treatment,
     log_likelihood = if (object$posterior) {
       maximum_likelihood(model, outcome[["fitted"]], typed, plain)
     } else {
@@ -91,7 +91,7 @@ search_by_ep <- function(model, arguments) {
   carried <- c("kernel", "likelihood", "mean")
   arguments[carried] <- model[carried]
   arguments$likelihood <- at_rows(model$likelihood, model[["parameter_design"]])
-  arguments[c("method", "n_starts")] <- list("ep", 1L)
+  arguments[c("method", "n_starts")] <- list(matrix_method("ep"), 1L)
   if (is.null(model$approximation)) arguments$approximation <- NULL
   run_optimiser(optimize_latent_gp, arguments)
 }

@@ -82,7 +82,8 @@ matrix_arguments <- function(object, design, treatment) {
     ),
     if (object$method != "exact") {
       list(
-        likelihood = object$likelihood, method = object$method, trials = response$trials[used],
+        likelihood = object$likelihood, method = matrix_method(object$method),
+        trials = response$trials[used],
         # Those of Gaussian responses are in the likelihood's `parameter_design`.
         weights = if (!likelihood_traits(object$likelihood)$gaussian) response$weights[used]
       )

@@ -13,11 +13,6 @@
 #' `glm()`; intervals are the better guide when it is large. For three or more classes under
 #' `method = "corrected"`, it is the posterior standard deviation of the probability.
 #'
-#' Zero counts or amounts rule out a large mean, however little else they say. So where the link has
-#' a variance above 0.5, and a row has the groups and `gp()` inputs of some fitted rows, its mean is
-#' averaged over the true likelihood of those rows. Other rows, and all intervals, use the normal
-#' approximation. Between the sites of a wide region of zeros, that can overstate the mean.
-#'
 #' @param object A fit from [latentgp()].
 #' @param newdata Data frame with the variables of the formula, those of offsets included; or `NULL`
 #'   for the fitted rows. A row with a missing value gives `NA`, as does one that the data cannot
@@ -378,8 +373,7 @@ mean_parts <- function(object, target, latent, request) {
   if (is.null(latent) || !integrate) {
     latent <- target_posterior(target, replace(request, "uncertain", FALSE), TRUE, integrate)
   }
-  centre <- latent$mean + skew_correction(object, target$x, latent$variance, request$exclude)
-  parts$fit <- likelihood_predictive(likelihood, centre, latent$variance)$mean
+  parts$fit <- likelihood_predictive(likelihood, latent$mean, latent$variance)$mean
   parts
 }
 

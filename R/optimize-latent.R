@@ -66,7 +66,7 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
   )
   check_restricted_likelihood(problem)
   # See "Binary responses" above.
-  on_ridge <- !problem$mean$type %in% c("zero", "constant") && problem$method == "ep" &&
+  on_ridge <- !problem$mean$type %in% c("zero", "constant") && uses_ep(problem$method) &&
     is_binary(problem$likelihood, problem$data$trials)
   if (on_ridge && is.null(priors)) priors <- with_weak_priors(NULL)
   settings <- search_settings(

@@ -61,7 +61,7 @@ no_laplace_error <- list(laplace_error = 0, spurious = FALSE)
 #' @noRd
 screen_laplace_error <- function(objective, space, par) {
   problem <- objective$session$problem
-  if (is.null(problem$kernel) || problem$method %in% c("gaussian", "ep")) {
+  if (is.null(problem$kernel) || problem$method == "gaussian" || uses_ep(problem$method)) {
     return(no_laplace_error)
   }
   problem <- problem_at(problem, space, par)

@@ -26,7 +26,7 @@ maximum_likelihood <- function(model, explored, coefficients, search) {
   model$log_marginal_likelihood <- top$value + min(top$gain, tolerance) + fitted$offset
   # Few rows with a weak signal often have a higher peak, at a range that the priors rule out.
   if (has_few_rows(model, space) && !is_well_determined(top, space) &&
-        fitted$problem$method != "ep") {
+        !uses_ep(fitted$problem$method)) {
     model$log_marginal_likelihood <-
       max(model$log_marginal_likelihood, suppressWarnings(search())$log_marginal_likelihood)
   }

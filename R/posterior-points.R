@@ -71,7 +71,7 @@ moves_by_path <- function(moves, space) {
 axis_points <- function(objective, fitted, mode, axes, axis, linear) {
   step <- axes[, axis]
   # The slopes hold a site's weight still. The sites of EP, though, follow the variances.
-  if (!linear && all(abs(step) <= narrow_sd) && fitted$problem$method != "ep") {
+  if (!linear && all(abs(step) <= narrow_sd) && !uses_ep(fitted$problem$method)) {
     move <- sqrt(2 * point_drop) * step
     point <- list(
       move = move, drop = point_drop, stretch = 1, estimate = mode$estimate + mode$slopes %*% move,

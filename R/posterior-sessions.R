@@ -15,11 +15,14 @@ point_fits <- function(model, far) {
   problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
   problem$tolerance <- point_tolerance(has_posterior(model))
   points <- parameters_at_points(model, problem)
+  # Variances are compared with the model's own, so they have to come from the same kind of sites.
+  variational <- any(far) && isTRUE(model[["laplace"]]$variational_sites > 0L)
   now <- problem$functions == 1L & (is_latent(model) | !far)
   if (any(now)) {
     points[now] <- with_session(problem, function(session) {
       Map(function(moved, far) {
         fit <- session_fit(session, moved$kernel, moved$observation)
+        if (variational) fit <- corrected_fit(session, fit)
         fit$gamma <- .Call(ffi_session_coefficients, session$handle)$estimate
         found <- .Call(ffi_session_finish, session$handle)[c("alpha", "weights", "low_rank")]
         c(moved, list(state = c(fit, found), means_only = !far))

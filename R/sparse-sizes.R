@@ -226,7 +226,7 @@ trial_rows <- function(term) {
 trial_problem <- function(problem, rows, gamma) {
   problem$design <- list(method = "fixed", offset = prior_mean(problem$design, gamma))
   problem <- one_class_problem(problem)
-  if (problem$method == "ep") problem$method <- "laplace"
+  if (uses_ep(problem$method)) problem$method <- "laplace"
   if (problem$method != "gaussian") problem$tolerance <- 1e-6
   subset_problem(problem, rows)
 }

@@ -43,8 +43,9 @@ behind each count.}
 
 \item{method}{String: \code{"laplace"}; \code{"corrected"} for the same with a better posterior mean, which
 matters for small counts; \code{"ep"} for expectation propagation, which is slower and more
-accurate, above all for two classes; or \code{"fisher"} for expected curvature. Student's t and
-zero-inflated likelihoods need \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one.}
+accurate, above all for two classes; \code{"variational_ep"} for the same with better expected
+responses among many zeros; or \code{"fisher"} for expected curvature. Student's t and zero-inflated
+likelihoods need \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one.}
 
 \item{max_iterations}{Whole number: the most Newton steps or EP sweeps to take.}
 
@@ -76,13 +77,14 @@ Invisibly, a list of class \code{gaussianprocesses_latent_model}:
 \code{kernel}, \code{mean}, \code{likelihood}, \code{method}, \code{n_observations}, \code{n_features}: what was fitted.
 Under \link{survival_likelihoods}, each response lies between \code{y} and \code{y + censoring}.
 \item \code{mode}, \code{alpha} and \code{curvature}: \eqn{\hat f}, \eqn{a} and the diagonal of \eqn{W}. Under
-\code{"corrected"} and \code{"ep"}, \code{mode} is the posterior mean.
+\code{"corrected"} and EP, \code{mode} is the posterior mean.
 \item \code{b_cholesky}, the upper Cholesky factor of \eqn{B + \delta I}, and \code{jitter}, \eqn{\delta}
 (see \code{\link[=fit_gp]{fit_gp()}}). A Gaussian prior on the coefficients counts as part of \eqn{K} here.
 \item \code{log_marginal_likelihood}.
 \item \code{laplace}: whether the steps or sweeps \code{converged}, a \code{message}, the numbers of \code{iterations},
 \code{step_halvings} and \code{factorizations}, and at the end the \code{decrement}, the largest entry of the
-gradient (\code{gradient_norm}) and the last \code{objective_change}.
+gradient (\code{gradient_norm}), the last \code{objective_change}, and the number of
+\code{variational_sites}.
 \item \code{mean_fit}: for coefficients without a proper prior, their \code{treatment}, \code{method}, values
 (\code{coefficients}) and the record of their \code{optimization}.
 \item \code{package}, \code{package_version} and \code{schema_version}, which identify the saved format.
@@ -153,6 +155,17 @@ below \eqn{10^{-13} n} acts as that value. Five to twenty sweeps are usual. A si
 a kernel variance of a million takes about fifty.
 }
 
+\section{Variational sites}{
+
+A group or a region with only zeros has a very skewed posterior. A normal distribution with the
+right mean and variance then has an upper tail that is not there, and under a log link it can
+overstate an expected count a thousandfold. So \code{"corrected"} and \code{"variational_ep"} end by
+checking that each \eqn{a_i} is the posterior mean of the slope of \eqn{\log p(y_i \mid f_i)}, as
+it is under the true posterior. If the misses would move a latent value by 0.1, those
+responses get the sites of a variational Gaussian approximation (Opper and Archambeau, 2009),
+which satisfy the identity. The marginal likelihood stays that of Laplace or of EP.
+}
+
 \section{Accuracy}{
 
 The table gives the Laplace approximation minus the exact log marginal likelihood for the first
@@ -206,6 +219,9 @@ predict(diabetes, MASS::Pima.te[1:3, ])$probability
 \references{
 Rasmussen, C. E. and Williams, C. K. I. (2006). \emph{Gaussian Processes for Machine
 Learning}, chapters 3 and 5. MIT Press.
+
+Opper, M. and Archambeau, C. (2009). The variational Gaussian approximation revisited. \emph{Neural
+Computation} 21, 786-792.
 }
 \seealso{
 \code{\link[=predict_latent_gp]{predict_latent_gp()}}, \code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}}.

@@ -88,11 +88,6 @@ random terms. So a probability is nearer to one half, and an expected count high
 inverse link of the \code{"link"} prediction. Its standard error comes from the delta method, as in
 \code{glm()}; intervals are the better guide when it is large. For three or more classes under
 \code{method = "corrected"}, it is the posterior standard deviation of the probability.
-
-Zero counts or amounts rule out a large mean, however little else they say. So where the link has
-a variance above 0.5, and a row has the groups and \code{gp()} inputs of some fitted rows, its mean is
-averaged over the true likelihood of those rows. Other rows, and all intervals, use the normal
-approximation. Between the sites of a wide region of zeros, that can overstate the mean.
 }
 \section{Slopes}{
 

@@ -15,7 +15,7 @@ static SEXP report_list(iteration_report report) {
   SEXP out = PROTECT(
       Rf_mkNamed(VECSXP, (const char *[]){"converged", "iterations", "decrement", "gradient_norm",
                                           "objective_change", "step_halvings", "message",
-                                          "factorizations", ""}));
+                                          "factorizations", "variational_sites", ""}));
   set_field(out, "converged", Rf_ScalarLogical(report.status == CONVERGED));
   set_field(out, "iterations", Rf_ScalarInteger(report.iterations));
   set_field(out, "decrement", Rf_ScalarReal(report.decrement));
@@ -24,6 +24,7 @@ static SEXP report_list(iteration_report report) {
   set_field(out, "step_halvings", Rf_ScalarInteger(report.step_halvings));
   set_field(out, "message", Rf_mkString(messages[report.status]));
   set_field(out, "factorizations", Rf_ScalarInteger(report.factorizations));
+  set_field(out, "variational_sites", Rf_ScalarInteger(report.variational_sites));
   UNPROTECT(1);
   return out;
 }

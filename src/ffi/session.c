@@ -16,7 +16,8 @@ static const struct {
 } latent_methods[] = {{"laplace", laplace_inference},
                       {"corrected", corrected_inference},
                       {"fisher", fisher_inference},
-                      {"ep", ep_inference}};
+                      {"ep", ep_inference},
+                      {"variational_ep", ep_inference}};
 
 /* There is no finalizer, which could run after the library is unloaded: R code always closes. */
 SEXP ffi_session_new(void) {

@@ -4,6 +4,7 @@
  * match the mean and variance of cavity times likelihood. The centres stay fixed during a fit. */
 #include "inference/anderson.h"
 #include "inference/newton.h"
+#include "inference/variational.h"
 
 #include "numeric/linalg.h"
 
@@ -245,8 +246,19 @@ static void observation_curvature(inference *base, double *out) {
   responses_parameter_curvature(self->data, self->latent, out);
 }
 
+static void correct_mean(inference *base) {
+  ep *self = (ep *)base;
+  arena *memory = base->prior->memory;
+  const arena_mark mark = arena_save(memory);
+  double *mean = arena_copy(memory, base->prior->n, self->latent);
+  vec_add_scaled(base->prior->n, -1, base->f, mean);
+  use_variational_sites(base, self->data, mean, self->variance);
+  self->warm = false;
+  arena_release(memory, mark);
+}
+
 static const inference_methods methods = {
-    fit, restore, gradient, observation_directions, NULL, observation_curvature};
+    fit, restore, gradient, observation_directions, correct_mean, observation_curvature};
 
 inference *ep_inference(covariance *prior, responses *data, iteration_limits limits) {
   const idx_t n = prior->n, size = prior->size;

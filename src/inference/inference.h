@@ -15,7 +15,7 @@ typedef enum { CONVERGED, ITERATION_LIMIT, LINE_SEARCH_FAILED } iteration_status
 
 typedef struct {
   iteration_status status;
-  int iterations, step_halvings, factorizations;
+  int iterations, step_halvings, factorizations, variational_sites;
   double decrement, gradient_norm, objective_change;
 } iteration_report;
 

@@ -1,6 +1,7 @@
 /* The Laplace approximation: log q = the objective at the mode - log|B| / 2. */
 #include "inference/laplace.h"
 
+#include "inference/variational.h"
 #include "numeric/linalg.h"
 
 #include <math.h>
@@ -166,9 +167,13 @@ static void correct_mean(inference *base) {
   double *df = arena_doubles(prior->memory, 2 * prior->size), *da = df + prior->size;
   local_model at = self->at;
   at.curvature = at.weights; /* a negative curvature could make the move as large as it likes */
-  newton_solve(prior, &at, determinant_slope(self, NULL, df, da), df, da);
+  double *variance = arena_doubles(prior->memory, prior->n);
+  double *mean = arena_copy(prior->memory, prior->n, self->mode);
+  vec_add_scaled(prior->n, -1, base->f, mean);
+  newton_solve(prior, &at, determinant_slope(self, NULL, variance, da), df, da);
   vec_add_scaled(prior->size, 1, df, base->f);
   vec_add_scaled(prior->size, 1, da, base->a);
+  use_variational_sites(base, self->data, mean, variance);
   arena_release(prior->memory, mark);
 }
 

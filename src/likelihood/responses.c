@@ -5,6 +5,8 @@
 /* Sums are formed chunk by chunk, in order, whichever thread takes a chunk. */
 enum { CHUNK = 64 };
 static const double TERMS_COST = 30, PREPARE_COST = 60, INTEGRAL_COST = 2000; /* nanoseconds */
+/* In standard deviations. It limits an average to 500 nodes. */
+static const double FINEST_STEP = 0.05;
 
 struct responses {
   arena *memory;
@@ -204,6 +206,11 @@ void responses_expected_curvature_derivative(const responses *data, const double
   run_pass(fisher_derivative_chunk, in_parameter(job, parameter), TERMS_COST);
 }
 
+bool responses_have_least_value(const responses *data) {
+  const likelihood *lik = &data->lik.centre;
+  return is_discrete(lik) || lik->family->support == SUPPORT_NON_NEGATIVE;
+}
+
 bool responses_are_log_concave(const responses *data) {
   return data->lik.centre.family->second_start == NULL;
 }
@@ -268,6 +275,32 @@ void responses_credited_curvature_derivative(const responses *data, const double
                                              double *out) {
   const pass job = {.data = data, .f = f, .value = out};
   run_pass(credited_derivative_chunk, in_parameter(job, parameter), 4 * TERMS_COST);
+}
+
+/* The trapezoid rule is accurate to 1e-4 with nodes a latent unit apart, or a standard deviation if
+ * that is less. An exponential moves the peak of its integrand up by sd standard deviations. Past
+ * 12 of those, a normal density is below 1e-31. */
+INLINE log_terms averaged(const pass *job, const likelihood *lik, idx_t i, double weight) {
+  log_terms sum = {0, 0, 0, 0};
+  if (!(job->variance[i] > 0)) return sum;
+  const double sd = sqrt(job->variance[i]), step = fmax(1 / fmax(sd, 1), FINEST_STEP);
+  const int nodes = (int)(fmin(5 + sd, 12) / step);
+  for (int k = -nodes; k <= nodes; k++) {
+    const double z = k * step, mass = exp(-z * z / 2);
+    const log_terms t = lik->family->terms(lik, job->data->observations + i, job->f[i] + sd * z);
+    sum.value += mass * t.value;
+    sum.first += mass * t.first;
+    sum.second += mass * t.second;
+  }
+  return scaled_terms(weight * step / sqrt(2 * M_PI), sum);
+}
+DEFINE_CHUNK(averaged)
+
+double responses_averaged_log_density(const responses *data, const double *mean,
+                                      const double *variance, double *first, double *second) {
+  const pass job = {
+      .data = data, .f = mean, .variance = variance, .first = first, .second = second};
+  return run_pass(averaged_chunk, job, 10 * TERMS_COST);
 }
 
 INLINE log_terms tilted(const pass *job, const likelihood *lik, idx_t i, double weight) {

@@ -17,6 +17,10 @@ void responses_set_parameters(responses *data, const double *values);
 double responses_log_density(const responses *data, const double *f, double *first, double *second,
                              double *third);
 
+/* The same, averaged over normal latent values. A response whose variance is 0 counts as 0. */
+double responses_averaged_log_density(const responses *data, const double *mean,
+                                      const double *variance, double *first, double *second);
+
 /* Returns the derivative of log p(y | f) in one parameter, and writes those of `first` and
  * `second` above. */
 double responses_parameter_derivatives(const responses *data, const double *f, int parameter,
@@ -32,6 +36,8 @@ void responses_expected_curvature_derivative(const responses *data, const double
                                              double *out);
 
 bool responses_are_log_concave(const responses *data);
+/* Whether they can take the lowest value of their range, such as a count of zero. */
+bool responses_have_least_value(const responses *data);
 bool responses_are_mixture(const responses *data);
 
 /* The same two for the observed curvature, taken as zero where it is negative. */
