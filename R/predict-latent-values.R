@@ -77,6 +77,14 @@ session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE,
   result
 }
 
+#' The posterior variances at the training inputs, which cost less than predicting there
+#'
+#' @inheritParams session_posterior
+#' @noRd
+training_variances <- function(session) {
+  pmax(.Call(ffi_session_marginals, session$handle)$variance, 0)
+}
+
 #' @param values Numeric vector with a value for each point, or one for all.
 #' @inheritParams session_predict
 #' @noRd
