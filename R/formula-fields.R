@@ -55,6 +55,13 @@
 #' levels have the same `correlation`, which is estimated for each factor, and a new level is like
 #' the rest.
 #'
+#' @section Trends:
+#' A series often has both a slow trend and short swings. One range would follow the swings, and
+#' forecasts would soon return to the mean. So a `gp(t)` without named arguments gets a second,
+#' smoother scale where the data clearly ask for one, if no `gp()` term has another input. The fit
+#' then reports `trend.sd` and `trend.range`, with a note. A `kernel`, `reml`, or any setting of the
+#' search keeps the one scale.
+#'
 #' @section Products:
 #' `gp(a) * gp(b)` is one term, whose kernel is the product of the two, with one `sd`. It has no
 #' main effects, so add any that you want. It is stored and labelled as `gp(a):gp(b)`.

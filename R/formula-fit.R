@@ -201,7 +201,7 @@ fit_request <- function(request) {
     object <- fit_frozen(held, design, treatment, request$earlier)
   } else {
     held <- with_earlier_start(held, request[["earlier"]])
-    object <- fit_estimable(held$object, design, treatment, held$settings)
+    object <- fit_with_trend(held, design, treatment, settings)
   }
   object[c("approximation", "may_use_ep", "start")] <- NULL
   new_fit(with_needed_objects(object))

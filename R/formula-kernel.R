@@ -130,6 +130,9 @@ parameter_names <- function(field, table) {
   is_length <- table$unit == "length"
   names[is_length] <- sub("length_scale", "range", names[is_length], fixed = TRUE)
   if (field$kernel$type == "anisotropy") names <- sub("kernel.", "", names, fixed = TRUE)
+  if (!is.null(field[["trend"]])) {
+    names <- sub("^kernel[12][.]", "", sub(paste0("^kernel", field$trend), "trend", names))
+  }
   of_inputs <- endsWith(names, "]") & is.null(field[["period"]])
   if (isTRUE(field$place_by_others)) {
     names <- sub("^kernel[12][.]", "", names)

@@ -63,6 +63,15 @@ levels have the same \code{correlation}, which is estimated for each factor, and
 the rest.
 }
 
+\section{Trends}{
+
+A series often has both a slow trend and short swings. One range would follow the swings, and
+forecasts would soon return to the mean. So a \code{gp(t)} without named arguments gets a second,
+smoother scale where the data clearly ask for one, if no \code{gp()} term has another input. The fit
+then reports \code{trend.sd} and \code{trend.range}, with a note. A \code{kernel}, \code{reml}, or any setting of the
+search keeps the one scale.
+}
+
 \section{Products}{
 
 \code{gp(a) * gp(b)} is one term, whose kernel is the product of the two, with one \code{sd}. It has no
