@@ -18,5 +18,6 @@ test_that("a series keeps one scale without a trend, or with a named kernel", {
   expect_equal(logLik(latentgp(y ~ gp(t), d)), logLik(one_scale(d)))
   d$y <- d$y + d$t / 3
   expect_identical(nrow(one_scale(d)$parameters), 2L)
-  expect_equal(unname(predict(latentgp(y ~ gp(t), d), data.frame(t = 130))), 130 / 3, tolerance = 0.15)
+  forecast <- predict(latentgp(y ~ gp(t), d), data.frame(t = 130))
+  expect_equal(unname(forecast), 130 / 3, tolerance = 0.15)
 })
