@@ -54,7 +54,10 @@ basis_transform <- function(basis, prior_root) {
   shift <- diag(p)
   if (!is.na(constant)) shift[constant, ] <- shift[constant, ] - center / basis[1L, constant]
   below <- if (is.null(prior_root)) matrix(0, max(0L, p - n), p) else prior_root %*% shift
-  root <- triangular_root(rbind(unname(basis - rep(center, each = n)), below))
+  centred <- basis - tcrossprod(rep.int(1, n), center)
+  if (nrow(below) > 0L) centred <- rbind(centred, below)
+  root <- quick_root(centred)
+  if (is.null(root)) root <- triangular_root(centred)
   if (is.null(prior_root)) check_rank(basis, ends, diag(root))
   list(center = center, shift = shift, root = root / sqrt(n))
 }
@@ -66,6 +69,37 @@ basis_transform <- function(basis, prior_root) {
 triangular_root <- function(a) {
   root <- qr.R(qr.default(unname(a), tol = 0))
   root * ifelse(diag(root) < 0, -1, 1)
+}
+
+#' The same from A'A, where that saves much time and loses few digits; otherwise `NULL`
+#'
+#' @inheritParams triangular_root
+#' @noRd
+quick_root <- function(a) {
+  if (length(a) * ncol(a) < 1e6) {
+    return(NULL)
+  }
+  products <- unname(crossprod(a))
+  sizes <- sqrt(diag(products))
+  root <- if (all(sizes > 1e-100 & sizes < 1e100)) {
+    tryCatch(chol(products / tcrossprod(sizes)), error = function(error) NULL)
+  }
+  if (!is.null(root) && rcond(root, triangular = TRUE) > 1e-4) root * rep(sizes, each = ncol(a))
+}
+
+#' What least squares on some columns leave of a vector
+#'
+#' @inheritParams triangular_root
+#' @param y Numeric vector.
+#' @noRd
+least_squares_residuals <- function(a, y) {
+  root <- quick_root(a)
+  if (is.null(root)) {
+    return(stats::.lm.fit(a, y)$residuals)
+  }
+  # The second pass removes what the normal equations lose to rounding.
+  for (pass in 1:2) y <- y - c(a %*% (chol2inv(root) %*% crossprod(a, y)))
+  y
 }
 
 #' Refuse a basis with a column that adds nothing to those before it
@@ -107,10 +141,8 @@ check_rank <- function(basis, ends, added) {
 transform_basis <- function(basis, transform) {
   moves <- transform$shift - diag(ncol(basis))
   constant <- rowSums(moves != 0) > 0
-  t(backsolve(
-    transform$root, t(basis + basis[, constant, drop = FALSE] %*% moves[constant, , drop = FALSE]),
-    transpose = TRUE
-  ))
+  centred <- basis + basis[, constant, drop = FALSE] %*% moves[constant, , drop = FALSE]
+  unname(centred %*% backsolve(transform$root, diag(ncol(basis))))
 }
 
 #' T, which takes `gamma` to the user's coefficients

@@ -13,7 +13,7 @@ response_scales <- function(problem) {
   rough <- rough_latent(problem)
   residuals <- rough - design$offset
   rounding <- 1e-26 * mean(residuals^2)
-  if (design$method != "fixed") residuals <- stats::.lm.fit(design$columns, residuals)$residuals
+  if (design$method != "fixed") residuals <- least_squares_residuals(design$columns, residuals)
   in_units <- is.null(likelihood) || likelihood_traits(likelihood)$latent_in_response_units
   sizes <- c(mean((residuals - mean(residuals))^2), mean(residuals^2), mean(rough^2), 1)
   if (!all(sizes < 1e280) || any(rough != 0) && sizes[3L] < 1e-280) {

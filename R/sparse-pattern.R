@@ -90,8 +90,10 @@ most_factor_entries <- function() {
 exact_pattern <- function(problem, terms) {
   counts <- effect_counts(terms)
   knotted <- !vapply(terms, function(term) is.null(term[["axis"]]), NA)
-  # Smooths of different inputs all meet each other.
-  full <- sum(counts) <= 1000L && sum(counts[!knotted]) <= 64L && sum(knotted) != 1L
+  # Smooths of different inputs all meet each other. A lone one has a band, but beside many
+  # coefficients that saves less than `with_sufficient_rows()` does.
+  many <- problem$method == "gaussian" && NCOL(problem$design$columns)^2 > sum(counts)
+  full <- sum(counts) <= 1000L && sum(counts[!knotted]) <= 64L && (sum(knotted) != 1L || many)
   structure <- list(
     terms = terms, place = places_by_level(terms), exact = TRUE, full = full, iterates = FALSE,
     cost = 0.04 * sum(counts)^3, error = 0

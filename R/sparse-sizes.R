@@ -53,13 +53,15 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
   sizes
 }
 
-#' The first of some sizes that is accurate enough, or else the most accurate
+#' The first of some sizes that is well within the limits, or else the most accurate
+#'
+#' One that only just agrees would seldom agree with the richer reference that follows.
 #'
 #' @param options List of sizes, cheapest first.
 #' @inheritParams without_idle_neighbors
 #' @noRd
 best_sizes <- function(options, relative_error) {
-  enough <- Find(function(sizes) relative_error(sizes) <= 1, options)
+  enough <- Find(function(sizes) relative_error(sizes) <= 1 / 2, options)
   if (is.null(enough)) options[[which.min(vapply(options, relative_error, 1))]] else enough
 }
 

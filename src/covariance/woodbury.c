@@ -7,8 +7,9 @@
 
 /* M is singular only when the data say nothing about some combination of flat coefficients. */
 static const jitter_policy COEFFICIENT_JITTER = {0, 1e-14, 100, 6};
-/* What an iterative Z may leave in log|M|, for each coefficient. */
-static const double LOG_DET_ERROR = 1e-8;
+/* What an iterative Z may leave in log|M|, for each coefficient and each row. The approximations
+ * that iterate have errors of about 1e-4 for each row. */
+static const double LOG_DET_ERROR = 1e-10;
 
 typedef struct {
   covariance base;
@@ -133,7 +134,7 @@ static void choose_tolerance(woodbury *self, const double *diagonal) {
   const idx_t p = self->basis.p;
   double share = 1;
   for (idx_t j = 0; j < p; j++) share = fmin(share, pow(self->factor[j + j * p], 2) / diagonal[j]);
-  self->tolerance = fmax(LOG_DET_ERROR * share, ACCURATE_SOLVE);
+  self->tolerance = fmax(LOG_DET_ERROR * (double)self->base.n * share, ACCURATE_SOLVE);
 }
 
 static preconditioner_state precondition(covariance *base, const double *weights) {

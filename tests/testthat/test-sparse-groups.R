@@ -109,3 +109,21 @@ test_that("precise data keep the likelihood smooth under groups, a high rank and
   }
   expect_lt(abs(value(approximation = sparse_approximation(30, 500)) - value()), 0.5)
 })
+
+test_that("a fixed factor of many levels beside a smooth or a field has the dense estimates", {
+  set.seed(8)
+  d <- data.frame(x = runif(900), z = runif(900), g = factor(rep_len(1:45, 900)))
+  y <- sin(6 * d$x) + rnorm(45)[d$g] + rnorm(900, sd = 0.5)
+  x <- unname(cbind(d$x, d$z, model.matrix(~g, d)[, -1]))
+  mean <- basis_mean(function(x) cbind(1, x[, -(1:2)]), estimate_coefficients("reml"))
+  basis <- cbind(1, x[, -(1:2)])
+  for (columns in list(1, 1:2)) {
+    kernel <- select_dimensions(matern32_kernel(1, 0.5), columns)
+    sparse <- fit_gp(x, y, kernel, 0.25, mean, approximation = sparse_approximation())
+    whitened <- solve(evaluate_kernel(kernel, x) + diag(0.25, 900), basis)
+    covariance <- solve(crossprod(basis, whitened))
+    errors <- sqrt(diag(covariance))
+    expect_lt(max(abs(coef(sparse) - covariance %*% crossprod(whitened, y)) / errors), 0.1)
+    expect_lt(max(abs(sqrt(diag(vcov(sparse))) / errors - 1)), 0.05)
+  }
+})

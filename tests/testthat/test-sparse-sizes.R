@@ -48,9 +48,12 @@ test_that("large data are checked on a part, and a rough start is outgrown", {
     x, truth(x) + rnorm(6000, sd = 0.1), rbf_kernel(1, 0.5), 0.01,
     approximation = sparse_approximation()
   )
-  expect_gt(model$approximation$rank, 0)
+  expect_true(model$approximation$neighbors > 20 || model$approximation$rank > 0)
   expect_lt(model$approximation$error[["mean"]], 0.04)
   new <- matrix(runif(400), 200)
+  # This rank holds all of so smooth a function, as the dense model would.
+  rich <- fit_gp(x, model$y, model$kernel, 0.01, approximation = sparse_approximation(5, 128))
+  expect_documented_accuracy(model, rich, new)
   prediction <- predict(model, new)
   expect_lt(max(abs(prediction$mean - truth(new)) / prediction$latent_sd), 4)
 })
