@@ -252,7 +252,7 @@ grid_errors <- function(errors, fields, model) {
     covariance[own, own] <- covariance[own, own] + fields$covariance
     covariance
   }
-  points <- model$posterior[["points"]]
+  points <- coefficient_points(model)
   nearby <- fields[["nearby"]]
   if (length(nearby) == 0L) nearby <- rep(list(fields), 1L + length(points$axis))
   if (!is.null(errors[["points"]])) {

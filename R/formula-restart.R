@@ -154,16 +154,63 @@ fit_at_parameters <- function(object, design, treatment, earlier) {
     weights <- or_one(object$response$weights[object$used])
     arguments$noise_variance <- glm_dispersion(earlier$likelihood) / weights
   }
-  found <- with_warnings_held(
-    do.call(if (is_latent(old)) fit_latent_gp else fit_gp, arguments, quote = TRUE)
-  )
+  found <- with_warnings_held(model_after(old, arguments))
   model <- found$value
   model$optimization <- old$optimization
-  object$gp <- with_earlier_points(model, old)
+  model$posterior$points <- without_coefficient_points(old$posterior[["points"]])
+  object$gp <- model
   object$warnings <- raise_naming_terms(object, found$warnings)
   object[c("treatment", "noise_like", "frozen")] <-
     list(earlier$treatment, earlier$noise_like, TRUE)
   replace(object, "log_likelihood", list(frozen_likelihood(model, object$treatment)))
+}
+
+#' As `fit_gp()` or `fit_latent_gp()`, without finding again what an earlier model has found
+#'
+#' @param old Checked model.
+#' @param arguments List from `matrix_arguments()`, with any `noise_variance`.
+#' @noRd
+model_after <- function(old, arguments) {
+  arguments$jitter <- jitter_policy()
+  limits <- list(exposure = NULL, max_iterations = 100L, convergence_tolerance = 1e-14)
+  problem <- if (is_latent(old)) {
+    do.call(latent_problem, c(arguments, limits), quote = TRUE)
+  } else {
+    do.call(exact_problem, arguments, quote = TRUE)
+  }
+  if (!is.null(problem$approximation)) {
+    problem$approximation$threshold <- old$posterior$structure[["threshold"]]
+  }
+  rows <- seq_len(min(nrow(old$x), nrow(problem$x)))
+  # The codes of levels and the columns of the mean may have changed, so the responses are compared.
+  if (identical(problem$data$y[rows], old$y)) problem <- with_earlier_rows(problem, old)
+  with_backend(problem, function(session) {
+    if (is_latent(old)) {
+      latent_model(session, latent_fit(session))
+    } else {
+      exact_model(session, session_fit(session))
+    }
+  })
+}
+
+#' Give a problem the mode and the reach of a model of its first rows
+#'
+#' @inheritParams with_layer
+#' @inheritParams model_after
+#' @noRd
+with_earlier_rows <- function(problem, old) {
+  rows <- seq_len(nrow(old$x))
+  if (!is.null(problem[["start"]]) && latent_functions(old) == 1L) problem$start[rows] <- old$mode
+  structure <- old$posterior$structure
+  fields <- Filter(function(term) !term$sorted, structure$terms)
+  # More points within the extent that `probe_points()` covered can only narrow its gaps.
+  is_within <- vapply(unlist(lapply(fields, `[[`, "columns")), function(j) {
+    ends <- range(old$x[, j])
+    identical(problem$x[rows, j], old$x[, j]) &&
+      all(abs(problem$x[, j] - mean(ends)) <= 0.55 * diff(ends))
+  }, NA)
+  if (all(is_within)) problem$known_reach <- structure[c("reach", "reach_error")]
+  problem
 }
 
 #' The likelihood that a fit reports, at a model's own parameters
@@ -181,33 +228,4 @@ frozen_likelihood <- function(model, treatment) {
     model$mean$coefficients <- estimate_coefficients()
   }
   stats::logLik(model)
-}
-
-#' Give a model the doubt about the hyperparameters that an earlier one had
-#'
-#' @param model,old Checked models with the same hyperparameters.
-#' @noRd
-with_earlier_points <- function(model, old) {
-  points <- model$posterior$points <- old$posterior[["points"]]
-  if (is.null(points)) {
-    return(model)
-  }
-  # The points stay where they were, but the coefficients respond to them as the new data say.
-  read <- function(session, ...) fitted_coefficients(list(climbed = session), session)
-  found <- at_points(model, read, joint = TRUE)
-  shift <- function(point) point$estimate - found[[1L]]$estimate
-  points$shifts <- matrix(
-    as.double(unlist(lapply(found[-1L], shift))), length(found[[1L]]$estimate), length(points$axis)
-  )
-  points$covariance <- found[[1L]]$covariance
-  points$covariances <- Map(
-    function(point, stretch) point$covariance / stretch^2, found[-1L], points$stretch
-  )
-  rival <- rival_model(model)
-  if (!is.null(rival)) {
-    points$rival$shift <- unname(stats::coef(rival) - model$posterior$coefficients)
-    points$rival$covariance <- unname(stats::vcov(rival))
-  }
-  model$posterior$points <- points
-  model
 }

@@ -12,8 +12,9 @@
 #' not only the new rows.
 #'
 #' The uncertainty of the frozen parameters stays what it was, so errors are a little large once the
-#' data have grown much. [logLik()] is at those parameters, and so below its maximum. With
-#' `dispformula` or `ziformula`, the frozen parameters count as known.
+#' data have grown much. It takes a few more fits, which wait for the first standard error.
+#' [logLik()] is at those parameters, and so below its maximum. With `dispformula` or `ziformula`,
+#' the frozen parameters count as known.
 #'
 #' @param object A fit from [latentgp()].
 #' @param formula. Formula of changes, as in [update.formula()].

@@ -34,7 +34,7 @@ coefficient_errors <- function(object, curvature = search_curvature(object$gp)) 
   errors <- list(covariance = fit_covariance(object), most_df = most_df(object, paths))
   if (length(errors$covariance) > 0L && has_fields(object) && length(paths) > 0L) {
     errors$points <-
-      if (object$posterior) model$posterior$points else close_points(model, paths, curvature)
+      if (object$posterior) coefficient_points(model) else close_points(model, paths, curvature)
   }
   errors
 }

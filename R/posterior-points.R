@@ -296,12 +296,18 @@ points_are_sound <- function(model) {
   shape <- c(NROW(points[["moves"]]), NCOL(points[["up"]]))
   has_shape <- function(x, shape) holds_numbers(x, prod(shape)) && identical(dim(x), shape)
   covariances <- c(points["covariance"], points[["covariances"]])
+  rival <- points[["rival"]]
   all(
     vapply(points[c("axis", "drop", "weight", "stretch")], holds_sizes, NA, count),
     vapply(points[c("up", "down")], has_shape, NA, shape),
-    has_shape(points[["moves"]], c(shape[1L], count)), has_shape(points[["shifts"]], c(p, count)),
-    is.null(points[["rival"]]) || rival_is_sound(points$rival, shape[1L], p),
-    length(covariances) == count + 1L, vapply(covariances, has_shape, NA, c(p, p)),
+    has_shape(points[["moves"]], c(shape[1L], count)),
+    is.null(rival) || rival_is_sound(rival, shape[1L]),
+    isTRUE(points[["inherited"]]) || all(
+      has_shape(points[["shifts"]], c(p, count)), length(covariances) == count + 1L,
+      vapply(covariances, has_shape, NA, c(p, p)),
+      !is.list(rival) ||
+        holds_numbers(rival[["shift"]], p) && has_shape(rival[["covariance"]], c(p, p))
+    ),
     isTRUE(points[["linear"]]) || isFALSE(points[["linear"]]) && is.double(points[["zero_drops"]])
   )
 }

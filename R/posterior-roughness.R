@@ -175,13 +175,11 @@ added_by_rival <- function(share, own, rival, shift) {
 }
 
 #' @param rival Any R object.
-#' @param paths,p Whole numbers of hyperparameters and of coefficients.
+#' @param paths Whole number of hyperparameters.
 #' @noRd
-rival_is_sound <- function(rival, paths, p) {
+rival_is_sound <- function(rival, paths) {
   is_plain_list(rival) && all(
     holds_sizes(rival[["share"]], 1L) && rival$share <= 1, holds_numbers(rival[["move"]], paths),
-    holds_integers(rival[["leaves"]], 1L), is.matrix(rival[["move"]]),
-    holds_numbers(rival[["shift"]], p),
-    holds_numbers(rival[["covariance"]], p^2), identical(dim(rival[["covariance"]]), c(p, p))
+    holds_integers(rival[["leaves"]], 1L), is.matrix(rival[["move"]])
   )
 }

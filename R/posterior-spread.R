@@ -7,7 +7,7 @@
 #' @param model Checked model.
 #' @noRd
 coefficient_covariance <- function(model) {
-  points <- model$posterior[["points"]]
+  points <- coefficient_points(model)
   own <- stats::vcov(model)
   if (is.null(points)) {
     return(own)

@@ -14,6 +14,9 @@ reach_limit <- 0.03
 #' @noRd
 choose_reach <- function(session) {
   problem <- session$problem
+  if (!is.null(problem[["known_reach"]])) {
+    return(problem$known_reach)
+  }
   fields <- Filter(function(term) !term$sorted && !is.null(term$cliques), problem$sparse$terms)
   if (length(fields) == 0L || fields[[1L]]$neighbors == 1L) {
     return(list(reach = 0L, error = c(mean = 0, sd = 0)))

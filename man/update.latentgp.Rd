@@ -34,8 +34,9 @@ and the effects of groups, new ones included, are those of the new data. Give al
 not only the new rows.
 
 The uncertainty of the frozen parameters stays what it was, so errors are a little large once the
-data have grown much. \code{\link[=logLik]{logLik()}} is at those parameters, and so below its maximum. With
-\code{dispformula} or \code{ziformula}, the frozen parameters count as known.
+data have grown much. It takes a few more fits, which wait for the first standard error.
+\code{\link[=logLik]{logLik()}} is at those parameters, and so below its maximum. With \code{dispformula} or \code{ziformula},
+the frozen parameters count as known.
 }
 
 \section{Stability}{

@@ -80,3 +80,21 @@ test_that("a frozen update has the standard errors of the new data, in their uni
   joint <- predict(frozen, transform(d[c(1L, 1L), ], z = 0:1), cov.fit = TRUE)$cov.fit
   expect_equal(error(frozen), sqrt(sum(joint * c(1, -1, -1, 1))), tolerance = 1e-3)
 })
+
+test_that("a sparse field takes in more rows as a fresh fit does, within its extent and beyond", {
+  d <- with_seed(1, data.frame(x = runif(240L), y = runif(240L)))
+  d$count <- with_seed(2, rpois(240L, exp(1 + sin(6 * d$x) * d$y)))
+  sizes <- sparse_approximation(10L, 0L)
+  fit <- quiet_fit(count ~ gp(x, y), d[1:200, ], poisson(), approximation = sizes)
+  for (shift in c(0, 3)) {
+    more <- transform(d, x = x + shift * (seq_along(x) > 200L))
+    frozen <- update(fit, data = more, refit = FALSE)$gp
+    fresh <- fit_latent_gp(
+      frozen$x, more$count, frozen$kernel, frozen$likelihood, frozen$mean,
+      method = frozen$method, approximation = sizes
+    )
+    expect_equal(frozen$mode, fresh$mode, tolerance = 1e-6)
+    expect_equal(c(logLik(frozen)), c(logLik(fresh)), tolerance = 1e-8)
+  }
+  expect_identical(frozen$posterior$structure$reach, fresh$posterior$structure$reach)
+})
