@@ -55,6 +55,20 @@ rephrase <- function(condition, phrases = character(), opening = NULL) {
 # The piece of a message that `dispformula` and `ziformula` replace by their own names.
 the_formula <- c(formula = "`formula`")
 
+#' Evaluate code without raising its warnings
+#'
+#' @param code Any expression.
+#' @return A list of its `value` and its `warnings`.
+#' @noRd
+with_warnings_held <- function(code) {
+  warnings <- list()
+  value <- withCallingHandlers(code, warning = function(condition) {
+    warnings <<- c(warnings, list(condition))
+    invokeRestart("muffleWarning")
+  })
+  list(value = value, warnings = warnings)
+}
+
 #' Evaluate code, and turn an error of R's own into a refusal
 #'
 #' @param code Any expression.

@@ -103,20 +103,6 @@ check_settings <- function(settings, allowed) {
   do.call(check_no_dots, settings[!known], quote = TRUE)
 }
 
-#' Evaluate code without raising its warnings
-#'
-#' @param code Any expression.
-#' @return A list of its `value` and its `warnings`.
-#' @noRd
-with_warnings_held <- function(code) {
-  warnings <- list()
-  value <- withCallingHandlers(code, warning = function(condition) {
-    warnings <<- c(warnings, list(condition))
-    invokeRestart("muffleWarning")
-  })
-  list(value = value, warnings = warnings)
-}
-
 #' Raise the warnings of a fit, making them speak of the formula's terms and arguments
 #'
 #' @inheritParams fit_described
@@ -126,16 +112,11 @@ with_warnings_held <- function(code) {
 raise_naming_terms <- function(object, warnings) {
   table <- object$parameters
   parameter <- sub("sd$", "variance", table$parameter)
-  from <- c(sprintf("`%s` is at", table$path), " of the mean", "in `mean`", "`coefficient_prior(0")
-  to <- c(
-    sprintf("The %s of %s (`%s`) is at", parameter, table$term, table$path),
-    "", "among the linear terms", "`coefficients = coefficient_prior(0"
-  )
+  subjects <- sprintf("The %s of %s (`%s`)", parameter, table$term, table$path)
+  phrases <- c(stats::setNames(subjects, table$path), argument = "coefficients = ")
   messages <- character()
   for (condition in warnings) {
-    for (i in seq_along(from)) {
-      condition$message <- gsub(from[i], to[i], condition$message, fixed = TRUE)
-    }
+    condition <- rephrase(condition, phrases)
     if (!inherits(condition, "gaussianprocesses_bound_warning")) {
       messages <- union(messages, condition$message)
     }

@@ -72,13 +72,8 @@ target_posterior <- function(target, request, variance, integrate) {
     latent <- latent_posterior(model, target$x, variance, integrate = integrate)
     read <- read_predictions(model, target$x)
   } else {
-    latent <- list(
-      mean = training_latent(model),
-      variance = if (variance) with_fitted_session(model, training_variances, integrate)
-    )
-    read <- function(session, fit, wanted) {
-      list(mean = fit$latent, variance = if (wanted) training_variances(session))
-    }
+    latent <- training_posterior(model, variance, integrate)
+    read <- read_training
   }
   if (request$uncertain) with_nearby(latent, model, read) else latent
 }

@@ -85,6 +85,26 @@ training_variances <- function(session) {
   pmax(.Call(ffi_session_marginals, session$handle)$variance, 0)
 }
 
+#' `latent_posterior()` at the training inputs. Only a latent model gives variances so.
+#'
+#' @inheritParams latent_posterior
+#' @noRd
+training_posterior <- function(model, variance, integrate) {
+  list(
+    mean = training_latent(model),
+    variance = if (variance) with_fitted_session(model, training_variances, integrate)
+  )
+}
+
+#' The same, as a `read` for `at_points()`
+#'
+#' @inheritParams session_finish
+#' @param wanted Flag: whether variances are needed.
+#' @noRd
+read_training <- function(session, fit, wanted) {
+  list(mean = fit$latent, variance = if (wanted) training_variances(session))
+}
+
 #' @param values Numeric vector with a value for each point, or one for all.
 #' @inheritParams session_predict
 #' @noRd

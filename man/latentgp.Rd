@@ -135,8 +135,8 @@ Only REML fits with the same linear terms are comparable.
 }
 
 
-The family objects of glmmTMB, mgcv and MASS are accepted for the same models, such as
-\code{nbinom2()}, \code{tw()} and \code{negative.binomial(2)}. A parameter that such an object fixes is held.
+The family objects of glmmTMB, sdmTMB, mgcv and MASS are accepted for the same models, such as
+\code{nbinom2()}, \code{delta_gamma()} and \code{tw()}. A parameter that such an object fixes is held.
 
 A binomial response is 0 and 1, logical, a factor whose second level is the success,
 \code{cbind(successes, failures)}, or proportions with the trials as \code{weights}. A factor with three or
