@@ -17,15 +17,17 @@ simulate_data <- function(n) {
   observer <- sample(n / 10, n, replace = TRUE)
   f <- sin(7 * d$a) * cos(5 * d$b) + 0.5 * sin(8 * pi * d$c) + d$d + sin(as.numeric(d$soil)) / 3
   side <- round(sqrt(n / 2))
+  area <- floor(d$a * side) + side * floor(d$b * side) + 1
   event <- stats::rweibull(n, 1.5, exp(f))
+  spread <- exp(2 * d$c - 2)
   transform(d,
-    area = floor(d$a * side) + side * floor(d$b * side) + 1, year = sample(8, n, replace = TRUE),
+    area = area, year = sample(8, n, replace = TRUE),
     relative = sample(100, n, replace = TRUE), amount = stats::rgamma(n, 3, 3 / exp(f)),
     catch = stats::rgamma(n, stats::rpois(n, exp(f / 2 - 0.5)) * 2, 2 / exp(f / 2)),
     share = stats::rbeta(n, 10 * stats::plogis(f), 10 * stats::plogis(-f)),
     hits = stats::rbinom(n, 12, stats::plogis(f - 1 + stats::rnorm(n) / 2)),
     grade = cut(2 * f + stats::rlogis(n), c(-Inf, 0, 1, 2, Inf), ordered_result = TRUE),
-    time = pmin(event, 3), died = event < 3, uneven = f + stats::rnorm(n, sd = exp(2 * d$c - 2)),
+    time = pmin(event, 3), died = event < 3, uneven = f + stats::rnorm(n, sd = spread),
     y = f + stats::rnorm(n, sd = 0.3), robust = f + 0.3 * stats::rt(n, 3),
     yes = stats::rbinom(n, 1, stats::plogis(2 * f)), large = stats::rpois(n, 1e4 * exp(f)),
     scored = f + sin(observer) / 2 + stats::rnorm(n, sd = 0.3), observer = factor(observer),

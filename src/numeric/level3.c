@@ -10,6 +10,39 @@
 enum { TILE_ROWS = 256, TILE_COLUMNS = 64 };
 /* What the reference BLAS takes for a multiplication and an addition. */
 static const double NANOSECONDS = 0.5;
+/* The shortest call that repays the spinning of a tuned one's threads. */
+static const double WORTH_BLAS_THREADS = 2e6;
+
+#ifdef __ELF__
+/* These are NULL under any other BLAS. */
+__attribute__((weak, visibility("default"))) int openblas_get_num_threads(void);
+__attribute__((weak, visibility("default"))) int openblas_get_parallel(void);
+__attribute__((weak, visibility("default"))) void openblas_set_num_threads(int count);
+
+int blas_begin(double nanoseconds) {
+  enum { OWN_THREADS = 1 }; /* with OpenMP's, the setting would be that of the whole process */
+  if (nanoseconds >= WORTH_BLAS_THREADS || !openblas_get_parallel || !openblas_get_num_threads ||
+      !openblas_set_num_threads || openblas_get_parallel() != OWN_THREADS)
+    return 1;
+  const int threads = openblas_get_num_threads();
+  if (threads > 1) openblas_set_num_threads(1);
+  return threads;
+}
+
+void blas_end(int begun) {
+  if (begun > 1) openblas_set_num_threads(begun);
+}
+#else
+int blas_begin(double nanoseconds) {
+  (void)nanoseconds;
+  (void)WORTH_BLAS_THREADS;
+  return 1;
+}
+
+void blas_end(int begun) {
+  (void)begun;
+}
+#endif
 
 /* The reference adds each product to c in turn, and so rounds away those that are too small. Tuned
  * versions first sum them in registers. They have their own threads, and may not be re-entrant. */
@@ -61,12 +94,15 @@ static void run_tiles(void *context, idx_t begin, idx_t end, int thread) {
 
 static void run(call self) {
   if (self.m == 0 || self.n == 0) return;
+  const double products = (double)self.m * (double)self.n * (double)self.k;
   if (!is_reference()) {
+    const int begun = blas_begin(TUNED_NANOSECONDS * products);
     self.tile(&self, 0, 0, (int)self.m, (int)self.n);
+    blas_end(begun);
     return;
   }
   const idx_t count = tile_count(self.m, self.rows) * tile_count(self.n, self.columns);
-  const double nanoseconds = NANOSECONDS * (double)self.m * (double)self.n * (double)self.k;
+  const double nanoseconds = NANOSECONDS * products;
   parallel_for((int)idx_min(count, threads_for(nanoseconds)), count, 1, nanoseconds, run_tiles,
                &self);
 }

@@ -9,6 +9,15 @@
 /* Every dimension is the row or column count of an R matrix, so it fits the BLAS's int. */
 #define INT_ADDRESS(x) (&(const int){(int)(x)})
 
+/* What a tuned BLAS takes for a multiplication and an addition. */
+static const double TUNED_NANOSECONDS = 0.04;
+
+/* OpenBLAS wakes its threads for tiny calls, and they then spin for tens of milliseconds on cores
+ * that our threads or other processes need. So a call that takes about `nanoseconds` on one core
+ * goes between these two, which leave it those threads only if it can use them. */
+int blas_begin(double nanoseconds);
+void blas_end(int begun);
+
 /* c = alpha op(a) op(b) + beta c, which is m x n. `ops` is "NN", "NT", "TN" or "TT". */
 void blas_gemm(const char *ops, idx_t m, idx_t n, idx_t k, double alpha, const double *a,
                idx_t ld_a, const double *b, idx_t ld_b, double beta, double *c, idx_t ld_c);

@@ -12,6 +12,9 @@
 #include <string.h>
 
 static const double ONE = 1;
+/* What a product with a vector takes for each entry of a matrix, which it must fetch from memory.
+ */
+static const double ENTRY_NANOSECONDS = 0.7;
 
 /* The cubic routines go panel by panel, each applied at once to all that it affects. A panel stays
  * in cache, which doubles the speed of the reference BLAS on a large matrix and costs a tuned one
@@ -85,9 +88,11 @@ void mat_multiply(const char *ops, idx_t m, idx_t n, idx_t k, double alpha, cons
   }
   if (n == 1 && k > 0 && ops[1] == 'N') { /* dgemm would first copy all of a */
     const bool plain = ops[0] == 'N';
+    const int begun = blas_begin(ENTRY_NANOSECONDS * (double)(m * k));
     F77_CALL(dgemv)
     (ops, INT_ADDRESS(plain ? m : k), INT_ADDRESS(plain ? k : m), &alpha, a, INT_ADDRESS(ld_a), b,
      INT_ADDRESS(1), &beta, c, INT_ADDRESS(1) FCONE);
+    blas_end(begun);
     return;
   }
   blas_gemm(ops, m, n, k, alpha, a, ld_a, b, ld_b, beta, c, ld_c);
@@ -116,9 +121,11 @@ void symmetric_add_multiple(symmetric_matrix a, idx_t k, double alpha, const dou
     blas_symm(a.upper ? "LU" : "LL", a.n, k, alpha, a.values, a.n, x, ld_x, 1, y, ld_y);
     return;
   }
+  const int begun = blas_begin(ENTRY_NANOSECONDS * (double)(a.n * a.n));
   for (idx_t j = 0; j < k; j++) F77_CALL(dsymv)
   (half, INT_ADDRESS(a.n), &alpha, a.values, INT_ADDRESS(a.n), x + j * ld_x, INT_ADDRESS(1), &ONE,
    y + j * ld_y, INT_ADDRESS(1) FCONE);
+  blas_end(begun);
 }
 
 void symmetric_multiply_rows(symmetric_matrix a, idx_t m, const double *x, double *y, idx_t ld_y) {
@@ -131,9 +138,12 @@ void symmetric_add_square(idx_t n, idx_t k, double alpha, const double *a, doubl
 
 void symmetric_add_products(idx_t n, idx_t k, double alpha, const double *a, const double *b,
                             idx_t ld, double *upper) {
+  const int begun =
+      blas_begin((ENTRY_NANOSECONDS + TUNED_NANOSECONDS * (double)k) * (double)(n * n));
   F77_CALL(dsyr2k)
   ("U", "N", INT_ADDRESS(n), INT_ADDRESS(k), &alpha, a, INT_ADDRESS(ld), b, INT_ADDRESS(ld), &ONE,
    upper, INT_ADDRESS(n) FCONE FCONE);
+  blas_end(begun);
 }
 
 bool cholesky_lower(idx_t n, double *a) {
@@ -142,7 +152,9 @@ bool cholesky_lower(idx_t n, double *a) {
     const int width = (int)idx_min(PANEL, n - j), rest = ld - j - width;
     double *corner = a + j + j * n, *below = corner + width;
     int info = 0;
+    const int begun = blas_begin(0);
     F77_CALL(dpotrf)("L", &width, corner, &ld, &info FCONE);
+    blas_end(begun);
     if (info != 0) return false;
     if (rest == 0) break;
     blas_trsm("RLT", rest, width, 1, corner, n, below, n);
@@ -209,7 +221,9 @@ void invert_lower(idx_t n, double *lower) {
     blas_trsm("RLN", rest, width, -1, corner, n, below, n);
     mat_multiply("NN", rest, j, width, 1, below, n, left, n, 1, left + width, n);
     blas_trsm("LLN", width, j, 1, corner, n, left, n);
+    const int begun = blas_begin(0);
     F77_CALL(dtrtri)("L", "N", &width, corner, &ld, &info FCONE FCONE);
+    blas_end(begun);
     host_check_interrupt();
   }
 }
@@ -222,7 +236,9 @@ void square_upper(idx_t n, double *upper) {
     int info = 0;
     blas_syrk('U', j, width, 1, above, n, upper, n);
     blas_trmm("RUT", j, width, 1, corner, n, above, n);
+    const int begun = blas_begin(0);
     F77_CALL(dlauum)("U", &width, corner, &ld, &info FCONE);
+    blas_end(begun);
     host_check_interrupt();
   }
 }
