@@ -180,12 +180,15 @@ linear_expansion <- function(part, sampler, derivatives, variance, halves, on_li
     })
   }
   per_sd <- root_ratio(1, diag(linear))
+  # A row's covariance with its own sample would include the error of sampling.
+  in_first <- ifelse(halves[[1L]] == 0, 0, halves[[1L]] / (halves[[1L]] + halves[[2L]]))
+  with_total <- in_first * own$products[[2L]] + (1 - in_first) * own$products[[1L]]
   list(
     linear = linear, added = added, draws = own$draws,
     sampling_variance = Reduce(`+`, Map(function(load, product, half) {
       sampling_variance(load * product, half)
     }, loads, rev(own$products), halves)),
-    slopes = t(t(own$products[[1L]] + own$products[[2L]]) * per_sd / 2),
+    slopes = t(t(with_total) * per_sd),
     scores = if (!on_link) crossprod(load, own$draws) * per_sd
   )
 }

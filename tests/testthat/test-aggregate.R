@@ -57,11 +57,13 @@ test_that("sums, means and functions of counts agree with predict() and with eac
   expect_identical(plot(sums, log = "y")[[1L]]$upper, sums$conf.high)
 })
 
-test_that("a large group's sample gives the error of the whole", {
-  fit <- quiet_fit(z ~ gp(x, y), trawls(), approximation = "dense")
-  grid <- expand.grid(x = 1:30 / 20, y = 1:30 / 25)
-  exact <- sqrt(c(grid$x %*% predict(fit, grid, cov.fit = TRUE)$cov.fit %*% grid$x))
-  expect_equal(gp_aggregate(fit, grid, weights = x, seed = 1)$std.error, exact, tolerance = 0.08)
+test_that("a large group's sample gives the error of the whole, however short the range", {
+  grid <- expand.grid(x = 1:30 / 30, y = 1:30 / 30)
+  for (range in c(0.04, 1)) {
+    fit <- quiet_fit(z ~ 0 + gp(x, y, sd = 1, length_scale = range), trawls(), reml = FALSE)
+    exact <- sqrt(c(grid$x %*% predict(fit, grid, cov.fit = TRUE)$cov.fit %*% grid$x))
+    expect_equal(gp_aggregate(fit, grid, weights = x, seed = 1)$std.error, exact, tolerance = 0.08)
+  }
 })
 
 test_that("skewed totals have the quantiles of lognormal sums, however vague the rows are", {
