@@ -80,9 +80,6 @@ lattice <- function(side) {
 
 # The same model through the matrix interface, at the parameters that were learned.
 matrix_fit <- function(gp) {
-  if (is.null(gp)) {
-    return(NULL) # a hurdle model has two
-  }
   shared <- gp[c("x", "y", "kernel", "mean", "approximation")]
   if (inherits(gp, "gaussianprocesses_model")) {
     return(do.call(fit_gp, c(shared, gp["noise_variance"])))
@@ -157,7 +154,9 @@ time_model <- function(model, d) {
   times <- c(fit = milliseconds(call("<-", quote(fit), fitting), place))
   place$gp <- place$fit[["gp"]]
   calls <- c(model_calls, if (nrow(d) <= 1000) refitting_calls)
-  c(times, vapply(calls, milliseconds, 0, place))
+  # A hurdle model is no single model of the matrix interface.
+  possible <- !is.null(place$gp) | !vapply(calls, function(call) "gp" %in% all.vars(call), NA)
+  c(times, ifelse(possible, vapply(replace(calls, !possible, 0), milliseconds, 0, place), NA))
 }
 
 arguments <- commandArgs(trailingOnly = TRUE)
