@@ -29,11 +29,11 @@ fit_with_predictors <- function(object, design, treatment, settings) {
   }
   object <- fit_described(with_parameter_design(object), design, treatment, settings)
   object$likelihood$parameter_design <- object$start <- NULL
+  for (part in object$parts[random]) {
+    object$log_likelihood <- with_integrated_terms(object$log_likelihood, part, object$likelihood)
+  }
   covariance <- likelihood_covariance(object)
   object$parts <- lapply(object$parts, finish_part, object, covariance)
-  for (part in object$parts[random]) {
-    object$log_likelihood <- with_integrated_terms(object$log_likelihood, part)
-  }
   if ("disp" %in% random) object$weighting <- weighting_factor(object$parts$disp)
   if (!converged) {
     message <- paste(
@@ -51,11 +51,11 @@ fit_with_predictors <- function(object, design, treatment, settings) {
 #' @param part List from `describe_part()`, or a fitted part.
 #' @param used Integer vector: the rows of its model frame to be fitted.
 #' @return The part, with its `aliased` columns and `basis`. `rows` holds its `design`, its `offset`
-#'   and the sum of its other `terms`.
+#'   and the sum of its other `terms`. `has_prior` says whether `working_variance` applies.
 #' @noRd
 ready_part <- function(part, used) {
   part <- unclass(part)[!names(part) %in% c("gp", "outline", "schema_version", "shared")]
-  part[c("used", "method")] <- list(used, "fisher")
+  part[c("used", "method", "has_prior")] <- list(used, "fisher", part$posterior)
   design <- linear_design(part, part$model)[used, , drop = FALSE]
   design[, part[["left_out"]]] <- 0 # by `drop1()`, whose columns then go as aliased ones do
   part$aliased <- stats::setNames(aliased_columns(design), colnames(design))
@@ -106,13 +106,16 @@ take_turns <- function(object, random, design, treatment, settings) {
 #' @noRd
 last_turn <- function(part) {
   near <- list(n_starts = 1L)
-  part <- suppressWarnings(
-    fit_part(part, fit_described, near), "gaussianprocesses_separation_warning"
+  part <- tryCatch(
+    fit_part(part, fit_described, near),
+    gaussianprocesses_separation_warning = function(condition) {
+      fit_part(replace(part, "has_prior", TRUE), fit_described, near)
+    }
   )
   part$rows$terms <- terms_alone(part$gp)
-  if (part$posterior) {
+  if (part$has_prior) {
     # The prior that `fit_part()` gives the coefficients is no part of the likelihood.
-    plain <- replace(part, c("posterior", "treatment"), list(FALSE, "ml"))
+    plain <- replace(part, c("posterior", "has_prior", "treatment"), list(FALSE, FALSE, "ml"))
     part$log_likelihood <- stats::logLik(fit_part(plain, search_quietly, near))
   }
   part
@@ -163,7 +166,7 @@ with_working_data <- function(part, data) {
 #' @noRd
 fit_part <- function(part, fitter, settings) {
   # These likelihoods level off as a parameter vanishes, so a flat prior would have no integral.
-  treatment <- if (part$posterior && ncol(part$rows$design) > 0L) {
+  treatment <- if (part$has_prior && ncol(part$rows$design) > 0L) {
     coefficient_prior(part$rows$coefficients, working_variance * tcrossprod(part_map(part)))
   } else {
     estimate_coefficients(part$treatment)
@@ -213,17 +216,20 @@ finish_part <- function(part, object, covariance) {
     part <- fit_part(part, fit_described, list(noise_variance = 1, fixed = "noise_variance"))
     weights <- 1
   } else {
-    part$gp <- with_estimates(part$gp, part_coefficients(part, object$likelihood))
+    # The whole's are at the mode of these terms, which maximum likelihood has to integrate out.
+    if (part$has_prior || part$treatment != "ml") {
+      part$gp <- with_estimates(part$gp, part_coefficients(part, object$likelihood))
+    }
     weights <- part$gp$curvature
   }
   paths <- c(level_path(part)[has_level(part)], sprintf("likelihood.%s", slope_names(part)))
   part$linear <- part$shared <- map %*% tcrossprod(covariance[paths, paths, drop = FALSE], map)
   if (length(paths) > 0L) {
     information <- crossprod(sqrt(weights) * part$rows$design %*% map) +
-      diag(part$posterior / working_variance, length(paths))
+      diag(part$has_prior / working_variance, length(paths))
     part$shared <- part$linear - map %*% tcrossprod(inverse_information(information), map)
   }
-  part[c("rows", "start")] <- NULL
+  part[c("rows", "start", "has_prior")] <- NULL
   part$na.action <- object$na.action
   new_fit(part)
 }
@@ -264,11 +270,12 @@ weighting_factor <- function(part) {
 #' Turn a log likelihood that is given a part's `gp()` and random terms into one without them
 #'
 #' @param given A `logLik` object.
-#' @param part A fitted part.
+#' @inheritParams part_coefficients
 #' @noRd
-with_integrated_terms <- function(given, part) {
+with_integrated_terms <- function(given, part, likelihood) {
   model <- part$gp
-  own <- .Call(ffi_likelihood_terms, model$likelihood, model_data(model), model$mode)$log_density
+  predictor <- part_predictor(part, likelihood)
+  own <- .Call(ffi_likelihood_terms, model$likelihood, model_data(model), predictor)$log_density
   structure(
     given + c(part$log_likelihood) - sum(own),
     df = attr(given, "df") + sum(!part$parameters$path %in% model$optimization$fixed)

@@ -55,8 +55,14 @@ test_that("random terms of a `ziformula` are close to those of glmmTMB 1.1.5", {
   expect_lt(abs(logLik(fit) + 412.610362), 0.15)
   expect_equal(attr(logLik(fit), "df"), 5)
   # The standard errors are 0.55 for these, and 0.4 for the groups' standard deviation.
-  expect_lt(max(abs(coef(fit, component = "zi") - c(-0.681037, 0.785388))), 0.1)
+  expect_lt(max(abs(coef(fit, component = "zi") - c(-0.681037, 0.785388))), 0.03)
   expect_lt(abs(summary(fit)$parts$zi$parameters$estimate - 1.494057), 0.05)
+
+  # One level has no zeros, so its odds have no finite estimate.
+  varying$n <- varying$n + (varying$h == 1)
+  fit <- quiet_fit(n ~ x, varying, poisson(), reml = FALSE, ziformula = ~ 0 + h + (1 | g))
+  errors <- sqrt(diag(vcov(fit, component = "zi")))
+  expect_true(errors[[1L]] > 3 && errors[[2L]] < 1)
 })
 
 test_that("groups with a noise of their own have the estimates of separate samples", {
