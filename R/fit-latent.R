@@ -15,7 +15,7 @@
 #'   matters for small counts; `"ep"` for expectation propagation, which is slower and more
 #'   accurate, above all for two classes; `"variational_ep"` for the same with better expected
 #'   responses among many zeros; or `"fisher"` for expected curvature. Student's t and zero-inflated
-#'   likelihoods need `"corrected"` or `"fisher"`. EP needs a log-concave one.
+#'   likelihoods suit `"corrected"` or `"fisher"`. EP needs a log-concave one.
 #' @param max_iterations Whole number: the most Newton steps or EP sweeps to take.
 #' @param convergence_tolerance Positive number: stop once the decrement (see below) is no larger.
 #' @param trials `NULL`, a whole number, or one per observation: the size of each binomial. For
@@ -58,8 +58,13 @@
 #' \eqn{4 \times 10^{-15}} times the sum of the weights is lost in rounding, and acts as about that.
 #'
 #' A log-concave likelihood guarantees one mode and a positive \eqn{W}. The beta families are nearly
-#' so: see [amount_likelihoods]. With any other, `"laplace"` raises a
-#' `gaussianprocesses_log_concavity_error`. `"fisher"` seeks the same mode, but
+#' so. Their few negative curvatures count as zero in \eqn{W}, but under `"laplace"`, with up to
+#' 5,000 rows, the marginal likelihood has them as they are, as glmmTMB's does. That takes a solve
+#' for each. Zero-inflated counts allow the same if `"laplace"` is asked for by name; beware that
+#' it overrates a fit whose mode is about to split in two. Otherwise they and Student's t raise a
+#' `gaussianprocesses_log_concavity_error`.
+#'
+#' `"fisher"` seeks the same mode, but
 #' takes \eqn{W} from the Fisher information, which is always positive. That gives an outlier or an
 #' excess zero the weight of an ordinary observation. For such likelihoods, `"corrected"` therefore
 #' multiplies the information by a factor whose mean is 1: for a count, the posterior over the prior
@@ -159,6 +164,7 @@ fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure
                           approximation = NULL, trials = NULL, weights = NULL) {
   check_supplied(c(y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)))
   if (missing(mean)) mean <- default_mean(likelihood)
+  if (missing(method)) check_default_method(likelihood)
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )
@@ -224,15 +230,32 @@ check_latent_method <- function(method, likelihood) {
   method <- check_choice(method, "method", names(latent_methods))
   if (uses_ep(method)) check_offered(likelihood, "ep")
   traits <- likelihood_traits(likelihood)
-  # Outside mixtures, a curvature of the wrong sign is rare and small, and Laplace takes it as zero.
-  excused <- method == "laplace" && !traits$log_concave && !traits$is_mixture
+  # Laplace can take a curvature of the wrong sign, unless it is as great as that of outliers.
+  excused <- method == "laplace" && !traits$log_concave &&
+    (!traits$is_mixture || traits$kind == "count")
   if (latent_methods[[method]]$needs_concavity && !isTRUE(likelihood$log_concave) && !excused) {
-    stop_gp(c("log_concavity", "validation"), paste0(
-      "`method = \"", method, "\"` needs a log-concave `likelihood`, and ", format(likelihood),
-      " is not. Use `method = \"corrected\"` or `method = \"fisher\"`."
-    ))
+    refuse_without_concavity(method, likelihood)
   }
   method
+}
+
+#' Refuse the default method for a mixture, whose Laplace likelihood peaks where a mode splits
+#'
+#' @inheritParams fit_latent_gp
+#' @noRd
+check_default_method <- function(likelihood) {
+  if (likelihood_traits(check_likelihood(likelihood))$is_mixture) {
+    refuse_without_concavity("laplace", likelihood)
+  }
+}
+
+#' @inheritParams fit_latent_gp
+#' @noRd
+refuse_without_concavity <- function(method, likelihood) {
+  stop_gp(c("log_concavity", "validation"), paste0(
+    "`method = \"", method, "\"` needs a log-concave `likelihood`, and ", format(likelihood),
+    " is not. Use `method = \"corrected\"` or `method = \"fisher\"`."
+  ))
 }
 
 #' @inheritParams fit_latent_gp

@@ -33,7 +33,7 @@
 #' covariance of the coefficients are those of the joint model. The likelihood and the variances are
 #' approximate: they are exact for two classes, and treat the errors of more as independent. There
 #' is no EP, so `"corrected"` rests on the factor alone, which comes from a second fit without up to
-#' 1,000 of the rows. [loo_gp()] is refused: use [gp_cross_validate()].
+#' 1,000 of the rows. [loo_gp()] leaves out a tenth of the rows at a time.
 #'
 #' [latentgp()] turns to this where a dense search would take minutes: from 2,000 rows of three
 #' classes, or 800 of 26. If a sparse search would too, it learns the hyperparameters of `gp()`

@@ -17,10 +17,9 @@
 #' The Tweedie is log-concave, and takes every method of [fit_latent_gp()].
 #'
 #' The other two are not, so they cannot use EP. The curvature of their log density has the wrong
-#' sign at a response far above a small mean, or far below a large one. `"laplace"` and
-#' `"corrected"` count it as zero there, which lowers the log marginal likelihood a little below
-#' that of the plain Laplace approximation. Under `"fisher"`, the beta-binomial uses the information
-#' of its quasi-likelihood.
+#' sign at a response far above a small mean, or far below a large one. `"corrected"` counts it as
+#' zero there, which lowers the log marginal likelihood a little below that of `"laplace"`. Under
+#' `"fisher"`, the beta-binomial uses the information of its quasi-likelihood.
 #'
 #' @param power Number strictly between 1 and 2. Near 1 the response is like a scaled count, and
 #'   near 2 like a gamma variable.

@@ -106,12 +106,19 @@ take_turns <- function(object, random, design, treatment, settings) {
 #' @noRd
 last_turn <- function(part) {
   near <- list(n_starts = 1L)
-  part <- tryCatch(
-    fit_part(part, fit_described, near),
-    gaussianprocesses_separation_warning = function(condition) {
-      fit_part(replace(part, "has_prior", TRUE), fit_described, near)
+  found <- with_warnings_held(fit_part(part, fit_described, near))
+  if (any(vapply(found$warnings, inherits, NA, "gaussianprocesses_separation_warning"))) {
+    found <- with_warnings_held(fit_part(replace(part, "has_prior", TRUE), fit_described, near))
+  }
+  part <- found$value
+  for (condition in found$warnings) {
+    # Where a likelihood has levelled off, so wide a prior passes for a Laplace error in every row.
+    if (part$has_prior && !is.null(condition[["excess"]])) {
+      part$warnings <- setdiff(part$warnings, conditionMessage(condition))
+    } else {
+      warning(condition)
     }
-  )
+  }
   part$rows$terms <- terms_alone(part$gp)
   if (part$has_prior) {
     # The prior that `fit_part()` gives the coefficients is no part of the likelihood.

@@ -47,10 +47,9 @@ binomial.
 The Tweedie is log-concave, and takes every method of \code{\link[=fit_latent_gp]{fit_latent_gp()}}.
 
 The other two are not, so they cannot use EP. The curvature of their log density has the wrong
-sign at a response far above a small mean, or far below a large one. \code{"laplace"} and
-\code{"corrected"} count it as zero there, which lowers the log marginal likelihood a little below
-that of the plain Laplace approximation. Under \code{"fisher"}, the beta-binomial uses the information
-of its quasi-likelihood.
+sign at a response far above a small mean, or far below a large one. \code{"corrected"} counts it as
+zero there, which lowers the log marginal likelihood a little below that of \code{"laplace"}. Under
+\code{"fisher"}, the beta-binomial uses the information of its quasi-likelihood.
 }
 
 \section{Stability}{

@@ -47,7 +47,7 @@ With a \code{\link[=sparse_approximation]{sparse_approximation()}}, every class 
 covariance of the coefficients are those of the joint model. The likelihood and the variances are
 approximate: they are exact for two classes, and treat the errors of more as independent. There
 is no EP, so \code{"corrected"} rests on the factor alone, which comes from a second fit without up to
-1,000 of the rows. \code{\link[=loo_gp]{loo_gp()}} is refused: use \code{\link[=gp_cross_validate]{gp_cross_validate()}}.
+1,000 of the rows. \code{\link[=loo_gp]{loo_gp()}} leaves out a tenth of the rows at a time.
 
 \code{\link[=latentgp]{latentgp()}} turns to this where a dense search would take minutes: from 2,000 rows of three
 classes, or 800 of 26. If a sparse search would too, it learns the hyperparameters of \code{gp()}

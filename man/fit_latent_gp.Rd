@@ -45,7 +45,7 @@ behind each count.}
 matters for small counts; \code{"ep"} for expectation propagation, which is slower and more
 accurate, above all for two classes; \code{"variational_ep"} for the same with better expected
 responses among many zeros; or \code{"fisher"} for expected curvature. Student's t and zero-inflated
-likelihoods need \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one.}
+likelihoods suit \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one.}
 
 \item{max_iterations}{Whole number: the most Newton steps or EP sweeps to take.}
 
@@ -116,8 +116,13 @@ factorize \eqn{B} once, to confirm the mode. Under the softmax, a tolerance belo
 \eqn{4 \times 10^{-15}} times the sum of the weights is lost in rounding, and acts as about that.
 
 A log-concave likelihood guarantees one mode and a positive \eqn{W}. The beta families are nearly
-so: see \link{amount_likelihoods}. With any other, \code{"laplace"} raises a
-\code{gaussianprocesses_log_concavity_error}. \code{"fisher"} seeks the same mode, but
+so. Their few negative curvatures count as zero in \eqn{W}, but under \code{"laplace"}, with up to
+5,000 rows, the marginal likelihood has them as they are, as glmmTMB's does. That takes a solve
+for each. Zero-inflated counts allow the same if \code{"laplace"} is asked for by name; beware that
+it overrates a fit whose mode is about to split in two. Otherwise they and Student's t raise a
+\code{gaussianprocesses_log_concavity_error}.
+
+\code{"fisher"} seeks the same mode, but
 takes \eqn{W} from the Fisher information, which is always positive. That gives an outlier or an
 excess zero the weight of an ordinary observation. For such likelihoods, \code{"corrected"} therefore
 multiplies the information by a factor whose mean is 1: for a count, the posterior over the prior

@@ -137,6 +137,7 @@ struct covariance {
 
 /* K = 0: a model whose only latent values are its coefficients. */
 covariance *no_covariance(arena *memory, idx_t n);
+bool is_no_covariance(const covariance *self);
 
 /* A site's precision, whichever way it was given. */
 static inline double site_weight(sites at, idx_t i) {

@@ -94,3 +94,7 @@ covariance *no_covariance(arena *memory, idx_t n) {
   *self = (no_kernel){.base = {&methods, memory, n, n, .exact = true, .cg_history = 1}};
   return &self->base;
 }
+
+bool is_no_covariance(const covariance *self) {
+  return self->methods == &methods;
+}

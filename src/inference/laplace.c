@@ -1,6 +1,7 @@
 /* The Laplace approximation: log q = the objective at the mode - log|B| / 2. */
 #include "inference/laplace.h"
 
+#include "inference/convex-rows.h"
 #include "inference/variational.h"
 #include "numeric/linalg.h"
 
@@ -8,6 +9,9 @@
 
 /* Newton steps taken by the Fisher information, before lighter weights take over. */
 enum { FISHER_STEPS = 12 };
+
+/* Convex rows take two matrices with a column for each, which could pass 400 MB with more rows. */
+enum { MOST_SIGNED_ROWS = 5000 };
 
 /* A source of W other than the observed curvature, and of its derivatives. */
 typedef struct {
@@ -27,6 +31,7 @@ typedef struct {
   responses *data;
   iteration_limits limits;
   const weight_rule *rule; /* NULL if W is the observed curvature */
+  bool is_signed; /* the determinant has the observed curvature, though W is clipped at zero */
   local_model at;
   double *mode; /* n values, prior mean included */
 } laplace;
@@ -69,6 +74,13 @@ static double resume_lightly(laplace *self, const double *mean) {
   return objective;
 }
 
+/* What the determinant lacks, in temporary memory. */
+static convex_rows lacking_rows(const laplace *self, bool with_pairs) {
+  covariance *prior = self->base.prior;
+  if (!self->is_signed || is_no_covariance(prior)) return (convex_rows){0};
+  return find_convex_rows(prior, &self->at, with_pairs);
+}
+
 static void fit(inference *base, const double *parameters, const double *mean,
                 const double *start) {
   laplace *self = (laplace *)base;
@@ -79,7 +91,9 @@ static void fit(inference *base, const double *parameters, const double *mean,
   double objective = newton_find_mode(base, problem, start, &self->at);
   set_mode(self, mean);
   if (staged && base->report.status != CONVERGED) objective = resume_lightly(self, mean);
-  base->log_marginal = objective - base->prior->log_det / 2;
+  const arena_mark mark = arena_save(base->prior->memory);
+  base->log_marginal = objective - (base->prior->log_det + lacking_rows(self, false).log_det) / 2;
+  arena_release(base->prior->memory, mark);
 }
 
 static void restore(inference *base, const double *parameters, const double *mean) {
@@ -106,30 +120,30 @@ static void falling_weights(const laplace *self, const weight_rule *rule, double
 
 /* The slope of -log|B| / 2 in the mode if W follows `rule`, in temporary memory. It also writes the
  * n variances. */
-static double *determinant_slope(const laplace *self, const weight_rule *rule, double *variance,
-                                 double *scratch) {
+static double *determinant_slope(const laplace *self, const weight_rule *rule, convex_rows convex,
+                                 double *variance, double *scratch) {
   covariance *prior = self->base.prior;
   double *s = arena_zeros(prior->memory, prior->size);
   prior->methods->marginals(prior, variance, scratch);
+  add_row_products(prior->n, convex.count, 1, convex.f, convex.f, prior->size, variance);
   falling_weights(self, rule, scratch, s);
   for (idx_t i = 0; i < prior->n; i++) s[i] *= variance[i] / 2;
   return s;
 }
 
 /* A likelihood parameter acts directly, through W, and by moving the mode. */
-static double likelihood_derivative(const laplace *self, int parameter, const double *variance,
-                                    const double *pull_f, double *scratch) {
+static double likelihood_derivative(const laplace *self, const weight_rule *rule, int parameter,
+                                    const double *variance, const double *pull_f, double *scratch) {
   const idx_t n = self->base.prior->n;
   double *slope = scratch, *change = scratch + n;
   const double direct =
       responses_parameter_derivatives(self->data, self->mode, parameter, slope, change);
-  if (self->rule) self->rule->derivative(self->data, self->mode, parameter, change);
-  return direct + (self->rule ? -0.5 : 0.5) * vec_dot(n, variance, change) +
-         vec_dot(n, pull_f, slope);
+  if (rule) rule->derivative(self->data, self->mode, parameter, change);
+  return direct + (rule ? -0.5 : 0.5) * vec_dot(n, variance, change) + vec_dot(n, pull_f, slope);
 }
 
 const double *mode_gradient(const inference *self, covariance *determinant, const local_model *at,
-                            const double *s, marginal_gradient out) {
+                            const double *s, const quadratic_terms *more, marginal_gradient out) {
   covariance *prior = self->prior;
   const idx_t n = prior->n;
   double *pull_f = arena_doubles(prior->memory, 2 * prior->size), *pull_a = pull_f + prior->size;
@@ -140,7 +154,7 @@ const double *mode_gradient(const inference *self, covariance *determinant, cons
     left[i] = self->a[i] + 2 * pull_a[i];
   }
   if (out.kernel)
-    determinant->methods->gradient(determinant, &(quadratic_terms){1, n, left, self->a, NULL},
+    determinant->methods->gradient(determinant, &(quadratic_terms){1, n, left, self->a, more},
                                    out.kernel);
   return pull_f;
 }
@@ -151,10 +165,14 @@ static void gradient(inference *base, marginal_gradient out) {
   const idx_t n = prior->n;
   const arena_mark mark = arena_save(prior->memory);
   double *variance = arena_doubles(prior->memory, 3 * n), *scratch = variance + n;
-  const double *s = determinant_slope(self, self->rule, variance, scratch);
-  const double *pull_f = mode_gradient(base, prior, &self->at, s, out);
+  const convex_rows convex = lacking_rows(self, true);
+  const quadratic_terms more = {convex.count, prior->size, convex.a, convex.a, NULL};
+  const weight_rule *rule = self->is_signed ? NULL : self->rule;
+  const double *s = determinant_slope(self, rule, convex, variance, scratch);
+  const double *pull_f =
+      mode_gradient(base, prior, &self->at, s, convex.count > 0 ? &more : NULL, out);
   for (int j = 0; j < base->n_coordinates; j++)
-    out.observation[j] = likelihood_derivative(self, j, variance, pull_f, scratch);
+    out.observation[j] = likelihood_derivative(self, rule, j, variance, pull_f, scratch);
   arena_release(prior->memory, mark);
 }
 
@@ -170,7 +188,7 @@ static void correct_mean(inference *base) {
   double *variance = arena_doubles(prior->memory, prior->n);
   double *mean = arena_copy(prior->memory, prior->n, self->mode);
   vec_add_scaled(prior->n, -1, base->f, mean);
-  newton_solve(prior, &at, determinant_slope(self, NULL, variance, da), df, da);
+  newton_solve(prior, &at, determinant_slope(self, NULL, (convex_rows){0}, variance, da), df, da);
   vec_add_scaled(prior->size, 1, df, base->f);
   vec_add_scaled(prior->size, 1, da, base->a);
   use_variational_sites(base, self->data, mean, variance);
@@ -217,10 +235,16 @@ static inference *with_rule(inference *base, const weight_rule *rule) {
   return base;
 }
 
-inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits) {
+static inference *clipped_inference(covariance *prior, responses *data, iteration_limits limits) {
   inference *plain = observed_inference(prior, data, limits);
   /* The back ends take the square root of W. */
   return responses_are_log_concave(data) ? plain : with_rule(plain, &CLIPPED);
+}
+
+inference *laplace_inference(covariance *prior, responses *data, iteration_limits limits) {
+  laplace *self = (laplace *)clipped_inference(prior, data, limits);
+  self->is_signed = self->rule && prior->n <= MOST_SIGNED_ROWS;
+  return &self->base;
 }
 
 inference *fisher_inference(covariance *prior, responses *data, iteration_limits limits) {
@@ -228,6 +252,6 @@ inference *fisher_inference(covariance *prior, responses *data, iteration_limits
 }
 
 inference *corrected_inference(covariance *prior, responses *data, iteration_limits limits) {
-  if (!responses_are_mixture(data)) return laplace_inference(prior, data, limits);
+  if (!responses_are_mixture(data)) return clipped_inference(prior, data, limits);
   return with_rule(observed_inference(prior, data, limits), &CREDITED);
 }

@@ -69,7 +69,7 @@ static void gradient(inference *base, marginal_gradient out) {
   const arena_mark mark = arena_save(base->prior->memory);
   double *s = arena_zeros(base->prior->memory, base->prior->size);
   determinant_slope(self, s);
-  mode_gradient(base, self->layers.determinant, &self->at, s, out);
+  mode_gradient(base, self->layers.determinant, &self->at, s, NULL, out);
   arena_release(base->prior->memory, mark);
 }
 

@@ -55,14 +55,42 @@ test_that("the beta families hold at any precision, and tend to the binomial", {
   expect_each_close(found, pbinom(y, 2000, plogis(f)), 1e-9)
 })
 
-test_that("Laplace takes a curvature of the wrong sign as zero", {
+test_that("Laplace keeps a curvature of the wrong sign, and the corrected one takes it as zero", {
   objective <- function(f) dbeta(0.9, 5 * plogis(f - 3), 5 * plogis(3 - f), log = TRUE) - 5 * f^2
   top <- optimize(objective, c(-2, 2), maximum = TRUE, tol = 1e-9)
   fit <- fit_latent_gp(0, 0.9, rbf_kernel(0.1), beta_likelihood(5), constant_mean(-3))
   expect_gt(evaluate_likelihood(fit$likelihood, 0.9, fit$mode)$second, 0)
+  second <- sum(c(1, -2, 1) * objective(top$maximum + c(-1e-3, 0, 1e-3))) / 1e-6
+  expected <- top$objective - log(-second / 10) / 2
+  expect_equal(log_marginal_likelihood(fit), expected, tolerance = 1e-6)
+  fit <- fit_latent_gp(0, 0.9, fit$kernel, fit$likelihood, fit$mean, method = "corrected")
   expect_equal(log_marginal_likelihood(fit), top$objective)
   others <- list(c(0, 1, 2), c(0.9, 0.1, 0.02), rbf_kernel(0.1), beta_likelihood(5))
   do.call(expect_latent_gradient, c(others, list(mean = constant_mean(-3))))
+})
+
+test_that("Laplace has the observed curvature of extra zeros, on both back ends", {
+  x <- seq(0, 5, length.out = 40)
+  y <- with_seed(1, rpois(40, exp(1 + sin(x) / 2)) * rbinom(40, 1, 0.7))
+  kernel <- matern32_kernel(0.3, 1)
+  likelihood <- zero_inflated_poisson_likelihood(0.3)
+  expect_gp_error(fit_latent_gp(x, y, kernel, likelihood), "corrected", "log_concavity")
+  log_density <- function(f) log(0.3 * (y == 0) + 0.7 * dpois(y, exp(f)))
+  k <- evaluate_kernel(kernel, x) + 4
+  for (sizes in list(NULL, sparse_approximation(39L, 3L))) {
+    settings <- list(
+      x, y, kernel, likelihood,
+      mean = constant_mean(coefficient_prior(0, 4)), method = "laplace", approximation = sizes
+    )
+    fit <- do.call(fit_latent_gp, settings)
+    f <- fit$mode
+    w <- (2 * log_density(f) - log_density(f + 1e-3) - log_density(f - 1e-3)) / 1e-6
+    expect_gt(sum(w < -0.1), 5)
+    log_det <- c(determinant(diag(40) + w * k)$modulus)
+    expected <- sum(log_density(f)) - sum(f * solve(k, f)) / 2 - log_det / 2
+    expect_equal(log_marginal_likelihood(fit), expected, tolerance = 1e-5)
+    do.call(expect_latent_gradient, settings)
+  }
 })
 
 test_that("impossible parameters and responses are refused, with the family that would fit", {
