@@ -1,7 +1,8 @@
 # Usage: Rscript responses.R
 # Formula fits beside glmmTMB, ordinal::clmm() and survival::survreg(), by maximum likelihood under
 # the Laplace approximation, on 600 simulated rows in 30 groups. Then Tweedie densities beside a
-# plain sum of their series, and ten-fold log scores of MASS::mcycle, beside hetGP's if it is there.
+# plain sum of their series, and held-out log scores of MASS::mcycle and of simulations, beside
+# hetGP's if it is there.
 library(latentgp)
 
 set.seed(1)
@@ -29,9 +30,7 @@ report <- function(label, ours, peer, estimates, theirs, errors) {
 
 # `signs` take glmmTMB's coefficients of the mean, of zeros and of the dispersion to ours.
 beside_glmmtmb <- function(formula, family, peer_family, ..., signs = c(1, 1, 1)) {
-  mixture <- "ziformula" %in% ...names() && family %in% c("poisson", "negative_binomial")
-  method <- if (mixture) "auto" else "laplace"
-  ours <- latentgp(formula, d, family, reml = FALSE, method = method, ...)
+  ours <- latentgp(formula, d, family, reml = FALSE, method = "laplace", ...)
   peer <- do.call(glmmTMB::glmmTMB, c(list(formula, d, peer_family), list(...)))
   table <- tidy(ours)
   parts <- c(cond = "cond", positive = "cond", presence = "zi", zi = "zi", disp = "disp")
@@ -72,8 +71,8 @@ for (family in names(hurdles)) {
 }
 counts <- glmmTMB::nbinom2()
 beside_glmmtmb(patchy ~ x, "negative_binomial", counts, ziformula = ~z, dispformula = ~z)
-cat("With extra zeros and groups, glmmTMB uses the observed curvature and we the expected:\n")
 beside_glmmtmb(patchy ~ x + (1 | g), "negative_binomial", counts, ziformula = ~z)
+cat("glmmTMB integrates the groups of both formulas out together, and we in turns:\n")
 beside_glmmtmb(patchy ~ x + (1 | g), "negative_binomial", counts, ziformula = ~ z + (1 | g))
 cat("\n")
 
@@ -104,26 +103,51 @@ errors <- do.call(mapply, c(grid, FUN = function(power, y, dispersion) {
 }))
 cat(sprintf("\nLargest error of %d Tweedie log densities: %.1e\n\n", nrow(grid), max(abs(errors))))
 
-crash <- MASS::mcycle
-deals <- replicate(5L, sample(rep_len(1:10, nrow(crash))), simplify = FALSE)
+hetgp_scores <- function(train, test) {
+  peer <- suppressMessages(
+    hetGP::mleHetGP(matrix(train$x), train$y, covtype = "Matern5_2", settings = list(trace = -1))
+  )
+  new <- stats::predict(peer, matrix(test$x))
+  stats::dnorm(test$y, new$mean, sqrt(new$sd2 + new$nugs), log = TRUE)
+}
+has_hetgp <- requireNamespace("hetGP", quietly = TRUE)
+
+# The first deal takes every tenth row, and the others are random.
+crash <- data.frame(x = MASS::mcycle$times, y = MASS::mcycle$accel)
+tenths <- rep_len(1:10, nrow(crash))
+deals <- c(list(tenths), replicate(5L, sample(tenths), simplify = FALSE))
 report_scores <- function(label, score) {
   scores <- vapply(deals, score, 0)
-  cat(sprintf("mcycle, %-16s mean %.3f of", label, mean(scores)), sprintf("%.3f", scores), "\n")
+  cat(sprintf("mcycle, %-8s mean %.3f of", label, mean(scores)), sprintf("%.3f", scores), "\n")
 }
-for (dispformula in c(~1, ~ gp(times))) {
-  fit <- latentgp(accel ~ gp(times), crash, dispformula = dispformula)
+for (dispformula in c(~1, ~ gp(x))) {
+  fit <- latentgp(y ~ gp(x), crash, dispformula = dispformula)
   report_scores(deparse(dispformula), function(fold) gp_cross_validate(fit, fold)$summary[1L, 1L])
 }
-kernels <- if (requireNamespace("hetGP", quietly = TRUE)) c("Gaussian", "Matern5_2", "Matern3_2")
-for (kernel in kernels) {
-  report_scores(paste("hetGP", kernel), function(fold) {
-    mean(unlist(lapply(split(seq_along(fold), fold), function(rows) {
-      peer <- suppressMessages(hetGP::mleHetGP(
-        matrix(crash$times[-rows]), crash$accel[-rows],
-        covtype = kernel, settings = list(trace = -1)
-      ))
-      new <- stats::predict(peer, matrix(crash$times[rows]))
-      stats::dnorm(crash$accel[rows], new$mean, sqrt(new$sd2 + new$nugs), log = TRUE)
-    })))
+if (has_hetgp) {
+  report_scores("hetGP", function(fold) {
+    mean(unlist(lapply(1:10, function(k) hetgp_scores(crash[fold != k, ], crash[fold == k, ]))))
   })
+}
+
+# The mean and the noise of Goldberg, Williams and Bishop (1998), of Yuan and Wahba (2004), and of
+# Williams (1996). Each is fitted eight times to 120 rows, and scored on 400 more.
+truths <- list(
+  goldberg = function(x) list(2 * sin(2 * pi * x), 0.5 + x),
+  yuan = function(x) list(2 * (exp(-30 * (x - 0.25)^2) + sin(pi * x^2)) - 2, exp(sin(2 * pi * x))),
+  williams = function(x) {
+    list(sin(2.5 * pi * x) * sin(1.5 * pi * x), 0.01 + (1 - sin(2.5 * pi * x))^2 / 4)
+  }
+)
+set.seed(2)
+for (name in names(truths)) {
+  scores <- replicate(8L, {
+    rows <- data.frame(x = stats::runif(520L))
+    rows$y <- do.call(stats::rnorm, c(520L, truths[[name]](rows$x)))
+    train <- rows[1:120, ]
+    test <- rows[-(1:120), ]
+    ours <- gp_holdout_scores(latentgp(y ~ gp(x), train, dispformula = ~ gp(x)), test)
+    c(ours$summary[["log_score"]], if (has_hetgp) mean(hetgp_scores(train, test)) else NA)
+  })
+  cat(sprintf("%-8s ours %.3f, hetGP %.3f\n", name, mean(scores[1L, ]), mean(scores[2L, ])))
 }
