@@ -53,6 +53,9 @@ void threads_configure(int requested);
 #endif
 #define INLINE static inline __attribute__((always_inline))
 
+/* Precedes a short loop of constant length, so that its values can stay in registers. */
+#define UNROLLED _Pragma("GCC unroll 4")
+
 /* Precede a loop whose iterations are independent; SIMD_SUM names the total that it adds to. */
 #ifdef _OPENMP
 #define PRAGMA(text) _Pragma(#text)

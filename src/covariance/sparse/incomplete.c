@@ -290,17 +290,22 @@ void incomplete_solve(pair_list pairs, const double *factor, int lanes, double *
   any_solve(pairs, factor, lanes, x);
 }
 
+void incomplete_dense_root(const factor_pattern *pattern, const double *factor, double *lower) {
+  const idx_t count = pattern->dense;
+  for (idx_t c = 0; c < count; c++) {
+    const double root = lower[c + c * count] = 1 / sqrt(factor[dense_slot(pattern, c, c)]);
+    for (idx_t r = c + 1; r < count; r++)
+      lower[r + c * count] = root * factor[dense_slot(pattern, r, c)];
+  }
+}
+
 /* Inverts the full rows. In the rows of panels it leaves those rows' part of S t, for the
  * recurrence. */
 static void invert_dense(arena *memory, const factor_pattern *pattern, const double *factor,
                          double *inverse) {
   const idx_t count = pattern->dense;
   double *square = arena_doubles(memory, count * count);
-  for (idx_t c = 0; c < count; c++) {
-    const double root = square[c + c * count] = 1 / sqrt(factor[dense_slot(pattern, c, c)]);
-    for (idx_t r = c + 1; r < count; r++)
-      square[r + c * count] = root * factor[dense_slot(pattern, r, c)];
-  }
+  incomplete_dense_root(pattern, factor, square);
   invert_lower(count, square);
   triangle_copy(count, square, LOWER, NULL, square, UPPER);
   square_upper(count, square);

@@ -19,4 +19,7 @@ void incomplete_solve(pair_list pairs, const double *factor, int lanes, double *
 void incomplete_inverse(arena *memory, const factor_pattern *pattern, const double *factor,
                         double *inverse);
 
+/* The lower Cholesky factor of the full rows, last row first. */
+void incomplete_dense_root(const factor_pattern *pattern, const double *factor, double *lower);
+
 #endif

@@ -18,7 +18,7 @@ INLINE void gather_sum(idx_t count, const int32_t *index, const double *value, c
   idx_t k = 0;
   for (; k + 1 < count; k += 2) {
     const double *a = x + (idx_t)index[k] * lanes, *b = x + (idx_t)index[k + 1] * lanes;
-    for (int l = 0; l < lanes; l++) {
+    UNROLLED for (int l = 0; l < lanes; l++) {
       even[l] += value[k] * a[l];
       odd[l] += value[k + 1] * b[l];
     }

@@ -3,7 +3,7 @@
 
 #include "covariance/sparse/quadratic.h"
 
-enum { BLOCK = 4096, POINTS_AT_ONCE = 32 };
+enum { BLOCK = 4096, POINTS_AT_ONCE = 32, MOST_REMAINDERS = 1 << 24 };
 /* Entries that add less than this share of a variance are dropped from its solve. */
 static const double DROPPED_SHARE = 1e-7;
 
@@ -24,25 +24,39 @@ typedef struct {
   idx_t room;            /* per thread and lane, in each of these: */
   int32_t *place;        /* a point's effects in all terms, */
   double *b, *values;    /* their weights, and its values */
+  double *errors;        /* per point */
+  remainders left;       /* of an incomplete factor's solves */
 } block_job;
 
-/* The variances of k <= LANES points, given their effects' weights and their own errors. */
-static void write_variances(const block_job *job, idx_t k, const sparse_entries *b,
-                            const double *errors, int thread, double *out) {
+/* The variances of k <= LANES points from the `first` on, given their effects' weights and their
+ * own errors. They lack any part that `left` holds. */
+static void write_variances(const block_job *job, idx_t first, idx_t k, const sparse_entries *b,
+                            int thread) {
   const sparse *prior = job->self->prior;
-  const pair_list pairs = prior->pattern.pairs;
+  const factor_pattern *pattern = &prior->pattern;
   const sparse_vector scratch = job->self->scratch[thread];
-  const double drop = pair_count(pairs) < triangular(pairs.rows) ? DROPPED_SHARE : 0;
+  const double drop =
+      pair_count(pattern->pairs) < triangular(pattern->pairs.rows) ? DROPPED_SHARE : 0;
   double plain[LANES] = {0};
-  vec_copy(k, errors, plain);
-  if (!job->inverse) incomplete_quadratics(pairs, prior->factor, k, b, drop, scratch, plain);
+  vec_copy(k, job->errors + first, plain);
+  if (!job->inverse)
+    incomplete_quadratics(pattern, prior->factor, k, b, drop, scratch, plain,
+                          (remainders){job->left.values + first, job->left.ld});
   for (idx_t l = 0; l < k; l++) {
     if (job->inverse)
-      plain[l] += exact_quadratic(&prior->pattern, prior->factor, job->inverse, b[l], scratch);
-    const double variance =
+      plain[l] += exact_quadratic(pattern, prior->factor, job->inverse, b[l], scratch);
+    job->out->variance[first + l] =
         sparse_correct_quadratic(prior, b[l].count, b[l].index, b[l].value, plain[l]);
-    out[l] = variance < errors[l] ? errors[l] : variance;
   }
+}
+
+static void finish_variances(const block_job *job) {
+  const sparse *prior = job->self->prior;
+  double *variance = job->out->variance;
+  if (!job->inverse && prior->pattern.dense > 0)
+    add_dense_quadratics(prior->base.memory, &prior->pattern, prior->factor, job->left, variance);
+  for (idx_t i = 0; i < job->out->x.n; i++)
+    if (variance[i] < job->errors[i]) variance[i] = job->errors[i];
 }
 
 /* Writes point i's values and its `error`, and lists its effects at `offset` in the job's room. */
@@ -73,12 +87,12 @@ static sparse_entries predict_point(const block_job *job, idx_t i, idx_t offset,
 static void predict_points(void *context, idx_t begin, idx_t end, int thread) {
   const block_job *job = context;
   sparse_entries b[LANES];
-  double errors[LANES];
   for (idx_t first = begin; first < end; first += LANES) {
     const idx_t k = idx_min(LANES, end - first);
     for (idx_t l = 0; l < k; l++)
-      b[l] = predict_point(job, first + l, ((idx_t)thread * LANES + l) * job->room, errors + l);
-    if (job->out->variance) write_variances(job, k, b, errors, thread, job->out->variance + first);
+      b[l] = predict_point(job, first + l, ((idx_t)thread * LANES + l) * job->room,
+                           job->errors + first + l);
+    if (job->out->variance) write_variances(job, first, k, b, thread);
   }
 }
 
@@ -107,10 +121,14 @@ static void predict(predictor *base, const prediction *out) {
   job.place = arena_alloc(memory, room, sizeof *job.place);
   job.b = arena_doubles(memory, room);
   job.values = arena_doubles(memory, room);
+  job.errors = arena_doubles(memory, out->x.n);
+  if (out->variance && !job.inverse)
+    job.left = (remainders){arena_zeros(memory, out->x.n * (prior->pattern.dense + 1)), out->x.n};
   const double nanoseconds =
       (double)(out->x.n * width) * (double)(self->count + (out->variance ? 1000 : 0));
   parallel_for((int)idx_min(self->threads, threads_for(nanoseconds)), out->x.n, POINTS_AT_ONCE,
                nanoseconds, predict_points, &job);
+  if (out->variance) finish_variances(&job);
   if (!out->shared_maps) arena_release(memory, mark);
   if (out->joint || out->samplers) sparse_predict_jointly(prior, out);
 }
@@ -146,8 +164,10 @@ predictor *sparse_predictor(covariance *base, idx_t count, const double *f, cons
   sparse *prior = (sparse *)base;
   arena *memory = base->memory;
   sparse_prediction *self = arena_alloc(memory, 1, sizeof *self);
-  /* Each block passes once over all locations, so blocks grow with them. */
-  *self = (sparse_prediction){{predict, idx_max(BLOCK, prior->effects / 32)},
+  /* Each block passes once over all locations, so blocks grow with them, as far as the memory for
+   * their `remainders` allows. */
+  const idx_t most = MOST_REMAINDERS / (prior->pattern.exact ? 1 : prior->pattern.dense + 1);
+  *self = (sparse_prediction){{predict, idx_max(BLOCK, idx_min(prior->effects / 32, most))},
                               prior,
                               count,
                               .effects = effects_by_row(prior, count, f)};

@@ -1,6 +1,8 @@
 #include "covariance/sparse/quadratic.h"
 
+#include "covariance/sparse/incomplete.h"
 #include "covariance/sparse/lanes.h"
+#include "numeric/linalg.h"
 
 #include <string.h>
 
@@ -127,19 +129,37 @@ INLINE void follow_entry(pair_list pairs, const double *factor, idx_t i, double 
   }
 }
 
-VECTORIZED static void follow_entries(pair_list pairs, const double *factor, double drop,
-                                      sparse_vector v, double *totals) {
-  for (idx_t top = pairs.rows / WORD / WORD; top >= 0; top--)
+VECTORIZED static void follow_entries(const factor_pattern *pattern, const double *factor, idx_t k,
+                                      double drop, sparse_vector v, double *totals,
+                                      remainders left) {
+  for (idx_t top = pattern->pairs.rows / WORD / WORD; top >= 0; top--)
     while (v.words[top]) {
       const idx_t word = top * WORD + take_highest(&v.words[top]);
-      while (v.bits[word])
-        follow_entry(pairs, factor, word * WORD + take_highest(&v.bits[word]), drop, v, totals);
+      while (v.bits[word]) {
+        const idx_t i = word * WORD + take_highest(&v.bits[word]);
+        if (i < pattern->dense)
+          vec_copy(k, v.x + i * LANES, left.values + (pattern->dense - 1 - i) * left.ld);
+        else
+          follow_entry(pattern->pairs, factor, i, drop, v, totals);
+      }
     }
 }
 
-void incomplete_quadratics(pair_list pairs, const double *factor, idx_t k, const sparse_entries *b,
-                           double drop, sparse_vector scratch, double *totals) {
+void incomplete_quadratics(const factor_pattern *pattern, const double *factor, idx_t k,
+                           const sparse_entries *b, double drop, sparse_vector scratch,
+                           double *totals, remainders left) {
   for (idx_t l = 0; l < k; l++)
     for (idx_t e = 0; e < b[l].count; e++) lanes_at(scratch, b[l].index[e])[l] += b[l].value[e];
-  follow_entries(pairs, factor, drop, scratch, totals);
+  follow_entries(pattern, factor, k, drop, scratch, totals, left);
+}
+
+void add_dense_quadratics(arena *memory, const factor_pattern *pattern, const double *factor,
+                          remainders left, double *totals) {
+  const arena_mark mark = arena_save(memory);
+  const idx_t count = pattern->dense;
+  double *lower = arena_doubles(memory, count * count);
+  incomplete_dense_root(pattern, factor, lower);
+  whiten_rows((cholesky_factor){lower, count, false}, left.ld, left.values, left.ld);
+  add_row_products(left.ld, count, 1, left.values, left.values, left.ld, totals);
+  arena_release(memory, mark);
 }

@@ -25,10 +25,23 @@ typedef struct {
 double exact_quadratic(const factor_pattern *pattern, const double *factor, const double *inverse,
                        sparse_entries b, sparse_vector scratch);
 
-/* totals[l] += b[l]' (T' D T)^-1 b[l] on any pattern, for k vectors and LANES totals. Entries that
- * add less than `drop` times their running total are not followed further, which keeps the work
- * local. Neighbours on a map follow nearly the same entries, and so share that work. */
-void incomplete_quadratics(pair_list pairs, const double *factor, idx_t k, const sparse_entries *b,
-                           double drop, sparse_vector scratch, double *totals);
+/* What is left of some vectors when a solve reaches the full rows: a row for each, in a matrix that
+ * starts as zeros and has a column for each full row, last first. */
+typedef struct {
+  double *values;
+  idx_t ld;
+} remainders;
+
+/* totals[l] += b[l]' (T' D T)^-1 b[l] on any pattern, for k vectors and LANES totals, but for the
+ * part of the full rows. Entries that add less than `drop` times their running total are not
+ * followed further, which keeps the work local. Neighbours on a map follow nearly the same entries,
+ * and so share that work. */
+void incomplete_quadratics(const factor_pattern *pattern, const double *factor, idx_t k,
+                           const sparse_entries *b, double drop, sparse_vector scratch,
+                           double *totals, remainders left);
+
+/* Adds that part to the totals of all `left.ld` vectors, and overwrites `left`. */
+void add_dense_quadratics(arena *memory, const factor_pattern *pattern, const double *factor,
+                          remainders left, double *totals);
 
 #endif

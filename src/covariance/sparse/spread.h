@@ -7,8 +7,6 @@
 
 enum { BATCH = 4 };
 
-#define UNROLLED _Pragma("GCC unroll 4")
-
 /* Starts loading the head of a row, unless fewer entries than that are `left` in its arrays. The
  * processor then follows by itself, and a loop over the whole row would cost more than it saves. */
 INLINE void prefetch_head(const int32_t *partner, const double *value, idx_t left) {
