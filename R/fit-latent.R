@@ -15,7 +15,8 @@
 #'   matters for small counts; `"ep"` for expectation propagation, which is slower and more
 #'   accurate, above all for two classes; `"variational_ep"` for the same with better expected
 #'   responses among many zeros; or `"fisher"` for expected curvature. Student's t and zero-inflated
-#'   likelihoods suit `"corrected"` or `"fisher"`. EP needs a log-concave one.
+#'   likelihoods suit `"corrected"` or `"fisher"`. EP needs a log-concave one. Left out, it is
+#'   `"corrected"` for three or more classes.
 #' @param max_iterations Whole number: the most Newton steps or EP sweeps to take.
 #' @param convergence_tolerance Positive number: stop once the decrement (see below) is no larger.
 #' @param trials `NULL`, a whole number, or one per observation: the size of each binomial. For
@@ -147,6 +148,12 @@
 #'
 #'   Opper, M. and Archambeau, C. (2009). The variational Gaussian approximation revisited. *Neural
 #'   Computation* 21, 786-792.
+#'
+#'   Minka, T. P. (2001). Expectation propagation for approximate Bayesian inference. *Uncertainty
+#'   in Artificial Intelligence*.
+#'
+#'   Walker, H. F. and Ni, P. (2011). Anderson acceleration for fixed-point iterations. *SIAM
+#'   Journal on Numerical Analysis*, 49(4), 1715-1735.
 #' @seealso [predict_latent_gp()], [log_marginal_likelihood()].
 #' @examples
 #' columns <- c("glu", "bmi", "age")
@@ -164,7 +171,7 @@ fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure
                           approximation = NULL, trials = NULL, weights = NULL) {
   check_supplied(c(y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)))
   if (missing(mean)) mean <- default_mean(likelihood)
-  if (missing(method)) check_default_method(likelihood)
+  if (missing(method)) method <- default_method(likelihood)
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )
@@ -239,14 +246,18 @@ check_latent_method <- function(method, likelihood) {
   method
 }
 
-#' Refuse the default method for a mixture, whose Laplace likelihood peaks where a mode splits
+#' The method of a latent model whose user gave none
+#'
+#' The mode of a softmax gives probabilities that are far too flat. A mixture is refused, since its
+#' Laplace likelihood peaks where a mode splits.
 #'
 #' @inheritParams fit_latent_gp
 #' @noRd
-check_default_method <- function(likelihood) {
+default_method <- function(likelihood) {
   if (likelihood_traits(check_likelihood(likelihood))$is_mixture) {
     refuse_without_concavity("laplace", likelihood)
   }
+  if (is_categorical(likelihood)) "corrected" else "laplace"
 }
 
 #' @inheritParams fit_latent_gp

@@ -45,7 +45,8 @@ behind each count.}
 matters for small counts; \code{"ep"} for expectation propagation, which is slower and more
 accurate, above all for two classes; \code{"variational_ep"} for the same with better expected
 responses among many zeros; or \code{"fisher"} for expected curvature. Student's t and zero-inflated
-likelihoods suit \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one.}
+likelihoods suit \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one. Left out, it is
+\code{"corrected"} for three or more classes.}
 
 \item{max_iterations}{Whole number: the most Newton steps or EP sweeps to take.}
 
@@ -227,6 +228,12 @@ Learning}, chapters 3 and 5. MIT Press.
 
 Opper, M. and Archambeau, C. (2009). The variational Gaussian approximation revisited. \emph{Neural
 Computation} 21, 786-792.
+
+Minka, T. P. (2001). Expectation propagation for approximate Bayesian inference. \emph{Uncertainty
+in Artificial Intelligence}.
+
+Walker, H. F. and Ni, P. (2011). Anderson acceleration for fixed-point iterations. \emph{SIAM
+Journal on Numerical Analysis}, 49(4), 1715-1735.
 }
 \seealso{
 \code{\link[=predict_latent_gp]{predict_latent_gp()}}, \code{\link[=log_marginal_likelihood]{log_marginal_likelihood()}}.

@@ -31,8 +31,6 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_stop_threads, 0),
     ROUTINE(ffi_session_inducing, 1),
     ROUTINE(ffi_greedy_pivots, 3),
-    ROUTINE(ffi_kernel_traversals, 2),
-    ROUTINE(ffi_vector_math, 1),
     ROUTINE(ffi_kernel_types, 0),
     ROUTINE(ffi_kernel_is_sound, 3),
     ROUTINE(ffi_kernel_walk, 4),

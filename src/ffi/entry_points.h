@@ -37,10 +37,6 @@ SEXP ffi_stop_threads(void);
 SEXP ffi_session_inducing(SEXP handle);
 SEXP ffi_greedy_pivots(SEXP spec, SEXP x, SEXP most);
 
-/* kernel-probes.c */
-SEXP ffi_kernel_traversals(SEXP spec, SEXP request);
-SEXP ffi_vector_math(SEXP x);
-
 /* kernel-spec.c */
 SEXP ffi_kernel_types(void);
 

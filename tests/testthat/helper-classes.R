@@ -25,6 +25,6 @@ plain_softmax <- function(k, y, mean = 0, weights = 1) {
   )
 }
 
-fit_classes <- function(data, kernel = rbf_kernel(3, c(1, 2)), ...) {
-  fit_latent_gp(data$x, data$y, kernel, categorical_likelihood(), ...)
+fit_classes <- function(data, kernel = rbf_kernel(3, c(1, 2)), ..., method = "laplace") {
+  fit_latent_gp(data$x, data$y, kernel, categorical_likelihood(), ..., method = method)
 }
