@@ -15,6 +15,8 @@ new_fit <- function(fields) {
 
 #' A small summary of a value: itself if it is short, and otherwise its type, size and range
 #'
+#' It must not depend on a class's methods, whose package need not be loaded when a fit is read.
+#'
 #' @param x Any R object.
 #' @noRd
 outline_of <- function(x) {
@@ -23,12 +25,13 @@ outline_of <- function(x) {
   } else if (!is.atomic(x) && !is.null(x)) { # NULL is atomic only before R 4.4
     # Formulas carry environments, which users may replace.
     list(typeof(x), oldClass(x), names(attributes(x)), if (is.language(x)) all.names(x))
-  } else if (length(x) <= 16L) {
+  } else if (length(unclass(x)) <= 16L) {
     x
   } else {
     numbers <- as.vector(unclass(x))
     ends <- if (is.numeric(numbers)) c(min(numbers), max(numbers))
-    list(typeof(x), oldClass(x), length(x), dim(x), nlevels(x), anyNA(numbers), ends)
+    levels <- length(attr(x, "levels"))
+    list(typeof(x), oldClass(x), length(numbers), dim(unclass(x)), levels, anyNA(numbers), ends)
   }
 }
 

@@ -38,3 +38,9 @@ for (name in names(second$cases)) {
     expect_equal(as.double(logLik(case$fit)), case$log_likelihood)
   })
 }
+
+test_that("a fit opens where the package of its response's class is not loaded", {
+  skip_if_not_installed("survival")
+  fit <- latentgp(survival::Surv(time, status) ~ age, survival::lung, "weibull")
+  expect_equal(in_fresh_process(predict(fit), fit = fit), predict(fit))
+})
