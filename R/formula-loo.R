@@ -37,7 +37,7 @@ loo.latentgp <- function(x, ...) { # nolint: object_name_linter.
   densities <- Reduce(`+`, lapply(parts, function(part) {
     own <- matrix(0, length(rows), 2L)
     own[match(part$used, rows), ] <- or_one(part$gp[["weights"]]) *
-      cbind(loo_gp(part$gp)$log_predictive_density, own_log_densities(part$gp))
+      cbind(loo_without_intervals(part$gp)$log_predictive_density, own_log_densities(part$gp))
     own
   }))
   if (anyNA(densities)) {

@@ -60,10 +60,11 @@ without_terms <- function(object, x, exclude) {
 #' @inheritParams without_terms
 #' @param label String, the field's label.
 #' @param variance Flag: whether the variances are needed.
+#' @inheritParams at_points
 #' @return A list of `mean`, `variance` and any `df`.
 #' @noRd
-field_posterior <- function(object, x, label, variance = TRUE) {
-  kernel_posterior(partial_model(object, names(object$fields) == label), x, variance)
+field_posterior <- function(object, x, label, variance = TRUE, tails = TRUE) {
+  kernel_posterior(partial_model(object, names(object$fields) == label), x, variance, tails)
 }
 
 #' The contribution of each term, as `predict.lm()` gives it: linear terms are centred
@@ -72,7 +73,7 @@ field_posterior <- function(object, x, label, variance = TRUE) {
 #' @inheritParams without_terms
 #' @return A list of the matrices `mean`, `variance` and `df`, and the `constant`.
 #' @noRd
-term_posteriors <- function(object, x, exclude, variance) {
+term_posteriors <- function(object, x, exclude, variance, tails = TRUE) {
   model <- object$gp
   beta <- stats::coef(model)
   covariance <- fit_covariance(object)
@@ -82,7 +83,7 @@ term_posteriors <- function(object, x, exclude, variance) {
   labels <- setdiff(term_labels(object), exclude)
   parts <- lapply(labels, function(label) {
     if (label %in% names(object$fields)) {
-      return(field_posterior(object, x, label, variance))
+      return(field_posterior(object, x, label, variance, tails))
     }
     own <- term_coefficients(object, label)
     basis <- x[, columns[own], drop = FALSE] - rep(centre[own], each = nrow(x))

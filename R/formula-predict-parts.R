@@ -8,7 +8,7 @@
 #' @noRd
 predicted_parts <- function(object, x, request) {
   if (request$type == "terms") {
-    latent <- term_posteriors(object, x, request$exclude, request$uncertain)
+    latent <- term_posteriors(object, x, request$exclude, request$uncertain, needs_tails(request))
     return(c(normal_parts(latent, request), latent["constant"]))
   }
   outcome_of(object$likelihood)$parts(object, without_terms(object, x, request$exclude), request)
@@ -75,7 +75,15 @@ target_posterior <- function(target, request, variance, integrate) {
     latent <- training_posterior(model, variance, integrate)
     read <- read_training
   }
-  if (request$uncertain) with_nearby(latent, model, read) else latent
+  if (request$uncertain) with_nearby(latent, model, read, needs_tails(request)) else latent
+}
+
+#' Whether a request is for more than standard errors, and so needs degrees of freedom
+#'
+#' @inheritParams check_request
+#' @noRd
+needs_tails <- function(request) {
+  request$interval != "none" || !is.null(request[["exceed"]])
 }
 
 #' @param latent List of `mean` and `variance`, vectors or matrices.

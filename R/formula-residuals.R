@@ -113,6 +113,6 @@ class_residuals <- function(object, type) {
 #' @inheritParams residuals.latentgp
 #' @noRd
 quantile_residuals <- function(object) {
-  scores <- loo_normal_scores(object$gp, loo_gp(object$gp))
+  scores <- loo_normal_scores(object$gp, loo_without_intervals(object$gp))
   replace(rep(NA_real_, nrow(object$model)), object$used, scores)
 }

@@ -55,10 +55,18 @@ loo_gp <- function(model, interval_level = 0.95) {
   outcome_of(model[["likelihood"]])$loo_table(model, level)
 }
 
+#' The table of `loo_gp()` without its intervals, whose quantiles can take most of its time
+#'
+#' @inheritParams mean_loo_table
+#' @noRd
+loo_without_intervals <- function(model) {
+  outcome_of(model[["likelihood"]])$loo_table(model, NA)
+}
+
 #' The table of `loo_gp()` for responses with one mean
 #'
 #' @param model Checked model.
-#' @param level Number between 0 and 1.
+#' @param level Number between 0 and 1, or `NA` for no intervals.
 #' @param left_out List from `loo_moments()`.
 #' @noRd
 mean_loo_table <- function(model, level, left_out = loo_moments(model)) {
@@ -189,10 +197,15 @@ latent_loo_columns <- function(model, left_out, level) {
   points <- predictive_points(likelihood, mean, variance, data$exposure, data$trials)
   log_density <- predictive_log_density(likelihood, points, data)
   places <- predictive_places(likelihood, points, data, log_density)
+  interval <- if (is.na(level)) {
+    cbind(lower = NA * mean, upper = NA)
+  } else {
+    predictive_interval(likelihood, points, level)
+  }
   c(
     loo_columns(
       exact_responses(data), predictive_moments(likelihood, points),
-      (places$lower + places$upper) / 2, predictive_interval(likelihood, points, level), log_density
+      (places$lower + places$upper) / 2, interval, log_density
     ),
     list(latent_mean = mean, latent_variance = variance),
     if (has_masses(likelihood, data)) list(pit_lower = places$lower, pit_upper = places$upper)

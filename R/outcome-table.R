@@ -23,7 +23,7 @@
 #'   limits.
 #' * `leverages(model)`: the diagonal of the matrix that takes responses to their fits.
 #' * `parts(object, target, request)`: see `predicted_parts()`.
-#' * `curve(target, integrate, style, bands)`: the mean response and its uncertainty, for a plot.
+#' * `curve(target, integrate, style)`: the mean response and its uncertainty, for a plot.
 #' * `residuals(object, type)`: those of a formula fit.
 #'
 #' @param likelihood Any R object: an exact model has none, and a saved one may be damaged.
@@ -109,8 +109,9 @@ grade_outcome <- function() {
       }
       one_function_parts(object, target, request)
     },
-    curve = function(target, integrate, style, bands) {
-      c(grade_parts(target, replace(band_request(style), "uncertain", bands)), classes = TRUE)
+    curve = function(target, integrate, style) {
+      request <- replace(band_request(style), "uncertain", style$layout == "curve")
+      c(grade_parts(target, request), classes = TRUE)
     },
     residuals = grade_residuals
   )

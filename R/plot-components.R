@@ -61,7 +61,7 @@ titled_panels <- function(name, components, labels, style) {
 #' @inheritParams formula_response_panels
 #' @noRd
 whole_response_panels <- function(x, main, smooth, labels, style) {
-  curve <- function(fit, variables, points) {
+  curve <- function(fit, variables, points, style) {
     owner <- rep(variables, vapply(main$model[variables], NCOL, 0L))
     inputs <- function(part) {
       own <- owner %in% names(part$model)
@@ -73,9 +73,7 @@ whole_response_panels <- function(x, main, smooth, labels, style) {
     predicted_parts(fit, inputs(fit), request)
   }
   if (!is_hurdle(x)) {
-    return(formula_response_panels(main, smooth, labels, style, function(variables, points) {
-      curve(main, variables, points)
-    }))
+    return(formula_response_panels(main, smooth, labels, style, function(...) curve(main, ...)))
   }
   # The zeros belong among the points that are drawn.
   whole <- main
@@ -84,9 +82,9 @@ whole_response_panels <- function(x, main, smooth, labels, style) {
   whole$gp$x <- formula_inputs(main)$x[whole$used, , drop = FALSE]
   whole$gp$exposure <- NULL
   names(whole$model)[1L] <- deparse1(x$formula[[2L]])
-  formula_response_panels(whole, smooth, labels, style, function(variables, points) {
-    curves <- lapply(x$parts, curve, variables, points)
-    product_parts(curves$presence, curves$positive, TRUE, TRUE)
+  formula_response_panels(whole, smooth, labels, style, function(variables, points, style) {
+    curves <- lapply(x$parts, curve, variables, points, style)
+    product_parts(curves$presence, curves$positive, style$layout != "map", TRUE)
   })
 }
 

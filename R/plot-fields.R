@@ -10,23 +10,28 @@ most_times <- 36L
 #'
 #' @inheritParams field_space
 #' @inheritParams formula_response_panels
-#' @param at Function that gives the term's estimates and intervals at rows of the input matrix.
+#' @param at Function that gives the term's estimates and intervals at rows of the input matrix,
+#'   or what another `band_request()` asks for.
 #' @param labels Character vector: the terms to add up, which are functions of the same inputs.
 #' @noRd
 smooth_panels <- function(field, fit, at, style, labels = field$label) {
   variables <- vapply(drawn_inputs(field), variable_name, "")
-  evaluate <- function(points, bands) {
+  # Several maps share a page, so each is at most half as wide.
+  if (!is.null(curve_part(field))) style$resolution <- max(10L, style$resolution %/% 2L)
+  evaluate <- function(points, style) {
     x <- frame_inputs(fit, frame_at(fit, variables, points))
     part <- curve_part(field)
     if (is.null(part)) {
       terms <- term_posteriors(fit, x, setdiff(term_labels(fit), labels), variance = FALSE)
-      band <- posterior_with_level(fit, x, labels)
-      return(normal_parts(replace(band, "mean", list(rowSums(terms$mean))), band_request(style)))
+      request <- band_request(style)
+      band <- posterior_with_level(fit, x, labels, needs_tails(request))
+      return(normal_parts(replace(band, "mean", list(rowSums(terms$mean))), request))
     }
     values <- part_kind(part)$curves(part)
     x <- unit_multipliers(field, x)[rep(seq_len(nrow(x)), length(values)), , drop = FALSE]
     x[, part$columns[1L]] <- rep(values, each = nrow(points))
-    lapply(at(x), matrix, ncol = length(values), dimnames = list(NULL, names(values)))
+    found <- at(x, band_request(style))
+    lapply(found, matrix, ncol = length(values), dimnames = list(NULL, names(values)))
   }
   function_panels(
     field_space(field, fit), evaluate, paste(labels, collapse = " + "), style, centred = TRUE
@@ -58,12 +63,13 @@ unit_multipliers <- function(field, x) {
 #'
 #' @inheritParams smooth_panels
 #' @param x Numeric matrix from `frame_inputs()`.
+#' @inheritParams at_points
 #' @noRd
-posterior_with_level <- function(fit, x, labels) {
+posterior_with_level <- function(fit, x, labels, tails) {
   columns <- fit$gp$mean$columns[!term_coefficients(fit, labels)]
   x[, columns] <- rep(colMeans(fit$gp$x[, columns, drop = FALSE]), each = nrow(x))
   target <- without_terms(fit, x, c(setdiff(names(fit$fields), labels), "offset"))
-  with_spread(whole_posterior(target$model, target$x))
+  with_spread(whole_posterior(target$model, target$x, tails = tails))
 }
 
 #' Copies of the first training row, with other values in some columns

@@ -41,9 +41,10 @@ axis_values <- function(values, space, column) {
 }
 
 #' @inheritParams axis_values
-#' @param evaluate Function of a matrix of points, and of whether `bands` are needed. It returns
-#'   `fit`, `lwr`, `upr` and `se.fit`: vectors, or matrices with a named column for each curve. A
-#'   list with `classes = TRUE` holds probabilities, and needs no more than `fit` without bands.
+#' @param evaluate Function of a matrix of points and of `style`, with its `layout`: `"curve"`,
+#'   `"slices"` or `"map"`. It returns `fit`, `se.fit`, and except for a map `lwr` and `upr`:
+#'   vectors, or matrices with a named column for each curve. A list with `classes = TRUE` holds
+#'   probabilities, and needs more than `fit` only for a curve.
 #' @param label String that names the function's values.
 #' @param style List from `plot_style()`.
 #' @param observed Vector of responses to draw with it, or `NULL`.
@@ -64,7 +65,7 @@ function_panels <- function(space, evaluate, label, style, observed = NULL, cent
     points[, j] <- seq(min(x[, j]), max(x[, j]), length.out = size)
     points
   })
-  values <- evaluate(do.call(rbind, slices), bands = alone)
+  values <- evaluate(do.call(rbind, slices), c(style, layout = if (alone) "curve" else "slices"))
   panels <- lapply(seq_along(varying), function(i) {
     j <- varying[[i]]
     own <- (i - 1L) * size + seq_len(size)
@@ -119,18 +120,17 @@ leading_slices <- function(panels) {
 #' @param target List of a `model` and the inputs `x`.
 #' @param integrate Flag: whether the uncertainty of the coefficients counts.
 #' @inheritParams function_panels
-#' @param bands Flag: whether the probabilities of three or more classes need intervals.
 #' @noRd
-response_curve <- function(target, integrate, style, bands) {
-  outcome_of(target$model[["likelihood"]])$curve(target, integrate, style, bands)
+response_curve <- function(target, integrate, style) {
+  outcome_of(target$model[["likelihood"]])$curve(target, integrate, style)
 }
 
 #' @inheritParams response_curve
 #' @noRd
-class_curve <- function(target, integrate, style, bands) {
+class_curve <- function(target, integrate, style) {
   latent <- class_posterior(target$model, target$x)
   parts <- list(fit = class_probabilities(latent)$probability, classes = TRUE)
-  if (!bands) {
+  if (style$layout != "curve") {
     return(parts)
   }
   latent <- with_class_spread(latent, target$model, target$x)
@@ -140,21 +140,23 @@ class_curve <- function(target, integrate, style, bands) {
 
 #' @inheritParams response_curve
 #' @noRd
-mean_curve <- function(target, integrate, style, bands) {
+mean_curve <- function(target, integrate, style) {
   model <- target$model
-  latent <- whole_posterior(model, target$x, integrate = integrate)
+  request <- band_request(style)
+  latent <- whole_posterior(model, target$x, integrate, needs_tails(request))
   if (!is_latent(model) || likelihood_traits(model$likelihood)$latent_in_response_units) {
-    return(normal_parts(with_spread(latent), band_request(style)))
+    return(normal_parts(with_spread(latent), request))
   }
-  mean_parts(model, target, latent, band_request(style))
+  mean_parts(model, target, latent, request)
 }
 
-#' The request of `predict.latentgp()` that gives a band and a standard error
+#' The request of `predict.latentgp()` for a standard error, and for a band unless it is a map
 #'
 #' @inheritParams function_panels
 #' @noRd
 band_request <- function(style) {
-  list(uncertain = TRUE, se = TRUE, interval = "confidence", level = style$level, fitted = FALSE)
+  interval <- if (identical(style[["layout"]], "map")) "none" else "confidence"
+  list(uncertain = TRUE, se = TRUE, interval = interval, level = style$level, fitted = FALSE)
 }
 
 #' @param model Checked model.

@@ -7,7 +7,7 @@ map_panels <- function(space, evaluate, label, style, observed, centred) {
   at <- function(cells) {
     points <- cbind(grid$x[row(cells)[cells]], grid$y[col(cells)[cells]])
     colnames(points) <- colnames(space$x)
-    evaluate(points, bands = FALSE)
+    evaluate(points, c(style, layout = "map"))
   }
   values <- if (is.factor(observed)) class_map(grid$near, at) else at(grid$near)
   rows <- drawn_rows(nrow(space$x))

@@ -30,8 +30,8 @@
 #' @param terms `NULL` for all, or the labels or positions of the terms to draw.
 #' @param level Number between 0 and 1: the probability of the bands, which are pointwise.
 #' @param resolution Whole number of grid points along the longer side of a map. A curve has five
-#'   times as many. On a map of three or more classes, every other point is interpolated where the
-#'   probabilities change slowly.
+#'   times as many. A term with several levels or times has half as many for each. On a map of three
+#'   or more classes, every other point is interpolated where the probabilities change slowly.
 #' @param reach `NULL` to follow the spacing of the data, or a positive number: how far from an
 #'   observation a map is drawn, as a fraction of its longer side. `Inf` fills the rectangle.
 #' @param overlay `NULL`, or a function without arguments that adds to each map, say borders.
@@ -87,9 +87,9 @@ plot.gaussianprocesses_model <- function(x, type = c("response", "checks"), leve
   if (check_choice(type, "type", c("response", "checks")) == "checks") {
     return(draw_panels(check_panels(model, space, style, seed), style))
   }
-  evaluate <- function(points, bands) {
+  evaluate <- function(points, style) {
     target <- list(model = model, x = points)
-    response_curve(target, predicts_with_coefficient_error(model), style, bands)
+    response_curve(target, predicts_with_coefficient_error(model), style)
   }
   label <- response_label(model, "Response", has_exposure(model))
   # An observed slope has no place among the values.

@@ -88,7 +88,8 @@ follows <- function(recipe, variables) {
 #' @param smooth List of the `gp()` terms to draw.
 #' @param labels Character vector of all the terms to draw.
 #' @param style List from `plot_style()`.
-#' @param curve `NULL`, or a function of the variables' names and their values that gives the mean.
+#' @param curve `NULL`, or a function of the variables' names, their values and the `style` of
+#'   `function_panels()`, which gives the mean.
 #' @noRd
 formula_response_panels <- function(fit, smooth, labels, style, curve = NULL) {
   if (length(smooth) == 0L) {
@@ -107,14 +108,14 @@ formula_response_panels <- function(fit, smooth, labels, style, curve = NULL) {
   recipes <- as.list(attr(attr(fit$model, "terms"), "variables"))[-1L]
   do.call(c, lapply(unname(smooth), function(field) {
     variables <- vapply(drawn_inputs(field), variable_name, "")
-    evaluate <- function(points, bands) {
+    evaluate <- function(points, style) {
       if (!is.null(curve)) {
-        return(curve(variables, points))
+        return(curve(variables, points, style))
       }
       frame <- frame_at(fit, variables, points)
       at <- function(frame) {
         target <- without_terms(fit, frame_inputs(fit, frame), c("offset", intercepts))
-        response_curve(target, TRUE, style, bands)
+        response_curve(target, TRUE, style)
       }
       is_split <- has_levels(field) && passes(with_one_mean(fit))
       if (is_split) by_level(at, frame, fit, curve_part(field)) else at(frame)
@@ -190,9 +191,9 @@ joined_term_panels <- function(fit, style) {
 #' @noRd
 term_panels <- function(label, fit, style) {
   check_offered(fit$likelihood, "terms")
-  at <- function(x) {
-    latent <- term_posteriors(fit, x, setdiff(term_labels(fit), label), TRUE)
-    lapply(normal_parts(latent, band_request(style)), as.vector)
+  at <- function(x, request = band_request(style)) {
+    latent <- term_posteriors(fit, x, setdiff(term_labels(fit), label), TRUE, needs_tails(request))
+    lapply(normal_parts(latent, request), as.vector)
   }
   field <- fit$fields[[label]]
   if (is.null(field)) {

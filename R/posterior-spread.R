@@ -71,10 +71,11 @@ spread_df <- function(ratios, points) {
 #' @param read Function of the session, its fit and a flag, which gives a list of the `mean` and, if
 #'   that flag is set, the `variance`.
 #' @param joint Flag: whether it may also give the `joint` covariance, whatever that flag is.
+#' @param tails Flag: whether degrees of freedom are wanted. Only they need the points' variances.
 #' @return A list with an element for the mode and then each point: that of `read`, with the
 #'   `likelihood` and `noise` of `parameters_at_points()`.
 #' @noRd
-at_points <- function(model, read, joint = FALSE) {
+at_points <- function(model, read, joint = FALSE, tails = TRUE) {
   points <- model$posterior$points
   # Variances cost the most, and only those far from the mode differ enough to count.
   far <- c(FALSE, !points$linear & colSums(abs(points$moves) > 3 * narrow_sd) > 0L)
@@ -82,7 +83,7 @@ at_points <- function(model, read, joint = FALSE) {
   Map(function(moved, stretch, far, i) {
     open <- function(handle) point_session(handle, fits$problem, moved)
     found <- with_kept_session(model, paste("point", i, joint && !far), open, function(session) {
-      Filter(Negate(is.null), read(session, session$fit, far))
+      Filter(Negate(is.null), read(session, session$fit, far && tails))
     })
     errors <- intersect(c("variance", "joint"), names(found))
     found[errors] <- lapply(found[errors], `/`, stretch^2)
@@ -137,11 +138,11 @@ point_tolerance <- function(posterior) {
 #' @return `latent`, with the results of `at_points()` as its `nearby`, the `points`, for a
 #'   posterior the most `df` that it can have, and with variances the result of `at_rival()`.
 #' @noRd
-with_nearby <- function(latent, model, read) {
+with_nearby <- function(latent, model, read, tails = TRUE) {
   points <- model$posterior[["points"]]
   if (has_posterior(model)) latent$df <- residual_df(model)
   if (length(points$axis) > 0L) {
-    nearby <- at_points(model, read, joint = !is.null(latent[["joint"]]))
+    nearby <- at_points(model, read, joint = !is.null(latent[["joint"]]), tails)
     latent[c("nearby", "points")] <- list(nearby, points)
   }
   # A rough function has no slopes.
@@ -166,11 +167,12 @@ read_predictions <- function(model, x, variance = TRUE, joint = FALSE,
 #' The posterior at new points, with all that its coefficients and hyperparameters leave in doubt
 #'
 #' @inheritParams latent_posterior
+#' @inheritParams at_points
 #' @return The result of `with_nearby()`.
 #' @noRd
-whole_posterior <- function(model, x, integrate = TRUE) {
+whole_posterior <- function(model, x, integrate = TRUE, tails = TRUE) {
   latent <- latent_posterior(model, x, integrate = integrate)
-  with_nearby(latent, model, read_predictions(model, x))
+  with_nearby(latent, model, read_predictions(model, x), tails)
 }
 
 #' The weighted shifts of a latent posterior's means, with a column per point

@@ -5,11 +5,12 @@
 #' No coefficient acts here, not even the intercept, though their errors still reach the function.
 #'
 #' @inheritParams latent_posterior
+#' @inheritParams at_points
 #' @return A list of `mean`, and if asked `variance` and any `df`.
 #' @noRd
-kernel_posterior <- function(model, x, variance) {
+kernel_posterior <- function(model, x, variance, tails) {
   design <- list(offset = 0, columns = matrix(0, nrow(x), length(model$posterior$gamma)))
   read <- read_predictions(model, x, variance, design = design)
   latent <- with_fitted_session(model, read, integrate = TRUE, means_only = !variance)
-  if (variance) with_spread(with_nearby(latent, model, read)) else latent
+  if (variance) with_spread(with_nearby(latent, model, read, tails)) else latent
 }
