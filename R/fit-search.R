@@ -63,7 +63,9 @@ with_newton_model <- function(objective, point, lower, upper, tolerance) {
   point$gain_before <- point$gain
   # At the very top the curvature is constant, and every secant improves it.
   at_top <- point$gain <= least_visible_gain
-  due <- is.null(point$raw) || point$age >= objective$reuse && !at_top
+  # A long step outdates it as much as two short ones.
+  age <- point$age + (max(abs(c(point$step, 0))) > 1)
+  due <- is.null(point$raw) || age >= objective$reuse && !at_top
   # Where curvature is expensive, the old one is good enough to tell that the climb is over.
   if (!due || !is.null(point$raw) && objective$reuse > 1L) {
     point <- with_curvature(objective, point)

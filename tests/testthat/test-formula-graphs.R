@@ -182,3 +182,22 @@ test_that("a singular relationship matrix works, and an indefinite one is refuse
   expect_term_refusal(latentgp(z ~ gp(id, covariance = related, ard = TRUE), d), "`ard`")
   expect_term_refusal(latentgp(z ~ gp(id, covariance = related) * gp(id), d), "is a product")
 })
+
+test_that("a lattice that is large enough to be dissected has the likelihood of its cosine modes", {
+  side <- 110L
+  cell <- matrix(seq_len(side^2), side)
+  edges <- rbind(cbind(c(cell[-1L, ]), c(cell[-side, ])), cbind(c(cell[, -1L]), c(cell[, -side])))
+  graph <- list(
+    size = length(cell), i = c(cell, edges[, 1L]), j = c(cell, edges[, 2L]),
+    x = c(tabulate(edges), rep(-1, nrow(edges))), component = integer(length(cell))
+  )
+  set.seed(1)
+  y <- matrix(rnorm(side^2), side)
+  model <- fit_gp(c(cell), c(y), leroux_kernel(graph), 0.5, approximation = sparse_approximation())
+  angles <- pi * (seq_len(side) - 1) / side
+  modes <- cos(outer(seq_len(side) - 0.5, angles))
+  modes <- t(t(modes) / sqrt(colSums(modes^2)))
+  variances <- 0.5 + 2 / (1 + outer(2 - 2 * cos(angles), 2 - 2 * cos(angles), "+"))
+  expected <- sum(dnorm(crossprod(modes, y %*% modes), 0, sqrt(variances), log = TRUE))
+  expect_equal(log_marginal_likelihood(model), expected)
+})

@@ -136,13 +136,18 @@ double sparse_exact_places(sparse *self, double good_enough, double most, int32_
   arena *memory = self->base.memory;
   build_parts(self);
   const entry_list entries = list_entries(self, 0);
-  const double given = exact_factor_cost(memory, self->effects, entries, most, place);
-  if (given <= good_enough) return given;
-  int32_t *found = arena_alloc(memory, self->effects, sizeof *found);
-  minimum_degree_places(memory, self->effects, entries, most, found);
-  const double cost = exact_factor_cost(memory, self->effects, entries, most, found);
-  if (cost < given) memcpy(place, found, (size_t)self->effects * sizeof *place);
-  return fmin(cost, given);
+  const idx_t n = self->effects;
+  double least = exact_factor_cost(memory, n, entries, most, place);
+  int32_t *found = arena_alloc(memory, n, sizeof *found);
+  /* A second order saves less than the first, so it takes a dearer factor to repay it. */
+  for (int tried = 0; tried < 2 && least > good_enough * (tried ? 10 : 1); tried++) {
+    if (!tried) minimum_degree_places(memory, n, entries, most, found);
+    if (tried && !dissection_places(memory, n, entries, found)) break;
+    const double cost = exact_factor_cost(memory, n, entries, most, found);
+    if (cost < least) memcpy(place, found, (size_t)n * sizeof *place);
+    least = fmin(cost, least);
+  }
+  return least;
 }
 
 void sparse_least_pivots(const sparse *self, double *least) {

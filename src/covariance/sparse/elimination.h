@@ -43,6 +43,10 @@ double exact_factor_cost(arena *memory, idx_t n, entry_list entries, double most
  * (Amestoy, Davis and Duff, 1996). Past `most` entries it gives the rest any order. */
 void minimum_degree_places(arena *memory, idx_t n, entry_list entries, double most, int32_t *place);
 
+/* The same by nested dissection, which does better on a large lattice. False, with the places
+ * unfinished, if the rows have no narrow separators. */
+bool dissection_places(arena *memory, idx_t n, entry_list entries, int32_t *place);
+
 /* An empty list with room for `most`, in temporary memory. */
 entry_list entries_new(arena *memory, idx_t most);
 /* Appends some pairs, with their rows numbered from `first`. */
