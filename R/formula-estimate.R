@@ -23,14 +23,12 @@ search_described <- function(object, optimiser, arguments) {
   for (condition in found$warnings) warning(condition)
   model <- outcome$gp
   plain <- function() run_optimiser(optimiser, replace(arguments, "priors", list(list())))
-  c(outcome[names(outcome) != "fitted"], list(
+  top <- if (object$posterior) maximum_likelihood(outcome, typed, plain) else stats::logLik(model)
+  list(
+    gp = model, laplace_error = outcome[["laplace_error"]],
     method = if (uses_ep(model[["method"]])) "ep" else object$method, treatment = treatment,
-    log_likelihood = if (object$posterior) {
-      maximum_likelihood(model, outcome[["fitted"]], typed, plain)
-    } else {
-      stats::logLik(model)
-    }
-  ))
+    log_likelihood = top
+  )
 }
 
 #' @inheritParams search_described
@@ -104,7 +102,7 @@ search_by_ep <- function(model, arguments) {
 #' @param model A model from an optimiser.
 #' @param posterior,may_use_ep Flags.
 #' @return A list of the model as `gp`, any `laplace_error`, and any `fitted_search()` that was
-#'   explored, with the log likelihood `at_mode` there; or `NULL`.
+#'   explored, as `fitted`, with its `mode`; or `NULL`.
 #' @noRd
 with_uncertainty <- function(model, posterior, may_use_ep) {
   search <- model$optimization
@@ -124,10 +122,12 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
     sizes <- objective$variances & present
     explore_posterior(objective, fitted, model, varied, !posterior, if (may_use_ep) sizes)
   })
+  if (is.null(found)) {
+    return(NULL)
+  }
   model$posterior$points <- found[["points"]]
   if (has_posterior(model)) model$posterior$points$rival <- rough_rival(fitted, found$mode)
-  fitted$at_mode <- found[["mode"]]$likelihood
-  if (!is.null(found)) list(gp = model, laplace_error = found$error[["plugged"]], fitted = fitted)
+  list(gp = model, laplace_error = found$error[["plugged"]], fitted = fitted, mode = found$mode)
 }
 
 #' @inheritParams posterior_points

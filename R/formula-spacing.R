@@ -32,8 +32,8 @@ relative_spacing <- function(x, table, size) {
     by <- table$term == table$term[lengths[1L]] & table$type == "white_noise"
     # The probes are taken in order of value, so that the order of the rows does not matter.
     probes <- order(points[, 1L])[spread_positions(nrow(x), max(2e6 %/% length(points), 15L))]
-    spacing[lengths] <-
-      median_spacing(points, probes, as.double(term_groups(x, unlist(table$columns[by]))))
+    group <- row_groups(x, unlist(table$columns[by]))$index
+    spacing[lengths] <- median_spacing(points, probes, rep_len(as.double(group), nrow(x)))
   }
   spacing
 }

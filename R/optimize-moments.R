@@ -28,7 +28,7 @@ measure_terms <- function(problem, space) {
   terms <- lapply(inputs, function(term) {
     if (term$measurable) {
       points <- x[, term$columns, drop = FALSE] / rep(unit[term$lengths], each = nrow(x))
-      c(term, nested_cells(points, term_groups(x, term$by)))
+      c(term, nested_cells(points, rep_len(row_groups(x, term$by)$index, nrow(x))))
     }
   })
   # Optima are many where inputs or terms compete for a signal, and along periods and changepoints.
@@ -56,15 +56,6 @@ term_inputs <- function(table) {
     measurable <- if (length(lengths) > 0L) field else length(by) > 0L
     list(term = term, lengths = lengths, columns = columns, by = by, measurable = measurable)
   })
-}
-
-#' Number the groups that some columns define, or give 1 for every row if there are none
-#'
-#' @param x Numeric matrix.
-#' @param by Integer vector of columns, or `NULL`.
-#' @noRd
-term_groups <- function(x, by) {
-  if (length(by) > 0L) distinct_rows(x, seq_len(ncol(x)) %in% by)$index else rep.int(1L, nrow(x))
 }
 
 #' Cut each group into cubes, each half as wide as the last

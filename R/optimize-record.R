@@ -22,9 +22,7 @@ search_record <- function(model, problem, space, settings, runs) {
     list(
       method = "trust-region", gradient = settings$gradient,
       parameterization = if (all(space$positive)) "log" else "mixed",
-      coordinates = by_path(c("identity", "log")[1L + space$positive])
-    ),
-    list(
+      coordinates = by_path(c("identity", "log")[1L + space$positive]),
       lower = settings$lower, upper = settings$upper, n_starts = length(runs),
       start_spread = settings$start_spread,
       initial_parameters = reported_values(problem, space, space$given),

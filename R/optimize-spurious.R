@@ -65,7 +65,7 @@ screen_laplace_error <- function(objective, space, par) {
     return(no_laplace_error)
   }
   problem <- problem_at(problem, space, par)
-  allowed <- allowed_laplace_error(problem, spread_positions(nrow(problem$x), 300L))
+  allowed <- allowed_laplace_error(problem)
   error <- if (is.finite(allowed)) site_error(objective, problem, 300L)
   # Without log-concavity, the estimate is too rough to rank sound optima by.
   least <- if (problem$likelihood$log_concave) 1 else allowed
@@ -78,9 +78,8 @@ screen_laplace_error <- function(objective, space, par) {
 #' The error that a sound optimum may have, or `Inf` where there is no need to measure it
 #'
 #' @param problem List from `problem_at()`.
-#' @param rows Integer vector of the rows to look at.
 #' @noRd
-allowed_laplace_error <- function(problem, rows) {
+allowed_laplace_error <- function(problem) {
   data <- problem$data
   n <- length(data$y)
   if (!problem$likelihood$log_concave || is_ordinal(problem$likelihood) || is_censored(data)) {
@@ -92,19 +91,11 @@ allowed_laplace_error <- function(problem, rows) {
   if (if (binary) centred else likelihood_traits(problem$likelihood)$kind != "count") {
     return(Inf)
   }
-  variance <- max(prior_variances(problem$kernel, problem$x[rows, , drop = FALSE]))
+  x <- problem$x[spread_positions(n, 300L), , drop = FALSE]
+  variance <- max(prior_variances(problem$kernel, x))
   trials <- if (binary) 1 else data$trials
   events <- min(sum(data$y > 0), if (!is.null(trials)) sum(data$y < trials))
-  # A real field of great variance also shows some error, but little for each event that it fits.
-  if (variance > suspect_variance(events / n, binary)) 1 + events / 4 else Inf
-}
-
-#' The variance above which the approximation may go astray; the rarer the events, the lower it is
-#'
-#' @param share Number: the share of the responses that are not zero, or of the rarer class.
-#' @param binary Flag from `is_binary()`.
-#' @noRd
-suspect_variance <- function(share, binary) {
-  most <- if (binary) 25 else if (share < 1 / 2) 4 else Inf
-  if (share < 1 / 3) clamp(25 * share, 2, most) else most
+  # The rarer the events, the lower the variance at which the approximation may go astray. A real
+  # field of great variance also shows some error, but little for each event that it fits.
+  if (variance > max(2, (if (binary) 25 else 8) * events / n)) 1 + events / 4 else Inf
 }

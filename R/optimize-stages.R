@@ -5,6 +5,10 @@
 # So many rows are cheap enough to try hundreds of points on, and fewer often have several optima.
 explored_rows <- 250L
 
+# The last stage is repeated while its optimum needs another sparse structure, or leaves a signal.
+# Each can about double a range, and a start may be a hundred times too short.
+most_final_stages <- 8L
+
 #' Search, and build the model at the optimum
 #'
 #' @param problem List from `exact_problem()` or `latent_problem()`.
@@ -21,17 +25,15 @@ run_search <- function(problem, space, settings, finish) {
     space$guess <- moment_start(problem, space)
     found <- climb_surrogates(problem, space, settings)
   }
-  # The stage is repeated while the optimum needs another sparse structure, or leaves a signal.
-  # Each can about double a range, and a start may be a hundred times too short.
-  for (repeats_left in 7:0) {
+  for (attempt in seq_len(most_final_stages)) {
     latent <- found$fit$latent
     if (length(latent) == length(problem$design$offset)) problem$start <- latent
     found <- run_stage(problem, space, settings, found, function(objective, found) {
       best <- best_run(found$runs)
-      if (repeats_left == 7L && is.null(settings$n_starts) && !found$explored) {
+      if (attempt == 1L && is.null(settings$n_starts) && !found$explored) {
         found$offers <- leftover_starts(problem, space, found$fit$latent, best)
       }
-      if (repeats_left == 0L || !found$outdated && length(found$offers) == 0L) {
+      if (attempt == most_final_stages || !found$outdated && length(found$offers) == 0L) {
         optimum <- problem_at(problem, space, best$par)
         found$model <- finish(objective$session, found$fit, optimum)
         found$model$optimization <- search_record(found$model, problem, space, settings, found$runs)

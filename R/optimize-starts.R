@@ -70,9 +70,8 @@ data_starts <- function(space, spread, least, effort) {
   starts <- place(space, cbind(grid, scattered), spread)
   for (i in which(roles$chosen)) {
     choices <- clamp(space$choices[[i]], space$lower[i], space$upper[i])
-    # On the grid, like parameters take the best choices in turn. Elsewhere the better ones recur.
-    turn <- sum(space$unit[seq_len(i)] == space$unit[i] & roles$chosen[seq_len(i)]) - 1L
-    picks <- c(rep(turn %% length(choices), ncol(grid)), floor(length(choices) * scattered[i, ]^2))
+    # The grid has the best choice. Elsewhere the better ones recur.
+    picks <- c(numeric(ncol(grid)), floor(length(choices) * scattered[i, ]^2))
     starts[i, ] <- choices[1L + picks]
   }
   unique(starts, MARGIN = 2L)
@@ -80,8 +79,7 @@ data_starts <- function(space, spread, least, effort) {
 
 #' Candidates that differ from an optimum in one respect
 #'
-#' They reach the optima that lie a jump away: another period, a column switched on or off, a term
-#' that had vanished.
+#' They reach the optima that lie a jump away: another period, or a column switched on or off.
 #'
 #' @inheritParams parameter_roles
 #' @param par Numeric vector: the optimum.
@@ -89,7 +87,6 @@ data_starts <- function(space, spread, least, effort) {
 neighbouring_starts <- function(space, par) {
   roles <- parameter_roles(space)
   width <- space$to - space$from
-  inside <- clamp(par, space$from, space$to)
   moves <- lapply(which(roles$shape | roles$chosen | roles$noise), function(i) {
     options <- space$choices[[i]]
     if (is.null(options)) {
@@ -99,10 +96,7 @@ neighbouring_starts <- function(space, par) {
     if (space$unit[i] == "period") options <- c(options, log(3.5 / seq(1, 25, by = 1 / 3)))
     options <- clamp(options, space$lower[i], space$upper[i])
     options <- options[abs(options - par[i]) > if (roles$chosen[i]) 0.01 else 0.7]
-    base <- par
-    faded <- roles$amplitude & space$term == space$term[i] & par < space$from - 3
-    if (any(faded)) base <- ifelse(space$term == space$term[i], inside, par)
-    vapply(options, function(option) replace(base, i, option), par)
+    vapply(options, function(option) replace(par, i, option), par)
   })
   matrix(c(numeric(), unlist(moves)), length(par))
 }

@@ -2,13 +2,13 @@
 
 #' Climb the likelihood from the posterior mode, on the same back end
 #'
-#' @param model A model from an optimiser, with its `posterior_points()`.
-#' @param explored The `fitted` of `with_uncertainty()`, or `NULL`.
+#' @param explored List from `with_uncertainty()`.
 #' @param coefficients The treatment of the coefficients in that likelihood.
 #' @param search Function that searches the likelihood afresh, and gives the model at its maximum.
 #' @return A `logLik` object.
 #' @noRd
-maximum_likelihood <- function(model, explored, coefficients, search) {
+maximum_likelihood <- function(explored, coefficients, search) {
+  model <- explored$gp
   model$mean$coefficients <- coefficients
   model$optimization$priors <- NULL
   fitted <- likelihood_search(model, explored)
@@ -37,21 +37,23 @@ maximum_likelihood <- function(model, explored, coefficients, search) {
 #'
 #' Normal responses need no search for their coefficients, so the posterior's problem serves again.
 #'
+#' @param model The model, with the treatment of the coefficients in its likelihood.
 #' @inheritParams maximum_likelihood
 #' @return That list, with the `offset` by which the model's likelihood exceeds the problem's.
 #' @noRd
 likelihood_search <- function(model, explored) {
   method <- treatment_method(model$mean$coefficients)
-  design <- explored$problem$design
-  if (!identical(explored$problem$method, "gaussian") || length(explored$at_mode) == 0L ||
+  fitted <- explored[["fitted"]]
+  design <- fitted$problem$design
+  if (!identical(fitted$problem$method, "gaussian") || is.null(explored[["mode"]]) ||
         method == "ml" && design$method == "gaussian") {
     return(c(fitted_search(model), offset = 0))
   }
-  explored$space$priors <- vector("list", length(explored$par))
+  fitted$space$priors <- vector("list", length(fitted$par))
   if (method == "ml" && design$method != "fixed") {
-    explored$problem$design$method <- method
-    explored$problem$profile <- TRUE
+    fitted$problem$design$method <- method
+    fitted$problem$profile <- TRUE
   }
-  offset <- if (is_latent(model)) model$log_marginal_likelihood - explored$at_mode else 0
-  c(explored, offset = offset)
+  offset <- if (is_latent(model)) model$log_marginal_likelihood - explored$mode$likelihood else 0
+  c(fitted, offset = offset)
 }
