@@ -53,7 +53,7 @@ rough_rival <- function(fitted, mode) {
   # A rough field needs more fill than the model's, which is only worth finding for a close rival.
   # Beside compact groups, the model's fill has cost it 3 more than the error allowed.
   margin <- if (has_fill(fitted$problem)) 3 + allowed_fill_error(fitted$problem) else 0
-  start <- moved_point(fitted, rival_guess(fitted, mode$information, leaves))
+  start <- nearer_start(fitted, moved_point(fitted, rival_guess(fitted, mode$information, leaves)))
   run <- climb_rival(fitted, start, mode$value, least - margin)
   if (margin > 0 && run$value > least - margin) {
     fitted$problem$sparse <- refilled(problem_at(fitted$problem, space, run$par))$sparse
@@ -89,6 +89,20 @@ climb_rival <- function(fitted, start, top, least) {
   )
 }
 
+#' Climb from a guess on a third of the rows, if they are dense and so cost a 27th as much
+#'
+#' @inheritParams climb_rival
+#' @noRd
+nearer_start <- function(fitted, start) {
+  problem <- fitted$problem
+  if (!is.null(problem$approximation) || fit_cost(problem) < 3^3 * settling_cost) {
+    return(start)
+  }
+  fitted$problem <- surrogate(problem, fitted$space, nrow(problem$x) %/% 3L, NULL)
+  run <- climb_rival(fitted, start, top = Inf, least = -Inf) # so that nothing is decided early
+  if (is.finite(run$value)) run$par else start
+}
+
 #' A guess at the move to the rival's mode
 #'
 #' The rival must smooth about as much, which takes a longer range the more waves the data resolve
@@ -107,7 +121,7 @@ rival_guess <- function(fitted, information, leaves) {
   x <- fitted$problem$x[spread_positions(nrow(fitted$problem$x), 2000L), , drop = FALSE]
   for (term in term_inputs(space$table)) {
     own <- space$term == term$term
-    waves[own] <- waves[own] / max(term_groups(x, term$by))
+    waves[own] <- waves[own] / length(row_groups(x, term$by)$first)
   }
   waves <- replace(waves, is.na(waves), 1)^(1 / pmax(lengths(space$columns), 1))
   # The inputs of one leaf share their waves, so its ranges keep their proportions.

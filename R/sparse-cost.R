@@ -35,7 +35,7 @@ row_cost <- function(problem, terms) {
 #' @noRd
 dense_cost <- function(problem) {
   n <- as.double(nrow(problem$x))
-  per_pair <- 6 * summand_count(problem$kernel) + if (problem$method == "gaussian") 4 else 12
+  per_pair <- 6 * leaf_count(problem$kernel) + if (problem$method == "gaussian") 4 else 12
   call_cost + problem$functions * n^2 * (0.012 * n + per_pair)
 }
 
@@ -88,11 +88,14 @@ sparse_pays <- function(problem, budget) {
   }
   terms <- rough_terms(problem)
   dimensions <- max(0L, vapply(terms[is_field(terms)], field_dimensions, 0L))
-  sizes <- list(neighbors = if (dimensions <= 2L) 30 else 40, rank = 128 * max(dimensions - 2L, 0L))
+  # A field in groups has few points in each, and the fewest neighbours usually do.
+  grouped <- any(lengths(lapply(terms[is_field(terms)], `[[`, "groups")) > 0L)
+  neighbors <- if (dimensions > 2L) 40 else if (grouped) 20 else 30
+  sizes <- list(neighbors = neighbors, rank = 128 * max(dimensions - 2L, 0L))
   cost <- sparse_cost(problem, terms, sizes)
   # Sizes are chosen by about ten fits to part of the data.
   trials <- if (dimensions > 0L) 10 * cost * min(most_whole_locations / n, 1) else 0
-  cost + settling_cost / final_fits + trials / field_fits < budget
+  cost + max(settling_cost / final_fits, trials / field_fits) < budget
 }
 
 #' The terms of a problem as some of its rows show them, each with its likely `count` of effects
@@ -118,8 +121,10 @@ sampled_terms <- function(problem, terms = NULL) {
 #'   size of its cliques.
 #' @noRd
 factor_cost <- function(counts, fields, width) {
-  # Beside a field, fill is kept to what it may cost. Elsewhere only a fill-reducing order can tell.
-  joined <- min(0.04 * (sum(counts) - max(counts))^3, exact_budgets$with_field[2L] * sum(counts))
+  # Each effect of the largest term comes to meet all of the others'. Beside a field, that fill is
+  # kept to what it may cost. Elsewhere only a fill-reducing order can tell.
+  others <- sum(counts) - max(counts)
+  joined <- min(max(counts) * others^2, exact_budgets$with_field[2L] * sum(counts))
   sum(counts * 8 * width^2) + if (any(fields)) joined else 0
 }
 

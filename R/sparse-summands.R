@@ -47,6 +47,12 @@ summand_count <- function(node) {
   if (kernel_types()[[node$type]]$additive) sum(vapply(node$children, summand_count, 0L)) else 1L
 }
 
+#' @inheritParams parameter_count
+#' @noRd
+leaf_count <- function(node) {
+  max(sum(vapply(node$children, leaf_count, 0L)), 1L)
+}
+
 #' Sort a summand's factors by what they do
 #'
 #' White noise splits a function into independent groups. A factor that is linear in columns of its
