@@ -11,6 +11,8 @@ plain_data <- function(data, name, used) {
   if (!is.list(data) && !is.matrix(data) && !is.table(data)) {
     refuse("`", name, "` must be a data frame, but it is ", describe(data), ".")
   }
+  # Data from a file may come before sf's methods do, and those of a tibble refuse its geometry.
+  if (inherits(data, "sf")) requireNamespace("sf", quietly = TRUE)
   if (!is.list(data) || is.data.frame(data)) data <- as.data.frame(data)
   repeated <- intersect(names(data)[duplicated(names(data))], used)
   if (length(repeated) > 0L) {
