@@ -33,18 +33,17 @@ typedef struct {
 static void write_variances(const block_job *job, idx_t first, idx_t k, const sparse_entries *b,
                             int thread) {
   const sparse *prior = job->self->prior;
-  const factor_pattern *pattern = &prior->pattern;
+  const pair_list pairs = prior->pattern.pairs;
   const sparse_vector scratch = job->self->scratch[thread];
-  const double drop =
-      pair_count(pattern->pairs) < triangular(pattern->pairs.rows) ? DROPPED_SHARE : 0;
+  const double drop = pair_count(pairs) < triangular(pairs.rows) ? DROPPED_SHARE : 0;
   double plain[LANES] = {0};
   vec_copy(k, job->errors + first, plain);
   if (!job->inverse)
-    incomplete_quadratics(pattern, prior->factor, k, b, drop, scratch, plain,
+    incomplete_quadratics(&prior->pattern, prior->factor, k, b, drop, scratch, plain,
                           (remainders){job->left.values + first, job->left.ld});
   for (idx_t l = 0; l < k; l++) {
     if (job->inverse)
-      plain[l] += exact_quadratic(pattern, prior->factor, job->inverse, b[l], scratch);
+      plain[l] += exact_quadratic(&prior->pattern, prior->factor, job->inverse, b[l], scratch);
     job->out->variance[first + l] =
         sparse_correct_quadratic(prior, b[l].count, b[l].index, b[l].value, plain[l]);
   }
