@@ -131,10 +131,8 @@ factor_health <- function(model) {
     return(list(reciprocal = NA_real_, diagonal = NA_real_))
   }
   one_norm <- max(colSums(abs(training_covariance(model))) + noise)
-  list(
-    reciprocal = .Call(ffi_reciprocal_condition, model$cholesky, one_norm),
-    diagonal = diag(model$cholesky)
-  )
+  factor <- dense_factor(model)
+  list(reciprocal = .Call(ffi_reciprocal_condition, factor, one_norm), diagonal = diag(factor))
 }
 
 #' @export

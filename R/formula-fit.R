@@ -122,7 +122,8 @@
 #' offset that looks like an exposure without its logarithm.
 #'
 #' @return A list of class `latentgp`, which can be saved with [saveRDS()]:
-#' * `gp`: the model of [optimize_gp()] or [optimize_latent_gp()].
+#' * `gp`: the model of [optimize_gp()] or [optimize_latent_gp()]. Above 1,000 rows it leaves out
+#'   any dense Cholesky factor, which is computed again when a saved fit is first used.
 #' * `likelihood`, with its fitted parameters, and the `method` used (`"exact"` if none is needed).
 #' * `laplace_error`: if `"auto"` kept the Laplace approximation, its error in [logLik()].
 #' * `warnings`: the messages of any warnings of the fit, other than those about bounds.
@@ -204,6 +205,7 @@ fit_request <- function(request) {
     object <- fit_with_trend(held, design, treatment, settings)
   }
   object[c("approximation", "may_use_ep", "start")] <- NULL
+  object$gp <- without_factor(object$gp)
   new_fit(with_needed_objects(object))
 }
 

@@ -91,17 +91,21 @@ with_fitted_session <- function(model, action, integrate = NA, means_only = FALS
     problem <- model_problem(model)
     layered <- if (is.na(integrate)) coefficients_in_mode(problem) else integrate
     problem <- with_layer(problem, layered)
-    posterior <- model$posterior
-    factor <- if (is_latent(model)) model$b_cholesky else model$cholesky
-    if (!is.null(posterior[["factor"]])) factor <- posterior[["factor"]]
-    problem$saved <- list(factor = factor, jitter = model$jitter)
-    state <- list(
-      latent = training_latent(model), low_rank = posterior$low_rank, gamma = posterior$gamma,
-      alpha = model$alpha, weights = model$curvature
-    )
-    restored_session(handle, problem, state, means_only)
+    problem$saved <- list(factor = dense_factor(model), jitter = model$jitter)
+    restored_session(handle, problem, fitted_state(model), means_only)
   }
   with_kept_session(model, if (keep) paste("fitted", integrate, means_only), open, action)
+}
+
+#' What `restored_session()` needs of a model
+#'
+#' @inheritParams with_fitted_session
+#' @noRd
+fitted_state <- function(model) {
+  list(
+    latent = training_latent(model), low_rank = model$posterior$low_rank,
+    gamma = model$posterior$gamma, alpha = model$alpha, weights = model$curvature
+  )
 }
 
 #' Open a session in the state that an earlier fit reached

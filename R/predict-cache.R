@@ -1,6 +1,6 @@
 # What predictions keep for the next call: open sessions, and values that take a pass over the data.
-# It lives here and not in the model, which stays a plain list. Whatever is kept is exactly what
-# would be computed again, so no result depends on it.
+# It lives here and not in the model, which stays a plain list. Whatever is kept is what would be
+# computed again, so no result depends on it beyond rounding.
 
 cache <- new.env(parent = emptyenv())
 # Environments of a `model`, its `items`, their `bytes` and its own `size`; the latest comes last.

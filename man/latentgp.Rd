@@ -74,7 +74,8 @@ from its estimates. \code{\link[=update.latentgp]{update.latentgp()}} gives this
 \value{
 A list of class \code{latentgp}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}:
 \itemize{
-\item \code{gp}: the model of \code{\link[=optimize_gp]{optimize_gp()}} or \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}.
+\item \code{gp}: the model of \code{\link[=optimize_gp]{optimize_gp()}} or \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}. Above 1,000 rows it leaves out
+any dense Cholesky factor, which is computed again when a saved fit is first used.
 \item \code{likelihood}, with its fitted parameters, and the \code{method} used (\code{"exact"} if none is needed).
 \item \code{laplace_error}: if \code{"auto"} kept the Laplace approximation, its error in \code{\link[=logLik]{logLik()}}.
 \item \code{warnings}: the messages of any warnings of the fit, other than those about bounds.

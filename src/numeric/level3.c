@@ -11,7 +11,7 @@ enum { TILE_ROWS = 256, TILE_COLUMNS = 64 };
 /* What the reference BLAS takes for a multiplication and an addition. */
 static const double NANOSECONDS = 0.5;
 /* The shortest call that repays the spinning of a tuned one's threads. */
-static const double WORTH_BLAS_THREADS = 2e6;
+static const double WORTH_BLAS_THREADS = 6e5;
 
 #ifdef __ELF__
 /* These are NULL under any other BLAS. */
@@ -96,7 +96,8 @@ static void run(call self) {
   if (self.m == 0 || self.n == 0) return;
   const double products = (double)self.m * (double)self.n * (double)self.k;
   if (!is_reference()) {
-    const int begun = blas_begin(TUNED_NANOSECONDS * products);
+    /* Only half of a matrix times itself is found. */
+    const int begun = blas_begin(TUNED_NANOSECONDS * products / (self.a == self.b ? 2 : 1));
     self.tile(&self, 0, 0, (int)self.m, (int)self.n);
     blas_end(begun);
     return;

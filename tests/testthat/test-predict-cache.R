@@ -46,3 +46,27 @@ test_that("a session that an error leaves is not used again", {
   expect_identical(sessions_opened(with_fitted_session(model, identity)), 1L)
   expect_gp_error(with_cache_limit(-1, predict_gp(model, 1)), "latentgp.cache_limit")
 })
+
+test_that("a large dense formula fit saves without its factor, and predicts as it would with it", {
+  usual <- most_held_rows
+  on.exit(utils::assignInNamespace("most_held_rows", usual, "latentgp"))
+  utils::assignInNamespace("most_held_rows", 100L, "latentgp")
+  set.seed(1)
+  d <- data.frame(x = runif(150), z = runif(150))
+  d <- transform(d, y = sin(5 * x) + rnorm(150, sd = 0.3), count = rpois(150, exp(sin(5 * x))))
+  d$class <- cut(d$y, 3)
+  fits <- list(
+    latentgp(y ~ z + gp(x), d, approximation = "dense"),
+    latentgp(count ~ z + gp(x), d, "poisson", approximation = "dense"),
+    latentgp(class ~ gp(x), d, approximation = "dense")
+  )
+  for (fit in fits) {
+    expect_lt(length(serialize(fit$gp, NULL)), 8 * 150^2 / 2)
+    handed_over <- predict(fit$gp, fit$gp$x[1:9, , drop = FALSE])
+    trim_cache(0)
+    expect_equal(predict(fit$gp, fit$gp$x[1:9, , drop = FALSE]), handed_over, tolerance = 1e-9)
+  }
+  gp <- fits[[1]]$gp
+  covariance <- evaluate_kernel(gp$kernel, gp$x) + diag(gp$training_noise_variance)
+  expect_equal(dense_factor(gp), chol(covariance), ignore_attr = TRUE)
+})
