@@ -66,7 +66,7 @@ fit_gp <- function(x, y, kernel, noise_variance = 1e-6, mean = zero_mean(), init
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )
   problem <- exact_problem(x, y, kernel, noise_variance, mean, jitter, derivative, approximation)
-  with_backend(problem, function(session) exact_model(session, session_fit(session)))
+  fitted_model(problem)
 }
 
 #' @inheritParams fit_gp

@@ -179,7 +179,7 @@ fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure
     x, y, kernel, likelihood, mean, exposure, method, max_iterations, convergence_tolerance, jitter,
     approximation, trials, weights
   )
-  invisible(with_backend(problem, function(session) latent_model(session, latent_fit(session))))
+  invisible(fitted_model(problem))
 }
 
 # The approximations: their names in print-outs, and whether each needs a log-concave likelihood.

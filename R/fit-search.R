@@ -13,7 +13,7 @@
 #' @param information Matrix to use at `start` in place of `information()`, or `NULL`.
 #' @param abandon Function of the current point, `TRUE` if there is no need to go on.
 #' @return A list: `par`, `value`, the last `gradient`, `information` and promised `gain`,
-#'   `converged`, `iterations` and `message`. The objective was last evaluated at `par`.
+#'   `iterations`, and the fields of `search_ending()`. The objective was last evaluated at `par`.
 #' @noRd
 maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e-4,
                      max_iterations = 200L, information = NULL, abandon = function(point) FALSE) {
@@ -24,23 +24,42 @@ maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e
     iterations = 0L, setbacks = 0L, gain = Inf
   )
   if (!is.finite(point$value)) {
-    return(list(par = start, value = -Inf, converged = FALSE, iterations = 0L, message = "no fit"))
+    return(failed_search(start, "no_fit"))
   }
-  while (is.null(point$message)) {
+  while (is.null(point[["ending"]])) {
     point <- with_newton_model(objective, point, lower, upper, tolerance)
     if (point$gain <= tolerance || point$setbacks >= 5L) {
-      point$message <- "converged"
+      point$ending <- "converged"
     } else if (abandon(point)) {
-      point$message <- "abandoned"
+      point$ending <- "abandoned"
     } else if (point$iterations >= max_iterations) {
-      point$message <- "iteration limit reached"
+      point$ending <- "limit"
     } else {
       point <- next_point(objective, point, lower, upper, tolerance)
     }
   }
   objective$value(point$par)
-  point$converged <- point$message == "converged"
-  point[c("par", "value", "gradient", "information", "gain", "converged", "iterations", "message")]
+  kept <- c("par", "value", "gradient", "information", "gain", "iterations")
+  c(point[kept], search_ending(point$ending))
+}
+
+#' Why a search stopped: the `ending` and the flag `converged` for code, and a `message` for people
+#'
+#' @param ending String.
+#' @noRd
+search_ending <- function(ending) {
+  messages <- c(
+    converged = "converged", abandoned = "abandoned", limit = "iteration limit reached",
+    stuck = "no step raises the likelihood", no_fit = "no fit", no_gradient = "no gradient"
+  )
+  list(ending = ending, converged = ending == "converged", message = messages[[ending]])
+}
+
+#' @inheritParams maximize
+#' @inheritParams search_ending
+#' @noRd
+failed_search <- function(start, ending) {
+  c(list(par = start, value = -Inf, iterations = 0L), search_ending(ending))
 }
 
 # A smaller gain is lost in the error of a latent model's value, and only the gradient shows it.
@@ -94,8 +113,8 @@ with_curvature <- function(objective, point) {
   free <- point$free
   diagonal <- seq.int(1L, by = length(free) + 1L, length.out = length(free))
   own <- abs(information[diagonal]) + 1e-100
-  # As a parameter's effect fades, the curvature falls in proportion to the slope, but the
-  # information falls as its square.
+  # Where a parameter t acts through exp(-fading t), the curvature is `fading` times the slope. The
+  # information falls as the slope's square, so it alone would ask for far too long a step.
   information[diagonal] <- own + objective$fading * pmin.int(abs(gradient), 1) + 1e-8
   for (secant in point$secants) {
     # The BFGS update makes the curvature agree with an observed change of the gradient.
@@ -127,7 +146,7 @@ with_curvature <- function(objective, point) {
 #' Take a step that raises the value, shrinking the trust region until one does
 #'
 #' @inheritParams with_newton_model
-#' @return The new point, with a `message` if the climb is over.
+#' @return The new point, with an `ending` if the climb is over.
 #' @noRd
 next_point <- function(objective, point, lower, upper, tolerance) {
   near_top <- point$gain <= 10 * tolerance
@@ -140,7 +159,7 @@ next_point <- function(objective, point, lower, upper, tolerance) {
       ragged <- min(-20 * trial$gained[is.finite(trial$gained)], is.finite(trial$gained))
       # Its secants also disturb the curvature, so the promise of a step ago counts too.
       lost <- min(point$gain, point$gain_before) <= max(10 * tolerance, 0.01, ragged)
-      return(c(point, message = c("no step raises the likelihood", "converged")[1L + lost]))
+      return(c(point, ending = c("stuck", "converged")[1L + lost]))
     }
     point$radius <- trial$reach / 4
     trial <- trial_step(objective, point, lower, upper)
@@ -150,7 +169,7 @@ next_point <- function(objective, point, lower, upper, tolerance) {
   if (agreement < 0.25) point$radius <- trial$reach / 2
   # A quadratic model that predicts a gain to within a quarter leaves about a sixteenth of it.
   foreseen <- abs(trial$gained - point$gain) < point$gain / 4
-  if (all(near_top, foreseen, tolerance > least_visible_gain)) point$message <- "converged"
+  if (all(near_top, foreseen, tolerance > least_visible_gain)) point$ending <- "converged"
   point[c("par", "value", "step")] <- trial[c("par", "value", "step")]
   point$iterations <- point$iterations + 1L
   # Unseen losses could otherwise go round in a circle.

@@ -23,6 +23,20 @@ new_problem <- function(x, kernel, mean, jitter, approximation, ..., functions =
   )
 }
 
+#' Fit a problem at its own parameters, and give the model
+#'
+#' @inheritParams with_layer
+#' @noRd
+fitted_model <- function(problem) {
+  with_backend(problem, function(session) {
+    if (problem$method == "gaussian") {
+      exact_model(session, session_fit(session))
+    } else {
+      latent_model(session, latent_fit(session))
+    }
+  })
+}
+
 #' Have C carry the coefficients, or not
 #'
 #' @param problem List from `new_problem()`.

@@ -108,9 +108,9 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   search <- model$optimization
   paths <- grep("^mean[.]", names(search$optimized_parameters), value = TRUE, invert = TRUE)
   beyond_glm <- is_latent(model) && is.null(glm_families[[model$likelihood$family]]$name)
+  present <- !bound_labels(paths, "lower") %in% search$at_bound
   varied <- (posterior | beyond_glm & startsWith(as.character(paths), "likelihood.")) &
-    !paths %in% sub(" [(].*", "", search$at_bound)
-  present <- !sprintf("%s (lower)", paths) %in% search$at_bound
+    present & !bound_labels(paths, "upper") %in% search$at_bound
   if (length(paths) == 0L || !any(varied) && !may_use_ep) {
     return(list(gp = model))
   }

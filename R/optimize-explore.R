@@ -12,7 +12,7 @@ explore <- function(objective, space, settings, budget) {
     runs <- add_starts(objective, space, settings, runs, budget)
   }
   position <- best_position(runs)
-  if (is.null(position) || runs[[position]]$message == "iteration limit reached") {
+  if (is.null(position) || runs[[position]]$ending == "limit") {
     return(runs)
   }
   best <- runs[[position]]

@@ -83,7 +83,8 @@ search_objective <- function(session, space, settings, first) {
   }
   list(
     value = value, gradient = gradient, information = information,
-    fading = space$positive + (space$unit == "length"), # a long length acts as its square
+    # A small variance v acts in proportion to v, and a long length scale l to 1 / l^2.
+    fading = space$positive + (space$unit == "length"),
     stiffness = 1 + 9 * (lengths(space$choices) > 0L), # optima along a period are narrow
     variances = space$unit %in% c(amplitude_units, "response variance"),
     # Information takes a solve for each parameter. With many, secants are cheaper and do better;

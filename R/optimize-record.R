@@ -65,7 +65,7 @@ reported_values <- function(problem, space, par) {
 #' @noRd
 start_result <- function(run, position, problem, space) {
   # The codes are those of optim().
-  code <- if (run$converged) 0L else if (run$message == "iteration limit reached") 1L else 52L
+  code <- if (run$converged) 0L else if (run$ending == "limit") 1L else 52L
   c(
     list(
       start = position, convergence = code, converged = run$converged, message = run$message,

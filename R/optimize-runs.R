@@ -18,11 +18,11 @@ refine <- function(objective, space, settings, start, tolerance, ...) {
     maximize(objective, start, space$lower, space$upper, tolerance, settings$max_iterations, ...),
     gaussianprocesses_numerical_error = function(error) {
       objective$state$error <- error
-      list(par = start, value = -Inf, converged = FALSE, iterations = 0L, message = "no gradient")
+      failed_search(start, "no_gradient")
     }
   )
   if (is.finite(run$value)) run$flat <- diag(run$information) + abs(run$gradient) < 0.05
-  finished <- is.finite(run$value) && run$message != "abandoned"
+  finished <- is.finite(run$value) && run$ending != "abandoned"
   c(run, if (finished) screen_laplace_error(objective, space, run$par) else no_laplace_error, list(
     start = start, counts = settings$progress$counts() - before,
     rows = nrow(objective$session$problem$x), stage = max(0L, objective$session$problem$stage)
