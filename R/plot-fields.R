@@ -17,7 +17,10 @@ most_times <- 36L
 smooth_panels <- function(field, fit, at, style, labels = field$label) {
   variables <- vapply(drawn_inputs(field), variable_name, "")
   # Several maps share a page, so each is at most half as wide.
-  if (!is.null(curve_part(field))) style$resolution <- max(10L, style$resolution %/% 2L)
+  space <- field_space(field, fit)
+  if (ncol(space$x) == 2L && !is.null(curve_part(field))) {
+    style$resolution <- max(10L, style$resolution %/% 2L)
+  }
   evaluate <- function(points, style) {
     x <- frame_inputs(fit, frame_at(fit, variables, points))
     part <- curve_part(field)
@@ -33,9 +36,7 @@ smooth_panels <- function(field, fit, at, style, labels = field$label) {
     found <- at(x, band_request(style))
     lapply(found, matrix, ncol = length(values), dimnames = list(NULL, names(values)))
   }
-  function_panels(
-    field_space(field, fit), evaluate, paste(labels, collapse = " + "), style, centred = TRUE
-  )
+  function_panels(space, evaluate, paste(labels, collapse = " + "), style, centred = TRUE)
 }
 
 #' The first of a field's later parts whose values get a curve or a map each, or `NULL`

@@ -30,7 +30,7 @@
 #' @param terms `NULL` for all, or the labels or positions of the terms to draw.
 #' @param level Number between 0 and 1: the probability of the bands, which are pointwise.
 #' @param resolution Whole number of grid points along the longer side of a map. A curve has five
-#'   times as many. A term with several levels or times has half as many for each. On a map of three
+#'   times as many. Maps of several levels or times have half as many each. On a map of three
 #'   or more classes, every other point is interpolated where the probabilities change slowly.
 #' @param reach `NULL` to follow the spacing of the data, or a positive number: how far from an
 #'   observation a map is drawn, as a fraction of its longer side. `Inf` fills the rectangle.

@@ -69,7 +69,7 @@ residuals of one place or cell are summed and scaled to variance 1.
 \item{level}{Number between 0 and 1: the probability of the bands, which are pointwise.}
 
 \item{resolution}{Whole number of grid points along the longer side of a map. A curve has five
-times as many. A term with several levels or times has half as many for each. On a map of three
+times as many. Maps of several levels or times have half as many each. On a map of three
 or more classes, every other point is interpolated where the probabilities change slowly.}
 
 \item{reach}{\code{NULL} to follow the spacing of the data, or a positive number: how far from an

@@ -18,11 +18,7 @@ test_that("a formula fit is the matrix interface's", {
     method = "corrected"
   )
   expect_equal(logLik(fit), logLik(direct))
-  # Where the posterior is wide, only the formula's means allow for its skewness.
-  normal <- predict(direct)
-  narrow <- normal$latent_variance <= skewed_variances[1L]
-  expect_gt(mean(narrow), 0.5)
-  expect_equal(unname(fitted(fit))[narrow], normal$response_mean[narrow], tolerance = 1e-6)
+  expect_equal(unname(fitted(fit)), predict(direct)$response_mean, tolerance = 1e-6)
   expect_equal(unname(predict(fit)), c(direct$mode), tolerance = 1e-6)
   intervals <- gp_hyperparameter_uncertainty(direct)$parameters[c("lower", "upper")]
   expect_equal(
