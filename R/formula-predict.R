@@ -58,8 +58,8 @@
 #' the probability that the slope is positive.
 #'
 #' A variable that makes levels or groups has no slope. Nor has one under a rough kernel: the
-#' exponential, a Matern of smoothness 1 or less, or the `dynamics` of time. Three or more classes
-#' have no slopes, and grades have them only on the scale of the link.
+#' exponential, a Matern of smoothness 1 or less, or the `dynamics` of time. Grades, and three or
+#' more classes, have slopes only on the scale of the link.
 #'
 #' @section Rasters:
 #' A raster gives one of the same kind and grid, with a layer for each column of the results. Its

@@ -97,8 +97,8 @@ appears, however it is transformed. \code{type} is \code{"link"} or \code{"respo
 the probability that the slope is positive.
 
 A variable that makes levels or groups has no slope. Nor has one under a rough kernel: the
-exponential, a Matern of smoothness 1 or less, or the \code{dynamics} of time. Three or more classes
-have no slopes, and grades have them only on the scale of the link.
+exponential, a Matern of smoothness 1 or less, or the \code{dynamics} of time. Grades, and three or
+more classes, have slopes only on the scale of the link.
 }
 
 \section{Rasters}{

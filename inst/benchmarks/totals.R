@@ -24,7 +24,7 @@ one_study <- function(family, rows, backend) {
   data <- cbind(grid[cells, ], z = families[[family]]$draw(mean[cells]))
   fit <- suppressWarnings(latentgp(z ~ depth + gp(x, y), data, family, approximation = backend))
   twice <- rbind(grid, replace(grid, "quarter", "whole"))
-  found <- gp_aggregate(fit, twice, ~quarter, n_draws = 500L)
+  found <- gp_aggregate(fit, twice, ~quarter)
   truth <- c(tapply(mean, grid$quarter, sum), sum(mean))
   covered <- found$conf.low < truth & truth < found$conf.high
   c(mean(covered[1:4]), covered[[5L]], found$estimate[5L], truth[[5L]])
