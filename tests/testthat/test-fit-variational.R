@@ -73,6 +73,15 @@ test_that("between and beyond sites of zeros, means and upper limits are the tru
   }
 })
 
+test_that("separable classes under a huge variance keep the sites of EP", {
+  x <- seq(0, 1, length.out = 40)
+  fit <- function(method) {
+    kernel <- matern32_kernel(1e5, 1)
+    fit_latent_gp(x, sin(9 * x) > 0, kernel, bernoulli_likelihood(), method = method)
+  }
+  expect_equal(fit("variational_ep")$mode, fit("ep")$mode)
+})
+
 test_that("a posterior that is nearly normal keeps its sites", {
   set.seed(1)
   x <- runif(60)
