@@ -58,11 +58,12 @@ within 0.3, or 0.0002 per observation if that is more.
 \section{Automatic sizes}{
 
 Sizes left \code{NULL} start at 20 neighbours and rank 0. The fit is compared with one of about twice
-those sizes, and whichever size helps more is raised until the two agree: latent means within
-0.04 posterior standard deviations and standard deviations within 4\%, both in root mean square,
-and log likelihoods within 0.5. With over 4,000 distinct points, the comparison is made on 2,000
-of them (three compact regions and a thin sample of the whole), and log likelihoods must agree
-within 0.002 per observation. Neighbours that the final rank has made idle are then dropped.
+those sizes, and the cheaper size that is enough, or else the one that helps more, is raised
+until the two agree: latent means within 0.04 posterior standard deviations and standard
+deviations within 4\%, both in root mean square, and log likelihoods within 0.5. With over 4,000
+distinct points, the comparison is made on 2,000 of them (three compact regions and a thin sample
+of the whole), and log likelihoods must agree within 0.002 per observation. Neighbours that the
+final rank has made idle are then dropped.
 
 The finished fit is also judged at points that fill the extent of the data. New points take
 coarser neighbours besides their nearest, until more would move predictions there by less than
