@@ -27,7 +27,7 @@ static const double HUGE_MISS = 1e30;
 /* Wider marginals start from this variance, since exp(variance / 2) is a poor start for Newton. */
 static const double WIDEST_START = 4;
 /* Averaging over too large a variance gives too small a one, so whole steps would oscillate. */
-static const double RELAXATION = 0.6;
+static const double LONGEST_STEP = 0.6;
 enum { MOST_SWEEPS = 30 };
 static const iteration_limits SWEEP_LIMITS = {50, 1e-3};
 
@@ -36,6 +36,7 @@ typedef struct {
   idx_t n;
   const double *centre, *slope, *weight; /* of the sites that stay */
   double *variance;                      /* over which to average; 0 where the site stays */
+  double *gaps, step; /* the last log ratios of marginal to those variances, and the share taken */
 } mixed_sites;
 
 static void expand(const void *context, const double *latent, local_model *at) {
@@ -75,11 +76,27 @@ static bool misses_matter(covariance *prior, const local_model *at, const double
   return false;
 }
 
+/* The wider the marginals, the more a step overshoots. So its length comes from how the last one
+ * changed the gaps, by Aitken's rule (Irons and Tuck, 1969). */
+static void renew_gaps(mixed_sites *self, const double *variance) {
+  double closed = 0, squares = 0;
+  for (idx_t i = 0; i < self->n; i++) {
+    if (self->variance[i] == 0) continue;
+    const double last = self->gaps[i];
+    self->gaps[i] = log(variance[i] / self->variance[i]);
+    if (last == 0) continue;
+    closed += last * (last - self->gaps[i]);
+    squares += (last - self->gaps[i]) * (last - self->gaps[i]);
+  }
+  self->step = closed > 0 ? fmin(self->step * closed / squares, LONGEST_STEP) : LONGEST_STEP;
+}
+
 static void renew_variances(mixed_sites *self, const double *misses, const double *variance) {
+  renew_gaps(self, variance);
   for (idx_t i = 0; i < self->n; i++) {
     double *used = self->variance + i;
     if (*used > 0)
-      *used *= pow(variance[i] / *used, RELAXATION);
+      *used *= exp(self->step * self->gaps[i]);
     else if (misses[i] != 0)
       *used = fmin(variance[i], WIDEST_START);
   }
@@ -108,7 +125,8 @@ void use_variational_sites(inference *posterior, const responses *data, const do
                        .centre = arena_copy(memory, n, latent),
                        .slope = arena_copy(memory, n, posterior->a),
                        .weight = arena_copy(memory, n, posterior->weights),
-                       .variance = arena_zeros(memory, n)};
+                       .variance = arena_zeros(memory, n),
+                       .gaps = arena_zeros(memory, n)};
   double *misses = arena_zeros(memory, 3 * prior->size), *scratch = misses + prior->size;
   local_model at = {0, arena_copy(memory, n, posterior->a), posterior->weights, posterior->weights};
   const newton_problem problem = {expand, &state, mean, SWEEP_LIMITS};

@@ -73,6 +73,15 @@ test_that("between and beyond sites of zeros, means and upper limits are the tru
   }
 })
 
+test_that("an outbreak among zeros has the expected total that was seen", {
+  days <- data.frame(t = 1:100, y = 0)
+  days$y[45:55] <- c(1, 3, 20, 80, 300, 500, 280, 90, 15, 4, 1)
+  fit <- expect_no_warning(latentgp(y ~ gp(t), days, poisson))
+  # Under a flat intercept, that holds exactly for the true posterior.
+  expect_equal(sum(fitted(fit)), sum(days$y), tolerance = 1e-3)
+  expect_lt(max(fitted(fit)[days$y == 0]), 0.5)
+})
+
 test_that("separable classes under a huge variance keep the sites of EP", {
   x <- seq(0, 1, length.out = 40)
   fit <- function(method) {
