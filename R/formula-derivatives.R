@@ -15,15 +15,15 @@ predict_slopes <- function(object, newdata, deriv, request, exclude, kept, excee
   complete <- !is.na(pairs$step)
   check_any_complete(complete)
   step <- pairs$step[complete]
-  found <- if (latent_functions(main$gp) > 1L) {
-    class_differences(pairs$parts[[1L]], request$uncertain)
-  } else if (type == "link") {
-    difference_posterior(pairs$parts[[1L]], 1, request$uncertain)
-  } else {
-    response_differences(pairs$parts, request$uncertain)
-  }
   if (!is.null(exceed)) {
     request$exceed <- check_per_point(exceed, "exceed", length(complete))[complete]
+  }
+  found <- if (latent_functions(main$gp) > 1L) {
+    class_differences(pairs$parts[[1L]], request)
+  } else if (type == "link") {
+    difference_posterior(pairs$parts[[1L]], 1, request)
+  } else {
+    response_differences(pairs$parts, request)
   }
   if (is_plain_regression(main) && !is_hurdle(object)) request$df <- most_df(main)
   slopes <- list(mean = found$mean / step, variance = found$variance / step^2, df = found[["df"]])
@@ -133,12 +133,12 @@ moved_inputs <- function(part, data) {
 #'
 #' @inheritParams moved_inputs
 #' @inheritParams read_differences
-#' @param uncertain Flag: whether more than the mean is needed.
+#' @inheritParams predict_slopes
 #' @param with_factor Flag: whether the variance is that of the latent value plus `log_factor()`.
 #' @noRd
-difference_posterior <- function(part, subtract, uncertain, with_factor = FALSE) {
-  latent <- pair_posterior(part$model, part$x, subtract, uncertain, integrate = TRUE)
-  if (!uncertain) {
+difference_posterior <- function(part, subtract, request, with_factor = FALSE) {
+  latent <- pair_posterior(part$model, part$x, subtract, request$uncertain, integrate = TRUE)
+  if (!request$uncertain) {
     return(latent)
   }
   latent$variance <- latent$variance * dispersion_factor(part$fit)
@@ -147,20 +147,20 @@ difference_posterior <- function(part, subtract, uncertain, with_factor = FALSE)
     point$mean + if (with_factor) pair_differences(log_factor(part, point), subtract) else 0
   }
   read <- read_differences(part$model, part$x, subtract)
-  with_spread(with_nearby(latent, part$model, read), whole_mean)
+  with_spread(with_nearby(latent, part$model, read, needs_tails(request)), whole_mean)
 }
 
 #' `difference_posterior()` for several classes, as matrices with a column for each
 #'
 #' @inheritParams difference_posterior
 #' @noRd
-class_differences <- function(part, uncertain) {
+class_differences <- function(part, request) {
   first <- seq(1L, nrow(part$x), 2L)
   blocks <- lapply(class_blocks(part$model, part$x[first, , drop = FALSE]), function(pairs) {
     part$x <- part$x[c(rbind(first[pairs], first[pairs] + 1L)), , drop = FALSE]
-    difference_posterior(part, 1, uncertain)
+    difference_posterior(part, 1, request)
   })
-  lapply(stats::setNames(nm = c("mean", if (uncertain) "variance")), function(name) {
+  lapply(stats::setNames(nm = c("mean", if (request$uncertain) "variance")), function(name) {
     do.call(rbind, lapply(lapply(blocks, `[[`, name), by_class, part$model$response_levels))
   })
 }
@@ -170,7 +170,7 @@ class_differences <- function(part, uncertain) {
 #' @param parts The `parts` of `slope_pairs()`.
 #' @inheritParams difference_posterior
 #' @noRd
-response_differences <- function(parts, uncertain) {
+response_differences <- function(parts, request) {
   factors <- with_side_posteriors(parts)
   ends <- lapply(factors, pair_moments)
   product <- function(ends) Reduce(`*`, lapply(ends, `[[`, "expected"), 1)
@@ -182,11 +182,12 @@ response_differences <- function(parts, uncertain) {
     found$variance <<- found$variance + weights[, 2L]^2 * own$variance
     if (!is.null(own[["df"]])) found$df <<- pmin(found$df, own$df)
   }
-  for (i in seq_along(factors)[uncertain]) {
+  for (i in seq_along(factors)[request$uncertain]) {
     add(factors[[i]], product(ends[-i]) * ends[[i]]$slope, TRUE)
   }
   owner <- factors[[length(factors)]]
-  for (name in names(Filter(function(side) uncertain && any(side$terms > 0), owner[["sides"]]))) {
+  is_vague <- function(side) request$uncertain && any(side$terms > 0)
+  for (name in names(Filter(is_vague, owner[["sides"]]))) {
     add(parts[[name]], whole * by_pair(factor_slopes(owner, name)), FALSE)
   }
   found
