@@ -15,8 +15,8 @@
 #'   matters for small counts; `"ep"` for expectation propagation, which is slower and more
 #'   accurate, above all for two classes; `"variational_ep"` for the same with better expected
 #'   responses among many zeros; or `"fisher"` for expected curvature. Student's t and zero-inflated
-#'   likelihoods suit `"corrected"` or `"fisher"`. EP needs a log-concave one. Left out, it is
-#'   `"corrected"` for three or more classes.
+#'   likelihoods suit `"corrected"` or `"fisher"`. EP needs a log-concave one.
+#'   Three or more classes need `"corrected"` for calibrated probabilities.
 #' @param max_iterations Whole number: the most Newton steps or EP sweeps to take.
 #' @param convergence_tolerance Positive number: stop once the decrement (see below) is no larger.
 #' @param trials `NULL`, a whole number, or one per observation: the size of each binomial. For
@@ -172,7 +172,7 @@ fit_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exposure
                           approximation = NULL, trials = NULL, weights = NULL) {
   check_supplied(c(y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)))
   if (missing(mean)) mean <- default_mean(likelihood)
-  if (missing(method)) method <- default_method(likelihood)
+  if (missing(method)) check_default_method(likelihood)
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )
@@ -247,18 +247,14 @@ check_latent_method <- function(method, likelihood) {
   method
 }
 
-#' The method of a latent model whose user gave none
-#'
-#' The mode of a softmax gives probabilities that are far too flat. A mixture is refused, since its
-#' Laplace likelihood peaks where a mode splits.
+#' Refuse the default method for a mixture, whose Laplace likelihood peaks where a mode splits
 #'
 #' @inheritParams fit_latent_gp
 #' @noRd
-default_method <- function(likelihood) {
+check_default_method <- function(likelihood) {
   if (likelihood_traits(check_likelihood(likelihood))$is_mixture) {
     refuse_without_concavity("laplace", likelihood)
   }
-  if (is_categorical(likelihood)) "corrected" else "laplace"
 }
 
 #' @inheritParams fit_latent_gp

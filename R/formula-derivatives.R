@@ -178,7 +178,7 @@ response_differences <- function(parts, request) {
   found <- list(mean = whole[, 2L] - whole[, 1L], variance = 0, df = Inf)
   add <- function(part, weights, with_factor) {
     ratio <- ifelse(weights[, 2L] != 0, weights[, 1L] / weights[, 2L], 1)
-    own <- difference_posterior(part, ratio, TRUE, with_factor)
+    own <- difference_posterior(part, ratio, request, with_factor)
     found$variance <<- found$variance + weights[, 2L]^2 * own$variance
     if (!is.null(own[["df"]])) found$df <<- pmin(found$df, own$df)
   }

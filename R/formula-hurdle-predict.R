@@ -142,7 +142,7 @@ residuals.latentgp_hurdle <- function(object, type = c("quantile", "response"), 
     return(padded(hurdle_response(object)) - stats::fitted(object))
   }
   absent <- rep(NA_real_, nrow(presence$model))
-  absent[presence$used] <- 1 - loo_gp(presence$gp)$mean
+  absent[presence$used] <- 1 - loo_without_intervals(presence$gp)$mean
   positive <- object$parts$positive
   used <- positive$used
   places <- with_seed(seed, {

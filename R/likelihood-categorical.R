@@ -10,10 +10,11 @@
 #' of its `response_levels`.
 #'
 #' @section Methods:
-#' `method = "laplace"` centres the posterior on its mode. Where classes are well separated, that is
-#' far too cautious: with 26 classes, those given 27% can be right 76% of the time.
+#' `method = "laplace"`, the default of [fit_latent_gp()] and [optimize_latent_gp()], centres the
+#' posterior on its mode. Where classes are well separated, that is far too cautious: with 26
+#' classes, those given 27% can be right 76% of the time.
 #'
-#' So the default, in both interfaces, is `method = "corrected"`. It keeps the Laplace
+#' `method = "corrected"`, which [latentgp()] chooses for a `gp()` or random term, keeps the Laplace
 #' marginal likelihood and the hyperparameters that maximize it. It then finds the posterior mean
 #' and covariance by expectation propagation (EP), for every later result to use. The softmax is
 #' written as a Poisson count for each class, with a free intercept for each observation, so that
@@ -81,7 +82,9 @@
 #' @references Rasmussen, C. E. and Williams, C. K. I. (2006). *Gaussian Processes for Machine
 #'   Learning*, chapter 3. MIT Press.
 #' @examples
-#' model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood())
+#' model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood(),
+#'   method = "corrected"
+#' )
 #' flowers <- predict(model, iris[c(1, 71, 150), ])
 #' round(flowers$probability, 3)
 #' flowers$class

@@ -53,6 +53,22 @@ predictive_log_density <- function(likelihood, points, data) {
   .Call(ffi_tilted_log_density, likelihood, data[c("y", "censoring")], points$mean, points$variance)
 }
 
+#' What the predictive distributions say of some responses
+#'
+#' @inheritParams predictive_log_density
+#' @return A list: their `mean`, `variance` and `log_density`; the `lower` and `upper` of
+#'   `predictive_places()`; and a function of the level that gives each one's `interval`.
+#' @noRd
+predicted_distribution <- function(likelihood, points, data) {
+  log_density <- predictive_log_density(likelihood, points, data)
+  c(
+    predictive_moments(likelihood, points)[c("mean", "variance")],
+    predictive_places(likelihood, points, data, log_density),
+    log_density = list(log_density),
+    interval = function(level) predictive_interval(likelihood, points, level)
+  )
+}
+
 #' The predictive probabilities below each response and up to it
 #'
 #' @inheritParams predictive_log_density

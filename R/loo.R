@@ -46,6 +46,9 @@
 #' left_out[!left_out$covered, c("observed", "mean", "lower", "upper")]
 #' @export
 loo_gp <- function(model, interval_level = 0.95) {
+  if (!missing(model) && is_hurdle(model)) {
+    return(hurdle_loo_table(check_hurdle(model, "model"), check_level(interval_level)))
+  }
   if (!missing(model) && inherits(model, "latentgp")) {
     fit <- check_fit(model, "model")
     return(`rownames<-`(loo_gp(fit$gp, interval_level), rownames(fit$model)[fit$used]))
@@ -195,20 +198,13 @@ latent_loo_columns <- function(model, left_out, level) {
   mean <- left_out$mean
   variance <- left_out$variance
   points <- predictive_points(likelihood, mean, variance, data$exposure, data$trials)
-  log_density <- predictive_log_density(likelihood, points, data)
-  places <- predictive_places(likelihood, points, data, log_density)
-  interval <- if (is.na(level)) {
-    cbind(lower = NA * mean, upper = NA)
-  } else {
-    predictive_interval(likelihood, points, level)
-  }
+  found <- predicted_distribution(likelihood, points, data)
+  interval <- if (is.na(level)) cbind(lower = NA * mean, upper = NA) else found$interval(level)
+  pit <- (found$lower + found$upper) / 2
   c(
-    loo_columns(
-      exact_responses(data), predictive_moments(likelihood, points),
-      (places$lower + places$upper) / 2, interval, log_density
-    ),
+    loo_columns(exact_responses(data), found, pit, interval, found$log_density),
     list(latent_mean = mean, latent_variance = variance),
-    if (has_masses(likelihood, data)) list(pit_lower = places$lower, pit_upper = places$upper)
+    if (has_masses(likelihood, data)) list(pit_lower = found$lower, pit_upper = found$upper)
   )
 }
 

@@ -57,7 +57,7 @@ optimize_latent_gp <- function(x, y, kernel, likelihood, mean = zero_mean(), exp
     x = missing(x), y = missing(y), kernel = missing(kernel), likelihood = missing(likelihood)
   ))
   if (missing(mean)) mean <- default_mean(likelihood)
-  if (missing(method)) method <- default_method(likelihood)
+  if (missing(method)) check_default_method(likelihood)
   jitter <- jitter_policy(
     initial_jitter, fallback_jitter, jitter_multiplier, max_attempts, symmetry_tolerance
   )

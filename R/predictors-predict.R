@@ -232,6 +232,32 @@ mixture_quantile <- function(mixture, probability) {
   upper
 }
 
+#' As `predicted_distribution()`, for the responses of a `response_mixture()`
+#'
+#' @inheritParams response_mixture
+#' @param data List of the coded responses `y`, with any `trials` and `weights`.
+#' @noRd
+mixture_distribution <- function(object, parts, latent, data) {
+  gaussian <- likelihood_traits(object$likelihood)$gaussian
+  mixture <- response_mixture(object, parts, latent, if (gaussian) data$weights else data$trials)
+  n <- length(latent$mean)
+  repeated <- data_rows(data, rep(seq_len(n), length(mixture$weights)))
+  each <- predicted_distribution(mixture$likelihood, mixture$points, repeated)
+  each <- lapply(each[names(each) != "interval"], matrix, n)
+  average <- function(values) c(values %*% mixture$weights)
+  top <- pmax(apply(each$log_density, 1L, max), -.Machine$double.xmax)
+  list(
+    # A mean that grows with the dispersion would follow the outermost component.
+    mean = each$mean[, which.max(mixture$weights)], variance = average(each$variance),
+    log_density = top + log(average(exp(each$log_density - top))),
+    lower = average(each$lower), upper = average(each$upper),
+    interval = function(level) {
+      tails <- (1 + c(lower = -level, upper = level)) / 2
+      do.call(cbind, lapply(tails, mixture_quantile, mixture = mixture))
+    }
+  )
+}
+
 #' As `new_response_parts()`, for a fit with parts
 #'
 #' @inheritParams response_mixture

@@ -62,17 +62,6 @@ held_out_mixtures <- function(fit, rows) {
   inputs <- function(part) frame_inputs(part, part$model[rows, , drop = FALSE])
   parts <- lapply(fit$parts, function(part) predictor_at(part, inputs(part)))
   latent <- with_spread(with_factor(whole_posterior(fit$gp, inputs(fit)), dispersion_factor(fit)))
-  data <- data_rows(fit$response, rows)
-  gaussian <- likelihood_traits(fit$likelihood)$gaussian
-  mixture <- response_mixture(fit, parts, latent, if (gaussian) data$weights else data$trials)
-  repeated <- data_rows(data, rep(seq_along(rows), length(mixture$weights)))
-  by_component <- function(values) matrix(values, length(rows))
-  logs <- by_component(predictive_log_density(mixture$likelihood, mixture$points, repeated))
-  top <- pmax(apply(logs, 1L, max), -.Machine$double.xmax)
-  means <- by_component(predictive_moments(mixture$likelihood, mixture$points)$mean)
-  data.frame(
-    log_score = top + log(c(exp(logs - top) %*% mixture$weights)),
-    mean = means[, which.max(mixture$weights)], lower = mixture_quantile(mixture, 0.025),
-    upper = mixture_quantile(mixture, 0.975)
-  )
+  found <- mixture_distribution(fit, parts, latent, data_rows(fit$response, rows))
+  data.frame(log_score = found$log_density, mean = found$mean, found$interval(0.95))
 }

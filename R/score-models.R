@@ -22,7 +22,8 @@
 #' * For counts, those of [gp_count_scores()].
 #' * For measurements, those of [gp_scores()], with the mean and variance of the training responses
 #'   as the reference. If the likelihood is not Gaussian, the log score, the PIT and the intervals
-#'   come from its own predictive distribution, and the CRPS is `NA`.
+#'   come from its own predictive distribution, and the CRPS is `NA`. So it is for a hurdle
+#'   model, and for held-out scores with a `dispformula` or a `ziformula`, whatever the responses.
 #' @section Stability:
 #' Stable for exact models, and experimental for latent ones. See [latentgp-package] for the policy.
 #' @examples
@@ -36,14 +37,14 @@
 #' @export
 gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
                               seed = NULL, ..., exposure = NULL, trials = NULL) {
-  if (!missing(model) && inherits(model, "latentgp")) {
+  if (!missing(model) && inherits(model, c("latentgp", "latentgp_hurdle"))) {
     check_no_dots(...)
     check_supplied(c(x = missing(x)))
     if (!missing(y) || !is.null(exposure) || !is.null(trials)) {
       refuse("A formula fit finds the responses in `x`. Leave out `y`, `exposure` and `trials`.")
     }
-    fit <- check_fit(model, "model")
-    return(score_new_data(fit, x, score_options(fit$gp, interval_levels, n_bins, seed)))
+    fit <- check_any_fit(model, "model")
+    return(score_new_data(fit, x, fit_score_options(fit, interval_levels, n_bins, seed)))
   }
   check_supplied(c(y = missing(y)))
   model <- check_predictive_model(model)
@@ -69,6 +70,12 @@ gp_holdout_scores <- function(model, x, y, interval_levels = c(0.5, 0.8, 0.9, 0.
 #' @export
 gp_loo_scores <- function(model, interval_levels = c(0.5, 0.8, 0.9, 0.95), n_bins = 10L,
                           seed = NULL) {
+  if (!missing(model) && is_hurdle(model)) {
+    fit <- check_hurdle(model, "model")
+    options <- fit_score_options(fit, interval_levels, n_bins, seed)
+    left_out <- hurdle_left_out(fit)
+    return(distribution_scores(left_out$data, left_out$predicted, options))
+  }
   model <- check_model(inner_model(model))
   options <- score_options(model, interval_levels, n_bins, seed)
   if (predicts_levels(model[["likelihood"]])) {
@@ -148,39 +155,35 @@ latent_scores <- function(likelihood, data, mean, variance, options) {
     return(gp_classification_scores(data$levels[data$y], probability, options$n_bins))
   }
   points <- predictive_points(likelihood, mean, variance, trials = data$trials)
-  response <- predictive_moments(likelihood, points)
-  response$log_density <- predictive_log_density(likelihood, points, data)
-  if (traits$kind == "binary") {
-    gp_classification_scores(data$y, response$probability, options$n_bins, response$log_density)
-  } else if (traits$gaussian) {
-    normal_scores(data$y, response$mean, response$variance, options)
-  } else {
-    non_normal_scores(likelihood, data, points, response, options)
+  if (traits$kind != "binary" && !traits$gaussian) {
+    return(distribution_scores(data, predicted_distribution(likelihood, points, data), options))
   }
+  response <- predictive_moments(likelihood, points)
+  if (traits$gaussian) {
+    return(normal_scores(data$y, response$mean, response$variance, options))
+  }
+  log_density <- predictive_log_density(likelihood, points, data)
+  gp_classification_scores(data$y, response$probability, options$n_bins, log_density)
 }
 
-#' The fields of `gp_scores()` for measurements that are skewed or heavy-tailed
+#' The fields of `gp_scores()` for responses that are not normal
 #'
 #' @inheritParams latent_scores
-#' @param points List from `predictive_points()`.
-#' @param response List of the predictive `mean`, `variance` and `log_density` there.
+#' @param predicted List from `predicted_distribution()`.
 #' @noRd
-non_normal_scores <- function(likelihood, data, points, response, options) {
+distribution_scores <- function(data, predicted, options) {
   y <- exact_responses(data)
-  places <- predictive_places(likelihood, points, data, response$log_density)
-  pit <- places$upper
-  if (has_masses(likelihood, data)) {
-    pit <- with_seed(options$seed, stats::runif(length(y), places$lower, places$upper))
+  pit <- predicted$upper
+  if (any(predicted$lower < pit)) {
+    pit <- with_seed(options$seed, stats::runif(length(y), predicted$lower, pit))
   }
   reference <- reference_log_score(y, options$reference$mean, options$reference$variance)
-  sd <- sqrt(response$variance)
+  sd <- sqrt(predicted$variance)
   pointwise <- data.frame(
-    observed = y, mean = response$mean, sd = sd, standardized_error = (y - response$mean) / sd,
-    pit = pit, log_score = response$log_density, crps = NA_real_
+    observed = y, mean = predicted$mean, sd = sd, standardized_error = (y - predicted$mean) / sd,
+    pit = pit, log_score = predicted$log_density, crps = NA_real_
   )
-  scores <- continuous_scores(pointwise, reference, options$levels, function(level) {
-    predictive_interval(likelihood, points, level)
-  })
+  scores <- continuous_scores(pointwise, reference, options$levels, predicted$interval)
   if (is_censored(data)) {
     # Where a response is unknown, its random place in the prediction says whether it is covered.
     scores$calibration$coverage <- stats::ecdf(abs(2 * pit - 1))(options$levels)

@@ -22,10 +22,11 @@ of its \code{response_levels}.
 }
 \section{Methods}{
 
-\code{method = "laplace"} centres the posterior on its mode. Where classes are well separated, that is
-far too cautious: with 26 classes, those given 27\% can be right 76\% of the time.
+\code{method = "laplace"}, the default of \code{\link[=fit_latent_gp]{fit_latent_gp()}} and \code{\link[=optimize_latent_gp]{optimize_latent_gp()}}, centres the
+posterior on its mode. Where classes are well separated, that is far too cautious: with 26
+classes, those given 27\% can be right 76\% of the time.
 
-So the default, in both interfaces, is \code{method = "corrected"}. It keeps the Laplace
+\code{method = "corrected"}, which \code{\link[=latentgp]{latentgp()}} chooses for a \code{gp()} or random term, keeps the Laplace
 marginal likelihood and the hyperparameters that maximize it. It then finds the posterior mean
 and covariance by expectation propagation (EP), for every later result to use. The softmax is
 written as a Poisson count for each class, with a free intercept for each observation, so that
@@ -104,7 +105,9 @@ Experimental. See \link{latentgp-package} for the policy.
 }
 
 \examples{
-model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood())
+model <- fit_latent_gp(iris[1:4], iris$Species, rbf_kernel(25, 2), categorical_likelihood(),
+  method = "corrected"
+)
 flowers <- predict(model, iris[c(1, 71, 150), ])
 round(flowers$probability, 3)
 flowers$class

@@ -53,7 +53,8 @@ The scores that suit the model's responses:
 \item For counts, those of \code{\link[=gp_count_scores]{gp_count_scores()}}.
 \item For measurements, those of \code{\link[=gp_scores]{gp_scores()}}, with the mean and variance of the training responses
 as the reference. If the likelihood is not Gaussian, the log score, the PIT and the intervals
-come from its own predictive distribution, and the CRPS is \code{NA}.
+come from its own predictive distribution, and the CRPS is \code{NA}. So it is for a hurdle
+model, and for held-out scores with a \code{dispformula} or a \code{ziformula}, whatever the responses.
 }
 }
 \description{

@@ -77,8 +77,8 @@ Other settings of \code{\link[stats:optim]{stats::optim()}}'s L-BFGS-B method ar
 matters for small counts; \code{"ep"} for expectation propagation, which is slower and more
 accurate, above all for two classes; \code{"variational_ep"} for the same with better expected
 responses among many zeros; or \code{"fisher"} for expected curvature. Student's t and zero-inflated
-likelihoods suit \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one. Left out, it is
-\code{"corrected"} for three or more classes.}
+likelihoods suit \code{"corrected"} or \code{"fisher"}. EP needs a log-concave one.
+Three or more classes need \code{"corrected"} for calibrated probabilities.}
 
 \item{max_iterations}{Whole number: the most Newton steps of the final fit. Fits during the
 search may take at least 100.}

@@ -104,10 +104,13 @@ test_that("the standard errors of probabilities are the spread of their draws", 
   expect_lt(max(abs(errors - apply(draws, 1:2, sd))), 0.01)
 })
 
-test_that("the matrix interface is as confident of three classes as it is right, by default", {
+test_that("a corrected model of three classes is as confident as it is right", {
   odd <- seq(1, 150, 2)
   x <- scale(iris[1:4])
-  model <- optimize_latent_gp(x[odd, ], iris$Species[odd], rbf_kernel(), categorical_likelihood())
+  model <- optimize_latent_gp(
+    x[odd, ], iris$Species[odd], rbf_kernel(), categorical_likelihood(),
+    method = "corrected"
+  )
   found <- predict(model, x[-odd, ])
   # The accuracy of 75 predictions has a standard error of 0.026. The mode's confidence is 0.59.
   expect_lt(abs(mean(apply(found$probability, 1, max) - (found$class == iris$Species[-odd]))), 0.05)
