@@ -20,12 +20,11 @@
 #'
 #' The methods here are for the whole response. Its mean is the product of the means of the parts,
 #' and its log likelihood their sum, which [AIC()] and [anova()] can compare with that of a Tweedie
-#' or count fit. `drop1()` drops each term from both parts at once. [update()] works as usual, and
+#' or count fit. `drop1()` drops each term from both parts at once. [update()] works as usual.
 #' [loo_gp()], [gp_loo_scores()] and [gp_holdout_scores()] judge the whole response, and
 #' [gp_cross_validate()] gives its log scores. emmeans gives the whole mean, and averages its
-#' logarithm
-#' unless it has `regrid = "response"`. For other methods, each element of `$parts` is an ordinary
-#' fit. In the positive part, each zero is a 1 without weight.
+#' logarithm unless it has `regrid = "response"`. For other methods, each element of `$parts` is an
+#' ordinary fit. In the positive part, each zero is a 1 without weight.
 #'
 #' @param object,x A hurdle model from [latentgp()].
 #' @param component `NULL` for the whole model, or a string: `"presence"`, `"positive"`, or except

@@ -120,12 +120,11 @@ a response above zero. glmmTMB's are those of a zero, and so have the opposite s
 
 The methods here are for the whole response. Its mean is the product of the means of the parts,
 and its log likelihood their sum, which \code{\link[=AIC]{AIC()}} and \code{\link[=anova]{anova()}} can compare with that of a Tweedie
-or count fit. \code{drop1()} drops each term from both parts at once. \code{\link[=update]{update()}} works as usual, and
+or count fit. \code{drop1()} drops each term from both parts at once. \code{\link[=update]{update()}} works as usual.
 \code{\link[=loo_gp]{loo_gp()}}, \code{\link[=gp_loo_scores]{gp_loo_scores()}} and \code{\link[=gp_holdout_scores]{gp_holdout_scores()}} judge the whole response, and
 \code{\link[=gp_cross_validate]{gp_cross_validate()}} gives its log scores. emmeans gives the whole mean, and averages its
-logarithm
-unless it has \code{regrid = "response"}. For other methods, each element of \verb{$parts} is an ordinary
-fit. In the positive part, each zero is a 1 without weight.
+logarithm unless it has \code{regrid = "response"}. For other methods, each element of \verb{$parts} is an
+ordinary fit. In the positive part, each zero is a 1 without weight.
 }
 \section{Stability}{
 

@@ -2,7 +2,7 @@
 # Why estimates from the cod survey differ from those of sdmTMB on a mesh with a cutoff of 10 km.
 # Catches vary from year to year over distances shorter than that, so the mesh counts the variation
 # as noise. Each part needs only its own package, and --data names a saved copy of sdmTMB::pcod.
-#   sdmTMB:   its model on finer and finer meshes.
+#   sdmTMB:   its model and its index on finer and finer meshes.
 #   latentgp: that model without a mesh, and then the default one.
 #   glmmTMB:  exponential fields without a mesh in both packages, on two years.
 
@@ -45,6 +45,7 @@ report_score <- function(label, draws, power, dispersion) {
 set.seed(1)
 studies <- list(
   sdmTMB = function() {
+    grid <- merge(sdmTMB::qcs_grid, data.frame(year = unique(cod$year)))
     fit_to <- function(data, cutoff) {
       mesh <- suppressMessages(sdmTMB::make_mesh(data, c("X", "Y"), cutoff = cutoff))
       sdmTMB::sdmTMB(
@@ -66,6 +67,10 @@ studies <- list(
         sprintf("sdmTMB, cutoff %g, %d nodes", cutoff, fit$spde$mesh$n), stats::logLik(fit),
         square$estimate, square$std.error, parameter(fit, "tweedie_p")
       )
+      if (cutoff > 1) {
+        index <- sdmTMB::get_index(fit, newdata = grid, area = 4, bias_correct = TRUE)
+        cat("  index in thousands:", round(index$est / 1000), "\n")
+      }
     }
   },
   latentgp = function() {
