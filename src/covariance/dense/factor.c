@@ -85,7 +85,7 @@ static void finish_solve(dense *self, idx_t k, double *f, double *a) {
   if (f) multiply(self, k, a, f);
 }
 
-static void preconditionerd_step(dense *self, idx_t k, const double *g, double *f, double *a) {
+static void preconditioned_step(dense *self, idx_t k, const double *g, double *f, double *a) {
   covariance *preconditioner = self->preconditioner;
   const idx_t n = self->base.n, size = preconditioner->size;
   const arena_mark mark = arena_save(preconditioner->memory);
@@ -103,7 +103,7 @@ static void preconditionerd_step(dense *self, idx_t k, const double *g, double *
 static void step(covariance *base, idx_t k, const double *g, double *f, double *a) {
   dense *self = (dense *)base;
   if (!self->factor.values) {
-    preconditionerd_step(self, k, g, f, a);
+    preconditioned_step(self, k, g, f, a);
     return;
   }
   for (idx_t j = 0; j < k; j++)
