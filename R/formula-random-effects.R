@@ -90,7 +90,8 @@ as.data.frame.latentgp_varcorr <- function(x, row.names = NULL, optional = FALSE
   chkDots(...)
   rows <- describing(Map(function(covariance, name) {
     effects <- rownames(covariance)
-    pairs <- which(lower.tri(covariance), arr.ind = TRUE)
+    # Effects that are independent by design have no correlation to report.
+    pairs <- which(lower.tri(covariance) & covariance != 0, arr.ind = TRUE)
     data.frame(
       grp = name, var1 = c(effects, effects[pairs[, 2L]]),
       var2 = c(rep(NA, length(effects)), effects[pairs[, 1L]]),

@@ -9,6 +9,7 @@ test_that("a trend beside a fixed season carries on into the forecast", {
   ranges <- with(reported_parameters(fit), estimate[match(c("range", "trend.range"), parameter)])
   expect_true(ranges[1L] < 1 && ranges[2L] > 10)
   expect_output(print(fit), "slow trend")
+  expect_true(all(is.na(as.data.frame(nlme::VarCorr(fit))$var2)))
   expect_identical(update(fit, data = d, refit = FALSE)$gp$kernel, fit$gp$kernel)
 })
 
