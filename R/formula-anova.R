@@ -9,6 +9,10 @@
 #' terms, the test is the F test of [summary.latentgp()] and [drop1.latentgp()]. Other pairs get the
 #' likelihood-ratio test, which is conservative if it asks whether a variance is zero.
 #'
+#' A series may have a [trend][latentgp_terms] in only one of two fits. A likelihood ratio would
+#' then mix the trend with the other terms, and is left out. Use [add1.latentgp()] or
+#' [drop1.latentgp()], which keep the fit's scales.
+#'
 #' If `method = "auto"` chose EP for only some fits, the likelihoods of the others are corrected for
 #' their measured error.
 #'
@@ -45,11 +49,15 @@ anova.latentgp <- function(object, ..., test = NULL) {
     fit$log_likelihood - by_ep * sum(fit[["laplace_error"]])
   })
   counts <- vapply(likelihoods, function(value) as.double(attr(value, "df")), 0)
-  sorted <- order(counts)
+  written <- vapply(fits, written_parameters, 0)
+  sorted <- order(written, counts)
   likelihoods <- likelihoods[sorted]
   values <- vapply(likelihoods, as.double, 0)
   df <- c(NA, diff(counts[sorted]))
-  ratio <- likelihood_ratio_test(c(NA, diff(values)), df)
+  added <- c(NA, diff(written[sorted]))
+  is_mixed <- added != 0 & added != df
+  df[is_mixed] <- NA
+  ratio <- likelihood_ratio_test(replace(c(NA, diff(values)), is_mixed, NA), df)
   table <- data.frame(
     npar = counts[sorted], AIC = vapply(likelihoods, stats::AIC, 0),
     BIC = vapply(likelihoods, stats::BIC, 0), logLik = values, Chisq = ratio$statistic, Df = df,
@@ -64,8 +72,19 @@ anova.latentgp <- function(object, ..., test = NULL) {
     table[f_test_columns] <- wald
   }
   formulas <- vapply(fits[sorted], model_line, "")
-  heading <- c("Comparison of fits", paste0(labels[sorted], ": ", formulas), "")
+  note <- if (any(is_mixed & !tested, na.rm = TRUE)) {
+    "Only some fits have a slow trend. Test their other terms with `add1()` or `drop1()`."
+  }
+  heading <- c("Comparison of fits", paste0(labels[sorted], ": ", formulas), note, "")
   structure(table, heading = heading, class = c("anova", "data.frame"))
+}
+
+#' The number of a fit's parameters, less those of a trend that its formula does not show
+#'
+#' @inheritParams model_line
+#' @noRd
+written_parameters <- function(fit) {
+  attr(fit$log_likelihood, "df") - 2 * length(trend_labels(fit))
 }
 
 #' The `f_test()` of the linear terms that one fit adds to another, or `NA` if it has no such test
@@ -78,7 +97,7 @@ linear_terms_test <- function(smaller, larger, test) {
   rest <- function(fit) {
     list(
       sort(names(fit$fields)), fit$likelihood[c("family", "link")], fit$gp$x[, ncol(fit$gp$x)],
-      attr(fit$log_likelihood, "df") - length(stats::coef(fit$gp)),
+      written_parameters(fit) - length(stats::coef(fit$gp)),
       other_formulas(fit), fit[["presence"]]$log_likelihood
     )
   }

@@ -202,7 +202,7 @@ fit_request <- function(request) {
     object <- fit_frozen(held, design, treatment, request$earlier)
   } else {
     held <- with_earlier_start(held, request[["earlier"]])
-    object <- fit_with_trend(held, design, treatment, settings)
+    object <- fit_with_trend(held, design, treatment, settings, request[["trends"]])
   }
   object[c("approximation", "may_use_ep", "start")] <- NULL
   object$gp <- without_factor(object$gp)

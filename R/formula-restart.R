@@ -4,12 +4,14 @@
 #' Check `start`, and give a request its earlier fit and whether that is `frozen`
 #'
 #' @inheritParams fit_request
-#' @param start The argument, any R object. `update()` marks it to be frozen.
+#' @param start The argument, any R object. `update()` marks it to be frozen, and `add1()` with
+#'   the `trends` to keep.
 #' @noRd
 with_earlier_fit <- function(request, start) {
   if (!is.null(start)) {
     request$earlier <- check_any_fit(start, "start")
     request$frozen <- isTRUE(attr(start, "frozen"))
+    request$trends <- attr(start, "trends")
     request$call$start <- NULL
   }
   request

@@ -35,10 +35,10 @@ add1.latentgp <- function(object, scope, test = c("none", "Chisq", "LRT"), k = 2
   likelihoods <- rep(list(object$log_likelihood), length(terms))
   likelihoods[!is_present] <- lapply(terms[!is_present], function(term) {
     change <- stats::as.formula(call("~", quote(.), call("+", quote(.), term)), caller)
-    larger <- suppressWarnings(
-      run_call(stats::update(object, change, evaluate = FALSE), caller),
-      classes = "gaussianprocesses_bound_warning"
-    )
+    call <- stats::update(object, change, evaluate = FALSE)
+    # A series that gained or lost its trend would leave the models no longer nested.
+    call$start <- as.call(list(function() structure(object, trends = trend_labels(object))))
+    larger <- suppressWarnings(run_call(call, caller), classes = "gaussianprocesses_bound_warning")
     if (stats::nobs(larger) != stats::nobs(object)) {
       refuse(
         "`", deparse1(term), "` changes the rows that are fitted. Drop its missing ones first."

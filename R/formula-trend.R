@@ -14,26 +14,38 @@ least_trend_gain <- stats::qchisq(0.99, 2) / 2
 #' @param held List from `settle_held()`.
 #' @inheritParams fit_estimable
 #' @param settings Named list: those that the user gave.
+#' @param trends `NULL` to let the data decide, or the `trend_labels()` that the fit must have.
 #' @noRd
-fit_with_trend <- function(held, design, treatment, settings) {
+fit_with_trend <- function(held, design, treatment, settings, trends = NULL) {
   fit <- function(object, ...) fit_estimable(object, design, treatment, c(held$settings, list(...)))
   # Settings may name the kernel's paths, which a trend would change.
   series <- if (length(settings) == 0L) series_field(held$object)
-  if (is.null(series)) {
+  is_given <- !is.null(trends)
+  if (is_given) series <- match(trends, names(held$object$fields))
+  if (length(series) == 0L) {
     return(fit(held$object))
   }
   best <- with_warnings_held(fit(held$object))
-  if (shows_trend(best$value, series)) {
+  if (is_given || shows_trend(best$value, series)) {
     other <- tryCatch(
       with_warnings_held(fit(with_trend(held$object, best$value$gp, series), n_starts = 1L)),
       gaussianprocesses_numerical_error = function(error) best
     )
-    if (other$value$log_likelihood > best$value$log_likelihood + least_trend_gain) {
+    gain <- other$value$log_likelihood - best$value$log_likelihood
+    if (gain > least_trend_gain || is_given && !identical(other, best)) {
       best <- replace(other, "value", list(with_named_trend(other$value, series)))
     }
   }
   for (condition in best$warnings) warning(condition)
   best$value
+}
+
+#' The labels of a fit's terms that have gained a trend, and with it two parameters each
+#'
+#' @param fit A checked fit.
+#' @noRd
+trend_labels <- function(fit) {
+  as.character(names(Filter(function(field) !is.null(field[["trend"]]), fit$fields)))
 }
 
 #' The position of a default fit's only bare `gp(t)`, if no term has another input; or `NULL`

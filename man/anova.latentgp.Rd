@@ -28,6 +28,10 @@ a field, inform them. So where two fits under \code{\link[=latentgp]{latentgp()}
 terms, the test is the F test of \code{\link[=summary.latentgp]{summary.latentgp()}} and \code{\link[=drop1.latentgp]{drop1.latentgp()}}. Other pairs get the
 likelihood-ratio test, which is conservative if it asks whether a variance is zero.
 
+A series may have a \link[=latentgp_terms]{trend} in only one of two fits. A likelihood ratio would
+then mix the trend with the other terms, and is left out. Use \code{\link[=add1.latentgp]{add1.latentgp()}} or
+\code{\link[=drop1.latentgp]{drop1.latentgp()}}, which keep the fit's scales.
+
 If \code{method = "auto"} chose EP for only some fits, the likelihoods of the others are corrected for
 their measured error.
 }

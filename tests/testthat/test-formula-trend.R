@@ -22,3 +22,16 @@ test_that("a series keeps one scale without a trend, or with a named kernel", {
   forecast <- predict(latentgp(y ~ gp(t), d), data.frame(t = 130))
   expect_equal(unname(forecast), 130 / 3, tolerance = 0.15)
 })
+
+test_that("a trend that comes or goes is no part of another term's test", {
+  d <- with_seed(11, data.frame(t = 1:100, x = runif(100), noise = rnorm(100, 0, 0.2)))
+  d$y <- d$t / 15 + 0.7 * sin(d$t / 2) + d$noise
+  fit <- latentgp(y ~ gp(t), d)
+  sloped <- latentgp(y ~ t + gp(t), d)
+  expect_identical(lapply(list(fit, sloped), trend_labels), list("gp(t)", character()))
+  expect_equal(anova(fit, sloped)[["Pr(>F)"]][2L], tidy(sloped)$p.value[2L])
+  expect_true(all(is.na(anova(fit, latentgp(y ~ gp(t) + gp(x), d))$Chisq)))
+  added <- add1(fit, ~ . + t + gp(x))
+  expect_identical(added$Df[-1L], c(1, 2))
+  expect_true(all(added$logLik > added$logLik[1L] - 0.01))
+})
