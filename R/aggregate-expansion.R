@@ -240,15 +240,16 @@ quadratic_covariance <- function(parts, halves) {
 #' The errors, intervals and draws of the totals
 #'
 #' @inheritParams total_curve
-#' @param estimate,df Numeric vectors with a value for each group.
+#' @param estimate,df,lean Numeric vectors with a value for each group.
 #' @inheritParams gp_aggregate
 #' @return As `drawn_results()`.
 #' @noRd
-expanded_results <- function(totals, estimate, df, level, n_draws) {
+expanded_results <- function(totals, estimate, df, lean, level, n_draws) {
   normal <- correlated_variates(totals$covariance, n_draws)
   nodes <- seq(-5, 5, 0.5)
   values <- estimate + t(vapply(seq_along(estimate), function(g) {
-    curve <- total_curve(totals, g, c(stats::qt((1 + c(-level, level)) / 2, df[g]), -1, 1, nodes))
+    ends <- leaning(stats::qt((1 + c(-level, level)) / 2, df[g]), lean[g])
+    curve <- total_curve(totals, g, c(ends, -1, 1, nodes))
     c(curve[1:4], stats::spline(nodes, curve[-(1:4)], xout = normal[g, ])$y)
   }, numeric(4 + n_draws)))
   list(

@@ -6,7 +6,7 @@ tail_sample <- 20L
 #' The groups whose draws must be stretched to give a normal interval the reach of a t interval
 #'
 #' @inheritParams summarize_groups
-#' @param df Numeric vector from `group_df()`.
+#' @param df Numeric vector from `group_tails()`.
 #' @inheritParams gp_aggregate
 #' @return For each distinct `stretch`, a `summary` of the groups that it flags in `has_group`. Its
 #'   `used` rows are counted among the points of the whole.
@@ -25,23 +25,25 @@ heavy_tails <- function(summary, df, level) {
   })
 }
 
-#' The degrees of freedom of each group's total in one part
+#' The degrees of freedom and the `interval_lean()` of each group's total in one part
 #'
 #' The relative error of a variance goes as one over the root of its degrees of freedom. The rows'
 #' variances err together, so these errors are averaged by the rows' shares of the variance.
 #'
 #' @param target One of the `parts` of `fit_targets()`.
 #' @inheritParams summarize_groups
+#' @return A list of the vectors `df` and `lean`.
 #' @noRd
-group_df <- function(target, summary) {
+group_tails <- function(target, summary) {
+  tails <- list(df = rep(Inf, summary$count), lean = numeric(summary$count))
   if (is_plain_regression(target$fit)) {
-    return(rep(as.double(most_df(target$fit)), summary$count))
+    tails$df[] <- most_df(target$fit)
+    return(tails)
   }
-  df <- rep(Inf, summary$count)
   counted <- which(summary$weight != 0)
   if (latent_functions(target$model) > 1L || !has_posterior(target$model) ||
         length(counted) == 0L) {
-    return(df)
+    return(tails)
   }
   chosen <- unlist(use.names = FALSE, lapply(split(counted, summary$group[counted]), function(own) {
     own[spread_positions(length(own), tail_sample)]
@@ -51,9 +53,13 @@ group_df <- function(target, summary) {
   group <- summary$group[chosen]
   size <- abs(summary$weight[chosen])
   share <- (size / stats::ave(size, group, FUN = max))^2 * latent$variance
-  sums <- rowsum(cbind(share, share / sqrt(latent$df)), group)
-  known <- sums[, 1L] > 0
-  replace(df, as.integer(rownames(sums))[known], (sums[known, 1L] / sums[known, 2L])^2)
+  lean <- if (is.null(latent[["lean"]])) 0 else latent$lean * sign(summary$weight[chosen])
+  sums <- rowsum(cbind(share, share / sqrt(latent$df), share * lean), group)
+  sums <- sums[sums[, 1L] > 0, , drop = FALSE]
+  known <- as.integer(rownames(sums))
+  tails$df[known] <- (sums[, 1L] / sums[, 2L])^2
+  tails$lean[known] <- sums[, 3L] / sums[, 1L]
+  tails
 }
 
 #' As `widened()`, keeping only some points

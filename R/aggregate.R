@@ -96,7 +96,9 @@ gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c
   })
   expected <- if (is.null(summary$fun)) expected_values(targets, type)
   on_link <- type == "link" || is_linear_response(object)
-  df <- Reduce(pmin, lapply(without_sides(targets$parts), group_df, summary))
+  tails <- lapply(without_sides(targets$parts), group_tails, summary)
+  df <- Reduce(pmin, lapply(tails, `[[`, "df"))
+  lean <- Reduce(`+`, lapply(tails, `[[`, "lean")) / length(tails)
   estimate <- if (!is.null(expected)) c(summarize_groups(summary, expected))
   found <- with_seed(seed, {
     totals <- if (is_expandable(summary, targets, expected)) {
@@ -108,7 +110,7 @@ gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c
         type = type, tails = heavy_tails(summary, df, level)
       ))
     } else {
-      expanded_results(totals, estimate, df, level, n_draws)
+      expanded_results(totals, estimate, df, lean, level, n_draws)
     }
   })
   new_aggregate(groups, main_part(object)$response$levels, found$draws, list(

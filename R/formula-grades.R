@@ -18,8 +18,9 @@ grade_parts <- function(target, request) {
   if (!request$uncertain) {
     return(list(fit = probability))
   }
-  variance <- grade_logit_variances(model$likelihood, target_posterior(target, request, TRUE, TRUE))
-  parts <- normal_parts(list(mean = finite_logit(probability), variance = variance), request)
+  logits <- grade_logits(model$likelihood, target_posterior(target, request, TRUE, TRUE))
+  dimnames(logits$mean) <- dimnames(probability)
+  parts <- normal_parts(logits, request)
   ends <- intersect(c("lwr", "upr"), names(parts))
   parts[ends] <- lapply(parts[ends], stats::plogis)
   if (request$se) parts$se.fit <- probability * (1 - probability) * parts$se.fit
@@ -32,14 +33,14 @@ finite_logit <- function(probability) {
   stats::qlogis(pmin(pmax(probability, .Machine$double.xmin), 1 - .Machine$double.neg.eps))
 }
 
-#' The variance of the logit of each grade's probability
+#' The `mean` and `variance` of the logit of each grade's probability
 #'
 #' This is the delta method to second order, since a middle grade has no slope at its peak.
 #'
 #' @param likelihood An ordinal likelihood.
 #' @param latent List from `target_posterior()`.
 #' @noRd
-grade_logit_variances <- function(likelihood, latent) {
+grade_logits <- function(likelihood, latent) {
   logits <- function(move, likelihood) {
     finite_logit(grade_probabilities(likelihood, latent$mean + move, 0 * latent$mean))
   }
@@ -47,10 +48,10 @@ grade_logit_variances <- function(likelihood, latent) {
   up <- logits(sqrt(latent$variance), likelihood) - centre
   down <- logits(-sqrt(latent$variance), likelihood) - centre
   variance <- (up - down)^2 / 4 + (up + down)^2 / 2
-  if (is.null(latent[["nearby"]])) {
-    return(variance)
+  if (!is.null(latent[["nearby"]])) {
+    # The thresholds move from one nearby point to the next, as well as the latent values.
+    at_point <- function(point) logits(point$mean - latent$nearby[[1L]]$mean, point$likelihood)
+    variance <- variance + rowSums(mean_shifts(replace(latent, "mean", list(centre)), at_point)^2)
   }
-  # The thresholds move from one nearby point to the next, as well as the latent values.
-  at_point <- function(point) logits(point$mean - latent$nearby[[1L]]$mean, point$likelihood)
-  variance + rowSums(mean_shifts(replace(latent, "mean", list(centre)), at_point)^2)
+  list(mean = centre + (up + down) / 2, variance = variance)
 }

@@ -98,11 +98,14 @@ normal_parts <- function(latent, request) {
   df <- pmin(c(request[["df"]], Inf)[1L], if (is.null(latent[["df"]])) Inf else c(latent$df))
   if (request$interval != "none") {
     reach <- stats::qt((1 - request$level) / 2, df, lower.tail = FALSE) * c(sd)
-    parts[c("lwr", "upr")] <- list(latent$mean - reach, latent$mean + reach)
+    parts[c("lwr", "upr")] <- lapply(list(-reach, reach), function(end) {
+      latent$mean + leaning(end, latent[["lean"]])
+    })
   }
   if (!is.null(request[["exceed"]])) {
     margin <- latent$mean - request$exceed
-    parts$exceedance <- ifelse(sd > 0, stats::pt(margin / sd, df), as.double(margin > 0))
+    side_sd <- sd * abs(leaning(ifelse(margin > 0, -1, 1), latent[["lean"]]))
+    parts$exceedance <- ifelse(sd > 0, stats::pt(margin / side_sd, df), as.double(margin > 0))
   }
   if (request$se) parts$se.fit <- sd
   parts

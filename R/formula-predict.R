@@ -13,6 +13,10 @@
 #' `glm()`; intervals are the better guide when it is large. For three or more classes under
 #' `method = "corrected"`, it is the posterior standard deviation of the probability.
 #'
+#' In a group or region with only zeros, or only one class, the data bound the link on one side.
+#' Intervals then lean to the other, where those of emmeans and of draws stay symmetric. Beyond such
+#' data, an expected count can lie far above its interval: it comes from rare, huge values.
+#'
 #' @param object A fit from [latentgp()].
 #' @param newdata Data frame with the variables of the formula, those of offsets included; or `NULL`
 #'   for the fitted rows. A row with a missing value gives `NA`, as does one that the data cannot

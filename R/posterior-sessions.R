@@ -16,7 +16,7 @@ point_fits <- function(model, far) {
   problem$tolerance <- point_tolerance(has_posterior(model))
   points <- parameters_at_points(model, problem)
   # Variances are compared with the model's own, so they have to come from the same kind of sites.
-  variational <- any(far) && isTRUE(model[["laplace"]]$variational_sites > 0L)
+  variational <- any(far) && has_variational_sites(model)
   now <- problem$functions == 1L & (is_latent(model) | !far)
   if (any(now)) {
     points[now] <- with_session(problem, function(session) {

@@ -136,7 +136,8 @@ point_tolerance <- function(posterior) {
 #' @param latent List from `session_posterior()`.
 #' @inheritParams at_points
 #' @return `latent`, with the results of `at_points()` as its `nearby`, the `points`, for a
-#'   posterior the most `df` that it can have, and with variances the result of `at_rival()`.
+#'   posterior the most `df` that it can have and whether it is `skewed`, and with variances the
+#'   result of `at_rival()`.
 #' @noRd
 with_nearby <- function(latent, model, read, tails = TRUE) {
   points <- model$posterior[["points"]]
@@ -144,6 +145,7 @@ with_nearby <- function(latent, model, read, tails = TRUE) {
   if (length(points$axis) > 0L) {
     nearby <- at_points(model, read, joint = !is.null(latent[["joint"]]), tails)
     latent[c("nearby", "points")] <- list(nearby, points)
+    if (tails && has_posterior(model) && has_variational_sites(model)) latent$skewed <- TRUE
   }
   # A rough function has no slopes.
   if (!is.null(latent[["variance"]]) && is.null(latent[["slopes"]])) {
@@ -189,7 +191,7 @@ mean_shifts <- function(latent, mean = function(point) point$mean) {
 #'
 #' @inheritParams mean_shifts
 #' @param noise Numeric vector: the variance of new Gaussian responses about the latent values.
-#' @return `latent`, with a larger `variance`, and the degrees of freedom `df`.
+#' @return `latent`, with a larger `variance`, the degrees of freedom `df`, and any `lean`.
 #' @noRd
 with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
   own <- latent$variance
@@ -199,6 +201,7 @@ with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
     rough <- c(rival$variance) + noise * rival$noise
     added <- added_by_rival(rival$share, c(own) + noise, rough, c(mean(rival) - mean(rival$own)))
   }
+  at_mode <- own + added
   if (!is.null(latent[["nearby"]])) added <- added + rowSums(mean_shifts(latent, mean)^2)
   if (isFALSE(latent[["points"]]$linear)) {
     variances <- matrix(nrow = length(added), vapply(latent$nearby, function(point) {
@@ -208,7 +211,8 @@ with_spread <- function(latent, mean = function(point) point$mean, noise = 0) {
     latent$df <- pmin(spread_df(ratios, latent$points), latent$df)
   }
   latent$variance <- own + noise + added
-  latent[c("nearby", "points", "rival")] <- NULL
+  if (isTRUE(latent[["skewed"]])) latent$lean <- interval_lean(latent, mean, own, at_mode)
+  latent[c("nearby", "points", "rival", "skewed")] <- NULL
   latent
 }
 

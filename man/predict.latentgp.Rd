@@ -88,6 +88,10 @@ random terms. So a probability is nearer to one half, and an expected count high
 inverse link of the \code{"link"} prediction. Its standard error comes from the delta method, as in
 \code{glm()}; intervals are the better guide when it is large. For three or more classes under
 \code{method = "corrected"}, it is the posterior standard deviation of the probability.
+
+In a group or region with only zeros, or only one class, the data bound the link on one side.
+Intervals then lean to the other, where those of emmeans and of draws stay symmetric. Beyond such
+data, an expected count can lie far above its interval: it comes from rare, huge values.
 }
 \section{Slopes}{
 

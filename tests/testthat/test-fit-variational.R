@@ -101,3 +101,31 @@ test_that("a posterior that is nearly normal keeps its sites", {
   expect_identical(fit("variational_ep")$mode, fit("ep")$mode)
   expect_identical(fit("corrected")$curvature, fit("laplace")$curvature)
 })
+
+test_that("vague hyperparameters do not carry a limit to values that the data rule out", {
+  d <- data.frame(h = gl(12, 30), y = rep(c(0, 0, 0, 0, 0, 0, 1, 1, 1), each = 40))
+  d$y[c(200, 215, 230, 250)] <- c(1, 1, 1, 0)
+  fit <- latentgp(y ~ (1 | h), d, binomial)
+  found <- predict(fit, d[c(1, 360), ], type = "response", interval = "confidence")
+  # Thirty failures reject a probability above 0.12 without any prior, which can only lower that.
+  most <- stats::binom.test(0, 30)$conf.int[2L]
+  expect_true(found[1L, "upr"] < most && found[1L, "upr"] > most / 10)
+  expect_true(1 - found[2L, "lwr"] < most && 1 - found[2L, "lwr"] > most / 10)
+  limit <- predict(fit, d[1, ], type = "response", exceed = found[1L, "upr"])
+  expect_equal(limit[[1L, "exceedance"]], 0.025)
+  total <- gp_aggregate(fit, d[1, ], seed = 1)
+  expect_equal(total$conf.high, found[[1L, "upr"]], tolerance = 0.1)
+})
+
+test_that("a grade that is all but certain has an interval near one", {
+  set.seed(1)
+  d <- data.frame(x = runif(150))
+  d$y <- cut(30 * pmax(d$x - 0.5, -0.3) + rlogis(150), c(-Inf, 0, 4, Inf), ordered_result = TRUE)
+  fit <- latentgp(y ~ gp(x), d, "ordinal")
+  new <- data.frame(x = 0.1)
+  found <- predict(fit, new, type = "response", interval = "confidence")
+  # The first threshold is zero, so the lowest grade's probability follows the link.
+  link <- predict(fit, new, interval = "confidence")
+  expect_equal(qlogis(found$lwr[[1L, 1L]]), -link[[1L, "upr"]], tolerance = 0.25)
+  expect_identical(colnames(found$lwr), levels(d$y))
+})
