@@ -1,7 +1,7 @@
 #' Leave-one-out predictions
 #'
-#' Predicts each training response from all the others, at the model's hyperparameters. Nothing is
-#' refitted: the whole table costs about as much as one more fit.
+#' Predicts each training response from all the others, at the model's hyperparameters. The whole
+#' table usually costs about as much as one more fit.
 #'
 #' For an exact model, each row equals what [predict_gp()] gives after [fit_gp()] without that
 #' observation. So estimated coefficients are estimated again, and add to the variance only if they
@@ -10,7 +10,9 @@
 #' For a latent model, the latent value follows its cavity distribution: the approximate posterior
 #' with that observation's own term divided out. This is exact for [gaussian_likelihood()] and
 #' otherwise close to a refit, least so for an observation that sways the fit strongly. Each
-#' response is predicted with its training exposure or trials, and as if its weight were 1.
+#' response is predicted with its training exposure or trials, and as if its weight were 1. Where
+#' zeros skew a posterior under the log link, the rows that sway it most are refitted after all, a
+#' tenth of them at a time.
 #'
 #' An observation that alone determines a coefficient, such as the only member of a group, cannot be
 #' predicted from the others. Its row holds `NA`, with a `gaussianprocesses_loo_warning`.
@@ -117,10 +119,9 @@ loo_moments <- function(model) {
   rows <- found$rows
   if (!all(is.finite(found$integrated[rows]))) refuse_lost_variance()
   centre <- if (is_latent(model)) model$mode else model$y
-  list(
-    rows = rows, mean = (centre - found$integrated * model$alpha)[rows],
-    variance = found$predictive[rows]
-  )
+  moments <- list(mean = centre - found$integrated * model$alpha, variance = found$predictive)
+  if (has_variational_sites(model)) moments <- with_refitted_rows(model, moments, rows)
+  list(rows = rows, mean = moments$mean[rows], variance = moments$variance[rows])
 }
 
 #' The variance of each latent value, or of an exact model's response, given the other rows

@@ -208,7 +208,7 @@ warn_about_search <- function(record, space, settings) {
     warn_gp("approximation", paste0(
       "The approximation overstates the log marginal likelihood by about ",
       format_number(record$excess, 2L), " at this optimum, which is probably spurious. Steady the ",
-      "`kernel` or the `likelihood` with `fixed` or `priors`; for classes and counts, use ",
+      "`kernel` or the `likelihood` with `fixed` or `priors`; if it is log-concave, use ",
       "`method = \"ep\"`."
     ), excess = record$excess)
   }

@@ -34,8 +34,8 @@ Under \code{\link[=categorical_likelihood]{categorical_likelihood()}} the column
 fitted ten times, each without a tenth of the rows, which is slower and a little pessimistic.
 }
 \description{
-Predicts each training response from all the others, at the model's hyperparameters. Nothing is
-refitted: the whole table costs about as much as one more fit.
+Predicts each training response from all the others, at the model's hyperparameters. The whole
+table usually costs about as much as one more fit.
 }
 \details{
 For an exact model, each row equals what \code{\link[=predict_gp]{predict_gp()}} gives after \code{\link[=fit_gp]{fit_gp()}} without that
@@ -45,7 +45,9 @@ would in a prediction. Any jitter of the fit counts in the variance.
 For a latent model, the latent value follows its cavity distribution: the approximate posterior
 with that observation's own term divided out. This is exact for \code{\link[=gaussian_likelihood]{gaussian_likelihood()}} and
 otherwise close to a refit, least so for an observation that sways the fit strongly. Each
-response is predicted with its training exposure or trials, and as if its weight were 1.
+response is predicted with its training exposure or trials, and as if its weight were 1. Where
+zeros skew a posterior under the log link, the rows that sway it most are refitted after all, a
+tenth of them at a time.
 
 An observation that alone determines a coefficient, such as the only member of a group, cannot be
 predicted from the others. Its row holds \code{NA}, with a \code{gaussianprocesses_loo_warning}.

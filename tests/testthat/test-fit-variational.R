@@ -129,3 +129,16 @@ test_that("a grade that is all but certain has an interval near one", {
   expect_equal(qlogis(found$lwr[[1L, 1L]]), -link[[1L, "upr"]], tolerance = 0.25)
   expect_identical(colnames(found$lwr), levels(d$y))
 })
+
+test_that("a zero at the edge of many is left out as a refit would leave it", {
+  x <- c(1:20, 26)
+  y <- c(300, 900, 200, 20, 1, numeric(16))
+  fit <- function(rows) {
+    fit_latent_gp(
+      x[rows], y[rows], matern32_kernel(64, 12), poisson_likelihood(),
+      method = "corrected"
+    )
+  }
+  expected <- predict(fit(1:20), 26)$response_mean
+  expect_equal(loo_gp(fit(1:21))$mean[21L], expected, tolerance = 0.3)
+})
