@@ -105,8 +105,7 @@
 #' checking that each \eqn{a_i} is the posterior mean of the slope of \eqn{\log p(y_i \mid f_i)}, as
 #' it is under the true posterior. If the misses would move a latent value by 0.1, those
 #' responses get the sites of a variational Gaussian approximation (Opper and Archambeau, 2009),
-#' which satisfy the identity. The marginal likelihood stays that of Laplace or of EP. Classes so
-#' well separated that their latent standard deviations pass 15 keep their sites.
+#' which satisfy the identity. The marginal likelihood stays that of Laplace or of EP.
 #'
 #' @section Accuracy:
 #' The table gives the Laplace approximation minus the exact log marginal likelihood for the first

@@ -109,8 +109,9 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   paths <- grep("^mean[.]", names(search$optimized_parameters), value = TRUE, invert = TRUE)
   beyond_glm <- is_latent(model) && is.null(glm_families[[model$likelihood$family]]$name)
   present <- !bound_labels(paths, "lower") %in% search$at_bound
+  capped <- bound_labels(paths, "upper") %in% search$at_bound
   varied <- (posterior | beyond_glm & startsWith(as.character(paths), "likelihood.")) &
-    present & !bound_labels(paths, "upper") %in% search$at_bound
+    present & !capped
   if (length(paths) == 0L || !any(varied) && !may_use_ep) {
     return(list(gp = model))
   }
@@ -119,8 +120,9 @@ with_uncertainty <- function(model, posterior, may_use_ep) {
   if (posterior) fitted$problem <- sufficient_problem(with_normal_responses(fitted$problem, model))
   may_use_ep <- may_use_ep && fitted$problem$method != "gaussian"
   found <- with_fitted_objective(fitted, function(objective) {
-    sizes <- objective$variances & present
-    explore_posterior(objective, fitted, model, varied, !posterior, if (may_use_ep) sizes)
+    sizes <- if (may_use_ep) objective$variances & present
+    # A search caps a variance where a larger one would mislead the Laplace approximation.
+    if (!any(sizes & capped)) explore_posterior(objective, fitted, model, varied, !posterior, sizes)
   })
   if (is.null(found)) {
     return(NULL)

@@ -94,7 +94,11 @@ is_preferable <- function(problem, budget) {
 #' @inheritParams with_backend
 #' @noRd
 with_cheaper_backend <- function(problem) {
-  problem["approximation"] <- list(classifier_approximation(problem))
+  sizes <- classifier_approximation(problem)
+  # The variances under a large classifier's fixed sizes are too rough for variational sites.
+  is_fixed <- !is.null(sizes) && !identical(sizes, problem$approximation)
+  if (is_fixed && uses_ep(problem$method)) problem$method <- "ep"
+  problem["approximation"] <- list(sizes)
   budget <- sparse_budget(problem)
   noise_free <- is.finite(budget) && problem$method == "gaussian" && min(problem$observation) == 0
   if (noise_free || is.finite(budget) && !sparse_pays(problem, budget)) {

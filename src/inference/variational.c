@@ -16,10 +16,6 @@
 
 /* Below this variance, an expected response is right to a few percent. */
 static const double NARROW = 0.5;
-/* Over a wider posterior, a logit or probit link is a step, as it is for separable classes. Every
- * site then misses, the sweeps do not settle, and the probabilities gain nothing. This is the
- * variance of the widest field on which they are known to help, in inst/benchmarks/zeros.R. */
-static const double STEP_VARIANCE = 225;
 /* The error allowed in a latent value, which is about the relative one in its mean response. */
 static const double ALLOWED_ERROR = 0.1;
 /* Stands for an expected mean that overflows. */
@@ -102,21 +98,13 @@ static void renew_variances(mixed_sites *self, const double *misses, const doubl
   }
 }
 
-static bool link_is_a_step(const responses *data, idx_t n, const double *variance) {
-  double total = 0;
-  for (idx_t i = 0; i < n; i++) total += variance[i];
-  return responses_are_successes(data) && total > STEP_VARIANCE * (double)n;
-}
-
 void use_variational_sites(inference *posterior, const responses *data, const double *mean,
                            const double *variance) {
-  /* Censoring skews a posterior too, but its long tail is real and variational sites would cut it.
-   */
+  /* Censoring skews a posterior too, but variational sites would cut a tail that matters. */
   if (!responses_have_least_value(data)) return;
   covariance *prior = posterior->prior;
   arena *memory = prior->memory;
   const idx_t n = prior->n;
-  if (link_is_a_step(data, n, variance)) return;
   const arena_mark mark = arena_save(memory);
   double *latent = arena_copy(memory, n, mean), *present = arena_copy(memory, n, variance);
   vec_add_scaled(n, 1, posterior->f, latent);

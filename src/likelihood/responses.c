@@ -211,10 +211,6 @@ bool responses_have_least_value(const responses *data) {
   return is_discrete(lik) || lik->family->support == SUPPORT_NON_NEGATIVE;
 }
 
-bool responses_are_successes(const responses *data) {
-  return data->lik.centre.family->support == SUPPORT_TRIALS;
-}
-
 bool responses_are_log_concave(const responses *data) {
   return data->lik.centre.family->second_start == NULL;
 }

@@ -38,7 +38,6 @@ void responses_expected_curvature_derivative(const responses *data, const double
 bool responses_are_log_concave(const responses *data);
 /* Whether they can take the lowest value of their range, such as a count of zero. */
 bool responses_have_least_value(const responses *data);
-bool responses_are_successes(const responses *data);
 bool responses_are_mixture(const responses *data);
 
 /* The same two for the observed curvature, taken as zero where it is negative. */

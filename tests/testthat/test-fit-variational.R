@@ -82,15 +82,6 @@ test_that("an outbreak among zeros has the expected total that was seen", {
   expect_lt(max(fitted(fit)[days$y == 0]), 0.5)
 })
 
-test_that("separable classes under a huge variance keep the sites of EP", {
-  x <- seq(0, 1, length.out = 40)
-  fit <- function(method) {
-    kernel <- matern32_kernel(1e5, 1)
-    fit_latent_gp(x, sin(9 * x) > 0, kernel, bernoulli_likelihood(), method = method)
-  }
-  expect_equal(fit("variational_ep")$mode, fit("ep")$mode)
-})
-
 test_that("a posterior that is nearly normal keeps its sites", {
   set.seed(1)
   x <- runif(60)
@@ -141,4 +132,13 @@ test_that("a zero at the edge of many is left out as a refit would leave it", {
   }
   expected <- predict(fit(1:20), 26)$response_mean
   expect_equal(loo_gp(fit(1:21))$mean[21L], expected, tolerance = 0.3)
+})
+
+test_that("groups that are wholly of one class keep to their side, and end on no cap", {
+  for (size in c(3L, 10L)) {
+    d <- data.frame(g = gl(100, size), y = rep(0:1, size * c(60, 40)))
+    fit <- expect_no_warning(latentgp(y ~ (1 | g), d, binomial))
+    found <- predict(fit, d[1L, ], type = "response", interval = "confidence")
+    expect_lt(found[[1L, "upr"]], stats::binom.test(0, size)$conf.int[2L])
+  }
 })
