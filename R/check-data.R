@@ -74,9 +74,9 @@ data_frame_inputs <- function(x, name) {
     return(NULL)
   }
   names <- flat_names(x)
-  values <- unlist(columns, use.names = FALSE)
-  attributes(values) <- list(dim = c(nrow(x), length(names)), dimnames = list(NULL, names))
-  values
+  values <- if (length(columns) == 1L) columns[[1L]] else unlist(columns, use.names = FALSE)
+  # Called as a function, this does not copy a long column.
+  `attributes<-`(values, list(dim = c(nrow(x), length(names)), dimnames = list(NULL, names)))
 }
 
 #' The names of a data frame's columns, with one for each column of a matrix in it

@@ -45,7 +45,7 @@ fitted_model <- function(problem) {
 with_layer <- function(problem, integrate) {
   design <- problem$design
   problem["layer"] <- list(if (integrate && design$method != "fixed") {
-    list(basis = design$columns, precision = design$precision)
+    list(basis = design$columns, sparse = design[["sparse"]], precision = design$precision)
   })
   problem
 }
@@ -84,7 +84,7 @@ open_session <- function(handle, problem) {
 #' @param gamma Numeric vector of coefficients to plug in, or `NULL`.
 #' @noRd
 prior_mean <- function(design, gamma) {
-  if (is.null(gamma)) design$offset else design$offset + as.vector(design$columns %*% gamma)
+  if (is.null(gamma)) design$offset else design$offset + design_product(design, as.double(gamma))
 }
 
 #' A rough latent value for each observation, from its response alone
@@ -134,7 +134,11 @@ session_gradient <- function(session, kernel = TRUE) {
   list(
     kernel = gradient$kernel,
     observation = gradient$observation - max(0, session$problem[["omitted"]]$rows) / 2,
-    gamma = as.vector(crossprod(plugged_columns(session$problem), gradient$mean))
+    gamma = if (ncol(plugged_columns(session$problem)) > 0L) {
+      design_crossprod(session$problem$design, gradient$mean)
+    } else {
+      numeric()
+    }
   )
 }
 

@@ -50,7 +50,8 @@ describe_model <- function(formula, data, extras, na_action, contrasts, likeliho
   for (name in names(xlevels)[lengths(xlevels) < 2L]) {
     refuse("`", name, "` has only one level in the rows to be fitted. Drop it from `formula`.")
   }
-  used <- which(prior_weights(response) > 0)
+  weights <- prior_weights(response)
+  used <- if (min(weights) > 0) seq_along(weights) else which(weights > 0)
   if (length(used) == 0L) refuse("No row has any trials, so there is nothing to fit.")
   list(
     formula = parts$formula, terms = linear, fields = fields, parameters = field_parameters(fields),

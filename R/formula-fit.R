@@ -185,6 +185,8 @@ row_arguments <- c("weights", "subset", "offset")
 #' @param request List of its evaluated arguments, with the unevaluated ones as `extras`.
 #' @noRd
 fit_request <- function(request) {
+  on.exit(stop_sharing_design())
+  start_sharing_design()
   if (!is.null(request$formulas$zi)) request$likelihood <- with_extra_zeros(request$likelihood)
   settings <- request$settings
   object <- describe_request(request)

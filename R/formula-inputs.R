@@ -21,9 +21,7 @@ frame_inputs <- function(object, frame, design = linear_design(object, frame)) {
   })
   offset <- total_offset(frame, object$measures[[1L]])
   if (any(object$aliased)) design <- design[, !object$aliased, drop = FALSE]
-  x <- do.call(cbind, c(fields, list(design, rep_len(offset, nrow(frame)))))
-  dimnames(x) <- NULL
-  x
+  bind_columns(c(fields, list(design, rep_len(offset, nrow(frame)))))
 }
 
 #' The sum of the offsets, in the unit of the response if both have one
@@ -67,7 +65,7 @@ linear_design <- function(object, frame) {
     stats::model.matrix(linear, frame, object$contrasts),
     c("The linear terms of ", the_formula, " cannot be built")
   )
-  if (!is.finite(sum(design))) as_inputs(design, "data")
+  if (length(design) > 0L && !holds_numbers(design)) as_inputs(design, "data")
   design
 }
 

@@ -25,7 +25,7 @@ fit_described <- function(object, design, treatment, settings) {
     arguments$mean$coefficients <- estimate_coefficients("reml")
     object$gp <- suppressWarnings(run_optimiser(optimiser, arguments))
   }
-  noise <- object$gp$noise_variance[1L] * prior_weights(object$response)[object$used[1L]]
+  noise <- object$gp$noise_variance[1L] * c(object$response$weights[object$used[1L]], 1)[[1L]]
   object$likelihood <- gaussian_likelihood(max(noise, .Machine$double.xmin))
   object
 }

@@ -177,7 +177,8 @@ own_columns <- function(part) {
 #' @param frame A model frame without missing values.
 #' @noRd
 field_inputs <- function(field, frame) {
-  do.call(cbind, lapply(field_parts(field), function(part) part_kind(part)$inputs(part, frame)))
+  parts <- lapply(field_parts(field), function(part) part_kind(part)$inputs(part, frame))
+  if (length(parts) == 1L && is.matrix(parts[[1L]])) parts[[1L]] else do.call(cbind, parts)
 }
 
 #' The sum of the fields' kernels, or `NULL` if there are none

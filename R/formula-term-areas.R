@@ -239,7 +239,7 @@ holds_positions <- function(part, frame, names) {
 #' @inheritParams settle_held
 #' @noRd
 without_confounded_areas <- function(object, settings) {
-  weights <- prior_weights(object$response)[object$used]
+  weights <- object$response$weights[object$used]
   is_free <- length(named_paths(settings)) == 0L && !isFALSE(settings[["optimize_noise"]])
   if (object$method != "exact" || !is_free || any(weights != weights[1L])) {
     return(object)

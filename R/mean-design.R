@@ -10,11 +10,15 @@
 #' @inheritParams directed_basis
 #' @return A list: the treatment's `method`, `values` and `covariance`; `basis` (H); `offset`, the
 #'   known part of the mean at `x`; and unless the coefficients are fixed, `transform`, `columns`
-#'   (U) and the prior `precision` of `gamma`.
+#'   (U), perhaps their `sparse` form, and the prior `precision` of `gamma`.
 #' @noRd
 mean_design <- function(mean, x, transform = NULL, derivative = NULL) {
   mean <- unclass(mean) # so that `$` looks for no method
-  basis <- if (is.null(derivative)) mean_basis(mean, x) else directed_basis(mean, x, derivative)
+  known <- shared_design(mean, x, transform)
+  basis <- known$basis
+  if (is.null(basis)) {
+    basis <- if (is.null(derivative)) mean_basis(mean, x) else directed_basis(mean, x, derivative)
+  }
   p <- ncol(basis)
   design <- mean_treatment(mean, p)
   design$basis <- basis
@@ -24,11 +28,9 @@ mean_design <- function(mean, x, transform = NULL, derivative = NULL) {
   }
   check_basis_memory(nrow(basis), p)
   prior_root <- if (design$method == "gaussian") t(backsolve(chol(design$covariance), diag(p)))
-  design$transform <- if (is.null(transform)) basis_transform(basis, prior_root) else transform
-  if (length(design$transform$center) != p) {
-    refuse("`mean` has ", p, " column(s) here, but was fitted with ", length(transform$center), ".")
-  }
-  design$columns <- transform_basis(basis, design$transform)
+  if (is.null(known)) known <- orthogonal_basis(basis, transform, prior_root)
+  if (is.null(transform)) share_design(mean, x, known)
+  design[names(known)] <- known
   design$precision <- if (is.null(prior_root)) {
     matrix(0, p, p)
   } else {
@@ -37,29 +39,67 @@ mean_design <- function(mean, x, transform = NULL, derivative = NULL) {
   design
 }
 
+#' A list of a `basis`, its `transform`, and U as `columns` and perhaps `sparse`
+#'
+#' @inheritParams basis_transform
+#' @inheritParams mean_design
+#' @noRd
+orthogonal_basis <- function(basis, transform, prior_root) {
+  p <- ncol(basis)
+  centres <- if (is.null(transform)) basis_centres(basis) else transform
+  if (length(centres$center) != p) {
+    refuse("`mean` has ", p, " column(s) here, but was fitted with ", length(centres$center), ".")
+  }
+  rows <- sparse_rows(basis, centres$shift)
+  if (is.null(transform)) transform <- basis_transform(basis, prior_root, centres, rows)
+  out <- list(basis = basis, transform = transform)
+  out$sparse <- sparse_design(rows, transform)
+  out$columns <- if (is.null(out$sparse)) {
+    transform_basis(basis, transform)
+  } else {
+    design_product(out, diag(p))
+  }
+  out
+}
+
+#' The `column_summaries()` of a basis, each column's `center`, and the `shift` that removes those
+#'
+#' Centres are multiples of a constant column, so without one they are zero.
+#'
+#' @inheritParams basis_transform
+#' @noRd
+basis_centres <- function(basis) {
+  out <- column_summaries(basis)
+  varies <- out$least < out$most
+  constant <- which(!varies & out$most != 0)[1L]
+  out$center <- out$mean * (varies & !is.na(constant))
+  out$shift <- diag(ncol(basis))
+  if (!is.na(constant)) {
+    out$shift[constant, ] <- out$shift[constant, ] - out$center / out$most[constant]
+  }
+  out
+}
+
 #' Choose the centres and the triangular `root` that orthogonalize a basis
 #'
 #' @param basis Numeric matrix.
 #' @param prior_root Numeric matrix whose cross-product is the prior precision, or `NULL`. Stacked
 #'   under the basis, it makes up for any lack of rank.
+#' @param centres,rows Lists from `basis_centres()` and `sparse_rows()`.
 #' @noRd
-basis_transform <- function(basis, prior_root) {
+basis_transform <- function(basis, prior_root, centres = basis_centres(basis),
+                            rows = sparse_rows(basis, centres$shift)) {
   n <- nrow(basis)
   p <- ncol(basis)
-  # Column by column, because a basis may fill much of the memory.
-  ends <- vapply(seq_len(p), function(j) range(basis[, j]), numeric(2L))
-  varies <- ends[1L, ] < ends[2L, ]
-  constant <- which(!varies & basis[1L, ] != 0)[1L]
-  center <- if (is.na(constant)) numeric(p) else .colMeans(basis, n, p) * varies
-  shift <- diag(p)
-  if (!is.na(constant)) shift[constant, ] <- shift[constant, ] - center / basis[1L, constant]
+  shift <- centres$shift
   below <- if (is.null(prior_root)) matrix(0, max(0L, p - n), p) else prior_root %*% shift
-  centred <- basis - tcrossprod(rep.int(1, n), center)
-  if (nrow(below) > 0L) centred <- rbind(centred, below)
-  root <- quick_root(centred)
-  if (is.null(root)) root <- triangular_root(centred)
-  if (is.null(prior_root)) check_rank(basis, ends, diag(root))
-  list(center = center, shift = shift, root = root / sqrt(n))
+  root <- if (length(basis) * p >= least_shortcut_work) {
+    square <- if (is.null(rows)) crossprod(centred_basis(basis, shift)) else centred_square(rows)
+    quick_root(square + crossprod(below))
+  }
+  if (is.null(root)) root <- triangular_root(rbind(centred_basis(basis, shift), below))
+  if (is.null(prior_root)) check_rank(basis, centres, diag(root))
+  list(center = centres$center, shift = shift, root = root / sqrt(n))
 }
 
 #' The upper triangular R with a non-negative diagonal and R'R = A'A, without forming A'A
@@ -71,35 +111,13 @@ triangular_root <- function(a) {
   root * ifelse(diag(root) < 0, -1, 1)
 }
 
-#' The same from A'A, where that saves much time and loses few digits; otherwise `NULL`
+#' The same from A'A, if that loses few digits; otherwise `NULL`
 #'
-#' @inheritParams triangular_root
+#' @param square Numeric matrix: A'A.
 #' @noRd
-quick_root <- function(a) {
-  if (length(a) * ncol(a) < 1e6) {
-    return(NULL)
-  }
-  products <- unname(crossprod(a))
-  sizes <- sqrt(diag(products))
-  root <- if (all(sizes > 1e-100 & sizes < 1e100)) {
-    tryCatch(chol(products / tcrossprod(sizes)), error = function(error) NULL)
-  }
-  if (!is.null(root) && rcond(root, triangular = TRUE) > 1e-4) root * rep(sizes, each = ncol(a))
-}
-
-#' What least squares on some columns leave of a vector
-#'
-#' @inheritParams triangular_root
-#' @param y Numeric vector.
-#' @noRd
-least_squares_residuals <- function(a, y) {
-  root <- quick_root(a)
-  if (is.null(root)) {
-    return(stats::.lm.fit(a, y)$residuals)
-  }
-  # The second pass removes what the normal equations lose to rounding.
-  for (pass in 1:2) y <- y - c(a %*% (chol2inv(root) %*% crossprod(a, y)))
-  y
+quick_root <- function(square) {
+  root <- tryCatch(chol(unname(square)), error = function(error) NULL)
+  if (!is.null(root) && isTRUE(is_well_conditioned(root))) root
 }
 
 #' Refuse a basis with a column that adds nothing to those before it
@@ -108,14 +126,13 @@ least_squares_residuals <- function(a, y) {
 #' so that a large offset is not mistaken for a second intercept.
 #'
 #' @param basis Numeric matrix with column names.
-#' @param ends Numeric matrix with two rows: the least and the greatest value of each column.
+#' @param summaries List from `column_summaries()`.
 #' @param added Numeric vector: the length of each column's part outside the earlier ones.
 #' @noRd
-check_rank <- function(basis, ends, added) {
+check_rank <- function(basis, summaries, added) {
   n <- nrow(basis)
-  size <- pmax(-ends[1L, ], ends[2L, ])
-  centre <- colMeans(basis)
-  spread <- pmax(centre - ends[1L, ], ends[2L, ] - centre)
+  size <- pmax(-summaries$least, summaries$most)
+  spread <- pmax(summaries$mean - summaries$least, summaries$most - summaries$mean)
   lost <- which(added / sqrt(n) <= pmax(1e-8 * spread, 256 * .Machine$double.eps * size))
   if (length(lost) > 0L) {
     column <- colnames(basis)[lost[1L]]
@@ -133,16 +150,28 @@ check_rank <- function(basis, ends, added) {
 
 #' U = H T at any points
 #'
-#' The centres are multiples of the column that was constant in training, which it need not be here.
-#'
 #' @param basis Numeric matrix: H at those points.
 #' @param transform List from `basis_transform()`.
 #' @noRd
 transform_basis <- function(basis, transform) {
-  moves <- transform$shift - diag(ncol(basis))
-  constant <- rowSums(moves != 0) > 0
-  centred <- basis + basis[, constant, drop = FALSE] %*% moves[constant, , drop = FALSE]
-  unname(centred %*% backsolve(transform$root, diag(ncol(basis))))
+  inverse <- backsolve(transform$root, diag(ncol(basis)))
+  design_product(list(columns = centred_basis(basis, transform$shift)), inverse)
+}
+
+#' H less its centres
+#'
+#' They are multiples of the column that was constant in training, which it need not be here.
+#'
+#' @inheritParams transform_basis
+#' @param shift Numeric matrix from `basis_centres()`.
+#' @noRd
+centred_basis <- function(basis, shift) {
+  moves <- shift - diag(ncol(basis))
+  constant <- which(rowSums(moves != 0) > 0)
+  if (length(constant) == 0L) {
+    return(basis)
+  }
+  basis + pick_columns(basis, constant) %*% moves[constant, , drop = FALSE]
 }
 
 #' T, which takes `gamma` to the user's coefficients

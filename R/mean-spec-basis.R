@@ -25,7 +25,8 @@ mean_offset <- function(mean, x) {
 #' @param coefficients Numeric vector.
 #' @noRd
 known_mean <- function(mean, x, basis, coefficients) {
-  values <- c(basis %*% coefficients) + mean_offset(mean, x)
+  values <- if (any(coefficients != 0)) c(basis %*% coefficients) else numeric(nrow(basis))
+  if (!is.null(mean$offset_column)) values <- values + mean_offset(mean, x)
   if (!.Call(ffi_are_numbers, values, length(values), "any")) {
     row <- which(!is.finite(values))[1L]
     refuse("`mean` overflows at row ", row, " of `x`. Rescale `x` or the coefficients.")
@@ -163,7 +164,9 @@ design_basis <- function(mean, x) {
   if (any(c(mean$columns, mean$offset_column) > ncol(x))) {
     refuse("`mean` reads more columns than the ", ncol(x), " of `x`.")
   }
-  new_basis(x[, mean$columns], x, mean$names)
+  basis <- pick_columns(x, mean$columns)
+  dimnames(basis) <- list(NULL, mean$names)
+  basis
 }
 
 most_degree <- 100L

@@ -12,44 +12,45 @@ response_scales <- function(problem) {
   design <- problem$design
   rough <- rough_latent(problem)
   residuals <- rough - design$offset
-  rounding <- 1e-26 * mean(residuals^2)
-  if (design$method != "fixed") residuals <- least_squares_residuals(design$columns, residuals)
+  mean_square <- function(summary) summary$mean^2 + summary$sd^2
+  rounding <- 1e-26 * mean_square(column_summaries(residuals))
+  if (design$method != "fixed") residuals <- least_squares_residuals(design, residuals)
   in_units <- is.null(likelihood) || likelihood_traits(likelihood)$latent_in_response_units
-  sizes <- c(mean((residuals - mean(residuals))^2), mean(residuals^2), mean(rough^2), 1)
-  if (!all(sizes < 1e280) || any(rough != 0) && sizes[3L] < 1e-280) {
+  whole <- column_summaries(as.double(rough))
+  left <- column_summaries(residuals)
+  sizes <- c(left$sd^2, mean_square(left), mean_square(whole), 1)
+  if (!isTRUE(all(sizes < 1e280)) || max(-whole$least, whole$most) > 0 && sizes[3L] < 1e-280) {
     refuse("`y` is too large or too small for its variance to be computed. Rescale it.")
   }
   if (!in_units) sizes <- pmax(sizes, 0.1)
   # Responses that the mean fits exactly have no spread, so the next size stands in for it.
   spread <- sizes[sizes > rounding][1L]
+  if (length(residuals) > nrow(problem$x)) residuals <- utils::tail(residuals, nrow(problem$x))
   list(
-    residuals = utils::tail(residuals, nrow(problem$x)), level = max(sizes[2L], spread),
-    spread = spread, in_response_units = in_units, centre = mean(rough)
+    residuals = residuals, level = max(sizes[2L], spread), spread = spread,
+    in_response_units = in_units, centre = whole$mean
   )
 }
 
 #' The extent and the resolution of the inputs that one part of a kernel reads
 #'
-#' @param x Numeric matrix of those columns.
+#' @param x Numeric matrix.
+#' @param columns Integer vector: those inputs.
 #' @param per_column Flag: whether each column has a length scale of its own.
 #' @return A list: each column's `sd`; the `radius` of the inputs; and the `spacing` of close
 #'   neighbours over that radius.
 #' @noRd
-input_scales <- function(x, per_column) {
-  # A column is measured in its own width, whose square might overflow.
-  sd <- vapply(seq_len(ncol(x)), function(j) {
-    column <- x[, j]
-    width <- max(column) - min(column)
-    if (width > 0) width * sqrt(stats::var(column / width) * (1 - 1 / nrow(x))) else 0
-  }, 0)
-  if (!any(sd > 0, na.rm = TRUE)) {
-    return(list(sd = rep(1, ncol(x)), radius = 1, spacing = 1))
+input_scales <- function(x, columns, per_column) {
+  sd <- column_summaries(x, columns)$sd
+  if (!any(sd > 0)) {
+    return(list(sd = rep(1, length(sd)), radius = 1, spacing = 1))
   }
   radius <- max(sd) * sqrt(sum((sd / max(sd))^2))
   sd[sd == 0] <- max(sd)
-  unit <- if (per_column) rep(sd * sqrt(ncol(x)), each = nrow(x)) else radius
-  probes <- spread_positions(nrow(x), clamp(4e5 %/% length(x), 5L, 24L))
-  list(sd = sd, radius = radius, spacing = min(median_spacing(x / unit, probes, least = 1e-12), 1))
+  units <- replace(numeric(ncol(x)), columns, if (per_column) sd * sqrt(length(sd)) else radius)
+  probes <- spread_positions(nrow(x), clamp(4e5 %/% (as.double(nrow(x)) * length(sd)), 5L, 24L))
+  spacing <- median_spacing(x, probes, least = 1e-12, units = units)
+  list(sd = sd, radius = radius, spacing = min(spacing, 1))
 }
 
 #' The median distance from some rows to their nearest neighbours
@@ -58,9 +59,10 @@ input_scales <- function(x, per_column) {
 #' @param probes Numeric vector of row numbers.
 #' @param group `NULL`, or a numeric vector: only rows of one group are neighbours.
 #' @param least Number: rows nearer than this are passed over.
+#' @param units Numeric vector: the unit of each column, or 0 for one that does not count.
 #' @noRd
-median_spacing <- function(points, probes, group = NULL, least = 0) {
-  squares <- .Call(ffi_nearest_squares, points, group, as.double(probes), least^2)
+median_spacing <- function(points, probes, group = NULL, least = 0, units = rep(1, ncol(points))) {
+  squares <- .Call(ffi_nearest_squares, points, units, group, as.double(probes), least^2)
   sqrt(sort.int(squares)[ceiling(length(probes) / 2)])
 }
 
@@ -227,7 +229,7 @@ parameter_ranges <- function(table, problem, response) {
     # Passed as a lazy argument, since only some units need it.
     measure <- function() {
       if (is.null(measured[[key]])) {
-        measured[[key]] <<- input_scales(problem$x[, read, drop = FALSE], per_column)
+        measured[[key]] <<- input_scales(problem$x, read, per_column)
       }
       inputs <- measured[[key]]
       inputs$size <- inputs$radius

@@ -9,24 +9,38 @@
 #' @noRd
 subset_problem <- function(problem, rows) {
   n <- nrow(problem$x)
-  columns <- problem$design$columns
   # The design has a block of n rows for each latent function.
-  latent_rows <- function(rows) c(outer(rows, seq(0L, length(problem$design$offset) - n, n), "+"))
-  if (!is.null(columns) && qr(columns[latent_rows(rows), , drop = FALSE])$rank < ncol(columns)) {
-    independent <- utils::head(qr(t(columns), LAPACK = TRUE)$pivot, ncol(columns))
-    rows <- union(rows, (independent - 1L) %% n + 1L)
+  blocks <- seq(0L, length(problem$design$offset) - n, n)
+  design_at <- function(rows) design_rows(problem$design, c(outer(rows, blocks, "+")))
+  design <- design_at(rows)
+  lacking <- if (!is.null(design$columns)) lacking_rows(problem$design, design)
+  if (length(lacking) > 0L) {
+    rows <- union(rows, (lacking - 1L) %% n + 1L)
+    design <- design_at(rows)
   }
-  latent <- latent_rows(rows)
+  problem$design <- design
   problem$x <- problem$x[rows, , drop = FALSE]
   problem$data <- data_rows(problem$data, rows)
   problem$data$derivative <- problem$data[["derivative"]][rows]
-  problem$start <- problem[["start"]][latent]
+  problem$start <- problem[["start"]][c(outer(rows, blocks, "+"))]
   if (problem$method == "gaussian") problem$observation <- problem$observation[rows]
   if (length(problem[["noise_variance"]]) > 1L) {
     problem$noise_variance <- problem$noise_variance[rows]
   }
-  problem$design$offset <- problem$design$offset[latent]
-  problem$design$basis <- problem$design$basis[latent, , drop = FALSE]
-  problem$design$columns <- columns[latent, , drop = FALSE]
   with_layer(problem, !is.null(problem$layer))
+}
+
+#' A row of a design for each combination of coefficients of which a part of it says nothing
+#'
+#' @param whole,part Lists from `mean_design()` and `design_rows()`.
+#' @noRd
+lacking_rows <- function(whole, part) {
+  square <- design_square(part)
+  values <- eigen(square, symmetric = TRUE, only.values = TRUE)$values
+  # On all rows they are equal, and a cross-product has half the digits.
+  unseen <- values <= sqrt(.Machine$double.eps) * values[1L]
+  if (any(unseen)) {
+    directions <- eigen(square, symmetric = TRUE)$vectors[, unseen, drop = FALSE]
+    utils::head(qr(t(design_product(whole, directions)), LAPACK = TRUE)$pivot, sum(unseen))
+  }
 }

@@ -177,7 +177,7 @@ rough_coefficients <- function(problem) {
     return(problem[["glm"]]$gamma)
   }
   latent <- rough_latent(problem)
-  as.vector(crossprod(design$columns, latent - design$offset)) / length(latent)
+  design_crossprod(design, latent - design$offset) / length(latent)
 }
 
 #' Give a large dense latent problem a preconditioner

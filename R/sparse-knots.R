@@ -33,23 +33,25 @@ with_knots <- function(term, x, group, weights, rows, tolerance) {
   }
   n <- nrow(x)
   weights <- weights[rows]
+  position <- axis$values[rows, axis$column]
   seen <- list(
-    share = (axis$position[rows] - axis$origin) / axis$extent,
+    share = (position - axis$origin) / axis$extent,
     group = if (length(term$groups) > 0L) group$index[rows] else 1L,
     weights = if (length(term$by) > 0L) weights * x[rows, term$by]^2 else weights
   )
   if (axis$radius > 0) seen$share <- seen$share %% 1
   term[c("axis", "origin", "radius")] <- list(term$inputs, axis$origin, axis$radius)
   found <- choose_intervals(term, axis$extent, seen, n, length(group$first), tolerance)
-  if (is.null(found) || prefers_inputs(axis$position, rows, group$index, found)) {
+  if (is.null(found) || prefers_inputs(position, rows, n, group$index, found)) {
     return(NULL)
   }
   term[c("step", "occupied")] <- list(axis$extent / found$intervals, found$occupied)
   term$load <- n * sum(seen$weights) / sum(weights) / found$occupied
-  knot_effects(term, x, axis$position, group, found$intervals)
+  knot_effects(term, x, axis, group, found$intervals)
 }
 
-#' Each row's `position` along a term's line or circle, with its `origin`, `extent` and `radius`
+#' A term's line or circle: its `origin`, `extent` and `radius`, and the `column` of the matrix
+#' `values` that holds each row's position
 #'
 #' @inheritParams distinct_effects
 #' @return That list, or `NULL` if the term is no smooth function of one input.
@@ -60,16 +62,17 @@ knot_axis <- function(term, x) {
   if (!smooth || length(inputs) > 2L || any(inputs %in% term$groups)) {
     return(NULL)
   }
-  first <- x[, inputs[1L]]
   if (length(inputs) == 1L) {
+    ends <- column_summaries(x, inputs)
     # The margin keeps the last row out of an interval of its own.
-    axis <- list(position = first, origin = min(first), radius = 0)
-    axis$extent <- (max(first) - axis$origin) * (1 + 1e-9)
+    axis <- list(values = x, column = inputs, origin = ends$least, radius = 0)
+    axis$extent <- (ends$most - axis$origin) * (1 + 1e-9)
     return(if (is.finite(log(axis$extent))) axis)
   }
   radius <- common_radius(x, inputs)
   if (!is.null(radius) && length(term$factors[[1L]]$kernel$parameters$length_scale) == 1L) {
-    list(position = atan2(x[, inputs[2L]], first), origin = 0, extent = 2 * pi, radius = radius)
+    angles <- cbind(atan2(x[, inputs[2L]], x[, inputs[1L]]))
+    list(values = angles, column = 1L, origin = 0, extent = 2 * pi, radius = radius)
   }
 }
 
@@ -176,25 +179,27 @@ cell_totals <- function(weights, cell) {
 #' They are exact, and so worth twice the number. But where many crowd into one interval, they
 #' differ by less than rounding lets a series remember.
 #'
-#' @param position,group Vectors with a value for each row; `group` may have one for all.
+#' @param position Numeric vector with a value for each of `rows`.
 #' @param rows Integer vector: the rows that `found` describes.
+#' @param n Whole number of all rows.
+#' @param group Integer vector with a value for each of those, or one for all.
 #' @param found List from `choose_intervals()`.
 #' @noRd
-prefers_inputs <- function(position, rows, group, found) {
+prefers_inputs <- function(position, rows, n, group, found) {
   # The first rows show at once if there are too many inputs.
   enough <- 2 * found$intervals * max(group) + most_whole_points[["line"]] + 1L
-  if (length(rows) > enough && !anyDuplicated(position[rows[seq_len(enough)]])) {
+  if (length(rows) > enough && !anyDuplicated(position[seq_len(enough)])) {
     return(FALSE)
   }
-  keys <- position[rows]
+  keys <- position
   if (length(group) > 1L) keys <- complex(real = keys, imaginary = group[rows])
   cells <- found$cell[!duplicated(keys)]
-  if (length(cells) <= most_whole_points[["line"]] && length(rows) == length(position)) {
+  if (length(cells) <= most_whole_points[["line"]] && length(rows) == n) {
     return(TRUE)
   }
   occupied <- unique(cells)
   # A sample shows all the repeated inputs, but only its share of the others.
-  hidden <- if (length(cells) > length(rows) / 2) length(position) / length(rows) else 1
+  hidden <- if (length(cells) > length(rows) / 2) n / length(rows) else 1
   knots <- length(unique(c(outer(occupied, max(group) * (-1:2), "+"))))
   length(cells) <= 2 * knots && length(cells) * hidden <= 2 * found$intervals * max(group) &&
     max(tabulate(match(cells, occupied))) <= series_memory[["matern32"]]
@@ -203,16 +208,17 @@ prefers_inputs <- function(position, rows, group, found) {
 #' Give a term the knots around its rows as effects
 #'
 #' @inheritParams distinct_effects
-#' @param position Numeric vector with a value for each row.
+#' @param axis List from `knot_axis()`.
 #' @param intervals Whole number.
 #' @noRd
-knot_effects <- function(term, x, position, group, intervals) {
+knot_effects <- function(term, x, axis, group, intervals) {
   cyclic <- length(term$axis) == 2L
-  interval <- floor((position - term$origin) / term$step)
-  if (cyclic) interval <- interval %% intervals
+  interval <- .Call(ffi_column_intervals, axis$values, axis$column, term$origin, term$step)
+  if (cyclic) interval <- (interval - 1L) %% intervals + 1L
   # Knots are coded by group and then by number, which on a line starts from -1.
   span <- intervals + 4
-  cells <- number_codes(interval + (span * (group$index - 1L) + 1), span * length(group$first))
+  if (length(group$first) > 1L) interval <- interval + span * (group$index - 1L)
+  cells <- number_codes(interval, span * length(group$first))
   around <- outer(-1:2, (cells$codes - 1) %% span, "+")
   around <- if (cyclic) around %% intervals else around + 1
   knots <- number_codes(
@@ -273,5 +279,6 @@ mean_weight <- function(problem) {
   if (problem$method == "gaussian") {
     return(mean(1 / problem$observation))
   }
+  problem$design <- list(method = "fixed", offset = problem$design$offset) # weights need no basis
   mean(site_weights(subset_problem(problem, spread_positions(nrow(problem$x), most_knot_rows))))
 }

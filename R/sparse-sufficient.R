@@ -7,13 +7,14 @@
 #' @param problem List from `with_sizes()`.
 #' @noRd
 with_sufficient_rows <- function(problem) {
-  structure <- problem$sparse
   if (problem$method != "gaussian" || !rows_reduce(problem)) {
     return(problem)
   }
   weights <- problem$observation[1L] / problem$observation
-  columns <- cbind(problem$layer$basis, problem$data$y - problem$design$offset)
-  products <- .Call(ffi_cross_products, problem$kernel, problem$x, structure, weights, columns)
+  products <- with_session(problem, function(session) {
+    residuals <- problem$data$y - problem$design$offset
+    .Call(ffi_session_cross_products, session$handle, weights, residuals)
+  })
   # They are singular wherever two terms can both be constant.
   scale <- sqrt(pmax(diag(products), .Machine$double.xmin))
   root <- suppressWarnings(chol(products / tcrossprod(scale), pivot = TRUE))
@@ -68,6 +69,6 @@ sufficient_problem <- function(problem) {
   problem$design$offset <- numeric(nrow(root))
   problem$design$basis <- problem$design$basis[rows, , drop = FALSE]
   problem$design$columns <- root[, sum(counts) + seq_len(p), drop = FALSE]
-  problem$start <- problem$sparse$sufficient <- NULL
+  problem$start <- problem$sparse$sufficient <- problem$design$sparse <- NULL
   with_layer(problem, TRUE)
 }

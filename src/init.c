@@ -9,6 +9,13 @@
   { #name, (DL_FUNC)(void (*)(void))name, arguments }
 
 static const R_CallMethodDef routines[] = {
+    ROUTINE(ffi_sparse_rows, 4),
+    ROUTINE(ffi_sparse_rows_square, 2),
+    ROUTINE(ffi_basis_product, 4),
+    ROUTINE(ffi_pick_columns, 2),
+    ROUTINE(ffi_bind_columns, 2),
+    ROUTINE(ffi_column_summaries, 2),
+    ROUTINE(ffi_column_intervals, 4),
     ROUTINE(ffi_cholesky, 2),
     ROUTINE(ffi_cholesky_add_columns, 2),
     ROUTINE(ffi_session_marginals, 1),
@@ -23,6 +30,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_coefficients, 1),
     ROUTINE(ffi_session_site_information, 1),
     ROUTINE(ffi_session_precision, 3),
+    ROUTINE(ffi_session_cross_products, 3),
     ROUTINE(ffi_session_finish, 1),
     ROUTINE(ffi_thread_count, 0),
     ROUTINE(ffi_set_processor_quota, 1),
@@ -44,7 +52,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_predictive_cdf, 3),
     ROUTINE(ffi_predictive_quantiles, 3),
     ROUTINE(ffi_session_predict, 4),
-    ROUTINE(ffi_nearest_squares, 4),
+    ROUTINE(ffi_nearest_squares, 5),
     ROUTINE(ffi_nested_cells, 3),
     ROUTINE(ffi_squares_within, 3),
     ROUTINE(ffi_are_numbers, 3),
@@ -62,7 +70,6 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_embed, 2),
     ROUTINE(ffi_pivots, 4),
     ROUTINE(ffi_cliques, 3),
-    ROUTINE(ffi_cross_products, 5),
     ROUTINE(ffi_exact_places, 5),
     ROUTINE(ffi_threshold_fill, 6),
     {NULL, NULL, 0},

@@ -138,7 +138,7 @@ inducing *inducing_create(arena *memory, const kernel *k, points x, inducing_set
   self->block =
       (low_rank_block){k, {self->locations, m, m, x.columns}, arena_keep_doubles(memory, m * m)};
   self->whole = woodbury_covariance(
-      &self->base, (woodbury_basis){.p = m, .u = self->u, .adjoint = self->adjoint});
+      &self->base, (woodbury_basis){{n, m, .u = self->u}, .adjoint = self->adjoint});
   return self;
 }
 

@@ -42,7 +42,7 @@ typedef struct {
 
 cholesky_factor woodbury_factor(const covariance *base) {
   const woodbury *self = (const woodbury *)base;
-  return (cholesky_factor){self->factor, self->basis.p, false};
+  return (cholesky_factor){self->factor, self->basis.matrix.p, false};
 }
 
 double woodbury_jitter(const covariance *base) {
@@ -59,17 +59,18 @@ static void take_inner_state(woodbury *self) {
 /* Turns K Z into E, or E into K Z. */
 static void subtract_from_basis(const woodbury *self, double *columns) {
   const idx_t n = self->base.n, size = self->inner->size;
-  for (idx_t j = 0; j < self->basis.p; j++) {
+  for (idx_t j = 0; j < self->basis.matrix.p; j++) {
     double *column = columns + j * size;
-    for (idx_t i = 0; i < size; i++) column[i] = (i < n ? self->basis.u[i + j * n] : 0) - column[i];
+    for (idx_t i = 0; i < size; i++)
+      column[i] = (i < n ? self->basis.matrix.u[i + j * n] : 0) - column[i];
   }
 }
 
 /* Predictions from a restored dense model need only Z, and so never fill K. */
 static void solve_basis(woodbury *self, bool with_e) {
   covariance *inner = self->inner;
-  inner->methods->solve(inner, self->basis.p, self->basis.u, inner->n, self->tolerance,
-                        with_e ? self->e : NULL, self->z);
+  inner->methods->solve(inner, self->basis.matrix.p, self->basis.matrix.u, inner->n,
+                        self->tolerance, with_e ? self->e : NULL, self->z);
   if (with_e) subtract_from_basis(self, self->e);
   self->has_z = true;
   self->has_e = with_e;
@@ -95,10 +96,10 @@ static const double *site_weights(const woodbury *self) {
 /* Leaning on f, U'Z + E'(W E - Z) is always positive definite, and right to second order. */
 static void fill_m(woodbury *self) {
   arena *memory = self->base.memory;
-  const idx_t n = self->base.n, size = self->inner->size, p = self->basis.p;
+  const idx_t n = self->base.n, size = self->inner->size, p = self->basis.matrix.p;
   const arena_mark mark = arena_save(memory);
   double *m = self->factor;
-  symmetric_product(p, n, self->basis.u, n, self->z, size, 0, m);
+  symmetric_product(p, n, self->basis.matrix.u, n, self->z, size, 0, m);
   if (leans_on_f(self)) {
     double *residual = arena_doubles(memory, size * p);
     const double *weights = site_weights(self);
@@ -123,7 +124,7 @@ static void update(covariance *base) {
 
 /* The diagonal of M before it is factorized, in temporary memory. */
 static const double *m_diagonal(const woodbury *self) {
-  const idx_t p = self->basis.p;
+  const idx_t p = self->basis.matrix.p;
   double *diagonal = arena_doubles(self->base.memory, p);
   mat_copy(1, p, self->factor, p + 1, diagonal, 1);
   return diagonal;
@@ -131,7 +132,7 @@ static const double *m_diagonal(const woodbury *self) {
 
 /* An error in M grows by as much as its pivots are below its diagonal. The next M will be alike. */
 static void choose_tolerance(woodbury *self, const double *diagonal) {
-  const idx_t p = self->basis.p;
+  const idx_t p = self->basis.matrix.p;
   double share = 1;
   for (idx_t j = 0; j < p; j++) share = fmin(share, pow(self->factor[j + j * p], 2) / diagonal[j]);
   self->tolerance = fmax(LOG_DET_ERROR * (double)self->base.n * share, ACCURATE_SOLVE);
@@ -143,11 +144,11 @@ static preconditioner_state precondition(covariance *base, const double *weights
   const preconditioner_state state = inner->methods->precondition(inner, weights);
   take_inner_state(self);
   if (state == NO_PRECONDITIONER || (state == PRECONDITIONER_KEPT && self->has_e)) return state;
-  const idx_t n = base->n, p = self->basis.p;
+  const idx_t n = base->n, p = self->basis.matrix.p;
   const arena_mark mark = arena_save(base->memory);
   double *weighted = arena_zeros(base->memory, inner->size * p);
   for (idx_t j = 0; j < p; j++)
-    add_weighted(base, weights, 1, self->basis.u + j * n, weighted + j * inner->size);
+    add_weighted(base, weights, 1, self->basis.matrix.u + j * n, weighted + j * inner->size);
   self->solved_version = 0;
   inner->methods->step(inner, p, weighted, self->e, self->z);
   subtract_from_basis(self, self->e);
@@ -170,7 +171,7 @@ static void factorize(covariance *base, sites at) {
   self->solved_version = 0;
   solve_basis(self, !base->exact || base->needs_f);
   fill_m(self);
-  const idx_t p = self->basis.p;
+  const idx_t p = self->basis.matrix.p;
   const arena_mark mark = arena_save(base->memory);
   const double *diagonal = m_diagonal(self);
   self->factor_jitter =
@@ -187,7 +188,7 @@ static void factorize(covariance *base, sites at) {
 static void add_coefficients(woodbury *self, idx_t k, double *b, const double *inner_f,
                              const double *inner_a, double *f, double *a) {
   const idx_t n = self->base.n, size = self->base.size, inner = self->inner->size;
-  const idx_t p = self->basis.p;
+  const idx_t p = self->basis.matrix.p;
   cholesky_solve(woodbury_factor(&self->base), k, b, p);
   if (f) {
     mat_copy(inner, k, inner_f, inner, f, size);
@@ -200,12 +201,12 @@ static void add_coefficients(woodbury *self, idx_t k, double *b, const double *i
     mat_multiply("NN", p, k, p, 1, self->basis.precision, p, b, p, 0, a + inner, size);
   else
     mat_copy(p, k, b, p, a + inner, size);
-  mat_multiply("TN", p, k, n, -1, self->basis.u, n, a, size, 1, a + inner, size);
+  mat_multiply("TN", p, k, n, -1, self->basis.matrix.u, n, a, size, 1, a + inner, size);
 }
 
 static void step(covariance *base, idx_t k, const double *g, double *f, double *a) {
   woodbury *self = (woodbury *)base;
-  const idx_t inner = self->inner->size, p = self->basis.p;
+  const idx_t inner = self->inner->size, p = self->basis.matrix.p;
   need_e(self);
   const arena_mark mark = arena_save(base->memory);
   double *inner_g = arena_doubles(base->memory, (3 * inner + p) * k);
@@ -216,7 +217,7 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
   if (leans_on_f(self))
     mat_multiply("TN", p, k, inner, 1, self->e, inner, inner_g, inner, 1, b, p);
   else /* the same, if Z is exact */
-    mat_multiply("TN", p, k, base->n, 1, self->basis.u, base->n, inner_a, inner, 1, b, p);
+    mat_multiply("TN", p, k, base->n, 1, self->basis.matrix.u, base->n, inner_a, inner, 1, b, p);
   add_coefficients(self, k, b, inner_f, inner_a, f, a);
   arena_release(base->memory, mark);
 }
@@ -236,7 +237,7 @@ static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double t
     solve_iteratively(self, k, r, ld, tolerance, f, a);
     return;
   }
-  const idx_t inner = self->inner->size, p = self->basis.p;
+  const idx_t inner = self->inner->size, p = self->basis.matrix.p;
   if (f) need_e(self);
   const arena_mark mark = arena_save(base->memory);
   double *inner_f = arena_doubles(base->memory, (2 * inner + p) * k);
@@ -249,7 +250,7 @@ static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double t
 
 /* The first n rows of Z or E times M^-1/2, in temporary memory. */
 static double *whitened(const woodbury *self, const double *columns) {
-  const idx_t n = self->base.n, p = self->basis.p;
+  const idx_t n = self->base.n, p = self->basis.matrix.p;
   double *out = arena_doubles(self->base.memory, n * p);
   mat_copy(n, p, columns, self->inner->size, out, n);
   whiten_rows(woodbury_factor(&self->base), n, out, n);
@@ -261,7 +262,7 @@ static const double *added_diagonal(const woodbury *self, const double *rows) {
   const idx_t n = self->base.n;
   const double *white = whitened(self, rows);
   double *added = arena_zeros(self->base.memory, n);
-  add_row_products(n, self->basis.p, 1, white, white, n, added);
+  add_row_products(n, self->basis.matrix.p, 1, white, white, n, added);
   return added;
 }
 
@@ -287,7 +288,7 @@ static void precision_diagonal(covariance *base, double *out) {
 /* -Z M^-1 from the determinant, and (left right' + right left') U / 2 from the terms. */
 static void basis_adjoint(const woodbury *self, const double *whitened_z,
                           const quadratic_terms *terms) {
-  const idx_t n = self->base.n, p = self->basis.p;
+  const idx_t n = self->base.n, p = self->basis.matrix.p;
   double *adjoint = self->basis.adjoint;
   for (idx_t i = 0; i < n * p; i++) adjoint[i] = -whitened_z[i];
   whiten_rows_transposed(woodbury_factor(&self->base), n, adjoint, n);
@@ -296,7 +297,8 @@ static void basis_adjoint(const woodbury *self, const double *whitened_z,
     const double *sides[] = {terms->left, terms->right};
     double *projected = arena_doubles(self->base.memory, k * p);
     for (int side = 0; side < 2; side++) {
-      mat_multiply("TN", k, p, n, 1, sides[side], terms->ld, self->basis.u, n, 0, projected, k);
+      mat_multiply("TN", k, p, n, 1, sides[side], terms->ld, self->basis.matrix.u, n, 0, projected,
+                   k);
       mat_multiply("NN", n, p, k, 0.5, sides[1 - side], terms->ld, projected, k, 1, adjoint, n);
     }
   }
@@ -308,8 +310,8 @@ static void gradient(covariance *base, const quadratic_terms *terms, double *out
   const arena_mark mark = arena_save(base->memory);
   const double *z = whitened(self, self->z);
   if (self->basis.adjoint) basis_adjoint(self, z, terms);
-  self->inner->methods->gradient(self->inner,
-                                 &(quadratic_terms){self->basis.p, base->n, z, z, terms}, out);
+  self->inner->methods->gradient(
+      self->inner, &(quadratic_terms){self->basis.matrix.p, base->n, z, z, terms}, out);
   arena_release(base->memory, mark);
 }
 
@@ -321,7 +323,7 @@ static void derivative_products(covariance *base, const double *a, double *out) 
 static void add_draws(const sampler *base, idx_t k, double *out) {
   const woodbury_sampler *self = (const woodbury_sampler *)base;
   arena *memory = self->prior->base.memory;
-  const idx_t m = self->m, p = self->prior->basis.p;
+  const idx_t m = self->m, p = self->prior->basis.matrix.p;
   const arena_mark mark = arena_save(memory);
   double *normal = arena_doubles(memory, p * k);
   host_draw_normal(p * k, normal);
@@ -332,7 +334,7 @@ static void add_draws(const sampler *base, idx_t k, double *out) {
 static void add_products(const sampler *base, idx_t k, const double *columns, double *out) {
   const woodbury_sampler *self = (const woodbury_sampler *)base;
   arena *memory = self->prior->base.memory;
-  const idx_t m = self->m, p = self->prior->basis.p;
+  const idx_t m = self->m, p = self->prior->basis.matrix.p;
   const arena_mark mark = arena_save(memory);
   double *projected = arena_doubles(memory, p * k);
   mat_multiply("TN", p, k, m, 1, self->root, m, columns, m, 0, projected, p);
@@ -344,7 +346,7 @@ static void add_products(const sampler *base, idx_t k, const double *columns, do
  * uncertainty: R M^-1 R'. `r` starts as U*. */
 static void add_uncertainty(const woodbury *prior, const double *predicted, double *r,
                             const prediction *out) {
-  const idx_t m = out->x.n, p = prior->basis.p;
+  const idx_t m = out->x.n, p = prior->basis.matrix.p;
   vec_add_scaled(m * p, -1, predicted, r);
   whiten_rows(woodbury_factor(&prior->base), m, r, m);
   if (out->variance) add_row_products(m, p, 1, r, r, m, out->variance);
@@ -362,7 +364,7 @@ static void predict(predictor *base, const prediction *out) {
   const woodbury_predictor *self = (woodbury_predictor *)base;
   const woodbury *prior = self->prior;
   arena *memory = prior->base.memory;
-  const idx_t m = out->x.n, p = prior->basis.p, k = self->count;
+  const idx_t m = out->x.n, p = prior->basis.matrix.p, k = self->count;
   const arena_mark mark = arena_save(memory);
   prediction inner = *out;
   inner.values = arena_doubles(memory, m * (k + p));
@@ -379,12 +381,13 @@ static void predict(predictor *base, const prediction *out) {
 
 static predictor *new_predictor(covariance *base, idx_t k, const double *f, const double *a) {
   const woodbury *prior = (woodbury *)base;
-  const idx_t n = base->n, inner = prior->inner->size, p = prior->basis.p;
+  const idx_t n = base->n, inner = prior->inner->size, p = prior->basis.matrix.p;
   const idx_t count = prior->has_z ? k + p : k;
   double *inner_f = arena_zeros(base->memory, inner * count);
   double *inner_a = arena_doubles(base->memory, inner * count);
   mat_copy(inner, k, f, base->size, inner_f, inner);
-  mat_multiply("NN", n, k, p, -1, prior->basis.u, n, f + inner, base->size, 1, inner_f, inner);
+  mat_multiply("NN", n, k, p, -1, prior->basis.matrix.u, n, f + inner, base->size, 1, inner_f,
+               inner);
   mat_copy(inner, k, a, base->size, inner_a, inner);
   vec_copy(inner * (count - k), prior->z, inner_a + inner * k);
   if (prior->has_e) { /* always, if the inner back end `needs_f` */
@@ -407,9 +410,13 @@ covariance *woodbury_covariance(covariance *inner, woodbury_basis basis) {
   *self = (woodbury){.base = *inner, .inner = inner, .basis = basis, .tolerance = ACCURATE_SOLVE};
   self->base.methods = &methods;
   self->base.known_mode = NULL;
-  self->base.size = inner->size + basis.p;
-  self->z = arena_keep_doubles(memory, inner->size * basis.p);
-  self->e = arena_keep_doubles(memory, inner->size * basis.p);
-  self->factor = arena_keep_doubles(memory, basis.p * basis.p);
+  self->base.size = inner->size + basis.matrix.p;
+  self->z = arena_keep_doubles(memory, inner->size * basis.matrix.p);
+  self->e = arena_keep_doubles(memory, inner->size * basis.matrix.p);
+  self->factor = arena_keep_doubles(memory, basis.matrix.p * basis.matrix.p);
   return &self->base;
+}
+
+covariance *without_layer(covariance *base) {
+  return base->methods == &methods ? ((woodbury *)base)->inner : base;
 }

@@ -7,12 +7,12 @@
 #ifndef LATENTGP_WOODBURY_H
 #define LATENTGP_WOODBURY_H
 
+#include "covariance/basis.h"
 #include "covariance/covariance.h"
 #include "numeric/linalg.h"
 
 typedef struct {
-  idx_t p;
-  const double *u;         /* n x p; the inner update() may rewrite it */
+  basis_matrix matrix;     /* U; the inner update() may rewrite it */
   const double *precision; /* p x p, and may be singular; NULL for the identity */
   /* Where U depends on the kernel (identity precision only): receives the derivative in U, n x p,
    * before the inner gradient() runs. */
@@ -23,6 +23,9 @@ typedef struct {
 } woodbury_basis;
 
 covariance *woodbury_covariance(covariance *inner, woodbury_basis basis);
+
+/* The inner back end of a layer, and any other back end itself. */
+covariance *without_layer(covariance *base);
 
 /* The lower Cholesky factor of M, and the jitter that it needed. */
 cholesky_factor woodbury_factor(const covariance *base);

@@ -5,9 +5,20 @@
 #define R_NO_REMAP
 #include <Rinternals.h>
 
+/* basis.c */
+SEXP ffi_sparse_rows(SEXP basis, SEXP constant, SEXP moves, SEXP most);
+SEXP ffi_sparse_rows_square(SEXP sparse, SEXP p);
+SEXP ffi_basis_product(SEXP columns, SEXP sparse, SEXP x, SEXP transposed);
+
 /* cholesky.c */
 SEXP ffi_cholesky(SEXP matrix, SEXP policy);
 SEXP ffi_cholesky_add_columns(SEXP factor, SEXP columns);
+
+/* columns.c */
+SEXP ffi_pick_columns(SEXP x, SEXP columns);
+SEXP ffi_bind_columns(SEXP parts, SEXP rows);
+SEXP ffi_column_summaries(SEXP x, SEXP columns);
+SEXP ffi_column_intervals(SEXP x, SEXP column, SEXP origin, SEXP step);
 
 /* diagnostics.c */
 SEXP ffi_session_marginals(SEXP handle);
@@ -24,6 +35,7 @@ SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis);
 SEXP ffi_session_coefficients(SEXP handle);
 SEXP ffi_session_site_information(SEXP handle);
 SEXP ffi_session_precision(SEXP handle, SEXP kernel_values, SEXP site_values);
+SEXP ffi_session_cross_products(SEXP handle, SEXP weights, SEXP y);
 SEXP ffi_session_finish(SEXP handle);
 
 /* host.c */
@@ -63,7 +75,7 @@ SEXP ffi_session_covariance_times(SEXP handle, SEXP columns);
 SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);
 
 /* scales.c */
-SEXP ffi_nearest_squares(SEXP x, SEXP group, SEXP probes, SEXP least);
+SEXP ffi_nearest_squares(SEXP x, SEXP units, SEXP group, SEXP probes, SEXP least);
 SEXP ffi_nested_cells(SEXP x, SEXP group, SEXP bits);
 SEXP ffi_squares_within(SEXP values, SEXP layout, SEXP levels);
 
@@ -87,7 +99,6 @@ SEXP ffi_class_probabilities(SEXP mean, SEXP spread, SEXP nodes, SEXP tail);
 SEXP ffi_embed(SEXP spec, SEXP x);
 SEXP ffi_pivots(SEXP spec, SEXP x, SEXP most, SEXP importance);
 SEXP ffi_cliques(SEXP spec, SEXP x, SEXP neighbours);
-SEXP ffi_cross_products(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP columns);
 SEXP ffi_exact_places(SEXP spec, SEXP x, SEXP structure, SEXP good_enough, SEXP most);
 SEXP ffi_threshold_fill(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP thresholds,
                         SEXP limits);

@@ -29,6 +29,10 @@ bool read_flag(SEXP x, const char *name);
 const char *read_string(SEXP x, const char *name);
 /* A matrix of finite doubles. `columns` is -1 where any number will do. */
 points read_points(SEXP x, int columns, const char *name);
+/* A matrix of doubles, or a vector as one column, for code that any value leaves safe. */
+points view_points(SEXP x, const char *name);
+/* Whether all n values are finite. */
+bool are_finite(idx_t n, const double *values);
 
 /* Each builds its object in lasting memory, and keeps pointers into its arguments. `data` is the
  * list that response_data() returns in R. */

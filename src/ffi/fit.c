@@ -2,6 +2,7 @@
 #include "ffi/session.h"
 
 #include "covariance/dense/dense.h"
+#include "covariance/sparse/sparse.h"
 #include "covariance/woodbury.h"
 #include "numeric/triangle.h"
 
@@ -171,6 +172,22 @@ SEXP ffi_session_precision(SEXP handle, SEXP kernel_values, SEXP site_values) {
                                                                : (sites){NULL, given, true});
   SEXP out = PROTECT(new_matrix(p, p));
   if (p > 0) write_coefficient_root(s, p, REAL(out));
+  UNPROTECT(1);
+  return out;
+}
+
+/* The weighted cross-products of the effects' map, any layer's basis and y. The session holds no
+ * fit afterwards, but its next one need not sum these weights again. */
+SEXP ffi_session_cross_products(SEXP handle, SEXP weights, SEXP y) {
+  session *s = enter_session(handle);
+  sparse *model = full_sparse(s->backend);
+  if (!model) host_fail("internal", "Only a full structure has cross-products.");
+  const idx_t n = s->x.n, p = session_coefficients(s), order = sparse_effect_count(model) + p + 1;
+  const basis_matrix none = {.n = n};
+  s->fitted = false;
+  SEXP out = PROTECT(new_matrix(order, order));
+  sparse_cross_products(model, read_doubles(weights, n, "weights"), p > 0 ? &s->basis : &none,
+                        read_doubles(y, n, "y"), REAL(out));
   UNPROTECT(1);
   return out;
 }

@@ -144,14 +144,20 @@ SEXP ffi_squares_within(SEXP values, SEXP layout, SEXP levels) {
   return out;
 }
 
-VECTORIZED static double nearest_square(points x, const double *group, idx_t probe, double least) {
+VECTORIZED static double nearest_square(points x, const double *units, const double *group,
+                                        idx_t probe, double least) {
   double nearest = INFINITY;
   for (idx_t first = 0; first < x.n; first += ROWS_AT_ONCE) {
     const idx_t count = idx_min(ROWS_AT_ONCE, x.n - first);
     double squares[ROWS_AT_ONCE] = {0}, nearer = 0;
     for (idx_t j = 0; j < x.columns; j++) {
+      if (units[j] == 0) continue;
       const double *column = x.x + first + j * x.n, own = x.x[probe + j * x.n];
-      SIMD for (idx_t k = 0; k < count; k++) squares[k] += (column[k] - own) * (column[k] - own);
+      const double scale = 1 / units[j];
+      SIMD for (idx_t k = 0; k < count; k++) {
+        const double apart = scale * (column[k] - own);
+        squares[k] += apart * apart;
+      }
     }
     /* Most blocks have no nearer row, which takes no branch to tell. */
     SIMD_SUM(nearer)
@@ -165,9 +171,11 @@ VECTORIZED static double nearest_square(points x, const double *group, idx_t pro
 }
 
 /* The squared distance from each of the rows `probes` to the nearest other row of its group, among
- * those for which it is at least `least`. It is infinite if there is none. */
-SEXP ffi_nearest_squares(SEXP x, SEXP group, SEXP probes, SEXP least) {
-  const points rows = read_points(x, -1, "x");
+ * those for which it is at least `least`. It is infinite if there is none. Each column has
+ * one of the `units`, or 0 if it does not count. */
+SEXP ffi_nearest_squares(SEXP x, SEXP units, SEXP group, SEXP probes, SEXP least) {
+  const points rows = view_points(x, "x"), v_units = view_points(units, "units");
+  if (v_units.n != rows.columns) host_fail("internal", "Each column needs a unit.");
   const idx_t count = Rf_xlength(probes);
   const double *v_group = read_optional_doubles(group, rows.n, "group");
   const double *v_probes = read_doubles(probes, count, "probes");
@@ -176,7 +184,7 @@ SEXP ffi_nearest_squares(SEXP x, SEXP group, SEXP probes, SEXP least) {
   for (idx_t k = 0; k < count; k++) {
     if (v_probes[k] < 1 || v_probes[k] > (double)rows.n)
       host_fail("model_format", "A probe lies outside the rows of `x`.");
-    REAL(out)[k] = nearest_square(rows, v_group, (idx_t)v_probes[k] - 1, v_least);
+    REAL(out)[k] = nearest_square(rows, v_units.x, v_group, (idx_t)v_probes[k] - 1, v_least);
   }
   UNPROTECT(1);
   return out;

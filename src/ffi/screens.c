@@ -23,9 +23,8 @@ SEXP ffi_are_numbers(SEXP x, SEXP lengths, SEXP sign) {
   const char *wanted = read_string(sign, "sign");
   const bool any = strcmp(wanted, "any") == 0, zero = strcmp(wanted, "non-negative") == 0;
   const double *values = REAL_RO(x);
-  bool sound = true;
-  for (idx_t i = 0; i < n; i++)
-    sound &= isfinite(values[i]) && (any || values[i] > 0 || (zero && values[i] == 0));
+  bool sound = are_finite(n, values);
+  for (idx_t i = 0; !any && i < n; i++) sound &= values[i] > 0 || (zero && values[i] == 0);
   return Rf_ScalarLogical(sound);
 }
 

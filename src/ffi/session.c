@@ -2,6 +2,7 @@
 #include "ffi/session.h"
 
 #include "covariance/woodbury.h"
+#include "ffi/basis.h"
 #include "inference/predict.h"
 
 #include <limits.h>
@@ -114,9 +115,10 @@ static covariance *open_layer(session *s, SEXP layer) {
   if (basis.n != s->backend->n || basis.columns == 0)
     host_fail("model_format", "The basis of the mean does not match `x`. Fit the model again.");
   const idx_t p = basis.columns;
+  s->basis = read_basis(list_field(layer, "basis"), list_field(layer, "sparse"));
   const double *precision = read_doubles(list_field(layer, "precision"), p * p, "precision");
   return woodbury_covariance(s->backend,
-                             (woodbury_basis){p, basis.x, precision, NULL, new_basis_rows, s});
+                             (woodbury_basis){s->basis, precision, NULL, new_basis_rows, s});
 }
 
 static bool has_classes(SEXP problem) {

@@ -4,6 +4,7 @@
 #ifndef LATENTGP_SESSION_H
 #define LATENTGP_SESSION_H
 
+#include "covariance/basis.h"
 #include "covariance/inducing.h"
 #include "ffi/ffi.h"
 #include "inference/inference.h"
@@ -15,6 +16,7 @@ typedef struct {
   covariance *backend; /* K alone */
   covariance *prior;   /* K with any layer of coefficients */
   inducing *inducing;  /* what the back end is built on, if that is inducing points */
+  basis_matrix basis;  /* of that layer */
   inference *posterior;
   SEXP held;               /* the list that keeps R objects alive for the session */
   SEXP storage;            /* the matrix that becomes a dense factor, or R_NilValue */

@@ -130,21 +130,3 @@ SEXP ffi_threshold_fill(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP th
                         SEXP limits) {
   return with_arena(find_fill, (SEXP[]){spec, x, structure, weights, thresholds, limits});
 }
-
-static SEXP cross_products(arena *memory, const SEXP *args) {
-  idx_t rows = 0;
-  sparse *model = open_request(memory, args, &rows);
-  const points columns = read_points(args[4], -1, "basis");
-  if (columns.n != rows || !read_flag(list_field(args[2], "full"), "full"))
-    host_fail("internal", "Only a full structure has cross-products.");
-  const idx_t order = Rf_xlength(list_field(args[2], "place")) + columns.columns;
-  SEXP out = PROTECT(new_matrix(order, order));
-  sparse_cross_products(model, read_doubles(args[3], rows, "weights"), columns.columns, columns.x,
-                        REAL(out));
-  UNPROTECT(1);
-  return out;
-}
-
-SEXP ffi_cross_products(SEXP spec, SEXP x, SEXP structure, SEXP weights, SEXP columns) {
-  return with_arena(cross_products, (SEXP[]){spec, x, structure, weights, columns});
-}

@@ -1,6 +1,7 @@
 /* Reading R values with every type and length checked, and filling result lists. */
 #include "ffi/ffi.h"
 #include "numeric/linalg.h"
+#include "numeric/threads.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,13 +29,23 @@ SEXP list_field(SEXP list, const char *name) {
   return position < 0 ? R_NilValue : VECTOR_ELT(list, position);
 }
 
+/* Zero times an infinity or NaN is NaN, which takes no branch to find. */
+VECTORIZED static double sum_of_zeros(idx_t n, const double *values) {
+  double sum = 0;
+  SIMD_SUM(sum)
+  for (idx_t i = 0; i < n; i++) sum += 0 * values[i];
+  return sum;
+}
+
+bool are_finite(idx_t n, const double *values) {
+  return sum_of_zeros(n, values) == 0;
+}
+
 const double *read_doubles(SEXP x, idx_t length, const char *name) {
   if (TYPEOF(x) != REALSXP || Rf_xlength(x) != length)
     refuse(name, "a vector of doubles of the expected length");
   const double *values = REAL_RO(x);
-  bool finite = true;
-  for (idx_t i = 0; i < length; i++) finite &= isfinite(values[i]) != 0;
-  if (!finite) refuse(name, "finite");
+  if (!are_finite(length, values)) refuse(name, "finite");
   return values;
 }
 
@@ -71,6 +82,12 @@ points read_points(SEXP x, int columns, const char *name) {
     refuse(name, "a matrix with the expected number of columns");
   const idx_t n = Rf_nrows(x);
   return (points){read_doubles(x, n * Rf_ncols(x), name), n, n, Rf_ncols(x)};
+}
+
+points view_points(SEXP x, const char *name) {
+  if (TYPEOF(x) != REALSXP) refuse(name, "a vector or a matrix of doubles");
+  const idx_t n = Rf_isMatrix(x) ? Rf_nrows(x) : Rf_xlength(x);
+  return (points){REAL_RO(x), n, n, Rf_isMatrix(x) ? Rf_ncols(x) : 1};
 }
 
 void set_field(SEXP list, const char *name, SEXP value) {

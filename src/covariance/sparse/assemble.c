@@ -1,6 +1,8 @@
 /* The pattern of A = diag(Q) + Z'WZ, and its values. */
 #include "covariance/sparse/state.h"
 
+#include "numeric/triangle.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -114,12 +116,8 @@ static double weight_ratio(const sparse *self) {
   return ratio;
 }
 
-void sparse_assemble(sparse *self, sites at) {
-  sparse_need_precision(self);
-  self->has_factor = false;
-  self->inverse = NO_INVERSE;
-  self->has_noise = at.noise != NULL;
-  for (idx_t i = 0; i < self->base.n; i++) self->weights[i] = site_weight(at, i);
+/* Writes Z'WZ to `factor`, plus `prior` unless that is NULL. */
+static void add_data_precision(sparse *self, const double *prior) {
   double ratio = weight_ratio(self);
   if (ratio == 0) {
     self->has_sums = false;
@@ -128,8 +126,20 @@ void sparse_assemble(sparse *self, sites at) {
     self->has_sums = true;
     ratio = 1;
   }
-  vec_copy(pair_count(self->pattern.pairs), self->precision, self->factor);
+  if (prior)
+    vec_copy(pair_count(self->pattern.pairs), prior, self->factor);
+  else
+    vec_zero(pair_count(self->pattern.pairs), self->factor);
   couplings_add(self->n_couplings, self->couplings, ratio, self->factor);
+}
+
+void sparse_assemble(sparse *self, sites at) {
+  sparse_need_precision(self);
+  self->has_factor = false;
+  self->inverse = NO_INVERSE;
+  self->has_noise = at.noise != NULL;
+  for (idx_t i = 0; i < self->base.n; i++) self->weights[i] = site_weight(at, i);
+  add_data_precision(self, self->precision);
 }
 
 double sparse_exact_places(sparse *self, double good_enough, double most, int32_t *place) {
@@ -204,27 +214,36 @@ chosen_fill sparse_choose_fill(sparse *self, const double *weights, fill_request
   return kept;
 }
 
-void sparse_cross_products(sparse *self, const double *weights, idx_t k, const double *columns,
-                           double *out) {
-  const idx_t n = self->base.n, m = self->effects, order = m + k;
-  build_pattern(self);
-  couplings_weigh(self->n_couplings, self->couplings, weights);
-  vec_zero(pair_count(self->pattern.pairs), self->factor);
-  couplings_add(self->n_couplings, self->couplings, 1, self->factor);
+void sparse_cross_products(sparse *self, const double *weights, const basis_matrix *basis,
+                           const double *y, double *out) {
+  arena *memory = self->base.memory;
+  const idx_t n = self->base.n, m = self->effects, p = basis->p, order = m + p + 1;
+  if (!self->precision) build_pattern(self);
+  self->has_factor = self->has_current_factor = false;
+  vec_copy(n, weights, self->weights);
+  add_data_precision(self, NULL);
   vec_zero(order * order, out);
   for (idx_t j = 0; j < m; j++)
     for (idx_t i = 0; i < m; i++)
       out[i + j * order] =
           self->factor[factor_slot(&self->pattern, sparse_place(self, i), sparse_place(self, j))];
-  double *weighted = arena_doubles(self->base.memory, n);
-  for (idx_t j = 0; j < k; j++) {
-    double *column = out + (m + j) * order;
-    for (idx_t i = 0; i < n; i++) weighted[i] = weights[i] * columns[i + j * n];
+  const int lanes = p < 3 ? 1 : LANES;
+  double *weighted = arena_doubles(memory, n * lanes), *sums = arena_doubles(memory, m * lanes);
+  for (idx_t first = 0; first <= p; first += lanes) {
+    const idx_t k = idx_min(lanes, p + 1 - first);
+    double *columns = out + (m + first) * order;
+    for (idx_t j = 0; j < k; j++) {
+      const double *own = first + j < p ? basis->u + (first + j) * n : y;
+      for (idx_t i = 0; i < n; i++) weighted[i + j * n] = weights[i] * own[i];
+      columns[m + p + j * order] = vec_dot(n, y, weighted + j * n);
+    }
+    vec_zero(m * lanes, sums);
     for (int t = 0; t < self->structure.count; t++)
-      map_add_transposed(&self->terms[t]->structure.map, 1, weighted, n, 1,
-                         column + self->terms[t]->first);
-    mat_multiply("TN", k, 1, n, 1, columns, n, weighted, n, 0, column + m, k);
-    mat_copy(1, m, column, 1, out + m + j, order);
+      map_add_transposed(&self->terms[t]->structure.map, k, weighted, n, lanes,
+                         sums + self->terms[t]->first * lanes);
+    for (idx_t j = 0; j < k; j++) mat_copy(1, m, sums + j, lanes, columns + j * order, 1);
+    basis_add_transposed(memory, basis, k, 1, weighted, n, columns + m, order);
     host_check_interrupt();
   }
+  triangle_copy(order, out, UPPER, NULL, out, LOWER);
 }

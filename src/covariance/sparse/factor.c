@@ -193,7 +193,17 @@ sparse *sparse_create(arena *memory, kernel *k, points x, sparse_structure struc
 
 covariance *sparse_covariance(sparse *self) {
   if (self->rank == 0) return &self->base;
-  return woodbury_covariance(
-      &self->base,
-      (woodbury_basis){self->rank, self->u, NULL, self->u_adjoint, sparse_new_basis, self});
+  const basis_matrix u = {self->base.n, self->rank, .u = self->u};
+  return woodbury_covariance(&self->base,
+                             (woodbury_basis){u, NULL, self->u_adjoint, sparse_new_basis, self});
+}
+
+sparse *full_sparse(covariance *backend) {
+  backend = without_layer(backend);
+  return backend->methods == &methods && ((sparse *)backend)->structure.full ? (sparse *)backend
+                                                                             : NULL;
+}
+
+idx_t sparse_effect_count(const sparse *self) {
+  return self->effects;
 }

@@ -6,6 +6,7 @@
 #ifndef LATENTGP_SPARSE_H
 #define LATENTGP_SPARSE_H
 
+#include "covariance/basis.h"
 #include "covariance/sparse/elimination.h"
 #include "covariance/sparse/term.h"
 
@@ -27,6 +28,14 @@ typedef struct sparse sparse;
 /* It changes the kernel's parameters while it takes differences, and puts them back. */
 sparse *sparse_create(arena *memory, kernel *k, points x, sparse_structure structure);
 covariance *sparse_covariance(sparse *self);
+
+/* What sparse_covariance() was given, if its structure is `full`; otherwise NULL. */
+sparse *full_sparse(covariance *backend);
+idx_t sparse_effect_count(const sparse *self);
+
+/* Writes [Z, U, y]' W [Z, U, y] for a `full` structure, in place of its factor. */
+void sparse_cross_products(sparse *self, const double *weights, const basis_matrix *basis,
+                           const double *y, double *out);
 
 /* These complete a structure, and leave `self` of no other use. */
 
@@ -50,9 +59,5 @@ typedef struct {
  * Cholesky factor that exceed it times the square root of the earlier effect's innovation
  * precision. */
 chosen_fill sparse_choose_fill(sparse *self, const double *weights, fill_request request);
-
-/* Writes [Z, columns]' W [Z, columns], for k columns of n values. The structure must be `full`. */
-void sparse_cross_products(sparse *self, const double *weights, idx_t k, const double *columns,
-                           double *out);
 
 #endif
