@@ -132,6 +132,9 @@ struct covariance {
   /* A back end that can tell when it is asked for the same again counts from 1 the changes of K,
    * and of K or the sites. The others leave these at 0. */
   idx_t k_version, site_version;
+  /* With an exact factor of the precision of its effects: their number, and what schur.h needs. */
+  idx_t exact_effects;
+  const struct effect_methods *by_effects;
   struct known_mode *known_mode; /* what Newton's method last found, or NULL */
 };
 

@@ -1,7 +1,9 @@
 #include "covariance/woodbury.h"
 
 #include "covariance/conjugate.h"
+#include "covariance/schur.h"
 #include "covariance/weights.h"
+#include "numeric/triangle.h"
 
 #include <math.h>
 
@@ -20,6 +22,9 @@ typedef struct {
    * values move with a coefficient. */
   double *z, *e;
   bool has_z, has_e;
+  /* For some sparse bases, and otherwise NULL. While M is `from_schur`, only predictions need Z. */
+  schur *schur;
+  bool from_schur;
   double *factor, factor_jitter;
   idx_t solved_version; /* the inner `site_version` for which Z and M are accurate, or 0 */
   double tolerance;     /* of the next solve for Z */
@@ -77,7 +82,7 @@ static void solve_basis(woodbury *self, bool with_e) {
 }
 
 static void need_e(woodbury *self) {
-  if (!self->has_e) solve_basis(self, true);
+  if (!self->has_e && !self->from_schur) solve_basis(self, true);
 }
 
 /* An inexact step() gets one half of its pair nearly right, and the other follows from it. Our own
@@ -99,7 +104,13 @@ static void fill_m(woodbury *self) {
   const idx_t n = self->base.n, size = self->inner->size, p = self->basis.matrix.p;
   const arena_mark mark = arena_save(memory);
   double *m = self->factor;
-  symmetric_product(p, n, self->basis.matrix.u, n, self->z, size, 0, m);
+  if (self->basis.matrix.width == 0) {
+    symmetric_product(p, n, self->basis.matrix.u, n, self->z, size, 0, m);
+  } else {
+    vec_zero(p * p, m);
+    basis_add_transposed(memory, &self->basis.matrix, p, 1, self->z, size, m, p);
+    triangle_copy(p, m, UPPER, NULL, m, LOWER);
+  }
   if (leans_on_f(self)) {
     double *residual = arena_doubles(memory, size * p);
     const double *weights = site_weights(self);
@@ -118,7 +129,7 @@ static void update(covariance *base) {
   woodbury *self = (woodbury *)base;
   self->inner->methods->update(self->inner);
   if (self->inner->k_version == 0 || self->inner->k_version != base->k_version)
-    self->has_z = self->has_e = false;
+    self->has_z = self->has_e = self->from_schur = false;
   take_inner_state(self);
 }
 
@@ -141,6 +152,7 @@ static void choose_tolerance(woodbury *self, const double *diagonal) {
 static preconditioner_state precondition(covariance *base, const double *weights) {
   woodbury *self = (woodbury *)base;
   covariance *inner = self->inner;
+  self->from_schur = false;
   const preconditioner_state state = inner->methods->precondition(inner, weights);
   take_inner_state(self);
   if (state == NO_PRECONDITIONER || (state == PRECONDITIONER_KEPT && self->has_e)) return state;
@@ -161,25 +173,55 @@ static preconditioner_state precondition(covariance *base, const double *weights
   return self->has_e ? PRECONDITIONER_RENEWED : NO_PRECONDITIONER;
 }
 
+/* Factorizes M, from Z. */
+static void factorize_by_solves(woodbury *self) {
+  solve_basis(self, !self->base.exact || self->base.needs_f);
+  fill_m(self);
+  const double *diagonal = m_diagonal(self);
+  self->factor_jitter =
+      cholesky_with_jitter(self->basis.matrix.p, self->factor, NULL, diagonal, COEFFICIENT_JITTER)
+          .absolute;
+  choose_tolerance(self, diagonal);
+}
+
 static void factorize(covariance *base, sites at) {
   woodbury *self = (woodbury *)base;
   self->inner->methods->factorize(self->inner, at);
   take_inner_state(self);
   self->at = at;
   if (base->site_version > 0 && base->site_version == self->solved_version) return;
-  self->has_e = false;
+  self->has_z = self->has_e = false;
   self->solved_version = 0;
-  solve_basis(self, !base->exact || base->needs_f);
-  fill_m(self);
-  const idx_t p = self->basis.matrix.p;
+  self->factor_jitter = 0;
   const arena_mark mark = arena_save(base->memory);
-  const double *diagonal = m_diagonal(self);
-  self->factor_jitter =
-      cholesky_with_jitter(p, self->factor, NULL, diagonal, COEFFICIENT_JITTER).absolute;
-  choose_tolerance(self, diagonal);
+  self->from_schur = self->schur && schur_factorize(self->schur, site_weights(self), self->factor);
+  if (!self->from_schur) factorize_by_solves(self);
   self->solved_version = base->site_version;
   arena_release(base->memory, mark);
   base->log_det = self->inner->log_det + cholesky_log_det(woodbury_factor(base));
+}
+
+/* f += E b unless f is NULL, and a -= Z b. Where those are not stored, U b takes a solve. */
+static void move_with_coefficients(woodbury *self, idx_t k, const double *b, double *f, double *a) {
+  arena *memory = self->base.memory;
+  const idx_t n = self->base.n, size = self->base.size, inner = self->inner->size;
+  const idx_t p = self->basis.matrix.p;
+  if (!self->from_schur) {
+    if (f) mat_multiply("NN", inner, k, p, 1, self->e, inner, b, p, 1, f, size);
+    mat_multiply("NN", inner, k, p, -1, self->z, inner, b, p, 1, a, size);
+    return;
+  }
+  const arena_mark mark = arena_save(memory);
+  double *moved = arena_zeros(memory, n * k);
+  double *held_f = arena_doubles(memory, 2 * inner * k), *held_a = held_f + inner * k;
+  basis_add(memory, &self->basis.matrix, k, 1, b, moved, n);
+  self->inner->methods->solve(self->inner, k, moved, n, ACCURATE_SOLVE, held_f, held_a);
+  for (idx_t j = 0; j < k; j++) {
+    vec_add_scaled(n, -1, moved + j * n, held_f + j * inner);
+    if (f) vec_add_scaled(inner, -1, held_f + j * inner, f + j * size);
+    vec_add_scaled(inner, -1, held_a + j * inner, a + j * size);
+  }
+  arena_release(memory, mark);
 }
 
 /* Completes k inner pairs (inner_f may be NULL), given the p x k right-hand sides of M. A
@@ -187,21 +229,19 @@ static void factorize(covariance *base, sites at) {
  * even when Z is inexact. */
 static void add_coefficients(woodbury *self, idx_t k, double *b, const double *inner_f,
                              const double *inner_a, double *f, double *a) {
-  const idx_t n = self->base.n, size = self->base.size, inner = self->inner->size;
-  const idx_t p = self->basis.matrix.p;
+  const idx_t size = self->base.size, inner = self->inner->size, p = self->basis.matrix.p;
   cholesky_solve(woodbury_factor(&self->base), k, b, p);
   if (f) {
     mat_copy(inner, k, inner_f, inner, f, size);
-    mat_multiply("NN", inner, k, p, 1, self->e, inner, b, p, 1, f, size);
     mat_copy(p, k, b, p, f + inner, size);
   }
   mat_copy(inner, k, inner_a, inner, a, size);
-  mat_multiply("NN", inner, k, p, -1, self->z, inner, b, p, 1, a, size);
+  move_with_coefficients(self, k, b, f, a);
   if (self->basis.precision)
     mat_multiply("NN", p, k, p, 1, self->basis.precision, p, b, p, 0, a + inner, size);
   else
     mat_copy(p, k, b, p, a + inner, size);
-  mat_multiply("TN", p, k, n, -1, self->basis.matrix.u, n, a, size, 1, a + inner, size);
+  basis_add_transposed(self->base.memory, &self->basis.matrix, k, -1, a, size, a + inner, size);
 }
 
 static void step(covariance *base, idx_t k, const double *g, double *f, double *a) {
@@ -217,7 +257,7 @@ static void step(covariance *base, idx_t k, const double *g, double *f, double *
   if (leans_on_f(self))
     mat_multiply("TN", p, k, inner, 1, self->e, inner, inner_g, inner, 1, b, p);
   else /* the same, if Z is exact */
-    mat_multiply("TN", p, k, base->n, 1, self->basis.matrix.u, base->n, inner_a, inner, 1, b, p);
+    basis_add_transposed(base->memory, &self->basis.matrix, k, 1, inner_a, inner, b, p);
   add_coefficients(self, k, b, inner_f, inner_a, f, a);
   arena_release(base->memory, mark);
 }
@@ -243,7 +283,11 @@ static void solve(covariance *base, idx_t k, const double *r, idx_t ld, double t
   double *inner_f = arena_doubles(base->memory, (2 * inner + p) * k);
   double *inner_a = inner_f + inner * k, *b = inner_a + inner * k;
   self->inner->methods->solve(self->inner, k, r, ld, tolerance, f ? inner_f : NULL, inner_a);
-  mat_multiply("TN", p, k, base->n, 1, self->z, inner, r, ld, 0, b, p);
+  vec_zero(p * k, b);
+  if (self->from_schur)
+    basis_add_transposed(base->memory, &self->basis.matrix, k, 1, inner_a, inner, b, p);
+  else
+    mat_multiply("TN", p, k, base->n, 1, self->z, inner, r, ld, 1, b, p);
   add_coefficients(self, k, b, inner_f, inner_a, f, a);
   arena_release(base->memory, mark);
 }
@@ -271,7 +315,8 @@ static void marginals(covariance *base, double *variance, double *inverse_diagon
   self->inner->methods->marginals(self->inner, variance, inverse_diagonal);
   need_e(self);
   const arena_mark mark = arena_save(base->memory);
-  const double *added = added_diagonal(self, self->e);
+  const double *added =
+      self->from_schur ? schur_variances(self->schur) : added_diagonal(self, self->e);
   if (variance) vec_add_scaled(base->n, 1, added, variance);
   for (idx_t i = 0; i < base->n; i++) inverse_diagonal[i] -= added[i] * self->at.weights[i];
   arena_release(base->memory, mark);
@@ -281,7 +326,11 @@ static void precision_diagonal(covariance *base, double *out) {
   const woodbury *self = (woodbury *)base;
   self->inner->methods->precision_diagonal(self->inner, out);
   const arena_mark mark = arena_save(base->memory);
-  vec_add_scaled(base->n, -1, added_diagonal(self, self->z), out);
+  const double *added =
+      self->from_schur ? schur_variances(self->schur) : added_diagonal(self, self->z);
+  /* Z is W E. */
+  for (idx_t i = 0; i < base->n; i++)
+    out[i] -= self->from_schur ? added[i] * pow(site_weight(self->at, i), 2) : added[i];
   arena_release(base->memory, mark);
 }
 
@@ -307,6 +356,10 @@ static void basis_adjoint(const woodbury *self, const double *whitened_z,
 /* -log|M| / 2 has the derivative of the quadratic terms Z M^-1/2. */
 static void gradient(covariance *base, const quadratic_terms *terms, double *out) {
   woodbury *self = (woodbury *)base;
+  if (self->from_schur) {
+    schur_gradient(self->schur, terms, out);
+    return;
+  }
   const arena_mark mark = arena_save(base->memory);
   const double *z = whitened(self, self->z);
   if (self->basis.adjoint) basis_adjoint(self, z, terms);
@@ -380,7 +433,8 @@ static void predict(predictor *base, const prediction *out) {
 }
 
 static predictor *new_predictor(covariance *base, idx_t k, const double *f, const double *a) {
-  const woodbury *prior = (woodbury *)base;
+  woodbury *prior = (woodbury *)base;
+  if (prior->from_schur && !prior->has_z) solve_basis(prior, true);
   const idx_t n = base->n, inner = prior->inner->size, p = prior->basis.matrix.p;
   const idx_t count = prior->has_z ? k + p : k;
   double *inner_f = arena_zeros(base->memory, inner * count);
@@ -410,6 +464,8 @@ covariance *woodbury_covariance(covariance *inner, woodbury_basis basis) {
   *self = (woodbury){.base = *inner, .inner = inner, .basis = basis, .tolerance = ACCURATE_SOLVE};
   self->base.methods = &methods;
   self->base.known_mode = NULL;
+  self->base.by_effects = NULL;
+  self->schur = schur_create(inner, &basis.matrix, basis.precision);
   self->base.size = inner->size + basis.matrix.p;
   self->z = arena_keep_doubles(memory, inner->size * basis.matrix.p);
   self->e = arena_keep_doubles(memory, inner->size * basis.matrix.p);

@@ -178,6 +178,10 @@ sparse *sparse_create(arena *memory, kernel *k, points x, sparse_structure struc
     self->constraints += own.graph.components;
   }
   find_leader(self);
+  if (structure.exact) {
+    self->base.exact_effects = self->effects;
+    self->base.by_effects = &sparse_effect_methods;
+  }
   self->base.size = n + self->effects - self->left_out;
   self->weights = arena_keep_doubles(memory, n);
   self->summed_weights = arena_keep_doubles(memory, n);

@@ -51,7 +51,12 @@ void sparse_precision_diagonal(covariance *base, double *out) {
 }
 
 void sparse_gradient(covariance *base, const quadratic_terms *terms, double *gradient) {
-  sparse *self = (sparse *)base;
+  sparse_gradient_with((sparse *)base, NULL, terms, gradient);
+}
+
+void sparse_gradient_with(sparse *self, const double *added, const quadratic_terms *terms,
+                          double *gradient) {
+  covariance *base = &self->base;
   const double *inverse = sparse_inverse(self, CONSTRAINED_INVERSE);
   if (!self->slots) self->inverse = NO_INVERSE;
   for (int t = 0; t < self->structure.count; t++) {
@@ -60,7 +65,7 @@ void sparse_gradient(covariance *base, const quadratic_terms *terms, double *gra
     double *in_u = arena_zeros(base->memory, own->structure.locations.n * own->rank);
     if (own->size > 0) {
       for (idx_t e = 0; self->slots && e < pair_count(own->pairs); e++)
-        own->work[e] = inverse[self->slots[t][e]];
+        own->work[e] = inverse[self->slots[t][e]] + (added ? added[self->slots[t][e]] : 0);
       own->methods->gradient(own, terms, in_u, gradient);
     }
     term_basis_gradient(own, self->u_adjoint + own->first_column * base->n, in_u, gradient);

@@ -79,8 +79,7 @@ static void share_among_rows(const sparse *self, const double *g, const double *
   }
 }
 
-/* x = A^-1 x, by the factor */
-static void solve_effects(const sparse *self, int lanes, double *x, double *scratch) {
+void sparse_solve_effects(const sparse *self, int lanes, double *x, double *scratch) {
   const int32_t *place = self->structure.place;
   if (place) to_places(self->effects, place, lanes, x, scratch);
   incomplete_solve(self->pattern.pairs, self->factor, lanes, place ? scratch : x);
@@ -135,7 +134,7 @@ static void step_columns(void *context, idx_t begin, idx_t end, int thread) {
     if (own->size > 0)
       map_add_transposed(&own->structure.map, k, g, size, lanes, x + own->first * lanes);
   }
-  solve_effects(self, lanes, x, scratch);
+  sparse_solve_effects(self, lanes, x, scratch);
   vec_zero(size * k, f);
   write_held(self, k, lanes, 1, x, f);
   for (int t = 0; t < self->structure.count; t++) {

@@ -6,6 +6,7 @@
 #ifndef LATENTGP_SPARSE_STATE_H
 #define LATENTGP_SPARSE_STATE_H
 
+#include "covariance/schur.h"
 #include "covariance/sparse/coupling.h"
 #include "covariance/sparse/incomplete.h"
 #include "covariance/sparse/lanes.h"
@@ -71,6 +72,8 @@ void sparse_correct_inverse(const sparse *self, double *inverse);
  * overwrites. */
 void sparse_read_effects(const sparse *self, idx_t k, const double *f, int lanes, double *effects);
 void sparse_write_gradient(const sparse *self, idx_t k, int lanes, double *effects, double *g);
+/* x = A^-1 x, by the factor. `scratch` is as long as `x`. */
+void sparse_solve_effects(const sparse *self, int lanes, double *x, double *scratch);
 void sparse_step(covariance *base, idx_t k, const double *g, double *f, double *a);
 void sparse_solve(covariance *base, idx_t k, const double *r, idx_t ld, double tolerance, double *f,
                   double *a);
@@ -80,7 +83,13 @@ const double *sparse_inverse(sparse *self, inverse_state wanted);
 void sparse_marginals(covariance *base, double *variance, double *inverse_diagonal);
 void sparse_precision_diagonal(covariance *base, double *out);
 void sparse_gradient(covariance *base, const quadratic_terms *terms, double *gradient);
+/* The same with `added`, on a joint pattern, in the effects' covariance. It may be NULL. */
+void sparse_gradient_with(sparse *self, const double *added, const quadratic_terms *terms,
+                          double *gradient);
 void sparse_derivative_products(covariance *base, const double *a, double *out);
+
+/* coefficients.c */
+extern const struct effect_methods sparse_effect_methods;
 
 /* predict.c */
 predictor *sparse_predictor(covariance *base, idx_t count, const double *f, const double *a);
