@@ -41,7 +41,7 @@ laplace_error <- function(objective, fitted, model) {
   # s and posterior covariance S = 1 / W - P / W^2, that adds s'Ss / 8, less its diagonal.
   weights <- pmax(-terms$second, .Machine$double.xmin)
   pulls <- terms$third * marginals$variance
-  products <- .Call(ffi_session_information, session$handle, FALSE, pulls / weights)
+  products <- .Call(ffi_session_information, session$handle, FALSE, pulls / weights, NULL)
   shared <- sum(pulls^2 * (1 / weights - marginals$variance)) - products[length(products)]
   error <- site_error(objective, problem, 2000L, marginals) - shared / 8
   # The model's coefficients have already followed those pulls from the joint mode.

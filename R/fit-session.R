@@ -152,7 +152,8 @@ session_gradient <- function(session, kernel = TRUE) {
 #' @noRd
 session_information <- function(session, kernel = TRUE) {
   columns <- plugged_columns(session$problem)
-  products <- .Call(ffi_session_information, session$handle, kernel, columns)
+  sparse <- if (ncol(columns) > 0L) session$problem$design[["sparse"]]
+  products <- .Call(ffi_session_information, session$handle, kernel, columns, sparse)
   is_coefficient <- seq_len(nrow(products)) > nrow(products) - ncol(columns)
   weights <- tcrossprod(is_coefficient) + tcrossprod(!is_coefficient) / 2
   likelihood <- session$problem[["likelihood"]]

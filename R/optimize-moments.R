@@ -22,7 +22,7 @@ measure_terms <- function(problem, space) {
     return(list(plain = !any(space$block == "kernel")))
   }
   rows <- spread_positions(nrow(problem$x), 1e5)
-  x <- problem$x[rows, , drop = FALSE]
+  x <- if (length(rows) < nrow(problem$x)) problem$x[rows, , drop = FALSE] else problem$x
   unit <- replace(table$value, table$free, space$scale)
   inputs <- term_inputs(table)
   terms <- lapply(inputs, function(term) {

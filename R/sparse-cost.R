@@ -8,7 +8,7 @@
 #' @noRd
 fit_cost <- function(problem) {
   if (is.null(problem$kernel)) {
-    return(call_cost + row_cost(problem, 0L))
+    return(call_cost + row_cost(problem, 0L, TRUE))
   }
   if (!is.null(problem[["inducing"]])) {
     return(call_cost + low_rank_cost(nrow(problem$x), nrow(problem$inducing$points)))
@@ -24,9 +24,11 @@ call_cost <- 2e5
 #'
 #' @inheritParams fit_cost
 #' @param terms Whole number of terms.
+#' @param exact Flag: whether the factor is exact, so that only a sparse basis's entries count.
 #' @noRd
-row_cost <- function(problem, terms) {
-  coefficients <- length(problem$design$columns) / nrow(problem$x)
+row_cost <- function(problem, terms, exact) {
+  entries <- if (exact) problem$design[["sparse"]]$value
+  coefficients <- length(if (is.null(entries)) problem$design$columns else entries) / nrow(problem$x)
   passes <- 10 + terms * (terms + 1) + (coefficients + 2) * (2 * terms + coefficients / 20)
   4 * nrow(problem$x) * passes * if (problem$method == "gaussian") 1 else 4
 }
@@ -53,7 +55,7 @@ sparse_cost <- function(problem, terms = problem[["sparse"]]$terms, sizes = prob
   if (is.null(factor)) factor <- factor_cost(counts, fields, width)
   rank <- if (any(fields)) max(0, sizes[["rank"]]) else 0
   own <- factor + sum(counts * (100 + 6 * width^2)) + low_rank_cost(nrow(problem$x), rank)
-  call_cost + row_cost(problem, length(terms)) + own * problem$functions
+  call_cost + row_cost(problem, length(terms), !any(fields)) + own * problem$functions
 }
 
 #' @param n,rank Whole numbers: the rows and the columns of a low-rank part.

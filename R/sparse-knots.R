@@ -279,6 +279,8 @@ mean_weight <- function(problem) {
   if (problem$method == "gaussian") {
     return(mean(1 / problem$observation))
   }
-  problem$design <- list(method = "fixed", offset = problem$design$offset) # weights need no basis
+  # Weights need no inputs and no basis, which may be wide.
+  problem$x <- matrix(0, nrow(problem$x), 0L)
+  problem$design <- list(method = "fixed", offset = problem$design$offset)
   mean(site_weights(subset_problem(problem, spread_positions(nrow(problem$x), most_knot_rows))))
 }

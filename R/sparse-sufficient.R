@@ -31,10 +31,12 @@ with_sufficient_rows <- function(problem) {
 #' @noRd
 rows_reduce <- function(problem) {
   structure <- problem[["sparse"]]
-  size <- length(structure$place) + length(problem$design$columns) / nrow(problem$x)
-  # Finding the made-up rows takes a factorization and a product, which a few fits must repay.
-  isTRUE(structure$full) &&
-    size^3 / 4 + 5 * call_cost < final_fits * row_cost(problem, length(structure$terms))
+  p <- length(problem$design$columns) / nrow(problem$x)
+  size <- length(structure$place) + p
+  # Finding the made-up rows takes a factorization and a product, which a few fits must repay. Those
+  # rows are full, and each fit solves for each coefficient.
+  isTRUE(structure$full) && size^3 / 4 + 5 * call_cost <
+    final_fits * (row_cost(problem, length(structure$terms), TRUE) - size^2 * p / 2)
 }
 
 #' The problem on those made-up rows

@@ -26,7 +26,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_restore, 4),
     ROUTINE(ffi_session_gradient, 2),
     ROUTINE(ffi_session_correct_mean, 1),
-    ROUTINE(ffi_session_information, 3),
+    ROUTINE(ffi_session_information, 4),
     ROUTINE(ffi_session_coefficients, 1),
     ROUTINE(ffi_session_site_information, 1),
     ROUTINE(ffi_session_precision, 3),

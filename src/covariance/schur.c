@@ -15,15 +15,27 @@ struct schur {
   bool has_covariance; /* and `v` */
 };
 
-schur *schur_create(covariance *inner, const basis_matrix *basis, const double *precision) {
-  if (basis->width == 0 || !(inner->by_effects || is_no_covariance(inner))) return NULL;
-  arena *memory = inner->memory;
+static bool suits(const covariance *inner, const basis_matrix *basis) {
+  return basis->width > 0 && (inner->by_effects || is_no_covariance(inner));
+}
+
+/* In memory from `allocate`, with a flat prior. */
+static schur *new_schur(covariance *inner, const basis_matrix *basis,
+                        void *(*allocate)(arena *, idx_t, size_t)) {
   const idx_t p = basis->p, m = inner->exact_effects;
-  schur *self = arena_keep(memory, 1, sizeof *self);
-  double *squares = arena_keep_doubles(memory, 3 * p * p),
-         *g = arena_keep_doubles(memory, 2 * p * m);
+  schur *self = allocate(inner->memory, 1, sizeof *self);
+  double *squares = allocate(inner->memory, 3 * p * p + 2 * p * m, sizeof(double));
+  double *g = squares + 3 * p * p;
   *self =
       (schur){inner, *basis, squares, squares + p * p, squares + 2 * p * p, g, g + p * m, false};
+  vec_zero(p * p, self->prior);
+  return self;
+}
+
+schur *schur_create(covariance *inner, const basis_matrix *basis, const double *precision) {
+  if (!suits(inner, basis)) return NULL;
+  const idx_t p = basis->p;
+  schur *self = new_schur(inner, basis, arena_keep);
   mat_multiply("NN", p, p, p, 1, precision, p, basis->root.values, p, 0, self->factor, p);
   symmetric_product(p, p, basis->root.values, p, self->factor, p, 0, self->prior);
   return self;
@@ -88,4 +100,19 @@ void schur_gradient(schur *self, const quadratic_terms *terms, double *gradient)
   if (!inner->by_effects) return;
   need_covariance(self);
   inner->by_effects->gradient(inner, self->basis.p, self->g, self->v, terms, gradient);
+}
+
+bool schur_information(covariance *inner, const basis_matrix *basis, const double *weights,
+                       double *out, idx_t ld) {
+  if (!suits(inner, basis)) return false;
+  const idx_t p = basis->p;
+  const arena_mark mark = arena_save(inner->memory);
+  double *root = arena_doubles(inner->memory, p * p);
+  const bool sound = schur_factorize(new_schur(inner, basis, arena_alloc), weights, root);
+  if (sound) {
+    triangle_flip_up(p, root);
+    mat_multiply("TN", p, p, p, 1, root, p, root, p, 0, out, ld);
+  }
+  arena_release(inner->memory, mark);
+  return sound;
 }

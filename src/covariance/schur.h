@@ -37,4 +37,9 @@ double *schur_variances(schur *self);
 /* The layer's gradient(). */
 void schur_gradient(schur *self, const quadratic_terms *terms, double *gradient);
 
+/* Without a layer: writes U'PU, with columns `ld` apart. False if the basis or the back end does
+ * not suit, or that would have lost half its digits. */
+bool schur_information(covariance *inner, const basis_matrix *basis, const double *weights,
+                       double *out, idx_t ld);
+
 #endif

@@ -31,7 +31,7 @@ SEXP ffi_session_fit(SEXP handle, SEXP kernel_values, SEXP observation, SEXP mea
 SEXP ffi_session_restore(SEXP handle, SEXP observation, SEXP mean, SEXP state);
 SEXP ffi_session_gradient(SEXP handle, SEXP with_kernel);
 SEXP ffi_session_correct_mean(SEXP handle);
-SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis);
+SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP columns, SEXP sparse_rows);
 SEXP ffi_session_coefficients(SEXP handle);
 SEXP ffi_session_site_information(SEXP handle);
 SEXP ffi_session_precision(SEXP handle, SEXP kernel_values, SEXP site_values);

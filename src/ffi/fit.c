@@ -4,6 +4,7 @@
 #include "covariance/dense/dense.h"
 #include "covariance/sparse/sparse.h"
 #include "covariance/woodbury.h"
+#include "ffi/basis.h"
 #include "numeric/triangle.h"
 
 #include <math.h>
@@ -110,16 +111,17 @@ SEXP ffi_session_correct_mean(SEXP handle) {
 }
 
 /* The matrix has a layer's `coefficient_slopes` as an attribute. */
-SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP basis) {
+SEXP ffi_session_information(SEXP handle, SEXP with_kernel, SEXP columns, SEXP sparse_rows) {
   session *s = enter_fitted_session(handle);
   const int n_kernel = read_flag(with_kernel, "with_kernel") ? session_kernel_parameters(s) : 0;
-  const idx_t n = s->prior->n, p = Rf_xlength(basis) / n;
-  const double *columns = read_doubles(basis, n * p, "basis");
+  const basis_matrix basis = read_basis(columns, sparse_rows);
+  const idx_t p = basis.p;
+  read_doubles(columns, s->prior->n * p, "basis");
   const int count = n_kernel + s->posterior->n_coordinates + (int)p;
   SEXP out = PROTECT(Rf_allocMatrix(REALSXP, count, count));
   const idx_t layered = session_coefficients(s);
   SEXP slopes = PROTECT(new_matrix(layered, count));
-  inference_information(s->posterior, n_kernel, p, columns, REAL(out), layered, REAL(slopes));
+  inference_information(s->posterior, n_kernel, &basis, REAL(out), layered, REAL(slopes));
   Rf_setAttrib(out, Rf_install("coefficient_slopes"), slopes);
   UNPROTECT(2);
   return out;

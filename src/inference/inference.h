@@ -2,6 +2,7 @@
 #ifndef LATENTGP_INFERENCE_H
 #define LATENTGP_INFERENCE_H
 
+#include "covariance/basis.h"
 #include "covariance/covariance.h"
 #include "likelihood/responses.h"
 #include "likelihood/softmax.h"
@@ -85,10 +86,10 @@ void likelihood_directions(const inference *self, const responses *data, const d
                            const double *weights, double *out);
 
 /* Writes V'PV, where V holds the directions of `n_kernel` kernel coordinates (all or none), of the
- * observation coordinates, and then p `basis` columns. Half of it is the average information about
+ * observation coordinates, and then a `basis`. Half of it is the average information about
  * the coordinates; all of it is the information about the basis's coefficients. It also writes the
  * slopes of a layer's `layered` coefficients in each of those directions, a column for each. */
-void inference_information(inference *self, int n_kernel, idx_t p, const double *basis, double *out,
+void inference_information(inference *self, int n_kernel, const basis_matrix *basis, double *out,
                            idx_t layered, double *slopes);
 
 /* Writes V'WV for the observation coordinates alone: what V'PV would be without a kernel. */
