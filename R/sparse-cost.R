@@ -28,7 +28,8 @@ call_cost <- 2e5
 #' @noRd
 row_cost <- function(problem, terms, exact) {
   entries <- if (exact) problem$design[["sparse"]]$value
-  coefficients <- length(if (is.null(entries)) problem$design$columns else entries) / nrow(problem$x)
+  if (is.null(entries)) entries <- problem$design$columns
+  coefficients <- length(entries) / nrow(problem$x)
   passes <- 10 + terms * (terms + 1) + (coefficients + 2) * (2 * terms + coefficients / 20)
   4 * nrow(problem$x) * passes * if (problem$method == "gaussian") 1 else 4
 }

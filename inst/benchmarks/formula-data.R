@@ -32,6 +32,19 @@ smooths_frame <- function(n, binary = FALSE) {
   d
 }
 
+# A factor of 200 levels beside a smooth function or a field. A further 1,000 rows are held out.
+levels_frame <- function(counts, field, rows = 36000L) {
+  set.seed(1)
+  d <- data.frame(x = stats::runif(rows), y = stats::runif(rows))
+  d$site <- factor(sample(200L, rows, replace = TRUE))
+  shape <- if (field) 0.7 * random_field(0.2)(cbind(d$x, d$y)) else sin(6 * d$x)
+  d$truth <- stats::rnorm(200L, sd = 0.5)[d$site] + shape
+  d$z <- if (counts) stats::rpois(rows, exp(d$truth)) else stats::rnorm(rows, d$truth)
+  d$held_out <- seq_len(rows) <= 1000
+  # The first rows, which a trial keeps, hold only a few levels.
+  d[order(d$site), ]
+}
+
 # In each of 400 schools, four pupils are each marked by four teachers.
 pupils_frame <- function() {
   set.seed(1)

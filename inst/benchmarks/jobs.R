@@ -40,6 +40,14 @@ smooths_job <- function(n, family = "gaussian") {
   )
 }
 
+levels_job <- function(family, field = FALSE) {
+  formula_job(
+    levels_frame(family == "poisson", field), family, "truth",
+    errors = TRUE, if (field) z ~ site + gp(x, y) else z ~ site + gp(x),
+    mgcv = if (field) z ~ site + s(x, y, k = 100) else z ~ site + s(x, k = 20)
+  )
+}
+
 lmer_job <- function(frame, formula) {
   formula_job(frame, "gaussian", "likelihood", errors = FALSE, formula, lme4 = formula)
 }
@@ -87,6 +95,9 @@ jobs <- list(
   "smooths-medium" = smooths_job(30000),
   "smooths-million" = smooths_job(1e6),
   "smooths-binary" = smooths_job(1e5, "binomial"),
+  "many-levels" = levels_job("gaussian"),
+  "many-levels-counts" = levels_job("poisson"),
+  "many-levels-field" = levels_job("poisson", field = TRUE),
   pupils = lmer_job(pupils_frame(), y ~ (1 | pupil) + (1 | teacher)),
   InstEval = lmer_job(
     load_data("InstEval", "lme4")$InstEval, y ~ service + (1 | s) + (1 | d) + (1 | dept)
