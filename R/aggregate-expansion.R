@@ -111,7 +111,7 @@ expanded_parts <- function(parts, sample, on_link) {
     own <- rows[[i]]
     own$derivatives <- own$derivatives * Reduce(`*`, lapply(rows[-i], `[[`, "expected"), 1)
     c(own, linear_expansion(part, sampler, own$derivatives, own$variance, sample$halves, on_link))
-  }, parts, fit_sampler(list(parts = parts)), seq_along(parts))
+  }, parts, fit_sampler(list(parts = parts), sample_surrogates(sample)), seq_along(parts))
 }
 
 #' How the expected response of each row follows its latent mean

@@ -45,6 +45,24 @@ group_samples <- function(summary, size, count) {
   list(rows = rows, sampled = sampled, halves = halves)
 }
 
+#' The `surrogates` of `posterior_sampler()` among the rows of a sample
+#'
+#' Each shift costs a prediction at every posterior point, and is small beside the row's own error.
+#' So one row stands for a run of four.
+#'
+#' @param sample List from `group_samples()`.
+#' @noRd
+sample_surrogates <- function(sample) {
+  surrogates <- seq_along(sample$rows)
+  is_member <- sample$halves[[1L]] != 0 | sample$halves[[2L]] != 0
+  is_shared <- rowSums(is_member) > 1L
+  for (g in which(sample$sampled)) {
+    own <- which(is_member[, g] & !is_shared)
+    surrogates[own] <- own[(seq_along(own) - 1L) %/% 4L * 4L + 1L]
+  }
+  surrogates
+}
+
 #' The variance of the error in each group's sum over one sample, from successive differences
 #'
 #' @param terms Numeric matrix, shaped as one of the `halves`: what is summed.

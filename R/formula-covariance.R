@@ -43,7 +43,7 @@ part_covariance <- function(part, type, parts) {
     rough <- rough$joint * dispersion_factor(part$fit)
     covariance <- covariance + added_by_rival(share, covariance, rough, shift)
   }
-  nearby <- with_nearby(latent["mean"], model, read_predictions(model, part$x, variance = FALSE))
+  nearby <- with_nearby(latent["mean"], model, read_predictions(model, part$x), tails = FALSE)
   if (!is.null(nearby[["nearby"]])) {
     covariance <- covariance + tcrossprod(mean_shifts(nearby, whole_mean))
   }

@@ -20,13 +20,13 @@ point_fits <- function(model, far) {
   now <- problem$functions == 1L & (is_latent(model) | !far)
   if (any(now)) {
     points[now] <- with_session(problem, function(session) {
-      Map(function(moved, far) {
+      lapply(points[now], function(moved) {
         fit <- session_fit(session, moved$kernel, moved$observation)
         if (variational) fit <- corrected_fit(session, fit)
         fit$gamma <- .Call(ffi_session_coefficients, session$handle)$estimate
         found <- .Call(ffi_session_finish, session$handle)[c("alpha", "weights", "low_rank")]
-        c(moved, list(state = c(fit, found), means_only = !far))
-      }, points[now], far[now])
+        c(moved, list(state = c(fit, found)))
+      })
     })
   }
   list(problem = problem, points = points)
@@ -37,7 +37,7 @@ point_fits <- function(model, far) {
 #' @inheritParams restored_session
 #' @param moved One of the `points` of `point_fits()`.
 #' @noRd
-point_session <- function(handle, problem, moved) {
+point_session <- function(handle, problem, moved, means_only) {
   state <- moved[["state"]]
   if (is.null(state)) {
     session <- open_session(handle, problem)
@@ -45,5 +45,5 @@ point_session <- function(handle, problem, moved) {
   }
   if (!is.null(problem$kernel)) problem$kernel <- set_kernel_values(problem$kernel, moved$kernel)
   problem$observation <- moved$observation
-  c(restored_session(handle, problem, state, moved$means_only), list(fit = state))
+  c(restored_session(handle, problem, state, means_only), list(fit = state))
 }

@@ -81,8 +81,10 @@ at_points <- function(model, read, joint = FALSE, tails = TRUE) {
   far <- c(FALSE, !points$linear & colSums(abs(points$moves) > 3 * narrow_sd) > 0L)
   fits <- kept_value(model, paste("points", joint), function() point_fits(model, far | joint))
   Map(function(moved, stretch, far, i) {
-    open <- function(handle) point_session(handle, fits$problem, moved)
-    found <- with_kept_session(model, paste("point", i, joint && !far), open, function(session) {
+    means_only <- !is.null(moved[["state"]]) && !joint && !(far && tails)
+    open <- function(handle) point_session(handle, fits$problem, moved, means_only)
+    name <- paste("point", i, joint && !far, means_only)
+    found <- with_kept_session(model, name, open, function(session) {
       Filter(Negate(is.null), read(session, session$fit, far && tails))
     })
     errors <- intersect(c("variance", "joint"), names(found))

@@ -62,11 +62,21 @@ session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE,
   force(design)
   functions <- session$problem$functions
   if (functions > 1L) x <- x[rep(seq_len(nrow(x)), functions), , drop = FALSE]
-  result <- session_predict(
-    session, x, design$columns, variance, joint, sampler, block,
-    max(0L, model$posterior$structure[["reach"]]), model[["predicted_summands"]],
-    subtract = subtract
-  )
+  predict_at <- function(x, basis) {
+    session_predict(
+      session, x, basis, variance, joint, sampler, block,
+      max(0L, model$posterior$structure[["reach"]]), model[["predicted_summands"]],
+      subtract = subtract
+    )
+  }
+  is_pointwise <- functions == 1L && !joint && !sampler && is.null(subtract)
+  rows <- if (is_pointwise) repeats_together(x, model$posterior$structure[["terms"]])
+  if (is.null(rows)) {
+    result <- predict_at(x, design$columns)
+  } else {
+    result <- predict_at(x[rows, , drop = FALSE], design$columns[rows, , drop = FALSE])
+    result <- lapply(result, function(values) if (!is.null(values)) replace(values, rows, values))
+  }
   plugged <- if (is.null(session$problem$layer)) model$posterior$gamma
   result$mean <- result$mean + subtract_pairs(prior_mean(design, plugged), subtract)
   for (part in result) check_computed(part, "The prediction")
@@ -75,6 +85,26 @@ session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE,
   }
   if (joint) result$joint[seq.int(1, length(result$joint), nrow(x) + 1)] <- result$variance
   result
+}
+
+#' An order of the rows that keeps together those at one place in a sparse field, or `NULL`
+#'
+#' C finds a place's neighbours once in each block of 4,096 rows, but a map at many times repeats
+#' its places further apart. They move in runs, because adjacent places share the work of a variance.
+#'
+#' @inheritParams latent_posterior
+#' @param terms The `terms` of a sparse structure, or `NULL`.
+#' @noRd
+repeats_together <- function(x, terms) {
+  if (nrow(x) <= 4096L || length(terms) < 2L) {
+    return(NULL)
+  }
+  for (term in Filter(function(term) term$kind == "field" && !term$sorted, terms)) {
+    places <- row_groups(x, term$columns)
+    if (2L * length(places$first) <= nrow(x)) {
+      return(order(match(places$index, unique(places$index)) %/% 64L))
+    }
+  }
 }
 
 #' The posterior variances at the training inputs, which cost less than predicting there

@@ -18,7 +18,7 @@ posterior_sampler <- function(model, x, jitter, source_of,
   }
   if (!is.null(surrogates)) x <- x[unique(surrogates), , drop = FALSE]
   size <- nrow(x) * latent_functions(model)
-  nearby <- with_nearby(list(mean = numeric(size)), model, read_predictions(model, x, FALSE))
+  nearby <- with_nearby(list(mean = numeric(size)), model, read_predictions(model, x), FALSE)
   sampler$shifts <- if (is.null(nearby[["nearby"]])) matrix(0, size, 0L) else mean_shifts(nearby)
   if (!is.null(surrogates)) {
     sampler$shifts <- sampler$shifts[match(surrogates, unique(surrogates)), , drop = FALSE]

@@ -117,7 +117,7 @@ typedef struct {
 
 INLINE double point_distance(const double *a, const double *b, int dims) {
   double sum = 0;
-  if (dims <= 4) {
+  if (dims < 8) {
     for (int d = 0; d < dims; d++) sum += (a[d] - b[d]) * (a[d] - b[d]);
     return sum;
   }

@@ -213,6 +213,21 @@ static void share_neighbours(idx_t count, int width, int32_t *member) {
     for (int a = 1; a < width; a++) member[(c + 1) * width + a - 1] = member[c * width + a];
 }
 
+/* Numbers in `same` the distinct points among some rows, as the term reads them, and gives those.
+ * A map that is predicted at many times has the same points for each of its lasting fields. */
+static points distinct_points(const term *self, points x, idx_t count, const int32_t *rows,
+                              int32_t *same) {
+  const points all = some_rows(self, x, count, rows);
+  const row_index index = row_index_build(self->memory, self->structure.rule.columns, all);
+  int32_t *first = arena_alloc(self->memory, count, sizeof *first), found = 0;
+  for (int32_t c = 0; c < count; c++) {
+    const int32_t earliest = row_index_find(&index, all, c);
+    same[c] = earliest < c ? same[earliest] : found;
+    if (earliest == c) first[found++] = c;
+  }
+  return found < count ? some_rows(self, all, found, first) : all;
+}
+
 /* Each point on its own, but for a b that is conditioned on its a. That is its last effect. */
 static new_map separate_map(const term_search *search, const prediction *request) {
   const term *self = search->of;
@@ -224,8 +239,10 @@ static new_map separate_map(const term_search *search, const prediction *request
   known.error = arena_zeros(memory, x.n);
   if (self->size == 0) known.width = 0;
   if (count == 0) return known;
-  const points unknown = some_rows(self, x, count, rows);
-  cliques sets = {.count = count};
+  int32_t *same = request->subtract ? NULL : arena_alloc(memory, count, sizeof *same);
+  const points unknown =
+      same ? distinct_points(self, x, count, rows, same) : some_rows(self, x, count, rows);
+  cliques sets = {.count = unknown.n};
   int32_t *member = condition_on_locations(search, without_multipliers(self, unknown),
                                            request->reach, request->subtract != NULL, &sets.width);
   if (request->subtract) share_neighbours(count, sets.width, member);
@@ -237,8 +254,9 @@ static new_map separate_map(const term_search *search, const prediction *request
   for (idx_t i = 0, c = 0; i < x.n; i++) {
     const bool is_new = c < count && rows[c] == i;
     const int own = is_new ? sets.width - 1 : known.width;
-    const double sd = is_new ? 1 / columns[c * sets.width + own] : 0;
-    for (idx_t a = 0, e = is_new ? c * sets.width : i * own; a < own; a++, e++) {
+    const idx_t first = is_new ? (same ? same[c] : c) * sets.width : i * own;
+    const double sd = is_new ? 1 / columns[first + own] : 0;
+    for (idx_t a = 0, e = first; a < own; a++, e++) {
       map.effect[i * width + a] = is_new ? sets.member[e] : known.effect[e];
       map.weight[i * width + a] = is_new ? -columns[e] * sd : known.weight[e];
     }
