@@ -90,13 +90,21 @@ static anchoring find_anchors(const term *self, const row_index *locations, poin
   return job;
 }
 
+static bool pair_moves_along(index_list axis, points x, idx_t first) {
+  for (int k = 0; k < axis.count; k++) {
+    const double *ends = x.x + first + axis.index[k] * x.stride;
+    if (ends[0] != ends[1]) return true;
+  }
+  return false;
+}
+
 /* Lists the points with an anchor that is no location, and returns how many. A pair is listed
- * together, and always along knots, whose cubic lacks the doubt about slopes between them. */
+ * together, and always if it moves along knots, whose cubic lacks the doubt about slopes. */
 static idx_t list_unknown(const term *self, new_map map, const prediction *request, int32_t *rows) {
   const idx_t together = request->subtract ? 2 : 1;
   idx_t count = 0;
   for (idx_t i = 0; i < request->x.n; i += together) {
-    bool unknown = request->subtract && self->structure.rule.axis.count > 0;
+    bool unknown = request->subtract && pair_moves_along(self->structure.rule.axis, request->x, i);
     for (idx_t a = 0; a < together * map.width; a++) unknown |= map.effect[i * map.width + a] < 0;
     for (idx_t a = 0; unknown && a < together; a++) rows[count++] = (int32_t)(i + a);
   }
