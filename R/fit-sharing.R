@@ -47,7 +47,8 @@ take_idle_session <- function(problem) {
 leave_idle <- function(session) {
   problem <- session$problem
   # A dense back end gives its memory to the model.
-  kept <- !is.null(idle$sessions) && !is.null(problem[["sparse"]]) && problem$functions == 1L
+  kept <- !is.null(idle$sessions) && !is.null(problem[["sparse"]]) && problem$functions == 1L &&
+    !isTRUE(problem[["only_mode"]])
   if (kept) idle$sessions <- c(idle$sessions, list(session))
   kept
 }

@@ -19,7 +19,7 @@ point_fits <- function(model, far) {
   variational <- any(far) && has_variational_sites(model)
   now <- problem$functions == 1L & (is_latent(model) | !far)
   if (any(now)) {
-    points[now] <- with_session(problem, function(session) {
+    points[now] <- with_session(for_means(problem, !variational), function(session) {
       lapply(points[now], function(moved) {
         fit <- session_fit(session, moved$kernel, moved$observation)
         if (variational) fit <- corrected_fit(session, fit)
@@ -32,6 +32,19 @@ point_fits <- function(model, far) {
   list(problem = problem, points = points)
 }
 
+#' Let a problem's fits stop at their modes, so that its session can predict only means
+#'
+#' A dense session needs its factor to finish, and EP for every sweep.
+#'
+#' @inheritParams with_layer
+#' @param wanted Flag: `FALSE` leaves the problem as it is.
+#' @noRd
+for_means <- function(problem, wanted) {
+  problem$only_mode <-
+    wanted && !is.null(problem[["sparse"]]) && problem$functions == 1L && problem$method != "ep"
+  problem
+}
+
 #' A session at one point, with its `fit`
 #'
 #' @inheritParams restored_session
@@ -40,7 +53,7 @@ point_fits <- function(model, far) {
 point_session <- function(handle, problem, moved, means_only) {
   state <- moved[["state"]]
   if (is.null(state)) {
-    session <- open_session(handle, problem)
+    session <- open_session(handle, for_means(problem, means_only))
     return(c(session, list(fit = session_fit(session, moved$kernel, moved$observation))))
   }
   if (!is.null(problem$kernel)) problem$kernel <- set_kernel_values(problem$kernel, moved$kernel)

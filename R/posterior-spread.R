@@ -81,10 +81,10 @@ at_points <- function(model, read, joint = FALSE, tails = TRUE) {
   far <- c(FALSE, !points$linear & colSums(abs(points$moves) > 3 * narrow_sd) > 0L)
   fits <- kept_value(model, paste("points", joint), function() point_fits(model, far | joint))
   Map(function(moved, stretch, far, i) {
-    means_only <- !is.null(moved[["state"]]) && !joint && !(far && tails)
+    name <- function(means_only) paste("point", i, means_only)
+    means_only <- !joint && !(far && (tails || has_item(model, name(FALSE))))
     open <- function(handle) point_session(handle, fits$problem, moved, means_only)
-    name <- paste("point", i, joint && !far, means_only)
-    found <- with_kept_session(model, name, open, function(session) {
+    found <- with_kept_session(model, name(means_only), open, function(session) {
       Filter(Negate(is.null), read(session, session$fit, far && tails))
     })
     errors <- intersect(c("variance", "joint"), names(found))

@@ -79,6 +79,12 @@ cache_entry <- function(model, add = FALSE) {
   }
 }
 
+#' @inheritParams with_kept_session
+#' @noRd
+has_item <- function(model, name) {
+  !is.null(cache_entry(model)$items[[name]])
+}
+
 #' Take an item out of the cache, so that nothing can close it while it is in use
 #'
 #' @inheritParams with_kept_session

@@ -444,7 +444,7 @@ static predictor *new_predictor(covariance *base, idx_t k, const double *f, cons
                inner);
   mat_copy(inner, k, a, base->size, inner_a, inner);
   vec_copy(inner * (count - k), prior->z, inner_a + inner * k);
-  if (prior->has_e) { /* always, if the inner back end `needs_f` */
+  if (prior->has_z && prior->has_e) { /* always, if the inner back end `needs_f` */
     vec_copy(inner * p, prior->e, inner_f + inner * k);
     subtract_from_basis(prior, inner_f + inner * k);
   }

@@ -157,6 +157,8 @@ SEXP ffi_session_open(SEXP handle, SEXP problem) {
     s->backend = s->kernel ? open_backend(s, problem) : no_covariance(&s->memory, s->x.n);
   s->prior = open_layer(s, list_field(problem, "layer"));
   s->posterior = open_inference(s, problem);
+  SEXP only_mode = list_field(problem, "only_mode");
+  s->means_only = s->posterior->only_mode = !Rf_isNull(only_mode) && read_flag(only_mode, "mode");
   return handle;
 }
 

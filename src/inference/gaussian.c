@@ -2,6 +2,7 @@
  * squares, and the layer's determinant makes the likelihood the restricted or marginal one. */
 #include "inference/inference.h"
 
+#include "covariance/conjugate.h"
 #include "numeric/linalg.h"
 
 static const double LOG_TWO_PI = 1.8378770664093454836;
@@ -31,10 +32,32 @@ static double quadratic_form(const gaussian *self, const double *r) {
   return sum;
 }
 
+/* The mean is one Newton step from zero. Unlike a factorization, that takes no accurate solve for
+ * each column of a Woodbury layer. False if conjugate gradients cannot find it. */
+static bool find_mean(gaussian *self, const double *noise, const double *mean) {
+  covariance *prior = self->base.prior;
+  if (prior->cg_budget == 0) return false;
+  for (idx_t i = 0; i < prior->n; i++)
+    if (!(noise[i] > 0)) return false;
+  const arena_mark mark = arena_save(prior->memory);
+  double *weights = self->noise, *g = arena_zeros(prior->memory, prior->size);
+  for (idx_t i = 0; i < prior->n; i++) {
+    weights[i] = 1 / noise[i];
+    g[i] = weights[i] * (self->y[i] - mean[i]);
+  }
+  cg_goal goal = CG_ACCURATE;
+  goal.max_iterations = prior->cg_budget;
+  const bool found = prior->methods->precondition(prior, weights) != NO_PRECONDITIONER &&
+                     cg_solve(prior, weights, 1, g, self->base.f, self->base.a, goal);
+  arena_release(prior->memory, mark);
+  return found;
+}
+
 static void fit(inference *base, const double *noise, const double *mean, const double *start) {
   (void)start;
   gaussian *self = (gaussian *)base;
   covariance *prior = base->prior;
+  if (base->only_mode && find_mean(self, noise, mean)) return;
   restore(base, noise, mean);
   const arena_mark mark = arena_save(prior->memory);
   double *r = arena_copy(prior->memory, prior->n, self->y);

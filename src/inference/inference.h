@@ -55,6 +55,8 @@ struct inference {
   idx_t n_parameters; /* entries of fit()'s `parameters` */
   double *f, *a;      /* the posterior mean less the prior mean, as a pair */
   double *weights;    /* n site precisions; NULL for Gaussian inference */
+  /* Whether fit() need only set those three. It may then leave the prior unfactorized. */
+  bool only_mode;
   double log_marginal;
   iteration_report report;
 };

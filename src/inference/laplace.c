@@ -91,6 +91,7 @@ static void fit(inference *base, const double *parameters, const double *mean,
   double objective = newton_find_mode(base, problem, start, &self->at);
   set_mode(self, mean);
   if (staged && base->report.status != CONVERGED) objective = resume_lightly(self, mean);
+  if (base->only_mode) return;
   const arena_mark mark = arena_save(base->prior->memory);
   base->log_marginal = objective - (base->prior->log_det + lacking_rows(self, false).log_det) / 2;
   arena_release(base->prior->memory, mark);

@@ -165,6 +165,7 @@ static iteration_status iterate(newton *state) {
     const bool last = report->iterations >= limits.max_iterations;
     /* An iterative decrement is an underestimate, hence the margin. */
     if (!state->factorized && (last || report->decrement <= tolerance / 2)) {
+      if (state->posterior->only_mode && !last) return CONVERGED;
       factorize(state);
       if (state->prior->exact) report->decrement = find_step(state, state->at, goal);
     }
@@ -253,8 +254,10 @@ double newton_find_mode(inference *posterior, newton_problem problem, const doub
   posterior->report = (iteration_report){0};
   if (!start || !resume(&state)) start_afresh(&state, start);
   posterior->report.status = iterate(&state);
-  factorize(&state);
-  take_negligible_step(&state);
+  if (!posterior->only_mode) {
+    factorize(&state);
+    take_negligible_step(&state);
+  }
   remember_mode(&state);
   arena_release(prior->memory, mark);
   return state.objective;
