@@ -59,7 +59,7 @@ describe_model <- function(formula, data, extras, na_action, contrasts, likeliho
     likelihood = response$likelihood, response = response[-1L], used = used,
     offset_call = with_fitted_summaries(extras[["offset"]], data, environment(formula)),
     measures = built$measures,
-    basis_inputs = basis_inputs(frame, data),
+    basis_inputs = basis_inputs(frame, data, extras[["offset"]]),
     data_names = intersect(names(data), c(all.vars(parts$whole), reserved))
   )
 }

@@ -109,10 +109,11 @@ shared_keys <- function(fitted, given) {
 #'
 #' @param frame Model frame.
 #' @param data Data frame, list or `NULL`, from which it was made.
+#' @param offset `NULL`, or the expression of the argument `offset`.
 #' @return A named list of those columns at the frame's rows.
 #' @noRd
-basis_inputs <- function(frame, data) {
-  variables <- term_variables(attr(frame, "terms"))
+basis_inputs <- function(frame, data, offset) {
+  variables <- c(term_variables(attr(frame, "terms")), if (is.language(offset)) offset)
   hidden <- setdiff(unlist(lapply(variables[-1L], all.vars)), names(frame))
   hidden <- Filter(function(name) is.atomic(data[[name]]), intersect(hidden, names(data)))
   if (length(hidden) == 0L || !is.data.frame(data)) {
