@@ -15,16 +15,21 @@ quadratic_draws <- 48L
 # tenth of the width that draws give them.
 most_quadratic_share <- 1
 
-#' Whether a job has a total for each group, of a mean response that one latent value sets
+#' Whether a job has a total for each group, of a product of means that one latent value each sets
 #'
 #' @inheritParams summarize_groups
 #' @inheritParams group_summary
 #' @inheritParams surrogate_rows
 #' @noRd
 is_expandable <- function(summary, targets, expected) {
+  mean_follows_dispersion <- function(part) {
+    likelihood <- part$fit$likelihood
+    has_predictors(part$fit) &&
+      (likelihood_traits(likelihood)$truncated || varies_by_row(likelihood, c("variance", "scale")))
+  }
   # Each group takes two solves, and each of the default 1,000 draws one.
   length(expected) == summary$points && summary$count <= 250L &&
-    !any(names(targets$parts) %in% side_names)
+    (is.null(targets$parts[["disp"]]) || !any(vapply(targets$parts, mean_follows_dispersion, NA)))
 }
 
 #' The distribution of the totals, or `NULL` if only draws can give it
@@ -106,31 +111,78 @@ expanded_parts <- function(parts, sample, on_link) {
   parts <- lapply(parts, function(part) {
     replace(part, "x", list(part$x[sample$rows, , drop = FALSE]))
   })
-  rows <- lapply(parts, row_expansion, on_link)
+  samplers <- fit_sampler(list(parts = parts), sample_surrogates(sample))
+  samplers[["disp"]] <- NULL
+  parts <- parts[names(samplers)]
+  rows <- row_expansions(parts, samplers, on_link)
   Map(function(part, sampler, i) {
     own <- rows[[i]]
     own$derivatives <- own$derivatives * Reduce(`*`, lapply(rows[-i], `[[`, "expected"), 1)
-    c(own, linear_expansion(part, sampler, own$derivatives, own$variance, sample$halves, on_link))
-  }, parts, fit_sampler(list(parts = parts), sample_surrogates(sample)), seq_along(parts))
+    c(own, linear_expansion(part, sampler, own, sample$halves, on_link))
+  }, parts, samplers, seq_along(parts))
 }
 
-#' How the expected response of each row follows its latent mean
+#' How the expected response of each row follows its latent mean in each part
 #'
-#' @param part One of the `parts` of `fit_targets()`.
-#' @inheritParams surrogate_rows
-#' @return A list: the latent `mean` and `variance`; the `response` as a function of those; its
-#'   `expected` value; and a matrix of its first three `derivatives` in the mean.
+#' Fields in a `ziformula` make a part of their own, whose response is the chance of no extra zero.
+#'
+#' @inheritParams expanded_parts
+#' @param samplers List from `fit_sampler()`, with the same names.
+#' @return For each part a list from `with_derivatives()`, with the `model_variance` before any
+#'   scaling, and any weighted `shifts` of the `log_factor()`.
 #' @noRd
-row_expansion <- function(part, on_link) {
-  latent <- latent_posterior(part$model, part$x, integrate = TRUE)
-  latent$variance <- latent$variance * dispersion_factor(part$fit)
+row_expansions <- function(parts, samplers, on_link) {
+  rows <- Map(function(part, sampler) {
+    own <- latent_posterior(part$model, part$x, integrate = TRUE)
+    list(mean = own$mean, variance = sampler$scale^2 * own$variance, model_variance = own$variance)
+  }, parts, samplers)
   if (on_link) {
-    response <- function(mean, variance) mean
-    return(c(latent, list(response = response, derivatives = cbind(1 + 0 * latent$mean, 0, 0))))
+    return(lapply(rows, function(own) {
+      c(own, list(response = function(mean, variance) mean, derivatives = cbind(1 + 0 * own$mean, 0)))
+    }))
   }
-  response <- function(mean, variance) {
-    likelihood_predictive(part$fit$likelihood, mean, variance)$mean
+  kept <- 1
+  if (!is.null(rows[["zi"]])) {
+    rows$zi[c("mean", "variance")] <- samplers[[1L]]$sides$zi[c("mean", "terms")]
+    rows$zi <- with_derivatives(rows$zi, function(mean, variance) {
+      likelihood_predictive(bernoulli_likelihood(), -mean, variance)$mean
+    })
+    kept <- pmax(rows$zi$expected, .Machine$double.xmin)
   }
+  own <- names(without_sides(parts))
+  rows[own] <- Map(function(latent, part, sampler) {
+    part$design <- predicted_design(part$fit, sampler[["sides"]])
+    plain <- without_coefficients(part$fit$likelihood)
+    # Under the log link, what multiplies a mean adds to its latent value.
+    latent$mean <- latent$mean + log_factor(part, part$fit) - log(kept * mean_factor(plain))
+    latent$shifts <- log_factor_shifts(part)
+    with_derivatives(latent, function(mean, variance) {
+      likelihood_predictive(plain, mean, variance)$mean
+    })
+  }, rows[own], parts[own], samplers[own])
+  rows
+}
+
+#' The weighted shifts of `log_factor()`, with a row for each of a part's and a column per point
+#'
+#' @inheritParams part_estimate
+#' @noRd
+log_factor_shifts <- function(part) {
+  points <- part$model$posterior[["points"]]
+  if (length(points$axis) > 0L) {
+    nearby <- parameters_at_points(part$model)
+    mean_shifts(list(mean = part$x[, 1L], nearby = nearby, points = points), function(point) {
+      rep_len(log_factor(part, point), nrow(part$x))
+    })
+  }
+}
+
+#' @param latent List of the `mean` and `variance` of some latent values.
+#' @param response Function of those two, which gives the expected responses.
+#' @return `latent` with the `response`, its `expected` value, and a matrix of its first three
+#'   `derivatives` in the mean.
+#' @noRd
+with_derivatives <- function(latent, response) {
   step <- pmax(sqrt(latent$variance) / 10, 1e-4)
   values <- response(c(latent$mean + outer(step, -2:2)), rep(latent$variance, 5L))
   dim(values) <- c(length(step), 5L)
@@ -143,39 +195,38 @@ row_expansion <- function(part, on_link) {
 
 #' The part of the totals that is linear in one part's latent values
 #'
-#' @inheritParams row_expansion
-#' @param sampler That part's element of `fit_sampler()`.
-#' @param derivatives,variance As in `row_expansion()`.
+#' @param part One of the `parts` of `fit_targets()`.
+#' @param sampler,rows Its elements of `fit_sampler()` and `row_expansions()`.
+#' @inheritParams surrogate_rows
 #' @param halves As in `group_samples()`.
 #' @return A list: its covariance matrix, `linear`; the `sampling_variance` of that diagonal; what
 #'   the hyperparameters and the rival have `added`; the rows' `slopes` on each group's part, per
 #'   standard deviation; and some centred `draws` of the rows, with that part's standard `scores`.
 #' @noRd
-linear_expansion <- function(part, sampler, derivatives, variance, halves, on_link) {
-  loads <- lapply(halves, `*`, derivatives[, 1L])
+linear_expansion <- function(part, sampler, rows, halves, on_link) {
+  loads <- lapply(halves, `*`, rows$derivatives[, 1L])
   load <- (loads[[1L]] + loads[[2L]]) / 2
+  scale <- sampler$scale
   own <- with_normal_sampler(sampler, function(mean, draw, times) {
     list(
-      mean = mean, products = lapply(loads, function(half) sampler$scale^2 * times(half)),
-      draws = if (!on_link) sampler$scale * (draw(quadratic_draws) - mean)
+      mean = mean, products = lapply(loads, function(half) scale * times(scale * half)),
+      draws = if (!on_link) scale * (draw(quadratic_draws) - mean)
     )
   })
   linear <- between_halves(loads[[1L]], own$products[[2L]])
-  shifts <- crossprod(load, sampler$shifts)
-  if (!on_link && !is.null(sampler[["factor_shifts"]])) {
-    shifts <- shifts + outer(colSums(load), c(sampler$factor_shifts))
-  }
-  added <- tcrossprod(shifts)
+  shifts <- scale * sampler$shifts
+  if (!is.null(rows[["shifts"]])) shifts <- shifts + rows$shifts
+  added <- tcrossprod(crossprod(load, shifts))
   if (!is.null(sampler[["rival"]])) {
     added <- added + with_normal_sampler(sampler$rival, function(mean, draw, times) {
-      shift <- crossprod(load, mean - own$mean)
+      shift <- crossprod(load, scale * (mean - own$mean))
       if (!on_link) {
         # A rougher field has lower latent means, but higher variances to make up for them.
         rival <- latent_posterior(rival_model(part$model), part$x, integrate = TRUE)
-        gained <- derivatives[, 2L] * (rival$variance - variance) / 2
+        gained <- rows$derivatives[, 2L] * scale^2 * (rival$variance - rows$model_variance) / 2
         shift <- shift + crossprod(halves[[1L]] + halves[[2L]], gained) / 2
       }
-      rough <- between_halves(loads[[1L]], times(loads[[2L]]))
+      rough <- between_halves(loads[[1L]], scale * times(scale * loads[[2L]]))
       added_by_rival(sampler$rival$share, linear, rough, shift)
     })
   }

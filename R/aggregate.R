@@ -7,7 +7,8 @@
 #' The `estimate` of a sum or a mean is that of `predict(type = "response")`, which averages over
 #' what is unknown of the fields. So it needs no correction for bias, and does not depend on the
 #' seed. For a function of your own, it is the mean over joint draws, as in
-#' [sample_gp_posterior.latentgp()], and `std.error` is their standard deviation.
+#' [sample_gp_posterior.latentgp()], and `std.error` is their standard deviation. If they are very
+#' skewed, both can be far above what `fun = "sum"` reports for the same total.
 #'
 #' The interval is for the expected total, without the noise of new responses, and is skewed where
 #' the total is. Where few data inform a group, it is widened as [predict.latentgp()] widens its
@@ -18,8 +19,8 @@
 #' Sums and means get these from an expansion in the latent values, which takes about twice as long
 #' as the estimates. It is exact for a Gaussian response in groups of up to 512 rows. Larger groups
 #' are sampled, and their errors change by a few percent with the seed. Draws at every row serve
-#' instead for more than 250 groups, for grades and three or more classes, with `dispformula` or
-#' `ziformula`, and where the fields are too vague for the expansion.
+#' instead for more than 250 groups, for grades and three or more classes, for a `dispformula` that
+#' moves the mean, and where the fields are too vague for the expansion.
 #'
 #' Those draws are summed as they are made, so memory does not grow with their number. A long job
 #' shows its progress in interactive use. Large sums and means run on your future plan, with the
@@ -94,8 +95,9 @@ gp_aggregate <- function(fit, newdata = NULL, by = NULL, weights = NULL, fun = c
   targets$parts <- lapply(targets$parts, function(part) {
     replace(part, "x", list(part$x[summary$used, , drop = FALSE]))
   })
-  expected <- if (is.null(summary$fun)) expected_values(targets, type)
   on_link <- type == "link" || is_linear_response(object)
+  if (on_link) targets$parts <- without_sides(targets$parts)
+  expected <- if (is.null(summary$fun)) expected_values(targets, type)
   tails <- lapply(without_sides(targets$parts), group_tails, summary)
   df <- Reduce(pmin, lapply(tails, `[[`, "df"))
   lean <- Reduce(`+`, lapply(tails, `[[`, "lean")) / length(tails)

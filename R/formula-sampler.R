@@ -27,7 +27,7 @@ fit_sampler <- function(targets, surrogates = NULL) {
   # A side's linear terms are parameters of the likelihood, and move with the posterior points.
   sides <- Filter(function(side) any(side$terms > 0), parts[[length(parts)]][["sides"]])
   c(parts, Map(function(side, target) {
-    whole <- with_spread(whole_posterior(target$model, target$x))$variance
+    whole <- with_spread(whole_posterior(target$model, target$x, tails = FALSE))$variance
     c(sampler(target), list(scale = sqrt(side$terms / pmax(whole, .Machine$double.xmin))))
   }, sides, targets$parts[names(sides)]))
 }
@@ -145,9 +145,12 @@ drawn_means <- function(draws, parts) {
 #' @noRd
 drawn_grade_probabilities <- function(draws, parts) {
   latent <- draws$latent
+  n <- nrow(latent)
   vapply(seq_len(ncol(latent)), function(j) {
-    c(grade_probabilities(drawn_likelihood(draws, j, parts), latent[, j], 0 * latent[, j]))
-  }, numeric(nrow(latent) * length(draws$sampler$levels)))
+    likelihood <- drawn_likelihood(draws, j, parts)
+    below <- inverse_link(likelihood, rep(grade_thresholds(likelihood), each = n) - latent[, j])
+    c(below, rep(1, n)) - c(numeric(n), below)
+  }, numeric(n * length(draws$sampler$levels)))
 }
 
 #' A new response for each draw

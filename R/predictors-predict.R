@@ -26,7 +26,7 @@ common_dispersion <- function(object, otherwise) {
 #' @noRd
 predictor_at <- function(part, x, exclude = NULL) {
   target <- without_terms(part, x, intersect(exclude, term_labels(part)))
-  latent <- with_spread(whole_posterior(target$model, target$x))
+  latent <- with_spread(whole_posterior(target$model, target$x, tails = FALSE))
   variance <- with_shared_variance(latent, part, target$x)$variance
   design <- target$x[, part$gp$mean$columns, drop = FALSE]
   terms <- pmax(variance - rowSums((design %*% part$linear) * design), 0)
