@@ -118,10 +118,12 @@ static double search_quantile(const likelihood *lik, double extent, latent_norma
     const double miss = cdf > 1e-13 && cdf < 1 - 1e-13 ? normal_quantile(cdf) - target : NAN;
     const double secant = (miss - last_miss) / (u - last_u);
     if (secant > 0 && isfinite(secant)) slope = secant;
+    /* A secant step leaves an error of about the product of the last two. */
+    const bool is_last = fabs(miss) < 1e-9 || (secant > 0 && fabs(miss * last_miss) < 1e-10);
     last_u = u;
     last_miss = miss;
     u -= miss / slope;
-    if (!discrete && fabs(miss) < 1e-9) return from_axis(&axis, u);
+    if (!discrete && is_last) return from_axis(&axis, u);
 
     const bool bracketed = isfinite(above - below);
     const double next = from_axis(&axis, u);

@@ -142,6 +142,10 @@ static response_moments moments(const likelihood *lik, double extent, latent_nor
   return m;
 }
 
+static double poisson_mass(double count, double mean) {
+  return exp(-count_deviance(count, mean) - stirling_error(count) - LOG_ROOT_TWO_PI) / sqrt(count);
+}
+
 /* A Poisson mixture of gamma distribution functions. */
 static double cdf_given(const likelihood *lik, const observation *at, double f) {
   const double s = lik->derived[BELOW_TWO], shape = lik->derived[JUMP_SHAPE];
@@ -152,12 +156,16 @@ static double cdf_given(const likelihood *lik, const observation *at, double f) 
   if (!(jumps < MANY_JUMPS)) return normal_cdf(copysign(sqrt(2 * deviance), -u));
   const double x = shape * exp(log(jumps) - u), stride = series_stride(jumps, shape);
   const double centre = fmax(1, round(jumps)), negligible = 1e-14 / stride;
+  const double central_mass = poisson_mass(centre, jumps);
   double sum = 0;
   for (int side = 1; side >= -1; side -= 2) {
+    double mass = central_mass;
     for (int k = side < 0; centre + side * k * stride >= 1; k++) {
       const double j = centre + side * k * stride;
-      const double mass =
-          exp(-count_deviance(j, jumps) - stirling_error(j) - LOG_ROOT_TWO_PI) / sqrt(j);
+      if (stride > 1)
+        mass = poisson_mass(j, jumps);
+      else if (k > 0)
+        mass *= side > 0 ? jumps / j : (j + 1) / jumps;
       if (!(mass > negligible)) break;
       const double term = mass * gamma_cdf(j * shape, x);
       sum += term;
