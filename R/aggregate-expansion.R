@@ -137,9 +137,8 @@ row_expansions <- function(parts, samplers, on_link) {
     list(mean = own$mean, variance = sampler$scale^2 * own$variance, model_variance = own$variance)
   }, parts, samplers)
   if (on_link) {
-    return(lapply(rows, function(own) {
-      c(own, list(response = function(mean, variance) mean, derivatives = cbind(1 + 0 * own$mean, 0)))
-    }))
+    slopes <- cbind(1 + 0 * rows[[1L]]$mean, 0, 0)
+    return(lapply(rows, c, list(response = function(mean, variance) mean, derivatives = slopes)))
   }
   kept <- 1
   if (!is.null(rows[["zi"]])) {

@@ -90,7 +90,7 @@ session_posterior <- function(session, model, x, variance = TRUE, joint = FALSE,
 #' An order of the rows that keeps together those at one place in a sparse field, or `NULL`
 #'
 #' C finds a place's neighbours once in each block of 4,096 rows, but a map at many times repeats
-#' its places further apart. They move in runs, because adjacent places share the work of a variance.
+#' its places further apart. They move in runs, as adjacent places share the work of a variance.
 #'
 #' @inheritParams latent_posterior
 #' @param terms The `terms` of a sparse structure, or `NULL`.

@@ -80,7 +80,8 @@ together, so the uncertainty of a sum cannot be had from their standard errors.
 The \code{estimate} of a sum or a mean is that of \code{predict(type = "response")}, which averages over
 what is unknown of the fields. So it needs no correction for bias, and does not depend on the
 seed. For a function of your own, it is the mean over joint draws, as in
-\code{\link[=sample_gp_posterior.latentgp]{sample_gp_posterior.latentgp()}}, and \code{std.error} is their standard deviation.
+\code{\link[=sample_gp_posterior.latentgp]{sample_gp_posterior.latentgp()}}, and \code{std.error} is their standard deviation. If they are very
+skewed, both can be far above what \code{fun = "sum"} reports for the same total.
 
 The interval is for the expected total, without the noise of new responses, and is skewed where
 the total is. Where few data inform a group, it is widened as \code{\link[=predict.latentgp]{predict.latentgp()}} widens its
@@ -91,8 +92,8 @@ deviation of a skewed one, it is not set by rare and huge values.
 Sums and means get these from an expansion in the latent values, which takes about twice as long
 as the estimates. It is exact for a Gaussian response in groups of up to 512 rows. Larger groups
 are sampled, and their errors change by a few percent with the seed. Draws at every row serve
-instead for more than 250 groups, for grades and three or more classes, with \code{dispformula} or
-\code{ziformula}, and where the fields are too vague for the expansion.
+instead for more than 250 groups, for grades and three or more classes, for a \code{dispformula} that
+moves the mean, and where the fields are too vague for the expansion.
 
 Those draws are summed as they are made, so memory does not grow with their number. A long job
 shows its progress in interactive use. Large sums and means run on your future plan, with the

@@ -21,7 +21,8 @@ typedef struct {
 } newton_problem;
 
 /* Sets the `f`, `a` and `report` of `posterior`, and returns the objective. On return `at`
- * describes the mode, and but for `only_mode` the prior is factorized there. `start` may be NULL. */
+ * describes the mode, and but for `only_mode` the prior is factorized there. `start` may be NULL.
+ */
 double newton_find_mode(inference *posterior, newton_problem problem, const double *start,
                         local_model *at);
 

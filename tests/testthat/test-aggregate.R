@@ -144,3 +144,33 @@ test_that("each group has the t interval of its own rows, whatever the other gro
     expect_lt(max(abs(ratios - 1)), 0.005)
   }
 })
+
+test_that("extra zeros and a dispersion enter the error of a total as they do in draws", {
+  d <- trawls(150L)
+  d$catch <- d$catch * rbinom(150L, 1L, plogis(1 + 3 * sin(7 * d$y)))
+  for (fit in list(
+    quiet_fit(catch ~ x, d, poisson(), ziformula = ~ gp(y)),
+    quiet_fit(catch ~ gp(x), d, "negative_binomial", ziformula = ~y, dispformula = ~x)
+  )) {
+    total <- gp_aggregate(fit, d, ~ y > 0.5, seed = 1)
+    expect_equal(total$estimate, c(rowsum(predict(fit, d, "response"), 0 + (d$y > 0.5))))
+    # 600 draws give a spread to 3%.
+    drawn <- gp_aggregate(fit, d, ~ y > 0.5, fun = function(v) sum(v), n_draws = 600L, seed = 1)
+    expect_lt(max(abs(total$std.error / drawn$std.error - 1)), 0.1)
+  }
+})
+
+test_that("the draws of grades' shares lie around their estimates", {
+  d <- transform(trawls(), grade = cut(z + rnorm(70L), 4L, ordered_result = TRUE))
+  shares <- gp_aggregate(quiet_fit(grade ~ x + y, d), d, fun = "mean", n_draws = 200L, seed = 1)
+  draws <- attr(shares, "draws")
+  expect_equal(colSums(draws), rep(1, 200L))
+  expect_lt(max(abs(rowMeans(draws) - shares$estimate) / shares$std.error), 0.4)
+})
+
+test_that("weights may be a column that only the offset uses", {
+  d <- transform(trawls(), effort = 1 + y)
+  fit <- latentgp(catch ~ x, d, poisson(), offset = log(effort))
+  wanted <- sum(fitted(glm(catch ~ x, poisson(), d, offset = log(effort))) / d$effort)
+  expect_equal(gp_aggregate(fit, weights = 1 / effort)$estimate, wanted, tolerance = 1e-6)
+})

@@ -90,3 +90,43 @@ test_that("normal responses do not stand for counts if a group has only zeros", 
   expect_true(rows_reduce(model_problem(model)))
   expect_identical(with_normal_responses(model_problem(model), model)$method, "corrected")
 })
+
+test_that("points that stop at their modes have the means of whole fits", {
+  d <- with_seed(8, {
+    d <- data.frame(a = runif(700), b = runif(700))
+    transform(d, y = sin(6 * a) * b + rnorm(700, 0, 0.3), count = rpois(700, exp(1 + sin(6 * a))))
+  })
+  for (case in list(list(y ~ gp(a, b), "gaussian"), list(count ~ gp(a, b), "poisson"))) {
+    model <- quiet_fit(case[[1L]], d, case[[2L]], approximation = sparse_approximation(8L, 10L))$gp
+    expect_true(model$posterior$structure$iterates)
+    x <- model$x[1:20, ] + 0.01
+    read <- read_predictions(model, x)
+    problem <- with_layer(with_centred_response(model_problem(model)), TRUE)
+    whole <- lapply(parameters_at_points(model), function(point) {
+      with_session(problem, function(session) {
+        session_fit(session, point$kernel, point$observation)
+        read(session)
+      })
+    })
+    gaps <- Map(function(quick, whole) {
+      (quick$mean - whole$mean) / sqrt(whole$variance)
+    }, at_points(model, read, tails = FALSE), whole)
+    expect_lt(max(abs(unlist(gaps))), sqrt(point_tolerance(TRUE)))
+  }
+})
+
+test_that("a map at many times is predicted as it is at each time alone", {
+  x <- with_seed(9, cbind(runif(300), runif(300), 1:3))
+  kernel <- select_dimensions(matern32_kernel(1, 0.3), 1:2) +
+    select_dimensions(matern32_kernel(0.5, 0.2), 1:2) * select_dimensions(white_noise_kernel(), 3L)
+  model <- fit_gp(
+    x, sin(5 * x[, 1L] + x[, 3L]), kernel, 0.1, linear_mean(estimate_coefficients()),
+    approximation = sparse_approximation(8L, 0L)
+  )
+  new <- as.matrix(expand.grid(1:40 / 40, 1:40 / 40, 1:3))
+  expect_false(is.null(repeats_together(new, model$posterior$structure$terms)))
+  apart <- lapply(1:3, function(time) latent_posterior(model, new[new[, 3L] == time, ]))
+  for (name in c("mean", "variance")) {
+    expect_equal(latent_posterior(model, new)[[name]], unlist(lapply(apart, `[[`, name)))
+  }
+})
