@@ -6,6 +6,8 @@
 #include "numeric/linalg.h"
 
 static const double LOG_TWO_PI = 1.8378770664093454836;
+/* The squared error of an `only_mode` fit, in standard errors. */
+static const double MEAN_TOLERANCE = 1e-10;
 
 typedef struct {
   inference base;
@@ -32,23 +34,32 @@ static double quadratic_form(const gaussian *self, const double *r) {
   return sum;
 }
 
-/* The mean is one Newton step from zero. Unlike a factorization, that takes no accurate solve for
- * each column of a Woodbury layer. False if conjugate gradients cannot find it. */
+/* Unlike a factorization, conjugate gradients take no accurate solve for each column of a Woodbury
+ * layer. False if they cannot find the mean. With little noise their first step gains so much that
+ * the second would seem to be the last, so they start again from there. */
 static bool find_mean(gaussian *self, const double *noise, const double *mean) {
   covariance *prior = self->base.prior;
-  if (prior->cg_budget == 0) return false;
-  for (idx_t i = 0; i < prior->n; i++)
+  const idx_t n = prior->n, size = prior->size;
+  double *weights = self->noise, *f = self->base.f, *a = self->base.a;
+  for (idx_t i = 0; i < n; i++) {
     if (!(noise[i] > 0)) return false;
-  const arena_mark mark = arena_save(prior->memory);
-  double *weights = self->noise, *g = arena_zeros(prior->memory, prior->size);
-  for (idx_t i = 0; i < prior->n; i++) {
     weights[i] = 1 / noise[i];
-    g[i] = weights[i] * (self->y[i] - mean[i]);
   }
-  cg_goal goal = CG_ACCURATE;
-  goal.max_iterations = prior->cg_budget;
-  const bool found = prior->methods->precondition(prior, weights) != NO_PRECONDITIONER &&
-                     cg_solve(prior, weights, 1, g, self->base.f, self->base.a, goal);
+  if (prior->cg_budget == 0 || prior->methods->precondition(prior, weights) == NO_PRECONDITIONER)
+    return false;
+  const arena_mark mark = arena_save(prior->memory);
+  double *g = arena_doubles(prior->memory, 3 * size), *df = g + size, *da = df + size;
+  vec_zero(size, f);
+  vec_zero(size, a);
+  bool found = false;
+  for (int pass = 0; pass < 2; pass++) {
+    for (idx_t i = 0; i < size; i++)
+      g[i] = (i < n ? weights[i] * (self->y[i] - mean[i] - f[i]) : 0) - a[i];
+    const cg_goal goal = {MEAN_TOLERANCE, .max_iterations = pass == 0 ? 1 : prior->cg_budget};
+    found = cg_solve(prior, weights, 1, g, df, da, goal);
+    vec_add_scaled(size, 1, df, f);
+    vec_add_scaled(size, 1, da, a);
+  }
   arena_release(prior->memory, mark);
   return found;
 }
