@@ -74,18 +74,18 @@ nested_cells <- function(points, group) {
   counts <- rev(tabulate(1L + layout$gaps, 64L))
   layout$levels <- c(64, (63:0)[counts > 0L])
   layout$cells <- 1 + cumsum(c(0, counts[counts > 0L]))
-  layout$distance <- 2 * squares_within(points, layout) / pmax.int(d * (n - layout$cells), 1)
+  layout$distance <- 2 * sums_within(points, layout)$squares / pmax.int(d * (n - layout$cells), 1)
   if (counts[1L] > 0L) layout$distance[1L] <- Inf
   layout
 }
 
-#' The sum of squares within the cells of each level
+#' The sums of `squares`, `products` of pairs and `squared_products` within the cells of each level
 #'
 #' @param values Numeric vector with one value per row, or a matrix whose columns' sums are added.
 #' @param layout List from `nested_cells()`.
 #' @noRd
-squares_within <- function(values, layout) {
-  .Call(ffi_squares_within, values, layout, layout$levels)
+sums_within <- function(values, layout) {
+  .Call(ffi_sums_within, values, layout, layout$levels)
 }
 
 #' Fit one term and independent noise to the mean squares of residuals, by Whittle's likelihood
@@ -93,15 +93,15 @@ squares_within <- function(values, layout) {
 #' If two rows of a cell have correlation c, a term of variance v adds v (n - m) (1 - c) to the sum
 #' of squares within m cells. For an RBF and normal cells, c = (1 + distance / length^2)^(-d / 2).
 #'
-#' @inheritParams squares_within
+#' @inheritParams sums_within
 #' @param lengths Numeric vector of the length scales to try.
 #' @param most_noise Number: the most variance that can be left to noise.
-#' @return A list: the best `length`, `variance` and `noise`, and the `gain` over noise alone.
+#' @return A list: the best `length`, `variance` and `noise`.
 #' @noRd
 fit_mean_squares <- function(layout, values, lengths, most_noise) {
   n <- length(values)
   df <- diff(layout$cells)
-  squares <- pmax.int(-diff(squares_within(values, layout)), 0) + .Machine$double.xmin
+  squares <- pmax.int(-diff(sums_within(values, layout)$squares), 0) + .Machine$double.xmin
   correlation <- (1 + outer(layout$distance, lengths^-2))^(-max(length(layout$columns), 1L) / 2)
   slopes <- pmax(-diff((n - layout$cells) * (1 - correlation)), 0) / df
   ratios <- exp(seq.int(-log(n), 12, by = 1))
@@ -117,9 +117,7 @@ fit_mean_squares <- function(layout, values, lengths, most_noise) {
   chosen <- if (gains[best] > least_signal) best[1L] else which.min(abs(log(lengths) + 0.5))
   best[] <- c(chosen, which.max(gains[chosen, ]))
   ratio <- max(ratios[best[2L]], min(sqrt(2 / sum(df * slopes[, chosen]^2)), 1))
-  list(
-    length = lengths[chosen], variance = ratio * noise[best], noise = noise[best], gain = max(gains)
-  )
+  list(length = lengths[chosen], variance = ratio * noise[best], noise = noise[best])
 }
 
 #' Fit each measured term to some residuals
@@ -127,10 +125,9 @@ fit_mean_squares <- function(layout, values, lengths, most_noise) {
 #' @inheritParams run_search
 #' @param residuals List from `working_residuals()`.
 #' @param par Numeric vector: the point to change.
-#' @param least Numeric vector: the gain that each variance's term needs for it to change.
 #' @return The new point.
 #' @noRd
-fit_moments <- function(space, residuals, par, least = par - Inf) {
+fit_moments <- function(space, residuals, par) {
   values <- residuals$values[space$measured$rows]
   noises <- total <- stats::var(values)
   for (term in if (isTRUE(total > 0 && total < Inf)) space$measured$terms) {
@@ -138,12 +135,10 @@ fit_moments <- function(space, residuals, par, least = par - Inf) {
     ranged <- space$term == term$term & space$unit == "length"
     logs <- seq.int(min(space$from[ranged] - 2, 0), max(space$to[ranged], 0), by = 0.5)
     fit <- fit_mean_squares(term, values, exp(logs), min(residuals$most_noise, Inf))
-    if (fit$gain > max(least[sized], -Inf)) {
-      par[sized] <- log(residuals$variance(fit$variance) / sum(sized) / space$response$spread)
-      curvature <- origin_curvatures[space$type[ranged]]
-      par[ranged] <- log(fit$length * sqrt(pmax.int(curvature, 1, na.rm = TRUE)))
-      noises <- c(noises, fit$noise)
-    }
+    par[sized] <- log(residuals$variance(fit$variance) / sum(sized) / space$response$spread)
+    curvature <- origin_curvatures[space$type[ranged]]
+    par[ranged] <- log(fit$length * sqrt(pmax.int(curvature, 1, na.rm = TRUE)))
+    noises <- c(noises, fit$noise)
   }
   if (length(noises) > 1L) {
     # Terms may explain the same variation, so their shares cannot simply be taken off the noise.
@@ -198,22 +193,36 @@ moment_start <- function(problem, space) {
 
 #' A list of one new start if an optimum has left a clear signal along a term's inputs, or else none
 #'
-#' Strong terms can hide a weak one from the first start. But a shorter range costs a term about as
-#' much as the information in its variance, so a term that holds much is left as it is.
+#' Strong terms can hide a weak one from the first start, and the tail of a skewed input can hide
+#' the detail in its bulk. So each size of cell gets a score test for correlated residuals, in which
+#' crowded cells count the most. But a shorter range costs a term about as much as the information
+#' in its variance, so a term that holds much is left as it is.
 #'
 #' @inheritParams working_residuals
 #' @param run The optimum.
 #' @noRd
 leftover_starts <- function(problem, space, latent, run) {
-  par <- run$par
-  space$measured$terms <- Filter(function(term) length(term$lengths) > 0L, space$measured$terms)
-  if (length(space$measured$terms) > 0L) {
-    residuals <- working_residuals(problem, space, latent, TRUE)
-    if (stats::var(residuals$values) < finest_share * space$response$spread) {
-      return(NULL) # all that is left may be the error of knots
-    }
-    start <- fit_moments(space, residuals, par, 2 * least_signal + diag(run$information))
-    # The term must go on holding what it had.
-    if (!identical(start, par)) list(ifelse(space$sets_size, pmax(start, par), start))
+  terms <- Filter(function(term) length(term$lengths) > 0L, space$measured$terms)
+  residuals <- if (length(terms) > 0L) working_residuals(problem, space, latent, TRUE)
+  values <- residuals$values[space$measured$rows]
+  if (is.null(values) || !isTRUE(stats::var(values) > finest_share * space$response$spread)) {
+    return(NULL) # all that is left may be the error of knots
   }
+  start <- run$par
+  for (term in terms) {
+    sums <- sums_within(c(scale(values)), term)
+    scores <- pmax(sums$products, 0) / sqrt(sums$squared_products + 1)
+    excess <- scores * sqrt(2 / term$cells) # of the mean square between cells over that of noise
+    gains <- term$cells / 2 * (excess - log1p(excess))
+    best <- which.max(gains)
+    sized <- space$term == term$term & space$sets_size
+    if (gains[best] > max(least_signal, diag(run$information)[sized])) {
+      variance <- stats::var(values) * sums$products[best] / sums$squared_products[best]
+      # The term must go on holding what it had.
+      start[sized] <- pmax(start[sized], log(residuals$variance(variance) / space$response$spread))
+      ranged <- space$term == term$term & space$unit == "length"
+      start[ranged] <- max(log(6 * term$distance[best]) / 2, space$from[ranged] - 2) # cells' width
+    }
+  }
+  if (!identical(start, run$par)) list(clamp(start, space$lower, space$upper))
 }

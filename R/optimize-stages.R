@@ -30,7 +30,7 @@ run_search <- function(problem, space, settings, finish) {
     if (length(latent) == length(problem$design$offset)) problem$start <- latent
     found <- run_stage(problem, space, settings, found, function(objective, found) {
       best <- best_run(found$runs)
-      if (attempt == 1L && is.null(settings$n_starts) && !found$explored) {
+      if (attempt == 1L && !found$explored) {
         found$offers <- leftover_starts(problem, space, found$fit$latent, best)
       }
       if (attempt == most_final_stages || !found$outdated && length(found$offers) == 0L) {

@@ -54,7 +54,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_session_predict, 4),
     ROUTINE(ffi_nearest_squares, 5),
     ROUTINE(ffi_nested_cells, 3),
-    ROUTINE(ffi_squares_within, 3),
+    ROUTINE(ffi_sums_within, 3),
     ROUTINE(ffi_are_numbers, 3),
     ROUTINE(ffi_has_class, 2),
     ROUTINE(ffi_format_version, 1),

@@ -77,7 +77,7 @@ SEXP ffi_session_predict(SEXP handle, SEXP x, SEXP basis, SEXP want);
 /* scales.c */
 SEXP ffi_nearest_squares(SEXP x, SEXP units, SEXP group, SEXP probes, SEXP least);
 SEXP ffi_nested_cells(SEXP x, SEXP group, SEXP bits);
-SEXP ffi_squares_within(SEXP values, SEXP layout, SEXP levels);
+SEXP ffi_sums_within(SEXP values, SEXP layout, SEXP levels);
 
 /* screens.c */
 SEXP ffi_are_numbers(SEXP x, SEXP lengths, SEXP sign);

@@ -101,44 +101,56 @@ SEXP ffi_nested_cells(SEXP x, SEXP group, SEXP bits) {
 }
 
 typedef struct {
-  double count, mean;
-  int gap; /* to the next row */
+  double count, mean, squares; /* the mean is measured from the first value */
+  int gap;                     /* to the next row */
 } cell;
 
-/* Adds to between[g] the sum of squares between the cells that a gap of g parts. Cells are joined
- * from the smallest gap up, so those that still wait have ever smaller gaps. */
+/* Of squares about a cell's mean; and over its pairs of rows, of products and of their squares. */
+enum { SQUARES, PRODUCTS, SQUARED_PRODUCTS, SUMS };
+
+/* Adds to between[g] the sums between the cells that a gap of g parts. Cells are joined from the
+ * smallest gap up, so those that still wait have ever smaller gaps. */
 static void add_between(idx_t n, const double *values, const int *order, const int *gaps,
-                        double *between) {
+                        double between[][SUMS]) {
   cell waiting[KEY_BITS + 2];
   int depth = 0;
   for (idx_t i = 0; i < n; i++) {
-    cell own = {1, values[order[i] - 1] - values[0], i < n - 1 ? gaps[i] : KEY_BITS};
+    const double value = values[order[i] - 1];
+    cell own = {1, value - values[0], value * value, i < n - 1 ? gaps[i] : KEY_BITS};
     while (depth > 0 && waiting[depth - 1].gap <= own.gap) {
       const cell before = waiting[--depth];
       const double difference = own.mean - before.mean;
       const double share = own.count / (own.count + before.count);
-      between[before.gap] += before.count * share * difference * difference;
-      own = (cell){own.count + before.count, before.mean + share * difference, own.gap};
+      double *sums = between[before.gap];
+      sums[SQUARES] += before.count * share * difference * difference;
+      sums[PRODUCTS] +=
+          own.count * (own.mean + values[0]) * before.count * (before.mean + values[0]);
+      sums[SQUARED_PRODUCTS] += own.squares * before.squares;
+      own = (cell){own.count + before.count, before.mean + share * difference,
+                   own.squares + before.squares, own.gap};
     }
     waiting[depth++] = own;
   }
 }
 
-/* The sum of squares within cells, over all the columns of `values`, at each of several levels. A
- * cell ends after each row whose gap to the next is at least the level. */
-SEXP ffi_squares_within(SEXP values, SEXP layout, SEXP levels) {
+/* The sums within cells, over all the columns of `values`, at each of several levels. A cell ends
+ * after each row whose gap to the next is at least the level. */
+SEXP ffi_sums_within(SEXP values, SEXP layout, SEXP levels) {
   const idx_t n = Rf_nrows(values), columns = Rf_ncols(values), count = Rf_xlength(levels);
   const double *v_values = read_doubles(values, n * columns, "values");
   const double *v_levels = read_doubles(levels, count, "levels");
   const int *order = read_indices(list_field(layout, "order"), n, 1, n);
   const int *gaps = read_indices(list_field(layout, "gaps"), n - 1, 0, KEY_BITS);
-  double between[KEY_BITS + 1] = {0};
+  double between[KEY_BITS + 1][SUMS] = {{0}};
   for (idx_t j = 0; j < columns; j++) add_between(n, v_values + j * n, order, gaps, between);
-  SEXP out = PROTECT(Rf_allocVector(REALSXP, count));
-  for (idx_t k = 0; k < count; k++) {
-    double within = 0;
-    for (int gap = 0; gap <= KEY_BITS && gap < v_levels[k]; gap++) within += between[gap];
-    REAL(out)[k] = within;
+  SEXP out =
+      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"squares", "products", "squared_products", ""}));
+  for (int sum = 0; sum < SUMS; sum++) {
+    double *within = REAL(SET_VECTOR_ELT(out, sum, Rf_allocVector(REALSXP, count)));
+    for (idx_t k = 0; k < count; k++) {
+      within[k] = 0;
+      for (int gap = 0; gap <= KEY_BITS && gap < v_levels[k]; gap++) within[k] += between[gap][sum];
+    }
   }
   UNPROTECT(1);
   return out;

@@ -5,13 +5,16 @@ test_that("the sums of squares of nested cells are those of an analysis of varia
   x <- rbind(0, 0.9871, matrix(runif(124, 0, 0.98), 62))
   group <- rep(1:2, 32)
   y <- rnorm(64)
-  within <- squares_within(y, nested_cells(x, group))
+  sums <- sums_within(y, nested_cells(x, group))
+  within <- sums$squares
   cells <- function(k) interaction(group, floor(k * x[, 1]), floor(k * x[, 2]))
   expected <- c(deviance(lm(y ~ 1)), vapply(c(1, 2, 4), function(k) {
     sum((y - ave(y, cells(k)))^2)
   }, 0))
   expect_equal(within[1:4], expected)
   expect_equal(within[length(within)], 0)
+  pairs <- tcrossprod(y)[upper.tri(diag(64)) & outer(cells(2), cells(2), "==")]
+  expect_equal(c(sums$products[3], sums$squared_products[3]), c(sum(pairs), sum(pairs^2)))
 })
 
 test_that("the moments give a field's variance, range and noise, fine or coarse", {
@@ -54,4 +57,17 @@ test_that("a fine signal that a strong term hides is found in the residuals", {
   fit <- latentgp(y ~ gp(a) + gp(b), d)
   # Without the fine signal the error would be its own size, 0.14.
   expect_lt(sd(fitted(fit) - d$mean), 0.07)
+})
+
+test_that("detail in the bulk of a skewed input is found, though its tail asks for a long range", {
+  for (seed in 1:4) {
+    d <- additive_data(seed)
+    d$a <- exp(1.5 * qnorm(d$a))
+    d$mean <- 2 * pnorm(log(d$a) / 1.5) + 0.4 * sin(25 * pnorm(log(d$a) / 1.5)) + 2 * sin(3 * d$b)
+    d$y <- d$mean + rnorm(300, sd = 0.7)
+    loss <- function(formula, ...) latentgp(formula, d, ...)$gp$optimization$objective
+    from_short <- loss(y ~ gp(a, kernel = matern32_kernel(0.5, 0.2)) + gp(b), n_starts = 1)
+    # A lead of less than 1 is a tie. The optimum at the long range trails by up to 5.
+    expect_lt(loss(y ~ gp(a) + gp(b)), from_short + 1)
+  }
 })
