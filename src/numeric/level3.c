@@ -46,7 +46,7 @@ void blas_end(int begun) {
 
 /* The reference adds each product to c in turn, and so rounds away those that are too small. Tuned
  * versions first sum them in registers. They have their own threads, and may not be re-entrant. */
-static bool is_reference(void) {
+bool blas_is_reference(void) {
   enum { ORDER = 32, ENTRIES = ORDER * ORDER };
   static int found = -1;
   if (found < 0) {
@@ -95,7 +95,7 @@ static void run_tiles(void *context, idx_t begin, idx_t end, int thread) {
 static void run(call self) {
   if (self.m == 0 || self.n == 0) return;
   const double products = (double)self.m * (double)self.n * (double)self.k;
-  if (!is_reference()) {
+  if (!blas_is_reference()) {
     /* Only half of a matrix times itself is found. */
     const int begun = blas_begin(TUNED_NANOSECONDS * products / (self.a == self.b ? 2 : 1));
     self.tile(&self, 0, 0, (int)self.m, (int)self.n);

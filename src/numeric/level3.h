@@ -12,6 +12,8 @@
 /* What a tuned BLAS takes for a multiplication and an addition. */
 static const double TUNED_NANOSECONDS = 0.04;
 
+bool blas_is_reference(void);
+
 /* OpenBLAS wakes its threads for tiny calls, and they then spin for tens of milliseconds on cores
  * that our threads or other processes need. So a call that takes about `nanoseconds` on one core
  * goes between these two, which leave it those threads only if it can use them. */

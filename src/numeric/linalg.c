@@ -114,11 +114,25 @@ void symmetric_multiply(idx_t n, idx_t k, const double *upper, const double *x, 
   symmetric_add_multiple((symmetric_matrix){upper, n, true}, k, 1, x, n, y, n);
 }
 
+/* The reference dsymv waits for each addition in turn, and so takes three times as long. */
+static void add_multiple_by_columns(symmetric_matrix a, double alpha, const double *x, double *y) {
+  for (idx_t j = 0; j < a.n; j++) {
+    const idx_t first = a.upper ? 0 : j + 1, count = a.upper ? j : a.n - first;
+    const double *column = a.values + j * a.n;
+    y[j] += alpha * (column[j] * x[j] + dot(count, column + first, x + first));
+    add_scaled(count, alpha * x[j], column + first, y + first);
+  }
+}
+
 void symmetric_add_multiple(symmetric_matrix a, idx_t k, double alpha, const double *x, idx_t ld_x,
                             double *y, idx_t ld_y) {
   const char *half = a.upper ? "U" : "L";
   if (k > 3) {
     blas_symm(a.upper ? "LU" : "LL", a.n, k, alpha, a.values, a.n, x, ld_x, 1, y, ld_y);
+    return;
+  }
+  if (blas_is_reference()) {
+    for (idx_t j = 0; j < k; j++) add_multiple_by_columns(a, alpha, x + j * ld_x, y + j * ld_y);
     return;
   }
   const int begun = blas_begin(ENTRY_NANOSECONDS * (double)(a.n * a.n));
