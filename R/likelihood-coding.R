@@ -235,7 +235,8 @@ decode_response <- function(data, likelihood, rows) {
   if (is_censored(data)) {
     return(censoring_limits(data)[rows, , drop = FALSE])
   }
-  if (is.null(data$levels)) data$y[rows] else decode_classes(data$y[rows], likelihood, data$levels)
+  y <- if (length(rows) < length(data$y)) data$y[rows] else data$y
+  if (is.null(data$levels)) y else decode_classes(y, likelihood, data$levels)
 }
 
 # The fields of response data, and of a latent model, that have a value for each row.

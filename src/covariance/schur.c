@@ -5,6 +5,8 @@
 #include <float.h>
 #include <math.h>
 
+enum { COLUMNS_AT_ONCE = 32 };
+
 struct schur {
   covariance *inner;
   basis_matrix basis;
@@ -56,10 +58,10 @@ bool schur_factorize(schur *self, const double *weights, double *factor) {
   sparse_rows_square(&self->basis, weights, own);
   vec_add_scaled(p * p, 1, self->prior, own);
   mat_copy(1, p, own, p + 1, diagonal, 1);
-  if (m > 0) {
-    inner->by_effects->regress(inner, &self->basis, b, self->g);
-    mat_multiply("NT", p, p, m, -1, b, p, self->g, p, 1, own, p);
-  }
+  if (m > 0) inner->by_effects->regress(inner, &self->basis, b, self->g);
+  for (idx_t j = 0; m > 0 && j < p; j += COLUMNS_AT_ONCE) /* only the lower triangle is read */
+    mat_multiply("NT", p - j, idx_min(COLUMNS_AT_ONCE, p - j), m, -1, b + j, p, self->g + j, p, 1,
+                 own + j + j * p, p);
   const bool sound = cholesky_lower(p, own) && keeps_half_its_digits(p, own, diagonal);
   arena_release(inner->memory, mark);
   if (!sound) return false;
