@@ -12,6 +12,8 @@ static const jitter_policy COEFFICIENT_JITTER = {0, 1e-14, 100, 6};
 /* What an iterative Z may leave in log|M|, for each coefficient and each row. The approximations
  * that iterate have errors of about 1e-4 for each row. */
 static const double LOG_DET_ERROR = 1e-10;
+/* What it may leave in the slope along a log variance, whose curvature is seldom below 1. */
+static const double GRADIENT_ERROR = 1e-3;
 
 typedef struct {
   covariance base;
@@ -141,12 +143,31 @@ static const double *m_diagonal(const woodbury *self) {
   return diagonal;
 }
 
+/* About the largest eigenvalue of K W: the most by which K has lowered a pivot of U'WU. */
+static double largest_shrinkage(const woodbury *self) {
+  const idx_t n = self->base.n, p = self->basis.matrix.p;
+  const double *weights = site_weights(self);
+  double largest = 1;
+  for (idx_t j = 0; j < p; j++) {
+    const double *column = self->basis.matrix.u + j * n;
+    double square = 0;
+    for (idx_t i = 0; i < n; i++) square += weights[i] * column[i] * column[i];
+    largest = fmax(largest, square / pow(self->factor[j + j * p], 2));
+  }
+  return largest;
+}
+
 /* An error in M grows by as much as its pivots are below its diagonal. The next M will be alike. */
 static void choose_tolerance(woodbury *self, const double *diagonal) {
   const idx_t p = self->basis.matrix.p;
   double share = 1;
   for (idx_t j = 0; j < p; j++) share = fmin(share, pow(self->factor[j + j * p], 2) / diagonal[j]);
-  self->tolerance = fmax(LOG_DET_ERROR * (double)self->base.n * share, ACCURATE_SOLVE);
+  double tolerance = LOG_DET_ERROR * (double)self->base.n * share;
+  /* The gradient reads n entries of each column of Z. Any others are zero only at the solution, and
+   * K magnifies what is lost with them. */
+  if (self->inner->size > self->base.n && !self->inner->exact_effects)
+    tolerance = fmin(tolerance, GRADIENT_ERROR / largest_shrinkage(self));
+  self->tolerance = fmax(tolerance, ACCURATE_SOLVE);
 }
 
 static preconditioner_state precondition(covariance *base, const double *weights) {

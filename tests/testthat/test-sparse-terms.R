@@ -176,3 +176,29 @@ test_that("noise-free functions of two inputs are followed closely by a bounded 
   expect_lt(max(abs(predict(fit, new) - truth(new))), 1e-3)
   expect_true(length(fit$gp$posterior$structure$place) %in% 100:3000)
 })
+
+test_that("the later gradients of a session stay right where the prior dwarfs the noise", {
+  x <- with_seed(8, matrix(runif(4500), 1500))
+  y <- sin(7 * x[, 1L]) * cos(5 * x[, 2L]) + x[, 3L] + with_seed(9, rnorm(1500, sd = 0.1))
+  field <- select_dimensions(matern32_kernel(2000, 8), 1:2)
+  other <- select_dimensions(matern32_kernel(100, 9), 2:3)
+  models <- list(
+    low_rank = list(matern32_kernel(2000, c(6, 8, 30)), sparse_approximation(10, 100)),
+    two_fields = list(field + other, sparse_approximation(10, 0))
+  )
+  for (one in models) {
+    model <- fit_gp(
+      x, y, one[[1L]], 0.01, mean = constant_mean(estimate_coefficients("reml")),
+      approximation = one[[2L]]
+    )
+    with_session(with_layer(model_problem(model), TRUE), function(session) {
+      value_at <- function(log_factor) {
+        values <- unname(kernel_parameters(model$kernel, flatten = TRUE))
+        session_fit(session, replace(values, 1L, values[1L] * exp(log_factor)))$value
+      }
+      difference <- (value_at(0.01) - value_at(-0.01)) / 0.02
+      value_at(0)
+      expect_lt(abs(session_gradient(session)$kernel[1L] - difference), 0.1)
+    })
+  }
+})
