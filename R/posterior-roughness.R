@@ -48,13 +48,16 @@ rough_rival <- function(fitted, mode) {
   if (length(leaves) == 0L || fitted$problem$functions > 1L) {
     return(NULL)
   }
+  guess <- moved_point(fitted, rival_guess(fitted, mode$information, leaves))
+  if (is_beaten_on_part(fitted, leaves, guess)) {
+    return(NULL)
+  }
   fitted$problem <- roughened(fitted$problem, leaves)
   least <- mode$value + least_rival_lead
   # A rough field needs more fill than the model's, which is only worth finding for a close rival.
   # Beside compact groups, the model's fill has cost it 3 more than the error allowed.
   margin <- if (has_fill(fitted$problem)) 3 + allowed_fill_error(fitted$problem) else 0
-  start <- nearer_start(fitted, moved_point(fitted, rival_guess(fitted, mode$information, leaves)))
-  run <- climb_rival(fitted, start, mode$value, least - margin)
+  run <- climb_rival(fitted, nearer_start(fitted, guess), mode$value, least - margin)
   if (margin > 0 && run$value > least - margin) {
     fitted$problem$sparse <- refilled(problem_at(fitted$problem, space, run$par))$sparse
     run <- climb_rival(fitted, run$par, mode$value, least)
@@ -87,6 +90,30 @@ climb_rival <- function(fitted, start, top, least) {
     }),
     gaussianprocesses_numerical_error = function(error) list(value = -Inf)
   )
+}
+
+#' Whether a sixteenth of the rows of a large sparse field already rule the rival out
+#'
+#' If the rival is true, the chance that the model leads it by 10 is at most `exp(-10)`.
+#'
+#' @inheritParams climb_rival
+#' @inheritParams roughened
+#' @noRd
+is_beaten_on_part <- function(fitted, leaves, start) {
+  problem <- fitted$problem
+  rows <- nrow(problem$x) %/% 16L
+  if (rows <= 16L * explored_rows || is.null(problem[["sparse"]]) ||
+        all(ranged_inputs(fitted$space) == 1L)) {
+    return(FALSE)
+  }
+  problem$sparse <- NULL
+  fitted$problem <- surrogate(problem, fitted$space, rows, problem$approximation)
+  top <- value_or_failure(with_fitted_objective(fitted, function(objective) {
+    objective$value(fitted$par)
+  }))
+  fitted$problem <- roughened(fitted$problem, leaves)
+  run <- if (is.finite(top)) climb_rival(fitted, start, top, top - 10)
+  isTRUE(is.finite(run$value) && run$value < top - 10 && run$ending != "limit")
 }
 
 #' Climb from a guess on a third of the rows, if they are dense and so cost a 27th as much

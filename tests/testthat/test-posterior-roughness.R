@@ -44,6 +44,21 @@ test_that("intervals cover a rough function, and stay narrow for a smooth one", 
   expect_null(latentgp(3 * sin(20 * x) + noise ~ gp(x), d)$gp$posterior$points$rival)
 })
 
+test_that("part of a large field rules the rival out only if the field is smooth", {
+  d <- with_seed(4, data.frame(x = runif(66000), y = runif(66000), noise = rnorm(66000) / 2))
+  waves <- function(smoothness) {
+    # The frequencies of a Matern field have a t distribution.
+    frequencies <- matrix(rnorm(400), 200) * 10 / sqrt(rchisq(200, 2 * smoothness) / 2 / smoothness)
+    angles <- tcrossprod(cbind(d$x, d$y, 1), cbind(frequencies, runif(200, 0, 2 * pi)))
+    rowSums(cos(angles)) / 10
+  }
+  d$rough <- with_seed(5, waves(1 / 2)) + d$noise
+  expect_gt(latentgp(rough ~ gp(x, y), d)$gp$posterior$points$rival$share, 0.99)
+  d$smooth <- with_seed(5, waves(3 / 2)) + d$noise
+  fitted <- fitted_search(latentgp(smooth ~ gp(x, y), d)$gp)
+  expect_true(is_beaten_on_part(fitted, fitted$space$leaf[1L], fitted$par))
+})
+
 test_that("an offset that the intercept absorbs changes no error", {
   d <- with_seed(3, data.frame(x = runif(50), e = 100, count = rpois(50, 3)))
   errors <- lapply(c(count ~ gp(x), count ~ gp(x) + offset(log(e))), function(formula) {
