@@ -10,13 +10,13 @@
 #' @param start,lower,upper Numeric vectors, in units in which 1 is a large step.
 #' @param tolerance Number: the search has converged when a Newton step promises at most this gain.
 #' @param max_iterations Whole number.
-#' @param information Matrix to use at `start` in place of `information()`, or `NULL`.
 #' @param abandon Function of the current point, `TRUE` if there is no need to go on.
+#' @param information Matrix to use at `start` in place of `information()`, or `NULL`.
 #' @return A list: `par`, `value`, the last `gradient`, `information` and promised `gain`,
 #'   `iterations`, and the fields of `search_ending()`. The objective was last evaluated at `par`.
 #' @noRd
 maximize <- function(objective, start, lower = -Inf, upper = Inf, tolerance = 1e-4,
-                     max_iterations = 200L, information = NULL, abandon = function(point) FALSE) {
+                     max_iterations = 200L, abandon = function(point) FALSE, information = NULL) {
   defaults <- list(reuse = 1L, fading = 0, variances = FALSE, stiffness = rep(1, length(start)))
   objective <- c(objective, defaults[!names(defaults) %in% names(objective)])
   point <- list(
@@ -152,7 +152,8 @@ next_point <- function(objective, point, lower, upper, tolerance) {
   near_top <- point$gain <= 10 * tolerance
   trial <- trial_step(objective, point, lower, upper)
   unseen <- trial$promised < least_visible_gain && trial$gained > -10 * least_visible_gain
-  while (trial$gained <= 0 && !unseen) {
+  # A short step falls far short of its promise only if the gradient is wrong, and would creep on.
+  while (trial$gained <= max(trial$promised, 0) / 4 * (trial$reach < 0.01) && !unseen) {
     least <- 2 * max(least_visible_gain, near_top * tolerance)
     if (trial$promised > 0 && trial$promised < least || trial$reach < 1e-10) {
       # The likelihood of a nearly singular matrix is ragged, and no climb gets to the top of it.

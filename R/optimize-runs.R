@@ -9,7 +9,7 @@
 #' @inheritParams refuse_all_starts
 #' @param start Numeric vector.
 #' @param tolerance Number, as in `maximize()`.
-#' @param ... Its `information` and `abandon`.
+#' @param ... Its `abandon` and `information`.
 #' @return A run.
 #' @noRd
 refine <- function(objective, space, settings, start, tolerance, ...) {
@@ -34,11 +34,9 @@ refine <- function(objective, space, settings, start, tolerance, ...) {
 #' A parameter whose effect is fading would creep towards its bound for ever, so the bound is tried.
 #'
 #' @inheritParams refine
-#' @param information Matrix or `NULL`.
 #' @noRd
-refine_fully <- function(objective, space, settings, start, information = NULL) {
-  tolerance <- settings$tolerance
-  run <- refine(objective, space, settings, start, tolerance, information = information)
+refine_fully <- function(objective, space, settings, start, ...) {
+  run <- refine(objective, space, settings, start, settings$tolerance, ...)
   run$final <- TRUE
   if (!run$converged) {
     return(run)

@@ -26,6 +26,7 @@ run_search <- function(problem, space, settings, finish) {
     found <- climb_surrogates(problem, space, settings)
   }
   for (attempt in seq_len(most_final_stages)) {
+    settings$repeats <- attempt < most_final_stages
     latent <- found$fit$latent
     if (length(latent) == length(problem$design$offset)) problem$start <- latent
     found <- run_stage(problem, space, settings, found, function(objective, found) {
@@ -33,7 +34,7 @@ run_search <- function(problem, space, settings, finish) {
       if (attempt == 1L && !found$explored) {
         found$offers <- leftover_starts(problem, space, found$fit$latent, best)
       }
-      if (attempt == most_final_stages || !found$outdated && length(found$offers) == 0L) {
+      if (!settings$repeats || !found$outdated && length(found$offers) == 0L) {
         optimum <- problem_at(problem, space, best$par)
         found$model <- finish(objective$session, found$fit, optimum)
         found$model$optimization <- search_record(found$model, problem, space, settings, found$runs)
@@ -281,16 +282,17 @@ refine_finalists <- function(objective, space, settings, found, first) {
   sparse <- !is.null(objective$session$problem[["sparse"]])
   if (sparse && objective$value(first) == -Inf) refuse_all_starts(objective)
   highest <- max(values)
+  abandon <- until_outdated(objective, space, settings, first)
   if (length(found$offers) > 0L) {
     offer <- found$offers[[which.max(utils::tail(values, length(found$offers)))]]
-    run <- refine_fully(objective, space, settings, offer)
+    run <- refine_fully(objective, space, settings, offer, abandon)
     runs <- c(runs, list(c(run, optimum = length(runs) + 1L)))
     highest <- max(highest, run$value - run$laplace_error)
   }
   for (j in intersect(order(-values), which(values[seq_along(starts)] > highest - 3))) {
     # Another back end on the same rows has about the same curvature.
     information <- if (runs[[finalists[j]]]$rows == rows) runs[[finalists[j]]]$information
-    result <- refine_fully(objective, space, settings, starts[[j]], information)
+    result <- refine_fully(objective, space, settings, starts[[j]], abandon, information)
     runs <- update_runs(runs, finalists[j], result)
   }
   runs

@@ -47,9 +47,10 @@ structure_is_outdated <- function(objective, space, from, to) {
   }
   moved <- (to$par - from)[space$positive]
   longer <- moved[space$unit[space$positive] == "length"]
-  # A longer range reaches past the fill that was kept. The factor then nears a breakdown, and that
-  # stops the climb short of its top, however little it has gained.
-  if (has_fill(settled) && (!to$converged || any(abs(moved) > 1, longer > log(1.5)))) {
+  # A longer range reaches past the entries that were kept. The factor then nears a breakdown, and
+  # that stops the climb short of its top, however little it has gained.
+  if (has_fill(settled) && (!to$converged || any(abs(moved) > 1, longer > log(1.5))) ||
+        !structure$exact && identical(to[["ending"]], "stuck") && any(moved != 0)) {
     return(TRUE)
   }
   if (to$value - objective$state$first_value < 2 + nrow(settled$x) / 500) {
@@ -58,6 +59,22 @@ structure_is_outdated <- function(objective, space, from, to) {
   fields <- Filter(function(term) !term$sorted && !is.null(term$cliques), structure$terms)
   automatic <- !is.null(settled$approximation[["at_limit"]]) && length(fields) > 0L
   automatic && any(abs(moved) > 1) || any(vapply(fields, neighbours_have_changed, NA, settled, now))
+}
+
+#' The `abandon` of a climb, if its stage `repeats` once its structure is outdated
+#'
+#' Within a unit of the top, the next structure is as well chosen as at the top itself. Further
+#' steps would only find this one's own maximum.
+#'
+#' @inheritParams structure_is_outdated
+#' @inheritParams run_search
+#' @noRd
+until_outdated <- function(objective, space, settings, from) {
+  applies <- isTRUE(settings[["repeats"]]) && isFALSE(objective$session$problem[["sparse"]]$exact)
+  function(point) {
+    applies && point$gain < 1 &&
+      structure_is_outdated(objective, space, from, c(point, converged = TRUE))
+  }
 }
 
 #' Whether distances within a field's cliques have changed unevenly

@@ -48,3 +48,10 @@ test_that("curvature that is not finite raises a numerical error", {
   )
   expect_error(maximize(objective, 1), "curvature", class = "gaussianprocesses_numerical_error")
 })
+
+test_that("a wrong gradient ends a climb in a few steps, without convergence", {
+  objective <- logged_objective(function(par) par / 50, function(par) 1, function(par) diag(1))
+  found <- maximize(objective, 0)
+  expect_identical(found$ending, "stuck")
+  expect_lt(found$iterations, 10L)
+})
