@@ -5,8 +5,11 @@ size_ladders <- list(
   neighbors = c(20L, 30L, 40L, 60L, 90L), rank = c(0L, 64L, 128L, 256L, 500L, 750L)
 )
 most_whole_locations <- 4000L
-# The `posterior_difference()` within which two approximations agree.
+# The `posterior_difference()` within which two approximations agree. The richer one shares up to
+# half of the error, so 0.05 keeps means within 0.1 standard errors of dense ones. Sizes that can
+# still grow keep a margin below that, and the others may use it up.
 posterior_limits <- c(mean = 0.04, sd = 0.04)
+limit_margin <- 0.05 / 0.04
 # Fine enough that the fill plays no part in a comparison of sizes.
 trial_threshold <- 2e-4
 
@@ -35,11 +38,12 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
     options <- Filter(Negate(is.null), lapply(open, next_sizes, sizes, problem, terms))
     costs <- vapply(options, function(option) sparse_cost(problem, terms, option), 0)
     options <- options[order(costs)][sort(costs) <= budget]
-    if (length(options) == 0L && is.finite(budget)) {
-      return(NULL)
-    }
     if (length(options) == 0L) break
     sizes <- best_sizes(options, relative_error)
+  }
+  at_limit <- relative_error(sizes) > limit_margin
+  if (at_limit && is.finite(budget)) {
+    return(NULL)
   }
   if ("neighbors" %in% open) sizes <- without_idle_neighbors(sizes, relative_error)
   fit <- trial$fit(sizes)
@@ -49,7 +53,7 @@ choose_sizes <- function(problem, terms, sizes, gamma, budget) {
   error[["log_likelihood"]] <-
     max(error[["log_likelihood"]], error[["mean"]] * sqrt(fit$freedom) / length(fit$sd))
   if (all(is.finite(error))) sizes$error <- error
-  sizes$at_limit <- relative_error(sizes) > 1
+  sizes$at_limit <- at_limit
   sizes
 }
 

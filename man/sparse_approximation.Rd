@@ -70,7 +70,8 @@ coarser neighbours besides their nearest, until more would move predictions ther
 0.03. That keeps maps right between survey lines and villages. The printed model shows the sizes
 and the estimated errors, those of knots, nuggets and dropped entries included.
 
-The sizes stop growing at 60 neighbours and rank 500, or earlier if memory is short, with a
+The sizes stop growing at 60 neighbours and rank 500, or earlier if memory is short. If the two
+fits then differ by over a quarter more than is allowed above, there is a
 \code{gaussianprocesses_approximation_warning}. Sizes that you give are not checked. If the sparse
 factorization breaks down, the fit is repeated with more neighbours, a larger nugget and a lower
 threshold.

@@ -70,6 +70,26 @@ test_that("it warns when the sizes may grow no further", {
   )
 })
 
+test_that("sizes that may grow no further are kept only within 0.1 errors of the dense model", {
+  x <- with_seed(6, matrix(runif(2400), 600))
+  y <- sin(4 * x[, 1L]) * x[, 2L] + with_seed(7, rnorm(600, sd = 0.3))
+  errors <- vapply(exp(seq(log(0.05), log(0.4), length.out = 16L)), function(length_scale) {
+    kernel <- matern32_kernel(1, length_scale)
+    problem <- model_problem(fit_gp(x, y, kernel, 0.1))
+    terms <- sparse_terms(problem, site_weights(problem))
+    open <- replace(sparse_approximation(), "nugget", 1e-8)
+    sizes <- choose_sizes(problem, terms, open, rough_coefficients(problem), budget = 0)
+    if (is.null(sizes)) {
+      return(NA_real_)
+    }
+    sparse <- fit_gp(x, y, kernel, 0.1, approximation = sparse_approximation(20, 0))
+    expect_lt(posterior_distance(sparse, fit_gp(x, y, kernel, 0.1), x)[["mean"]], 0.1)
+    sizes$error[["mean"]]
+  }, 0)
+  expect_true(anyNA(errors))
+  expect_gt(max(errors, na.rm = TRUE), 0.04)
+})
+
 test_that("a factorization that breaks down is repeated with a richer structure", {
   set.seed(4)
   x <- matrix(runif(2000), 1000)
