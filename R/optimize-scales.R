@@ -81,8 +81,9 @@ least_gap <- function(x, otherwise) {
 #' @param x Numeric matrix; each column is searched on its own.
 #' @param residuals Numeric vector.
 #' @param count Whole number: the most peaks to give.
+#' @inheritParams with_harmonics
 #' @noRd
-peak_frequencies <- function(x, residuals, count) {
+peak_frequencies <- function(x, residuals, count, harmonics = 1L) {
   rows <- representative_rows(x, 10000L)
   peaks <- lapply(seq_len(ncol(x)), function(j) {
     sorted <- rows[order(x[rows, j])]
@@ -93,6 +94,7 @@ peak_frequencies <- function(x, residuals, count) {
     # A trend would bury the peaks under its own power.
     trend <- outer(2 * column / max(column) - 1, 0:2, "^")
     spectrum <- power_spectrum(column, stats::.lm.fit(trend, residuals[sorted])$residuals)
+    spectrum <- with_harmonics(spectrum, harmonics)
     power <- spectrum$power
     cbind(spectrum$cycles / spectrum$span, power / mean(power))[is_peak(power), , drop = FALSE]
   })
@@ -138,9 +140,9 @@ unit_ranges <- list(
     parameter_range(inputs$size, c(shortest / 100, 1e4), c(shortest, 3))
   },
   period = function(p, response, inputs, x) {
-    peaks <- 1 / peak_frequencies(x, response$residuals, 6L) / inputs$size
-    # The strongest peak may be a harmonic of the period.
-    choices <- c(peaks, 2 * utils::head(peaks, 2L), 3 * utils::head(peaks, 1L), 2, 5)
+    peaks <- function(...) 1 / peak_frequencies(x, response$residuals, ...) / inputs$size
+    # A spiky cycle spreads its power over many harmonics, none of which need stand out.
+    choices <- c(peaks(6L), peaks(3L, harmonics = 8L), 2, 5)
     shortest <- min(2 * least_gap(x, inputs$size) / inputs$size, 1)
     parameter_range(inputs$size, c(shortest, 1e3), c(shortest, 5), choices = choices)
   },

@@ -98,7 +98,12 @@ neighbouring_starts <- function(space, par) {
     options <- options[abs(options - par[i]) > if (roles$chosen[i]) 0.01 else 0.7]
     vapply(options, function(option) replace(par, i, option), par)
   })
-  matrix(c(numeric(), unlist(moves)), length(par))
+  # A period may be a multiple or a fraction of the true one. Its length scale is relative to it.
+  multiples <- lapply(which(space$unit == "period"), function(i) {
+    direction <- (seq_along(par) == i) - (roles$shape & space$leaf %in% space$leaf[i])
+    clamp(par + outer(direction, log(c(2:8, 1 / 2:8))), space$lower, space$upper)
+  })
+  matrix(c(numeric(), unlist(moves), unlist(multiples)), length(par))
 }
 
 #' Evaluate candidates, and put them in the order in which to refine them

@@ -27,6 +27,18 @@ power_spectrum <- function(x, y) {
   list(cycles = quarters / 4, power = power, span = span)
 }
 
+#' A spectrum in which each frequency has the power of its first few multiples
+#'
+#' @param spectrum List from `power_spectrum()`.
+#' @param harmonics Whole number of multiples. The last keeps the spectrum's own resolution.
+#' @noRd
+with_harmonics <- function(spectrum, harmonics) {
+  cycles <- spectrum$cycles[spectrum$cycles >= harmonics] / harmonics
+  nearest <- round((outer(cycles, seq_len(harmonics)) - 1) / diff(spectrum$cycles[1:2])) + 1
+  power <- rowSums(matrix(spectrum$power[nearest], ncol = harmonics))
+  list(cycles = cycles, power = power, span = spectrum$span)
+}
+
 #' `sum(values * exp(-2i * pi * k * position))` for each `k`, in time near linear in their number
 #'
 #' Each position moves to a grid, and a Taylor series in that move makes up for it.

@@ -93,6 +93,17 @@ test_that("a search steps back from matrices that cannot be factorized", {
   expect_error(search(c(1, 1, 2), 1:3), "No start", class = "gaussianprocesses_numerical_error")
 })
 
+test_that("the period of a spiky cycle is found, and not one of its harmonics", {
+  truth <- periodic_kernel(1, 0.15, 1.3)
+  for (seed in c(7, 26, 57, 71, 84, 96, 112)) {
+    set.seed(seed)
+    x <- runif(100, 0, 10)
+    y <- drop(crossprod(chol(evaluate_kernel(truth, x) + diag(0.1, 100)), rnorm(100)))
+    found <- estimates(ignore_bounds(optimize_gp(x, y, periodic_kernel())))
+    expect_equal(found[["period"]], 1.3, tolerance = 0.01)
+  }
+})
+
 test_that("periods, frequencies, changepoints and separate scales are found unaided", {
   set.seed(1)
   x <- sort(runif(120, 0, 5000))
