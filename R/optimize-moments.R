@@ -213,7 +213,8 @@ leftover_starts <- function(problem, space, latent, run) {
     sums <- sums_within(c(scale(values)), term)
     scores <- pmax(sums$products, 0) / sqrt(sums$squared_products + 1)
     excess <- scores * sqrt(2 / term$cells) # of the mean square between cells over that of noise
-    gains <- term$cells / 2 * (excess - log1p(excess))
+    # False alarms are expensive past a few hundred cells, so their chance falls with that number.
+    gains <- term$cells / 2 * (excess - log1p(excess)) - pmax(log(term$cells / explored_rows), 0)
     best <- which.max(gains)
     sized <- space$term == term$term & space$sets_size
     if (gains[best] > max(least_signal, diag(run$information)[sized])) {

@@ -53,6 +53,10 @@ structure_is_outdated <- function(objective, space, from, to) {
         !structure$exact && identical(to[["ending"]], "stuck") && any(moved != 0)) {
     return(TRUE)
   }
+  # A start at a far shorter range may have lost, and left many more effects than are now needed.
+  if (any(longer > 2) && sparse_cost(settled) > 4 * sparse_cost(now[names(now) != "sparse"])) {
+    return(TRUE)
+  }
   if (to$value - objective$state$first_value < 2 + nrow(settled$x) / 500) {
     return(FALSE)
   }
