@@ -82,7 +82,8 @@ shows_trend <- function(object, series) {
   root <- chol(evaluate_kernel(kernel, x))
   whiten <- function(values) backsolve(root, values, transpose = TRUE)
   parabola <- qr(whiten(outer(seq_len(trend_points), 0:2, `^`)))
-  squares <- qr.qty(parabola, whiten(kernel_posterior(model, x, variance = FALSE)$mean))^2
+  course <- kernel_posterior(model, x, variance = FALSE, keep = FALSE)$mean
+  squares <- qr.qty(parabola, whiten(course))^2
   mean(squares[2:3]) > mean(squares[-(1:3)]) * stats::qf(1 - trend_trial_share, 2, trend_points - 3)
 }
 

@@ -6,11 +6,12 @@
 #'
 #' @inheritParams latent_posterior
 #' @inheritParams at_points
+#' @inheritParams with_fitted_session
 #' @return A list of `mean`, and if asked `variance` and any `df`.
 #' @noRd
-kernel_posterior <- function(model, x, variance, tails) {
+kernel_posterior <- function(model, x, variance, tails, keep = TRUE) {
   design <- list(offset = 0, columns = matrix(0, nrow(x), length(model$posterior$gamma)))
   read <- read_predictions(model, x, variance, design = design)
-  latent <- with_fitted_session(model, read, integrate = TRUE, means_only = !variance)
+  latent <- with_fitted_session(model, read, integrate = TRUE, means_only = !variance, keep = keep)
   if (variance) with_spread(with_nearby(latent, model, read, tails)) else latent
 }

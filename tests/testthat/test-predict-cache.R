@@ -70,3 +70,10 @@ test_that("a large dense formula fit saves without its factor, and predicts as i
   covariance <- evaluate_kernel(gp$kernel, gp$x) + diag(gp$training_noise_variance)
   expect_equal(dense_factor(gp), chol(covariance), ignore_attr = TRUE)
 })
+
+test_that("fitting a series keeps nothing", {
+  trim_cache(0)
+  d <- with_seed(1, data.frame(t = 1:200, y = sin(1:200 / 5) + rnorm(200, sd = 0.2)))
+  latentgp(y ~ gp(t), d)
+  expect_length(cache$entries, 0L)
+})
