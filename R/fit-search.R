@@ -152,8 +152,9 @@ next_point <- function(objective, point, lower, upper, tolerance) {
   near_top <- point$gain <= 10 * tolerance
   trial <- trial_step(objective, point, lower, upper)
   unseen <- trial$promised < least_visible_gain && trial$gained > -10 * least_visible_gain
-  # A short step falls far short of its promise only if the gradient is wrong, and would creep on.
-  while (trial$gained <= max(trial$promised, 0) / 4 * (trial$reach < 0.01) && !unseen) {
+  # Far from the top, only a wrong gradient has a short step miss its promise, and it would creep.
+  share <- (point$gain > 1) / 4
+  while (trial$gained <= share * (trial$reach < 0.01) * max(trial$promised, 0) && !unseen) {
     least <- 2 * max(least_visible_gain, near_top * tolerance)
     if (trial$promised > 0 && trial$promised < least || trial$reach < 1e-10) {
       # The likelihood of a nearly singular matrix is ragged, and no climb gets to the top of it.

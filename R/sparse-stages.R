@@ -42,19 +42,9 @@ structure_is_outdated <- function(objective, space, from, to) {
     return(FALSE)
   }
   now <- problem_at(settled, space, to$par)
-  if (knot_error(now) > 3 * knot_error(settled) + knot_tolerances$one) {
-    return(TRUE)
-  }
   moved <- (to$par - from)[space$positive]
   longer <- moved[space$unit[space$positive] == "length"]
-  # A longer range reaches past the entries that were kept. The factor then nears a breakdown, and
-  # that stops the climb short of its top, however little it has gained.
-  if (has_fill(settled) && (!to$converged || any(abs(moved) > 1, longer > log(1.5))) ||
-        !structure$exact && identical(to[["ending"]], "stuck") && any(moved != 0)) {
-    return(TRUE)
-  }
-  # A start at a far shorter range may have lost, and left many more effects than are now needed.
-  if (any(longer > 2) && sparse_cost(settled) > 4 * sparse_cost(now[names(now) != "sparse"])) {
+  if (has_wrong_resolution(settled, now, longer) || lacks_entries(settled, to, moved, longer)) {
     return(TRUE)
   }
   if (to$value - objective$state$first_value < 2 + nrow(settled$x) / 500) {
@@ -63,6 +53,29 @@ structure_is_outdated <- function(objective, space, from, to) {
   fields <- Filter(function(term) !term$sorted && !is.null(term$cliques), structure$terms)
   automatic <- !is.null(settled$approximation[["at_limit"]]) && length(fields) > 0L
   automatic && any(abs(moved) > 1) || any(vapply(fields, neighbours_have_changed, NA, settled, now))
+}
+
+#' Whether knots are now too few; or far too many, since a start at a much shorter range has lost
+#'
+#' @param settled,now Problems with the same structure, where a climb began and where it ended.
+#' @param longer Numeric vector: how much the logarithm of each range has grown.
+#' @noRd
+has_wrong_resolution <- function(settled, now, longer) {
+  knot_error(now) > 3 * knot_error(settled) + knot_tolerances$one ||
+    any(longer > 2) && sparse_cost(settled) > 4 * sparse_cost(now[names(now) != "sparse"])
+}
+
+#' Whether a range now reaches past the entries that a factor kept
+#'
+#' It then nears a breakdown, which stops a climb short of its top, however little that has gained.
+#'
+#' @inheritParams has_wrong_resolution
+#' @inheritParams structure_is_outdated
+#' @param moved Numeric vector: the change in the logarithm of each positive parameter.
+#' @noRd
+lacks_entries <- function(settled, to, moved, longer) {
+  has_fill(settled) && (!to$converged || any(abs(moved) > 1, longer > log(1.5))) ||
+    !settled$sparse$exact && identical(to[["ending"]], "stuck") && any(moved != 0)
 }
 
 #' The `abandon` of a climb, if its stage `repeats` once its structure is outdated

@@ -50,7 +50,7 @@ test_that("curvature that is not finite raises a numerical error", {
 })
 
 test_that("a wrong gradient ends a climb in a few steps, without convergence", {
-  objective <- logged_objective(function(par) par / 50, function(par) 1, function(par) diag(1))
+  objective <- logged_objective(function(par) par / 5, function(par) 10, function(par) diag(1))
   found <- maximize(objective, 0)
   expect_identical(found$ending, "stuck")
   expect_lt(found$iterations, 10L)
