@@ -111,7 +111,7 @@ as.data.frame.latentgp_varcorr <- function(x, row.names = NULL, optional = FALSE
 #' @export
 print.latentgp_ranef <- function(x, ...) {
   chkDots(...)
-  print(unclass(x))
+  describing(print(unclass(x)))
   invisible(x)
 }
 
