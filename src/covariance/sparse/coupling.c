@@ -89,8 +89,9 @@ INLINE void pass_rows(pass job, int height, int width) {
       continue;
     }
     double sum = 0;
-    if (width > KNOTS_PER_ROW) {
-      /* A large block must be read in the order in which it is stored. */
+    if (width > KNOTS_PER_ROW || height != KNOTS_PER_ROW) {
+      /* A large block must be read in the order in which it is stored, and only a loop of known
+       * length can be unrolled within a vectorized one. */
       for (int a = 0; a < height; a++) {
         double row = 0;
         SIMD_SUM(row)
