@@ -50,6 +50,8 @@ learnt_noise_scale <- function(search) {
 #'   of the fit's `warnings`.
 #' @noRd
 validate_fold <- function(fold, recipe, integrate) {
+  restore_cache <- set_cache_aside()
+  on.exit(restore_cache())
   take <- function(rows) {
     lapply(recipe$data, function(v) if (is.matrix(v)) v[rows, , drop = FALSE] else v[rows])
   }

@@ -139,3 +139,16 @@ trim_cache <- function(limit) {
     for (item in oldest$items) .Call(ffi_session_close, item[["handle"]])
   }
 }
+
+#' Begin an empty cache for models that no later call can ask about, such as a fold's
+#'
+#' @return A function without arguments, which forgets them and brings the others back.
+#' @noRd
+set_cache_aside <- function() {
+  entries <- cache$entries
+  cache$entries <- list()
+  function() {
+    trim_cache(0)
+    cache$entries <- entries
+  }
+}

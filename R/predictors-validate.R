@@ -8,6 +8,8 @@
 #' @param settings List of the user's further arguments.
 #' @noRd
 validate_parts_fold <- function(fold, fit, refit, settings) {
+  restore_cache <- set_cache_aside()
+  on.exit(restore_cache())
   frame_rows <- fit$used[fold$rows]
   training <- fit
   training$used <- fit$used[-fold$left_out]

@@ -77,3 +77,17 @@ test_that("fitting a series keeps nothing", {
   latentgp(y ~ gp(t), d)
   expect_length(cache$entries, 0L)
 })
+
+test_that("cross-validation keeps none of its folds, and does not push out the user's model", {
+  d <- plot_readings()
+  for (dispformula in c(~1, ~z)) {
+    fit <- quiet_fit(y ~ gp(x), d, dispformula = dispformula)
+    trim_cache(0)
+    at <- function() predict(fit, d[1:3, ], se.fit = TRUE)
+    at()
+    before <- cache$entries
+    gp_cross_validate(fit, seed = 1)
+    expect_identical(cache$entries, before)
+    expect_identical(sessions_opened(at()), 0L)
+  }
+})
