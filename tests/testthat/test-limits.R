@@ -49,12 +49,12 @@ test_both_backends("a large grid is predicted in blocks", {
     peak <- function() {
       as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
     }
-    x <- seq(1, 500, by = 2)
+    x <- 1:500
     exact <- fit_gp(x, sin(x / 20), rbf_kernel(1, 20), 0.01)
     latent <- fit_latent_gp(x, sin(x / 20) > 0, rbf_kernel(1, 20), bernoulli_likelihood("probit"))
     before <- peak()
     for (model in list(exact, latent)) predict(model, seq(1, 500, length.out = 3e5))
     (peak() - before) / 1024
   })
-  expect_lt(growth, 150) # MB; the whole cross-covariance takes 600
+  expect_lt(growth, 150) # MB; the whole cross-covariance takes 1,200
 })
